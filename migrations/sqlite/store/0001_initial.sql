@@ -1,0 +1,150 @@
+-- The store. All of it is worked out from the log, and can be dropped and rebuilt.
+-- Times are milliseconds since 1970. A span holds from `since` up to `until`, which is the year 9999 if it has not ended.
+
+-- One row: the last block of the log that has been folded. It commits together with what that block changed.
+CREATE TABLE progress (
+    position INTEGER NOT NULL
+) STRICT;
+
+INSERT INTO progress VALUES (0);
+
+-- What the log says ---------------------------------------------------------------------------------------------------
+
+CREATE TABLE subjects (
+    subject TEXT NOT NULL UNIQUE,
+    -- Its events that stand, and the reads at which it changed.
+    dossier BLOB NOT NULL,
+    -- What its last assessment wrote to the other tables.
+    trace   BLOB NOT NULL
+) STRICT;
+
+-- Sightings and manifests, which listings share.
+CREATE TABLE shared (
+    id       TEXT NOT NULL UNIQUE,
+    position INTEGER NOT NULL,
+    event    BLOB NOT NULL
+) STRICT;
+
+-- Listings, once for each batch that carried them and still stands.
+CREATE TABLE reads (
+    scope        TEXT NOT NULL,
+    kind         TEXT NOT NULL,
+    completeness INTEGER NOT NULL,
+    at           INTEGER NOT NULL,
+    event        TEXT NOT NULL,
+    batch        TEXT NOT NULL,
+    manifest     TEXT NOT NULL,
+    members      INTEGER NOT NULL,
+    position     INTEGER NOT NULL,
+    -- 1 until its manifest and sightings have all arrived.
+    waiting      INTEGER NOT NULL,
+    PRIMARY KEY (scope, kind, completeness, at, event, batch)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX reads_waiting ON reads (at) WHERE waiting = 1;
+
+CREATE TABLE batches (
+    batch       TEXT PRIMARY KEY,
+    recorded_at INTEGER NOT NULL,
+    source      TEXT NOT NULL,
+    newest_at   INTEGER NOT NULL,
+    events      INTEGER NOT NULL,
+    duplicates  INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX batches_by_time ON batches (recorded_at);
+
+-- The subjects that a batch has events of, so that it can be retracted.
+CREATE TABLE carried (
+    batch    TEXT NOT NULL,
+    subjects BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX carried_by_batch ON carried (batch);
+
+CREATE TABLE retracted (
+    batch TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
+-- How assessments learn of each other -----------------------------------------------------------------------------------
+
+CREATE TABLE notes (
+    -- Hashes of the topic and of the body.
+    topic   INTEGER NOT NULL,
+    digest  INTEGER NOT NULL,
+    -- How many subjects post it.
+    authors INTEGER NOT NULL,
+    body    BLOB NOT NULL,
+    PRIMARY KEY (topic, digest)
+) STRICT, WITHOUT ROWID;
+
+-- Who must be assessed anew when a topic or a dossier changes, or a series gains or loses a read within the span.
+CREATE TABLE watches (
+    watched INTEGER NOT NULL,
+    until   INTEGER NOT NULL,
+    subject TEXT NOT NULL,
+    since   INTEGER NOT NULL,
+    PRIMARY KEY (watched, until, subject)
+) STRICT, WITHOUT ROWID;
+
+-- What queries read. A null is unknown ----------------------------------------------------------------------------------
+
+CREATE TABLE vm_spans (
+    subject      TEXT NOT NULL,
+    since        INTEGER NOT NULL,
+    until        INTEGER NOT NULL,
+    provider     TEXT,
+    account      TEXT,
+    cluster      TEXT,
+    team         TEXT,
+    ended_at     INTEGER NOT NULL,
+    scope        TEXT,
+    -- Before `ended_at`. Null for a VM that was never seen alive.
+    standing     TEXT,
+    launch_group TEXT,
+    -- For a VM that is uncovered, the kind of listing that would cover it.
+    unread       TEXT,
+    PRIMARY KEY (subject, since)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX vm_spans_by_end ON vm_spans (ended_at);
+CREATE INDEX vm_spans_by_group ON vm_spans (launch_group) WHERE launch_group IS NOT NULL;
+
+CREATE TABLE claim_spans (
+    subject  TEXT NOT NULL,
+    since    INTEGER NOT NULL,
+    until    INTEGER NOT NULL,
+    provider TEXT,
+    account  TEXT,
+    cluster  TEXT,
+    team     TEXT,
+    name     TEXT NOT NULL,
+    -- The claim's public JSON.
+    claim    TEXT NOT NULL,
+    UNIQUE (subject, since)
+) STRICT;
+
+CREATE INDEX claim_spans_by_end ON claim_spans (until);
+
+CREATE TABLE finding_spans (
+    subject   TEXT NOT NULL,
+    since     INTEGER NOT NULL,
+    until     INTEGER NOT NULL,
+    provider  TEXT,
+    account   TEXT,
+    cluster   TEXT,
+    team      TEXT,
+    id        TEXT NOT NULL,
+    kind      TEXT NOT NULL,
+    parent    TEXT,
+    -- The bounds of the episode that the span is a part of.
+    opened_at INTEGER NOT NULL,
+    closed_at INTEGER NOT NULL,
+    -- The finding's public JSON.
+    finding   TEXT NOT NULL,
+    UNIQUE (id, since)
+) STRICT;
+
+CREATE INDEX finding_spans_by_subject ON finding_spans (subject);
+CREATE INDEX finding_spans_by_end ON finding_spans (until);
+CREATE INDEX finding_spans_by_parent ON finding_spans (parent) WHERE parent IS NOT NULL;

@@ -1,0 +1,50 @@
+//! The HTTP API. The command line calls these same routes, in its own process or over the network.
+
+mod guard;
+mod page;
+mod params;
+mod problem;
+mod routes;
+mod service;
+
+use std::sync::Arc;
+
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use tower_http::catch_panic::CatchPanicLayer;
+use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+
+pub use guard::loopback_only;
+pub use page::{Page, Paging};
+pub use params::{View, When};
+pub use problem::Problem;
+pub use routes::admin::{Rebuilt, RetireParams, Retirement, RetractParams, Retraction, Verified};
+pub use routes::coverage::{Coverage, Gap, GapKind, Source};
+pub use routes::events::{EventPage, EventParams, Logged};
+pub use routes::import::{ImportParams, Upload};
+pub use routes::inventory::VmParams;
+pub use routes::leaks::{Balance, LeakParams, Leaks};
+pub use routes::show::Shown;
+pub use routes::sources::{Import, Sources};
+pub use service::{Service, Settings};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "vmledger", description = "An event-sourced inventory ledger of VMs, their lineage and their leaks."),
+    components(schemas(Problem, ledger::view::Kind, ledger::view::State, ledger::view::Standing))
+)]
+struct Description;
+
+pub fn router(service: Arc<Service>) -> Router {
+    let (router, mut description) =
+        routes::add_to(OpenApiRouter::with_openapi(Description::openapi())).split_for_parts();
+    problem::describe(&mut description);
+    let known_parameters = Arc::new(params::Known::from(&description));
+    router
+        .route_layer(middleware::from_fn_with_state(known_parameters, params::refuse_unknown))
+        .route("/openapi.json", get(Json(description)))
+        .layer(CatchPanicLayer::new())
+        .layer(middleware::map_response(problem::from_plain_error))
+        .with_state(service)
+}

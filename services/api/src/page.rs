@@ -1,0 +1,51 @@
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::Problem;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// The most items on a page: 100 unless given, and never over 1000.
+    #[param(minimum = 1)]
+    pub limit: Option<u32>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass it back as `cursor`. Null on the last page.
+    pub next: Option<String>,
+}
+
+impl Paging {
+    pub const LARGEST: u32 = 1000;
+
+    pub(crate) fn limit(&self) -> usize {
+        self.limit.unwrap_or(100).clamp(1, Self::LARGEST) as usize
+    }
+
+    /// The key of the last item of the page before.
+    pub(crate) fn after<K: DeserializeOwned>(&self) -> Result<Option<K>, Problem> {
+        let decode = |cursor: &String| serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
+        let invalid = || Problem::bad_request("`cursor` must be the `next` of an earlier answer from this route");
+        self.cursor.as_ref().map(|cursor| decode(cursor).ok_or_else(invalid)).transpose()
+    }
+
+    /// Cuts to one page. There is a next one if there were more items.
+    pub(crate) fn page<T, K: Serialize>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {
+        let has_more = items.len() > self.limit();
+        items.truncate(self.limit());
+        let next = items.last().filter(|_| has_more).map(|last| cursor(&key(last)));
+        Page { items, next }
+    }
+}
+
+pub(crate) fn cursor(key: &impl Serialize) -> String {
+    URL_SAFE_NO_PAD.encode(serde_json::to_vec(key).unwrap_or_default())
+}

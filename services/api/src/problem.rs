@@ -1,0 +1,96 @@
+//! Every error, as `application/problem+json`.
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
+
+const MEDIA_TYPE: &str = "application/problem+json";
+
+/// An error, as RFC 9457 has it.
+#[derive(Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[error("{detail}")]
+pub struct Problem {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub title: String,
+    pub status: u16,
+    pub detail: String,
+}
+
+impl Problem {
+    pub(crate) fn new(status: StatusCode, detail: impl ToString) -> Self {
+        let title = status.canonical_reason().unwrap_or("Error").into();
+        Self { kind: "about:blank".into(), title, status: status.as_u16(), detail: detail.to_string() }
+    }
+
+    pub(crate) fn bad_request(detail: impl ToString) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    pub(crate) fn not_found(detail: impl ToString) -> Self {
+        Self::new(StatusCode::NOT_FOUND, detail)
+    }
+
+    pub(crate) fn internal(detail: impl ToString) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail)
+    }
+}
+
+impl From<log::Error> for Problem {
+    fn from(error: log::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<store::Error> for Problem {
+    fn from(error: store::Error) -> Self {
+        Self::internal(error)
+    }
+}
+
+impl From<ingest::Error> for Problem {
+    fn from(error: ingest::Error) -> Self {
+        match error {
+            ingest::Error::Invalid { .. } => Self::bad_request(error),
+            _ => Self::internal(error),
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        if status.is_server_error() {
+            tracing::error!(detail = self.detail, "a request failed");
+        }
+        (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(self)).into_response()
+    }
+}
+
+/// The framework refuses a bad parameter, an unknown route or a long body in plain text.
+pub async fn from_plain_error(response: Response) -> Response {
+    let status = response.status();
+    if !(status.is_client_error() || status.is_server_error())
+        || response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == MEDIA_TYPE)
+    {
+        return response;
+    }
+    let text = axum::body::to_bytes(response.into_body(), 64 * 1024).await.unwrap_or_default();
+    match String::from_utf8_lossy(&text).as_ref() {
+        "" => Problem::new(status, "/openapi.json lists the routes and their methods"),
+        text => Problem::new(status, text.trim_start_matches("Failed to deserialize query string: ")),
+    }
+    .into_response()
+}
+
+/// Says of every operation that it may answer with a problem.
+pub fn describe(description: &mut OpenApi) {
+    let content = Content::new(Some(Ref::from_schema_name("Problem")));
+    let problem = ResponseBuilder::new().description("What went wrong").content(MEDIA_TYPE, content).build();
+    for operation in description.paths.paths.values_mut().flat_map(|path| [&mut path.get, &mut path.post]).flatten() {
+        operation.responses.responses.insert("default".into(), problem.clone().into());
+    }
+}

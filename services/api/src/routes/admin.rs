@@ -1,0 +1,196 @@
+//! The commands that correct the ledger, or look after its store.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use ingest::Until;
+use ledger::view::{self, Retirable};
+use ledger::{Subject, Time};
+use proto::{Change, Event, Place};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Answer, Ledger};
+use crate::service::Reader;
+use crate::{Problem, Service, View, When};
+
+/// How far a client's clock may be ahead of the service's.
+const CLOCK_SKEW: Duration = Duration::from_mins(5);
+
+#[derive(Clone, Debug, clap::Args, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RetractParams {
+    /// As `import` printed it; `sources` lists the latest
+    pub batch: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Retraction {
+    pub batch: String,
+    /// How many it had carried. Those that another batch carried too still count.
+    pub events: u64,
+}
+
+/// Voids a mistaken import, by appending an event.
+#[utoipa::path(post, path = "/v1/retract", params(RetractParams), responses((status = OK, body = Retraction)))]
+pub async fn retract(
+    State(service): Ledger,
+    Query(RetractParams { batch }): Query<RetractParams>,
+) -> Answer<Retraction> {
+    service.store.catch_up().await?;
+    let Some(known) = service.store.snapshot().await?.batches(Some(&batch), 1).await?.pop() else {
+        return Err(Problem::not_found(format!(
+            "no batch {batch:?} has any events; `vmledger sources` lists the latest"
+        )));
+    };
+    if !known.is_retracted {
+        append(&service, Subject::batch(&batch), When::now().0, None, Change::Retracted(proto::Retracted {})).await?;
+    }
+    Ok(Json(Retraction { batch, events: known.events + known.duplicates }))
+}
+
+#[derive(Clone, Debug, clap::Args, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct RetireParams {
+    /// The cluster, by its tag or by the name given at import
+    pub cluster: String,
+    /// When it ended; else now
+    #[arg(long, value_name = "TIME")]
+    #[param(value_type = Option<String>)]
+    pub at: Option<When>,
+    /// Its account, if several clusters have the name
+    #[arg(long)]
+    pub account: Option<String>,
+    /// Its region, if several clusters have the name
+    #[arg(long)]
+    pub region: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Retirement {
+    pub cluster: String,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    pub at: Time,
+    /// Retracting it takes this back.
+    pub batch: Option<String>,
+}
+
+/// Records that a cluster is gone for good. A name that fits several is refused with 409.
+#[utoipa::path(post, path = "/v1/retire", params(RetireParams), responses((status = OK, body = Retirement)))]
+pub async fn retire(State(service): Ledger, Query(params): Query<RetireParams>) -> Answer<Retirement> {
+    let at = params.at.unwrap_or_else(When::now).0;
+    if at > When::now().0 + CLOCK_SKEW {
+        return Err(Problem::bad_request(format!("{at} is in the future; retire a cluster once it is gone")));
+    }
+    service.store.catch_up().await?;
+    let mut candidates = candidates(&mut service.read(&View::default()).await?, &params.cluster).await?;
+    let fits =
+        |chosen: &Option<String>, known: &String| chosen.as_ref().is_none_or(|it| it == known || known.is_empty());
+    candidates.retain(|it| fits(&params.account, &it.account) && fits(&params.region, &it.region));
+
+    let name = &params.cluster;
+    let cluster = match candidates.as_slice() {
+        [cluster] => cluster,
+        [] => {
+            return Err(Problem::not_found(format!(
+                "no cluster called {name:?} is known there; `vmledger sources` and `vmledger vms` name them"
+            )));
+        }
+        several => {
+            let choices: Vec<_> = several
+                .iter()
+                .map(|it| format!("{} --account {} --region {}", it.subject.local(), it.account, it.region))
+                .collect();
+            return Err(Problem::new(
+                StatusCode::CONFLICT,
+                format!("{name:?} fits several clusters; choose one: {}", choices.join("; ")),
+            ));
+        }
+    };
+    let some = |text: &String| (!text.is_empty()).then(|| text.clone());
+    let (account, region) = (params.account.or(some(&cluster.account)), params.region.or(some(&cluster.region)));
+    let place = Place {
+        account: account.clone().unwrap_or_default(),
+        region: region.clone().unwrap_or_default(),
+        network: String::new(),
+    };
+    let batch = append(&service, cluster.subject.clone(), at, Some(place), Change::Retired(proto::Retired {})).await?;
+    Ok(Json(Retirement { cluster: params.cluster, account, region, at, batch }))
+}
+
+/// The clusters that have this name as their tag or their label.
+async fn candidates(reader: &mut Reader, name: &str) -> Result<Vec<Retirable>, Problem> {
+    let scope = formats::cluster_scope(name);
+    let tags = reader.snapshot.ask(|inquiry| view::clusters_read_as(inquiry, &scope)).await?;
+    if tags.is_empty() && reader.snapshot.last_reads(Time::LATEST).await?.iter().any(|read| read.series.scope == scope)
+    {
+        return Ok(vec![Retirable { subject: Subject::scope(&scope), account: String::new(), region: String::new() }]);
+    }
+
+    let mut all: BTreeSet<Retirable> =
+        reader.snapshot.ask(|inquiry| view::retirable(inquiry, name, None)).await?.into_iter().collect();
+    all.extend(
+        reader.snapshot.ask_each(&tags, |inquiry, tag| view::retirable(inquiry, tag, Some(&scope))).await?.concat(),
+    );
+    all.extend(reader.snapshot.samples_of_cluster(name).await?.into_iter().map(|vm| Retirable {
+        subject: Subject::cluster(name),
+        account: vm.account.unwrap_or_default(),
+        region: vm.region.unwrap_or_default(),
+    }));
+    let tells_more = |one: &Retirable, other: &Retirable| {
+        let agrees = |known: &String, vaguer: &String| vaguer.is_empty() || vaguer == known;
+        one != other
+            && one.subject == other.subject
+            && agrees(&one.account, &other.account)
+            && agrees(&one.region, &other.region)
+    };
+    Ok(all.iter().filter(|candidate| !all.iter().any(|other| tells_more(other, candidate))).cloned().collect())
+}
+
+async fn append(
+    service: &Service,
+    subject: Subject,
+    at: Time,
+    place: Option<Place>,
+    change: Change,
+) -> Result<Option<String>, Problem> {
+    let event = Event {
+        subject: subject.into(),
+        occurred_at: Some(at.into()),
+        place,
+        change: Some(change),
+        ..Event::default()
+    };
+    Ok(ingest::append(&service.log, &service.store, vec![event], "user", Until::Visible).await?.batch)
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Rebuilt {
+    pub events: u64,
+}
+
+/// Folds the store anew from the log, while queries go on.
+#[utoipa::path(post, path = "/v1/rebuild", responses((status = OK, body = Rebuilt)))]
+pub async fn rebuild(State(service): Ledger) -> Answer<Rebuilt> {
+    Ok(Json(Rebuilt { events: service.store.rebuild().await? }))
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Verified {
+    pub ok: bool,
+    /// How many were found equal.
+    pub rows: u64,
+    /// The first difference in each table that has one.
+    pub differences: Vec<String>,
+}
+
+/// Checks that the store equals a fresh fold of the log.
+#[utoipa::path(post, path = "/v1/verify", responses((status = OK, body = Verified)))]
+pub async fn verify(State(service): Ledger) -> Answer<Verified> {
+    let store::Verification { rows, differences } = service.store.verify().await?;
+    Ok(Json(Verified { ok: differences.is_empty(), rows, differences }))
+}

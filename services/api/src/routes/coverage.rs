@@ -1,0 +1,191 @@
+//! What the ledger has read, and what it could not see. Blind must never look clean.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ledger::listing::VMS;
+use ledger::{Subject, Time, count, lapse, view};
+use serde::{Deserialize, Serialize};
+use store::{LastRead, Tally};
+use utoipa::ToSchema;
+
+use crate::service::Reader;
+use crate::{Problem, Service, View};
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Coverage {
+    pub sources: Vec<Source>,
+    pub gaps: Vec<Gap>,
+    /// How many events of the log the answer does not reflect yet.
+    pub lag: u64,
+}
+
+/// The listings of one kind of thing in one scope.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Source {
+    pub scope: String,
+    pub kind: String,
+    /// The tagged clusters that the scope has turned out to be.
+    pub clusters: Vec<String>,
+    pub last_read_at: Time,
+    /// Of the last read.
+    pub completeness: Completeness,
+    pub members: u64,
+    pub last_complete_at: Option<Time>,
+    /// The age of the last read.
+    pub lag_seconds: u64,
+    /// Its cluster has ended, so it is not missed.
+    pub retired: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Completeness {
+    Complete,
+    Undeclared,
+    Partial,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Gap {
+    pub kind: GapKind,
+    /// The scope or the cluster that it is about.
+    pub subject: Option<String>,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum GapKind {
+    /// Nothing has been imported.
+    Empty,
+    /// The store has yet to fold a part of the log.
+    Behind,
+    NeverRead,
+    /// The last read failed, or was cut short.
+    Partial,
+    Stale,
+    /// The last read was not declared complete. It can raise suspicion, so this alone is no blindness.
+    Undeclared,
+}
+
+impl Coverage {
+    pub fn is_blind(&self) -> bool {
+        self.gaps.iter().any(|gap| gap.kind != GapKind::Undeclared)
+    }
+}
+
+pub(super) async fn coverage(
+    service: &Service,
+    reader: &mut Reader,
+    view: &View,
+    tallies: &[Tally],
+) -> Result<Coverage, Problem> {
+    let mut sources = sources(reader).await?;
+    let mut gaps = unread(reader, &sources, tallies).await?;
+    if view.is_narrowed() {
+        let clusters: BTreeSet<&String> =
+            tallies.iter().filter_map(|it| it.cluster.as_ref()).chain(&reader.filter.clusters).collect();
+        sources.retain(|source| {
+            tallies.iter().any(|tally| tally.scope.as_ref() == Some(&source.scope))
+                || source.clusters.iter().chain([&label(&source.scope)]).any(|name| clusters.contains(name))
+        });
+    }
+
+    for Source { scope, kind, last_read_at, completeness, .. } in sources.iter().filter(|source| !source.retired) {
+        let age = reader.now.since(*last_read_at);
+        let mut add = |kind, message| gaps.insert(Gap { kind, subject: Some(scope.clone()), message });
+        if age > service.stale_after {
+            add(GapKind::Stale, format!("{scope} was last read {} ago", lapse(age)));
+        }
+        match completeness {
+            Completeness::Partial => add(GapKind::Partial, format!("the last read of {kind} in {scope} was partial")),
+            Completeness::Undeclared => add(GapKind::Undeclared, format!("{scope} was not declared complete")),
+            Completeness::Complete => false,
+        };
+    }
+
+    let lag = reader.snapshot.lag().await?;
+    let general = match (lag, reader.snapshot.is_empty().await?) {
+        (1.., _) => {
+            Some((GapKind::Behind, format!("{} of the log are still being folded", count(lag as usize, "event"))))
+        }
+        (_, true) => Some((GapKind::Empty, "the ledger is empty".into())),
+        _ if sources.iter().all(|source| source.kind != VMS)
+            && gaps.iter().all(|gap| gap.kind != GapKind::NeverRead) =>
+        {
+            Some((GapKind::NeverRead, "no provider's listing of these VMs has been read".into()))
+        }
+        _ => None,
+    };
+    gaps.extend(general.map(|(kind, message)| Gap { kind, subject: None, message }));
+    Ok(Coverage { sources, gaps: gaps.into_iter().collect(), lag })
+}
+
+async fn sources(reader: &mut Reader) -> Result<Vec<Source>, Problem> {
+    let (at, now) = (reader.filter.at, reader.now);
+    let reads = reader.snapshot.last_reads(at).await?;
+    let by_source: Vec<&[LastRead]> = reads
+        .chunk_by(|one, other| (&one.series.scope, &one.series.kind) == (&other.series.scope, &other.series.kind))
+        .collect();
+    let sources = reader.snapshot.ask_each(&by_source, |inquiry, reads| {
+        let Some(last) = reads.last() else { return Ok(None) };
+        Ok(Some(Source {
+            scope: last.series.scope.clone(),
+            kind: last.series.kind.clone(),
+            clusters: view::clusters_read_as(inquiry, &last.series.scope)?,
+            last_read_at: last.at,
+            completeness: match last.series.completeness {
+                proto::Completeness::Complete => Completeness::Complete,
+                proto::Completeness::Undeclared => Completeness::Undeclared,
+                proto::Completeness::Partial | proto::Completeness::Unspecified => Completeness::Partial,
+            },
+            members: last.members,
+            last_complete_at: reads.iter().find(|read| read.series.is_complete()).map(|read| read.at),
+            lag_seconds: now.since(last.at).as_secs(),
+            retired: view::is_retired(inquiry, &last.series.scope, last.at, at)?,
+        }))
+    });
+    Ok(sources.await?.into_iter().flatten().collect())
+}
+
+/// The accounts and clusters that have alive VMs, and that no listing covers.
+async fn unread(reader: &mut Reader, sources: &[Source], tallies: &[Tally]) -> Result<BTreeSet<Gap>, Problem> {
+    let mut unlisted: BTreeMap<&String, u64> = BTreeMap::new();
+    let mut uncovered: BTreeMap<(&String, &String), u64> = BTreeMap::new();
+    let mut unseen: BTreeMap<&String, u64> = BTreeMap::new();
+    for tally in tallies {
+        if let Some(scope) = tally.scope.as_ref().filter(|&scope| sources.iter().all(|source| source.scope != *scope)) {
+            *unlisted.entry(scope).or_default() += tally.vms;
+        }
+        match (&tally.cluster, &tally.unread) {
+            (Some(cluster), Some(kind)) => *uncovered.entry((cluster, kind)).or_default() += tally.vms,
+            (Some(cluster), None) => *unseen.entry(cluster).or_default() += tally.vms,
+            (None, _) => {}
+        }
+    }
+    unseen.retain(|&cluster, _| {
+        uncovered.keys().all(|key| key.0 != cluster) && sources.iter().all(|it| label(&it.scope) != *cluster)
+    });
+    let unseen: Vec<_> = unseen.into_iter().collect();
+    let are_known =
+        reader.snapshot.ask_each(&unseen, |inquiry, (cluster, _)| view::is_accounted_for(inquiry, cluster)).await?;
+
+    let gap = |subject: &String, message| Gap { kind: GapKind::NeverRead, subject: Some(subject.clone()), message };
+    let vms = |number: u64| count(number as usize, "VM");
+    let unlisted = unlisted
+        .into_iter()
+        .map(|(scope, number)| gap(scope, format!("{scope} ({}) has never been listed", vms(number))));
+    let uncovered = uncovered.into_iter().map(|((cluster, kind), number)| {
+        gap(cluster, format!("no read of {kind} vouches for {} of cluster {cluster}", vms(number)))
+    });
+    let unseen = unseen.into_iter().zip(are_known).filter(|&(_, is_known)| !is_known);
+    let unseen = unseen
+        .map(|((cluster, number), _)| gap(cluster, format!("cluster {cluster} ({}) has never been read", vms(number))));
+    Ok(unlisted.chain(uncovered).chain(unseen).collect())
+}
+
+/// The user's name for a scope.
+fn label(scope: &str) -> String {
+    Subject::from(scope).local().to_owned()
+}

@@ -1,0 +1,165 @@
+use std::collections::{BTreeSet, HashSet};
+
+use axum::Json;
+use axum::extract::{Query, State};
+use ledger::{Span, Subject, Time, event};
+use proto::{Change, Event};
+use serde::{Deserialize, Serialize};
+use store::VmFilter;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Answer, Ledger, lookup};
+use crate::page::cursor;
+use crate::service::Reader;
+use crate::{Page, Paging, Problem, View, When};
+
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct EventParams {
+    /// Only the events of this VM or claim, named as for `show`; or of a subject such as scope:kubernetes:prod
+    #[arg(long)]
+    pub subject: Option<String>,
+    /// Only this event, as a finding's evidence names it
+    #[arg(long)]
+    pub id: Option<String>,
+    /// Only what happened from this time on
+    #[arg(long, value_name = "TIME")]
+    #[param(value_type = Option<String>)]
+    pub from: Option<When>,
+    /// Only what happened up to this time
+    #[arg(long, value_name = "TIME")]
+    #[param(value_type = Option<String>)]
+    pub to: Option<When>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct EventPage {
+    #[serde(flatten)]
+    #[schema(inline)]
+    pub page: Page<Logged>,
+    /// A cursor even on the last page, with which to ask later for what has been added.
+    pub resume: String,
+}
+
+/// An event, once for each batch that carried it.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Logged {
+    pub id: String,
+    pub kind: String,
+    pub subject: String,
+    /// Null for a sighting, which each listing that has it gives a time.
+    pub occurred_at: Option<Time>,
+    pub recorded_at: Option<Time>,
+    pub source: String,
+    pub batch: Option<String>,
+    pub actor: Option<String>,
+    pub summary: String,
+    pub file: Option<String>,
+    pub record: Option<u64>,
+    /// The part of the source's record that it came from.
+    pub evidence: Option<String>,
+    /// The `vmledger.v1.Event`, as JSON and less its evidence.
+    #[schema(value_type = Object)]
+    pub event: Event,
+}
+
+impl From<Event> for Logged {
+    fn from(mut event: Event) -> Self {
+        let some = |text: String| (!text.is_empty()).then_some(text);
+        let evidence = event.evidence.take().unwrap_or_default();
+        Self {
+            id: event.id.clone(),
+            kind: event::kind(&event).into(),
+            subject: event.subject.clone(),
+            occurred_at: event.occurred_at.map(Time::from),
+            recorded_at: event.recorded_at.map(Time::from),
+            source: event.source.clone(),
+            batch: some(event.batch.clone()),
+            actor: event::principal(&event).map(String::from),
+            summary: event::describe(&event),
+            file: some(evidence.file),
+            record: (evidence.record > 0).then_some(evidence.record),
+            evidence: some(evidence.text),
+            event,
+        }
+    }
+}
+
+/// A block of the log, and an event within it.
+type Place = (i64, usize);
+
+/// The log with its evidence, in order of arrival.
+#[utoipa::path(get, path = "/v1/events", params(EventParams, View, Paging), responses((status = OK, body = EventPage)))]
+pub async fn events(
+    State(service): Ledger,
+    Query(params): Query<EventParams>,
+    Query(view): Query<View>,
+    Query(paging): Query<Paging>,
+) -> Answer<EventPage> {
+    let head = service.log.head().await?;
+    let mut reader = service.read(&View { known_at: None, ..view.clone() }).await?;
+    let subject = match &params.subject {
+        Some(word) => Some(subject(&mut reader, word).await?),
+        None => None,
+    };
+    let window = Span::new(
+        params.from.map_or(Time::DAWN, |it| it.0),
+        params.to.or(view.at).map_or(Time::NEVER, |it| it.0.next()),
+    );
+    let is_wanted = |event: &Event| {
+        !matches!(event.change, Some(Change::Manifest(_)))
+            && subject.as_ref().is_none_or(|(subject, _)| subject.as_str() == event.subject)
+            && params.id.as_ref().is_none_or(|id| *id == event.id)
+            && event.occurred_at.map_or(window == Span::ALWAYS, |at| window.contains(at.into()))
+            && view.known_at.is_none_or(|known_at| event.recorded_at.is_none_or(|at| Time::from(at) <= known_at.0))
+    };
+
+    let after: Place = paging.after()?.unwrap_or_default();
+    let mut found: Vec<(Place, Logged)> = Vec::new();
+    let mut next_block = Some(after.0.max(1));
+    while let Some(from) = next_block.filter(|_| found.len() <= paging.limit()) {
+        let from = match &subject {
+            Some((_, positions)) if !positions.is_empty() => {
+                positions.range(from..).next().copied().unwrap_or(i64::MAX)
+            }
+            _ => from,
+        };
+        let block = service.log.read(from - 1, head, 1).await?.pop();
+        next_block = block.as_ref().map(|block| block.position + 1);
+        let Some(mut block) = block.filter(|block| block.events.iter().any(is_wanted)) else { continue };
+
+        service.log.add_evidence(&mut block).await?;
+        let admitted = if view.is_narrowed() { Some(admitted(&mut reader, &block.events).await?) } else { None };
+        let placed = block.events.into_iter().enumerate().map(|(index, event)| ((block.position, index), event));
+        let wanted = placed.filter(|(place, event)| {
+            *place > after && is_wanted(event) && admitted.as_ref().is_none_or(|it| it.contains(&event.subject))
+        });
+        found.extend(wanted.map(|(place, event)| (place, event.into())));
+    }
+
+    let Page { items, next } = paging.page(found, |&(place, _)| place);
+    let resume = next.clone().unwrap_or_else(|| cursor(&(head, usize::MAX)));
+    Ok(Json(EventPage { page: Page { items: items.into_iter().map(|(_, event)| event).collect(), next }, resume }))
+}
+
+/// The subject that a word names, and the blocks that hold its events if the store knows them.
+async fn subject(reader: &mut Reader, word: &str) -> Result<(Subject, BTreeSet<i64>), Problem> {
+    let found = lookup::find(reader, word).await?;
+    let exact_claim = found.claims.iter().find(|claim| claim.id == word).map(|claim| &claim.id);
+    let id = exact_claim.or(found.vms.first().map(|vm| &vm.id)).or(found.claims.first().map(|claim| &claim.id));
+    let subject = Subject::from(id.map_or(word, String::as_str));
+    let positions = reader.snapshot.positions(&subject).await?;
+    Ok((subject, positions))
+}
+
+/// The VMs among the events' subjects that the query is narrowed to.
+async fn admitted(reader: &mut Reader, events: &[Event]) -> Result<HashSet<String>, Problem> {
+    let ids: Vec<Subject> =
+        events.iter().map(|event| Subject::from(event.subject.as_str())).collect::<BTreeSet<_>>().into_iter().collect();
+    let mut admitted = HashSet::new();
+    for ids in ids.chunks(Paging::LARGEST as usize) {
+        let only = VmFilter { ids: ids.to_vec(), ..VmFilter::default() };
+        admitted.extend(reader.snapshot.vms(&reader.filter, &only, None, ids.len()).await?.into_iter().map(|vm| vm.id));
+    }
+    Ok(admitted)
+}

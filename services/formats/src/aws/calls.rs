@@ -1,0 +1,159 @@
+//! What each accepted call did.
+
+use ledger::Subject;
+use proto::{Change, Retired, State, StateChanged, Tagged, Terminated, Untagged, Vm, untagged};
+use serde_json::{Value, json};
+
+use super::{instance, vm};
+use crate::Cause;
+use crate::lenient::Lenient;
+
+pub struct Call {
+    /// Other services have calls of the same names.
+    pub service: &'static str,
+    pub name: &'static str,
+    pub read: fn(&Value) -> Result<Vec<Effect>, Cause>,
+}
+
+pub const CALLS: &[Call] = &[
+    Call { service: "ec2", name: "RunInstances", read: run_instances },
+    Call { service: "ec2", name: "CreateFleet", read: create_fleet },
+    Call { service: "ec2", name: "TerminateInstances", read: |record| change_states(record, State::Terminating) },
+    Call { service: "ec2", name: "StopInstances", read: |record| change_states(record, State::Stopped) },
+    Call { service: "ec2", name: "StartInstances", read: |record| change_states(record, State::Provisioning) },
+    Call { service: "ec2", name: "BidEvictedEvent", read: evict },
+    Call { service: "ec2", name: "CreateTags", read: create_tags },
+    Call { service: "ec2", name: "DeleteTags", read: delete_tags },
+    Call { service: "autoscaling", name: "EnterStandby", read: |record| Ok(change_lifecycle(record, "Standby")) },
+    Call { service: "autoscaling", name: "ExitStandby", read: |record| Ok(change_lifecycle(record, "InService")) },
+    Call { service: "eks", name: "DeleteCluster", read: delete_cluster },
+];
+
+/// What a call did to one subject.
+pub struct Effect {
+    pub subject: Subject,
+    pub change: Change,
+    pub network: String,
+    /// The part of the record that says so.
+    pub detail: Value,
+}
+
+fn effect(id: &str, change: Change, detail: Value) -> Option<Effect> {
+    Some(Effect { subject: vm(id)?, change, network: String::new(), detail })
+}
+
+/// CloudTrail leaves out a response that is too large, so a call that did much can seem to have done nothing.
+fn at_least_one(record: &Value, effects: impl Iterator<Item = Effect>) -> Result<Vec<Effect>, Cause> {
+    let effects: Vec<Effect> = effects.collect();
+    if effects.is_empty() { Err(Cause::NoInstances(record.text("eventName").into())) } else { Ok(effects) }
+}
+
+/// The tags that were asked for on instances, and not on their volumes.
+fn requested_tags<'a>(specifications: &'a [Value], list: &'a str) -> impl Iterator<Item = &'a Value> {
+    specifications.iter().filter(|it| it.text("resourceType") == "instance").flat_map(move |it| it.list(list))
+}
+
+fn run_instances(record: &Value) -> Result<Vec<Effect>, Cause> {
+    let requested = instance::tags(requested_tags(record.list("requestParameters.tagSpecificationSet"), "tags"));
+    let key_name =
+        record.list("requestParameters.instancesSet").first().map(|it| it.scalar("keyName")).unwrap_or_default();
+    let launches = record.list("responseElements.instancesSet").iter().filter_map(|item| {
+        let mut vm = Vm { started_at: None, ..instance::read(item) };
+        vm.tags = requested.clone().into_iter().chain(vm.tags).collect();
+        if vm.key_name.is_empty() {
+            vm.key_name.clone_from(&key_name);
+        }
+        let launch = effect(item.text("instanceId"), Change::Allocated(vm.into()), item.excerpt(instance::EVIDENCE))?;
+        Some(Effect { network: item.text("vpcId").into(), ..launch })
+    });
+    at_least_one(record, launches)
+}
+
+/// Only a fleet of the type `instant` names its instances, and it may have launched none.
+fn create_fleet(record: &Value) -> Result<Vec<Effect>, Cause> {
+    let (request, response) =
+        (record.at("requestParameters.CreateFleetRequest"), record.at("responseElements.CreateFleetResponse"));
+    if response.is_null() && (request.is_null() || request.text("Type") == "instant") {
+        return Err(Cause::NoInstances("CreateFleet".into()));
+    }
+    let tags = instance::tags(requested_tags(request.list("TagSpecification"), "Tag"));
+    let launches = response.list("fleetInstanceSet").iter().flat_map(|item| {
+        let vm = Vm { instance_type: item.text("instanceType").into(), tags: tags.clone(), ..Vm::default() };
+        item.list("instanceIds").iter().filter_map(move |id| {
+            let detail = json!({"fleetId": response.at("fleetId"), "instanceId": id, "lifecycle": item.at("lifecycle"), "tags": vm.tags});
+            effect(id.text(""), Change::Allocated(vm.clone().into()), detail)
+        })
+    });
+    Ok(launches.collect())
+}
+
+fn change_states(record: &Value, asked_for: State) -> Result<Vec<Effect>, Cause> {
+    let done = record.list("responseElements.instancesSet");
+    let items = if done.is_empty() { record.list("requestParameters.instancesSet") } else { done };
+    let changes = items.iter().filter_map(|item| {
+        let change = match (asked_for, instance::state(item.at("currentState"))) {
+            (State::Terminating, now) => {
+                Change::Terminated(Terminated { in_progress: now != State::Terminated, reason: String::new() })
+            }
+            (state, State::Unspecified) | (_, state) => {
+                Change::StateChanged(StateChanged { state: state.into(), lifecycle: String::new() })
+            }
+        };
+        effect(item.text("instanceId"), change, item.excerpt(&["instanceId", "currentState", "previousState"]))
+    });
+    at_least_one(record, changes)
+}
+
+fn evict(record: &Value) -> Result<Vec<Effect>, Cause> {
+    let end = Change::Terminated(Terminated { in_progress: true, reason: "Spot capacity was reclaimed".into() });
+    let ids = record.list("serviceEventDetails.instanceIdSet").iter();
+    at_least_one(record, ids.filter_map(|id| effect(id.text(""), end.clone(), json!({"instanceId": id}))))
+}
+
+/// One call can name resources of any type, so it may well name no instance.
+fn on_resources(record: &Value, change: &Change) -> Result<Vec<Effect>, Cause> {
+    let resources = record.list("requestParameters.resourcesSet");
+    if resources.is_empty() {
+        return Err(Cause::NoInstances(record.text("eventName").into()));
+    }
+    let detail = record.at("requestParameters").excerpt(&["tagSet"]);
+    Ok(resources.iter().filter_map(|it| effect(it.text("resourceId"), change.clone(), detail.clone())).collect())
+}
+
+fn create_tags(record: &Value) -> Result<Vec<Effect>, Cause> {
+    on_resources(
+        record,
+        &Change::Tagged(Tagged { tags: instance::tags(record.list("requestParameters.tagSet")), whole: false }),
+    )
+}
+
+fn delete_tags(record: &Value) -> Result<Vec<Effect>, Cause> {
+    let tag = |pair: &Value| untagged::Tag {
+        key: pair.scalar("key"),
+        value: pair.has("value").then(|| pair.scalar("value")),
+    };
+    let tags: Vec<_> = record.list("requestParameters.tagSet").iter().map(tag).collect();
+    on_resources(record, &Change::Untagged(Untagged { all: tags.is_empty(), tags }))
+}
+
+fn change_lifecycle(record: &Value, lifecycle: &str) -> Vec<Effect> {
+    let change = Change::StateChanged(StateChanged { lifecycle: lifecycle.into(), ..StateChanged::default() });
+    let detail = record.at("requestParameters").excerpt(&["autoScalingGroupName"]);
+    record
+        .list("requestParameters.instanceIds")
+        .iter()
+        .filter_map(|id| effect(id.text(""), change.clone(), detail.clone()))
+        .collect()
+}
+
+fn delete_cluster(record: &Value) -> Result<Vec<Effect>, Cause> {
+    match record.first_text(&["requestParameters.name", "responseElements.cluster.name"]) {
+        "" => Err(record.unexpected("requestParameters.name", "the cluster's name")),
+        name => Ok(vec![Effect {
+            subject: Subject::cluster(name),
+            change: Change::Retired(Retired {}),
+            network: String::new(),
+            detail: json!({"name": name}),
+        }]),
+    }
+}

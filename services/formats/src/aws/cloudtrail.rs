@@ -1,0 +1,99 @@
+//! The CloudTrail record: which calls matter, whether each was accepted, and who made it.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+use proto::{Actor, Place};
+use serde_json::Value;
+
+use super::calls::{CALLS, Effect};
+use crate::Cause;
+use crate::context::{Context, Stamp, Verdict};
+use crate::lenient::Lenient;
+
+/// What is kept of every record. The caller's key and the request's user data are not.
+const EVIDENCE: &[&str] = &[
+    "eventID",
+    "eventTime",
+    "eventSource",
+    "eventName",
+    "awsRegion",
+    "recipientAccountId",
+    "requestID",
+    "sourceIPAddress",
+    "userAgent",
+    "userIdentity.type",
+    "userIdentity.arn",
+    "userIdentity.invokedBy",
+    "userIdentity.sessionContext.sourceIdentity",
+];
+
+/// Nineteen records in twenty are other calls. Their bytes tell so for far less than parsing costs.
+pub fn is_unrelated(record: &[u8]) -> bool {
+    static VERSION: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""eventVersion""#));
+    static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""eventName""#));
+    let names = NAME.find_iter(record).map(|at| record[at + NAME.needle().len()..].split(|&byte| byte == b'"').nth(1));
+    let mut names = names.peekable();
+    let is_call = |name: Option<&[u8]>| CALLS.iter().any(|call| name == Some(call.name.as_bytes()));
+    VERSION.find(record).is_some() && names.peek().is_some() && !names.any(is_call)
+}
+
+/// `account` is that of the envelope, for old records that do not name their own.
+pub fn read(record: &Value, account: &str, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    let is_record = record.get("eventVersion").is_some() || (record.has("eventName") && record.has("eventSource"));
+    is_record.then(|| read_call(record, account, context))
+}
+
+fn read_call(record: &Value, account: &str, context: &mut Context) -> Result<Verdict, Cause> {
+    let (source, name) = (record.text("eventSource"), record.text("eventName"));
+    let Some(call) =
+        CALLS.iter().find(|call| call.name == name && source.strip_suffix(".amazonaws.com") == Some(call.service))
+    else {
+        return Ok(Verdict::Unrelated);
+    };
+    // A dry run that would have worked is logged as an error too.
+    if !record.text("errorCode").is_empty() {
+        return Ok(Verdict::Unrelated);
+    }
+    if record.scalar("eventVersion").split('.').next().is_some_and(|major| !matches!(major, "" | "1")) {
+        return Err(record.unexpected("eventVersion", "1.x"));
+    }
+
+    let accounts = [
+        record.scalar("responseElements.ownerId"),
+        record.scalar("recipientAccountId"),
+        account.into(),
+        record.scalar("userIdentity.accountId"),
+    ];
+    let account = accounts.into_iter().find(|account| !account.is_empty()).unwrap_or_default();
+    let place = Place { account, region: record.text("awsRegion").into(), network: String::new() };
+    let stamp = Stamp {
+        source: "cloudtrail",
+        // Each account that is involved logs its own copy, under its own `eventID`.
+        id: record.first_text(&["sharedEventID", "eventID"]).into(),
+        at: Some(record.required_time("eventTime")?),
+        actor: Some(actor(record)),
+        ..Stamp::default()
+    };
+
+    let effects = (call.read)(record)?;
+    let verdict = if effects.is_empty() { Verdict::Unrelated } else { Verdict::Used };
+    let mut excerpt = record.excerpt(EVIDENCE);
+    for Effect { subject, change, network, detail } in effects {
+        let stamp = Stamp { place: Some(Place { network, ..place.clone() }), ..stamp.clone() };
+        excerpt["detail"] = detail;
+        context.emit(stamp.event(subject, change), &excerpt);
+    }
+    Ok(verdict)
+}
+
+fn actor(record: &Value) -> Actor {
+    let identity = record.at("userIdentity");
+    // The console is a person, not a service that acts for one.
+    let service = Some(identity.text("invokedBy")).filter(|&service| service != "signin.amazonaws.com");
+    Actor {
+        principal: identity.first_text(&["arn", "invokedBy", "userName", "onBehalfOf.userId", "principalId"]).into(),
+        user_agent: record.text("userAgent").into(),
+        invoked_by: service.unwrap_or_default().into(),
+    }
+}

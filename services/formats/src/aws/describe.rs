@@ -1,0 +1,82 @@
+//! DescribeInstances, as JSON or XML, with or without its envelope.
+
+use ledger::listing::VMS;
+use proto::Place;
+use proto::sighted::What;
+use serde_json::Value;
+
+use super::{PROVIDER, instance, scope, vm};
+use crate::Cause;
+use crate::context::{Context, Stamp, Verdict};
+use crate::lenient::Lenient;
+
+pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    if let Some(response) = record.get("DescribeInstancesResponse") {
+        response.list("reservationSet").iter().for_each(|reservation| context.record(reservation));
+        Some(end_page(response, context))
+    } else if record.get("Reservations").is_some_and(Value::is_array) {
+        Some(end_page(record, context))
+    } else if let Some(instances) = record.get("Instances").or_else(|| record.get("instancesSet")) {
+        let account = record.scalar("ownerId");
+        let sightings: Vec<_> = instances.list("").iter().map(|instance| sight(instance, &account, context)).collect();
+        Some(sightings.into_iter().try_fold(Verdict::Unrelated, |_, sighting| sighting))
+    } else if record.has("instanceId") && record.has("state") {
+        // Without its reservation, an instance shows its account only on its interfaces.
+        let account = record.list("networkInterfaces").first().map(|it| it.scalar("ownerId")).unwrap_or_default();
+        Some(sight(record, &account, context))
+    } else {
+        let error =
+            record.list("Response.Errors.Error").first().or_else(|| record.get("Error")).filter(|it| it.has("Code"))?;
+        Some(Err(Cause::ErrorBody(format!("{}: {}", error.text("Code"), error.text("Message")))))
+    }
+}
+
+fn sight(instance: &Value, account: &str, context: &mut Context) -> Result<Verdict, Cause> {
+    let subject = vm(instance.text("instanceId")).ok_or_else(|| instance.unexpected("InstanceId", "an instance id"))?;
+    let region = instance::region_of(instance.text("placement.availabilityZone"));
+    let mut place = Place { account: account.into(), region: region.into(), network: instance.text("vpcId").into() };
+
+    if let Some(declared) = declared_place(context)? {
+        let contradicts = |found: &str, declared: &str| !found.is_empty() && found != declared;
+        if contradicts(account, &declared.account) || contradicts(region, &declared.region) {
+            return Err(Cause::OtherScope {
+                found: format!("{account}/{region}"),
+                declared: scope(&declared).unwrap_or_default(),
+            });
+        }
+        place = Place { network: place.network, ..declared };
+    }
+    let scope = scope(&place).unwrap_or_else(|| format!("{PROVIDER}:"));
+    let stamp = Stamp { source: "describe-instances", place: Some(place), scope, ..Stamp::default() };
+    context.sight(
+        stamp,
+        VMS,
+        subject,
+        What::Vm(instance::read(instance).into()),
+        &instance.excerpt(instance::EVIDENCE),
+    );
+    Ok(Verdict::Used)
+}
+
+fn end_page(envelope: &Value, context: &mut Context) -> Result<Verdict, Cause> {
+    context.draft.end_page("DescribeInstances", !envelope.text("nextToken").is_empty());
+    context.draft.needs = Some("--scope aws:ACCOUNT/REGION");
+    if let Some(scope) = declared_place(context)?.as_ref().and_then(scope) {
+        context.draft.members(&scope, VMS);
+    }
+    // An SDK's answer keeps the response's headers.
+    if let Ok(date) = chrono::DateTime::parse_from_rfc2822(envelope.text("ResponseMetadata.HTTPHeaders.date")) {
+        context.draft.captured.get_or_insert((date.to_utc().into(), "the date of the response"));
+    }
+    Ok(Verdict::Envelope)
+}
+
+fn declared_place(context: &Context) -> Result<Option<Place>, Cause> {
+    let Some(declared) = context.options.scope_in(PROVIDER) else { return Ok(None) };
+    match declared.split_once('/') {
+        Some((account, region)) if !account.is_empty() && !region.is_empty() => {
+            Ok(Some(Place { account: account.into(), region: region.into(), network: String::new() }))
+        }
+        _ => Err(Cause::Field { field: "--scope", found: format!("{declared:?}"), expected: "aws:ACCOUNT/REGION" }),
+    }
+}

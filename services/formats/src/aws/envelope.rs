@@ -1,0 +1,49 @@
+//! The wrappings in which AWS delivers records: SNS, SQS, CloudWatch Logs and `lookup-events`.
+
+use std::io::Read;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::read::MultiGzDecoder;
+use serde_json::Value;
+
+use super::SOURCE;
+use crate::Cause;
+use crate::context::{Context, Verdict};
+use crate::lenient::Lenient;
+
+/// Lambda takes at most 6 MiB of compressed log events.
+const LARGEST_PAYLOAD: u64 = 64 * 1024 * 1024;
+
+pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    let payload = if record.has("TopicArn") && record.has("Message") {
+        record.text("Message")
+    } else if record.has("MessageId") && record.has("Body") {
+        record.text("Body")
+    } else if record.at("timestamp").is_number() && record.has("message") {
+        record.text("message")
+    } else if record.has("awslogs.data") {
+        return Some(unpack(record.text("awslogs.data")).and_then(|payload| context.nested(&payload)));
+    } else {
+        record.first_text(&["CloudTrailEvent", "Sns.Message", "@message"])
+    };
+    if !payload.is_empty() {
+        return Some(context.nested(payload.as_bytes()));
+    }
+    if record.has("digestStartTime") || record.has("s3ObjectKey") {
+        return Some(Ok(Verdict::Unrelated));
+    }
+    let is_emptied = |list: &&str| record.get(list).is_some_and(Value::is_array);
+    SOURCE.lists.iter().any(is_emptied).then_some(Ok(Verdict::Envelope))
+}
+
+fn unpack(data: &str) -> Result<Vec<u8>, Cause> {
+    let packed =
+        STANDARD.decode(data).map_err(|error| Cause::Malformed { syntax: "base64", problem: error.to_string() })?;
+    let mut payload = Vec::new();
+    if MultiGzDecoder::new(packed.as_slice()).take(LARGEST_PAYLOAD).read_to_end(&mut payload)? as u64 == LARGEST_PAYLOAD
+    {
+        return Err(Cause::PastLimit(format!("{} MiB for the log events of one message", LARGEST_PAYLOAD >> 20)));
+    }
+    Ok(payload)
+}

@@ -1,0 +1,45 @@
+//! AWS: CloudTrail, EventBridge and DescribeInstances, the envelopes that they come in, and EC2's tags.
+
+mod calls;
+mod cloudtrail;
+mod describe;
+mod envelope;
+mod eventbridge;
+mod instance;
+mod tags;
+
+use ledger::Subject;
+use proto::Place;
+
+use crate::Source;
+
+pub const SOURCE: Source = Source {
+    lists: &["Records", "Reservations", "Events", "events", "logEvents", "Messages"],
+    is_unrelated: cloudtrail::is_unrelated,
+    read: |record, context| {
+        cloudtrail::read(record, "", context)
+            .or_else(|| eventbridge::read(record, context))
+            .or_else(|| describe::read(record, context))
+            .or_else(|| envelope::read(record, context))
+    },
+    origin: |vm| (vm.vm.prefix() == PROVIDER).then(|| tags::origin(vm)),
+    scope: |vm, place| scope(place).filter(|_| vm.prefix() == PROVIDER),
+    reading: |_| None,
+};
+
+const PROVIDER: &str = "aws";
+
+/// Only the prefix is checked, because sanitised logs have ids such as `i-YOUR_INSTANCE_IDS`.
+pub fn vm(id: &str) -> Option<Subject> {
+    Subject::vm(PROVIDER, id).filter(|_| id.len() > 2 && id.starts_with("i-"))
+}
+
+pub fn is_reserved_tag(key: &str) -> bool {
+    key.starts_with("aws:")
+}
+
+/// One call of DescribeInstances covers one account in one region.
+fn scope(place: &Place) -> Option<String> {
+    let Place { account, region, .. } = place;
+    (!account.is_empty() && !region.is_empty()).then(|| format!("{PROVIDER}:{account}/{region}"))
+}

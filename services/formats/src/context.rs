@@ -1,0 +1,213 @@
+//! What a source's module is handed with each record: where to put events, and how to open what is nested.
+
+use ledger::{Subject, Time, event, listing};
+use proto::sighted::What;
+use proto::{Actor, Change, Event, Evidence, Place};
+use serde_json::Value;
+
+use crate::reader::Outcome;
+use crate::{Cause, Draft, Options, Refusal, SOURCES};
+
+/// Events leave in groups of about this many, so that memory stays flat however long the file.
+const EVENTS_AT_ONCE: usize = 512;
+/// Keeps every event well within one message of any log.
+const LONGEST_EVIDENCE: usize = 64 * 1024;
+/// A file of nothing but bad records should not fill the screen, or the memory.
+const MOST_REFUSALS: usize = 100;
+const DEEPEST_ENVELOPE: usize = 8;
+
+pub enum Verdict {
+    Used,
+    /// Known, and not about VMs.
+    Unrelated,
+    /// It only held records.
+    Envelope,
+}
+
+pub struct Context<'a> {
+    pub options: &'a Options,
+    pub draft: Draft,
+    file: &'a str,
+    outcome: Outcome,
+    unknown_records: Vec<u64>,
+    events: Vec<Event>,
+    sink: &'a mut dyn FnMut(Vec<Event>),
+    depth: usize,
+}
+
+/// What the events of one record have in common.
+#[derive(Clone, Default)]
+pub struct Stamp {
+    pub source: &'static str,
+    /// The source's id for the record, if it has one.
+    pub id: String,
+    pub at: Option<Time>,
+    pub actor: Option<Actor>,
+    pub place: Option<Place>,
+    pub scope: String,
+}
+
+impl Stamp {
+    pub fn event(&self, subject: Subject, change: Change) -> Event {
+        let mut event = Event {
+            subject: subject.into(),
+            occurred_at: self.at.map(Into::into),
+            source: self.source.into(),
+            actor: self.actor.clone(),
+            place: self.place.clone(),
+            scope: self.scope.clone(),
+            change: Some(change),
+            ..Event::default()
+        };
+        event.id = match self.id.as_str() {
+            "" => event::content_id(&event),
+            id => event::digest(&[self.source, id, &event.subject, event::kind(&event)].map(str::as_bytes)),
+        };
+        event
+    }
+}
+
+impl<'a> Context<'a> {
+    pub fn new(file: &'a str, draft: Draft, options: &'a Options, sink: &'a mut dyn FnMut(Vec<Event>)) -> Self {
+        Self {
+            options,
+            draft,
+            file,
+            outcome: Outcome::default(),
+            unknown_records: Vec::new(),
+            events: Vec::new(),
+            sink,
+            depth: 0,
+        }
+    }
+
+    /// Reads a whole document: the records in its lists, then what is left.
+    pub fn document(&mut self, mut document: Value) {
+        if let Value::Array(items) = document {
+            self.draft.is_enveloped = true;
+            return items.into_iter().for_each(|item| self.document(item));
+        }
+        for key in SOURCES.iter().flat_map(|source| source.lists) {
+            if let Some(Value::Array(items)) = document.get_mut(key) {
+                std::mem::take(items).iter().for_each(|item| self.record(item));
+            }
+        }
+        self.record(&document);
+    }
+
+    /// Reads one record of JSON, unless it is plainly unrelated.
+    pub fn json(&mut self, bytes: &[u8], read: fn(&mut Self, Value)) {
+        if SOURCES.iter().any(|source| (source.is_unrelated)(bytes)) {
+            return self.count(Ok(Verdict::Unrelated));
+        }
+        match serde_json::from_slice(bytes) {
+            Ok(value) => read(self, value),
+            Err(error) if error.is_eof() => self.refuse(Cause::CutOff),
+            Err(error) => self.refuse(Cause::Malformed { syntax: "JSON", problem: error.to_string() }),
+        }
+    }
+
+    pub fn record(&mut self, record: &Value) {
+        let verdict = match record {
+            Value::String(text) if text.starts_with('{') => Some(self.nested(text.as_bytes())),
+            _ => SOURCES.iter().find_map(|source| (source.read)(record, self)),
+        };
+        match verdict {
+            Some(verdict) => self.count(verdict),
+            // An envelope may carry anything.
+            None if self.depth > 0 => self.count(Ok(Verdict::Unrelated)),
+            None => {
+                self.outcome.records += 1;
+                self.unknown_records
+                    .extend((self.unknown_records.len() < MOST_REFUSALS).then_some(self.outcome.records));
+            }
+        }
+    }
+
+    /// Reads the text that an envelope holds.
+    pub fn nested(&mut self, text: &[u8]) -> Result<Verdict, Cause> {
+        if !text.trim_ascii_start().starts_with(b"{") {
+            return Ok(Verdict::Unrelated);
+        }
+        if self.depth == DEEPEST_ENVELOPE {
+            return Err(Cause::PastLimit(format!("{DEEPEST_ENVELOPE} envelopes, one within another")));
+        }
+        self.depth += 1;
+        self.json(text, Self::document);
+        self.depth -= 1;
+        Ok(Verdict::Envelope)
+    }
+
+    /// Notes that the file is of a known source.
+    pub fn recognise(&mut self) {
+        self.outcome.is_known = true;
+    }
+
+    fn count(&mut self, verdict: Result<Verdict, Cause>) {
+        self.recognise();
+        match verdict {
+            Ok(Verdict::Used) => self.outcome.records += 1,
+            Ok(Verdict::Unrelated) => {
+                self.outcome.records += 1;
+                self.outcome.skipped += 1;
+            }
+            Ok(Verdict::Envelope) => {}
+            Err(cause) => self.refuse(cause),
+        }
+    }
+
+    /// Refuses the next record. A listing with a hole in it proves no absence.
+    pub fn refuse(&mut self, cause: Cause) {
+        self.outcome.records += 1;
+        self.report(Some(self.outcome.records), cause);
+    }
+
+    pub fn report(&mut self, record: Option<u64>, cause: Cause) {
+        self.draft.cut_short("a part of it could not be read");
+        match self.outcome.refusals.len() {
+            ..MOST_REFUSALS => self.outcome.refusals.push(Refusal { file: self.file.into(), record, cause }),
+            _ => self.outcome.more_refusals += 1,
+        }
+    }
+
+    /// Tells the user something that is no error.
+    pub fn remark(&mut self, remark: &'static str) {
+        self.outcome.remarks.insert(remark);
+    }
+
+    pub fn evidence(&self, excerpt: &Value) -> Evidence {
+        let mut text = excerpt.to_string();
+        text.truncate(text.floor_char_boundary(LONGEST_EVIDENCE));
+        Evidence { file: self.file.into(), record: self.outcome.records + 1, text }
+    }
+
+    pub fn emit(&mut self, event: Event, excerpt: &Value) {
+        if event::is_shared(&event) || self.options.window.contains(event::time(&event)) {
+            self.events.push(Event { evidence: Some(self.evidence(excerpt)), ..event });
+        }
+        if self.events.len() >= EVENTS_AT_ONCE {
+            (self.sink)(std::mem::take(&mut self.events));
+        }
+    }
+
+    /// Adds a member to the listing of `kind` in the stamp's scope.
+    pub fn sight(&mut self, stamp: Stamp, kind: &str, subject: Subject, what: What, excerpt: &Value) {
+        let sighting = listing::sighting(subject.clone(), stamp.place, what);
+        self.draft.records += 1;
+        self.draft.members(&stamp.scope, kind).insert(subject, sighting.id.clone());
+        self.emit(Event { source: stamp.source.into(), ..sighting }, excerpt);
+    }
+
+    pub fn finish(mut self) -> (Outcome, Draft) {
+        if self.outcome.is_known {
+            std::mem::take(&mut self.unknown_records)
+                .into_iter()
+                .for_each(|record| self.report(Some(record), Cause::Unknown));
+        }
+        self.draft.end_file();
+        if !self.events.is_empty() {
+            (self.sink)(self.events);
+        }
+        (self.outcome, self.draft)
+    }
+}

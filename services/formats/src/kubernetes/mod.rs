@@ -1,0 +1,63 @@
+//! Kubernetes: Nodes and waiting Pods, OpenShift's Machine API, Cluster API and Karpenter.
+
+mod audit;
+pub mod bundle;
+mod dump;
+mod kinds;
+mod object;
+mod provider_id;
+mod reading;
+mod taints;
+
+use serde_json::Value;
+
+use crate::context::{Context, Verdict};
+use crate::lenient::Lenient;
+use crate::{Cause, Options, Source};
+pub use dump::Dump;
+pub use kinds::{CLUSTER_API, KARPENTER, OPENSHIFT, kinds_named};
+pub use provider_id::pointer;
+pub use taints::taint_meaning;
+
+pub const SOURCE: Source = Source {
+    lists: &["items"],
+    is_unrelated: |_| false,
+    read,
+    origin: |_| None,
+    scope: |_, _| None,
+    reading: reading::of,
+};
+
+const FAMILY: &str = "kubernetes";
+
+fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    let kind = record.text("kind");
+    Some(if record.has("auditID") {
+        audit::read(record, context)
+    } else if record.has("type") && record.has("object") {
+        dump::read_watch_event(record, context)
+    } else if kind == "Status" {
+        let text = format!("{} {} {}", record.scalar("code"), record.text("reason"), record.text("message"));
+        context.draft.dump.is_list = true;
+        Err(Cause::ErrorBody(text.trim().into()))
+    } else if kind == "Table" {
+        Err(record.unexpected("kind", "the objects themselves, as `kubectl get -o json` prints them"))
+    } else if record.get("items").is_some()
+        && (kind.ends_with("List") || record.has("metadata") || record.has("apiVersion"))
+    {
+        dump::end_list(record, context)
+    } else if record.has("metadata") && (record.has("apiVersion") || record.has("spec") || record.has("status")) {
+        dump::read_object(record, context)
+    } else {
+        return None;
+    })
+}
+
+/// The scope that the user named, since no object says which cluster it was read from.
+fn named_scope(options: &Options) -> Option<String> {
+    options.scope_in(FAMILY).filter(|scope| !scope.contains('/')).or(options.cluster.as_deref()).map(scope)
+}
+
+pub fn scope(label: &str) -> String {
+    format!("{FAMILY}:{label}")
+}

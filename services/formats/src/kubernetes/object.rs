@@ -1,0 +1,232 @@
+//! One Kubernetes object, cut down to what the ledger uses.
+
+use std::time::Duration;
+
+use ledger::{Subject, Time};
+use proto::{Resource, Taint, resource};
+use serde_json::Value;
+
+use super::kinds::{self, CLUSTER_API_GROUP, KARPENTER_GROUP, Kind, OPENSHIFT_GROUP};
+use crate::Cause;
+use crate::lenient::Lenient;
+
+/// A healthy kubelet writes its status every five minutes.
+const HEARTBEAT_DUE: Duration = Duration::from_mins(6);
+
+/// Other annotations can hold whole manifests, with their secrets.
+const ANNOTATIONS: &[&str] =
+    &["machine.openshift.io/machine", "cluster.x-k8s.io/machine", "cluster.x-k8s.io/cluster-name"];
+
+pub const EVIDENCE: &[&str] = &[
+    "apiVersion",
+    "kind",
+    "metadata.name",
+    "metadata.namespace",
+    "metadata.uid",
+    "metadata.creationTimestamp",
+    "metadata.deletionTimestamp",
+    "metadata.finalizers",
+    "metadata.ownerReferences",
+    "spec.providerID",
+    "spec.replicas",
+    "spec.taints",
+    "status.phase",
+    "status.conditions",
+    "status.addresses",
+    "status.providerID",
+    "status.providerStatus.instanceId",
+    "status.nodeRef.name",
+    "status.nodeName",
+    "status.errorMessage",
+    "status.failureMessage",
+    "status.nodeInfo.systemUUID",
+];
+
+pub struct Object {
+    /// Empty in a trimmed file.
+    pub uid: String,
+    pub kind: Kind,
+    pub listed_as: String,
+    /// One, except for a MachinePool, which has one for each VM, and for a Pod that does not wait, which has none.
+    records: Vec<Resource>,
+    /// A Node's last heartbeat.
+    pub heartbeat: Option<Time>,
+    /// The last time that it mentions, before which it cannot have been read.
+    pub latest: Option<Time>,
+}
+
+impl Object {
+    /// `None` for a kind that the ledger does not read, and for a manifest, which is a wish and no observation.
+    pub fn read(object: &Value) -> Result<Option<Self>, Cause> {
+        let (group, kind_name) = match object.text("kind") {
+            "" => kind_by_shape(object).ok_or_else(|| object.unexpected("kind", "a kind such as Node"))?,
+            kind => (kinds::group_of(object.text("apiVersion")), kind),
+        };
+        let is_observed =
+            ["metadata.uid", "metadata.creationTimestamp", "status", "spec.providerID"].iter().any(|it| object.has(it));
+        let Some(kind) = kinds::kind(group, kind_name).filter(|_| is_observed) else { return Ok(None) };
+        if object.scalar("metadata.name").is_empty() {
+            return Err(object.unexpected("metadata.name", "a name"));
+        }
+
+        let record = Resource { api_group: group.into(), kind: kind_name.into(), ..identity(object) };
+        let records = match kind {
+            Kind::Node => vec![node(object, record)],
+            Kind::Pod => waiting_pod(object, record).into_iter().collect(),
+            Kind::Owner(_) | Kind::InfrastructureMachine => vec![machine(object, record)],
+            Kind::Group => vec![Resource { replicas: object.scalar("spec.replicas").parse().ok(), ..record }],
+            Kind::MachinePool => {
+                let ids = object.list("spec.providerIDList").iter();
+                ids.map(|id| Resource { provider_id: id.text("").into(), created_at: None, ..record.clone() }).collect()
+            }
+        };
+        let conditions = object.list("status.conditions");
+        let heartbeat =
+            conditions.iter().filter_map(|it| it.time("lastHeartbeatTime")).max().filter(|_| kind == Kind::Node);
+        let changes = conditions.iter().map(|it| it.time("lastTransitionTime"));
+        let changes = changes.chain(object.list("spec.taints").iter().map(|it| it.time("timeAdded")));
+        // A Pod's deletion time lies ahead by its grace period.
+        let deletion = object.time("metadata.deletionTimestamp").filter(|_| kind != Kind::Pod);
+        let latest = changes
+            .chain([object.time("metadata.creationTimestamp"), object.time("status.lastUpdated"), heartbeat, deletion])
+            .max()
+            .flatten();
+        let (uid, listed_as) = (object.text("metadata.uid").into(), kinds::listed_as(group, kind_name));
+        Ok(Some(Self { uid, kind, listed_as, records, heartbeat, latest }))
+    }
+
+    /// Its records as of a time. A uid is unique everywhere, so a cluster that is read under two labels has one set of claims.
+    pub fn records(&self, scope: &str, at: Time) -> impl Iterator<Item = (Subject, Resource)> {
+        self.records.iter().map(move |record| {
+            let id = match self.uid.as_str() {
+                "" => format!("{scope}/{}/{}/{}", self.listed_as, record.namespace, record.name),
+                uid => uid.into(),
+            };
+            let id = if self.kind == Kind::MachinePool { format!("{id}/{}", record.provider_id) } else { id };
+            let overdue = self.heartbeat.filter(|&heartbeat| record.ready && at > heartbeat + HEARTBEAT_DUE);
+            (Subject::claim(&id), Resource { overdue_heartbeat_at: overdue.map(Into::into), ..record.clone() })
+        })
+    }
+
+    pub fn record(&self) -> Option<&Resource> {
+        self.records.first()
+    }
+}
+
+/// The API's own lists leave out their items' kind.
+fn kind_by_shape(object: &Value) -> Option<(&'static str, &'static str)> {
+    let shapes = [
+        ("spec.containers", ("", "Pod")),
+        ("spec.providerSpec", (OPENSHIFT_GROUP, "Machine")),
+        ("spec.template.spec.providerSpec", (OPENSHIFT_GROUP, "MachineSet")),
+        ("spec.nodeClassRef", (KARPENTER_GROUP, "NodeClaim")),
+        ("spec.bootstrap", (CLUSTER_API_GROUP, "Machine")),
+        ("status.nodeInfo", ("", "Node")),
+        ("status.daemonEndpoints", ("", "Node")),
+    ];
+    let known = shapes.into_iter().find(|(field, _)| object.has(field)).map(|(_, kind)| kind);
+    // Of the rest, only what might be a Node is worth a refusal.
+    let might_be_node = ["spec.providerID", "spec.podCIDR", "status.addresses"].iter().any(|field| object.has(field));
+    known.or((!might_be_node).then_some(("", "")))
+}
+
+fn identity(object: &Value) -> Resource {
+    let mut annotations = object.map("metadata.annotations");
+    annotations.retain(|key, _| ANNOTATIONS.contains(&key.as_str()));
+    let mut labels = object.map("metadata.labels");
+    if let Some(cluster) = object.at("spec.clusterName").as_str() {
+        labels.entry("cluster.x-k8s.io/cluster-name".into()).or_insert_with(|| cluster.into());
+    }
+    let owners = object.list("metadata.ownerReferences");
+    let parent = owners.iter().find(|owner| owner.at("controller") == true).or(owners.first());
+    Resource {
+        namespace: object.scalar("metadata.namespace"),
+        name: object.scalar("metadata.name"),
+        created_at: object.time("metadata.creationTimestamp").map(Into::into),
+        deletion_requested_at: object.time("metadata.deletionTimestamp").map(Into::into),
+        labels,
+        annotations,
+        parent: parent.map(|parent| resource::Parent { kind: parent.text("kind").into(), name: parent.scalar("name") }),
+        ..Resource::default()
+    }
+}
+
+fn node(object: &Value, record: Resource) -> Resource {
+    let taint = |taint: &Value| Taint {
+        key: taint.scalar("key"),
+        value: taint.scalar("value"),
+        effect: taint.text("effect").into(),
+        added_at: taint.time("timeAdded").map(Into::into),
+    };
+    let provided = &object.at("metadata.annotations")["alpha.kubernetes.io/provided-node-ip"];
+    let addresses = object.list("status.addresses").iter().map(|it| it.text("address")).chain(provided.as_str());
+    Resource {
+        provider_id: object.text("spec.providerID").into(),
+        instance_id: Some(object.text("spec.externalID")).filter(|id| id.starts_with("i-")).unwrap_or_default().into(),
+        taints: object.list("spec.taints").iter().map(taint).collect(),
+        addresses: addresses.map(String::from).collect(),
+        system_uuid: object.text("status.nodeInfo.systemUUID").into(),
+        ready: condition(object, "Ready").is_some_and(is_true),
+        ..record
+    }
+}
+
+fn machine(object: &Value, record: Resource) -> Resource {
+    let keys = |path| object.list(path).iter().map(|taint| taint.scalar("key")).collect();
+    let failure = object.first_text(&[
+        "status.errorMessage",
+        "status.failureMessage",
+        "status.deprecated.v1beta1.failureMessage",
+    ]);
+    let conditions = object.list("status.providerStatus.conditions").iter().chain(object.list("status.conditions"));
+    let stages = [
+        "MachineCreation",
+        "Launched",
+        "InfrastructureReady",
+        "BootstrapReady",
+        "BootstrapConfigReady",
+        "InstanceReady",
+        "Registered",
+    ];
+    let unmet = conditions.filter(|it| stages.contains(&it.text("type")) && !is_true(it)).map(|it| it.text("message"));
+    Resource {
+        provider_id: object.first_text(&["spec.providerID", "status.providerID"]).into(),
+        instance_id: object
+            .first_text(&["status.providerStatus.instanceId", "spec.instanceID", "status.instanceID"])
+            .into(),
+        node_name: object.first_text(&["status.nodeRef.name", "status.nodeName"]).into(),
+        phase: object.text("status.phase").into(),
+        message: [failure].into_iter().chain(unmet).find(|message| !message.is_empty()).unwrap_or_default().into(),
+        intended_taints: keys("spec.taints"),
+        startup_taints: keys("spec.startupTaints"),
+        ..record
+    }
+}
+
+/// Only a Pod that the scheduler cannot place for a taint is kept.
+fn waiting_pod(object: &Value, record: Resource) -> Option<Resource> {
+    let message = condition(object, "PodScheduled").filter(|it| !is_true(it))?.text("message");
+    let is_waiting = object.text("status.phase") == "Pending"
+        && object.text("spec.nodeName").is_empty()
+        && message.contains("taint");
+    is_waiting.then(|| Resource {
+        message: message.into(),
+        // Every Pod is given a short toleration of `NoExecute`, which does not let it be scheduled.
+        tolerations: object
+            .list("spec.tolerations")
+            .iter()
+            .filter(|it| it.text("effect") != "NoExecute")
+            .map(|it| it.scalar("key"))
+            .collect(),
+        labels: Default::default(),
+        ..record
+    })
+}
+
+fn condition<'a>(object: &'a Value, kind: &str) -> Option<&'a Value> {
+    object.list("status.conditions").iter().find(|condition| condition.text("type") == kind)
+}
+
+fn is_true(condition: &Value) -> bool {
+    condition.scalar("status").eq_ignore_ascii_case("true")
+}

@@ -1,0 +1,118 @@
+//! What an object's labels and fields mean to the ledger.
+
+use ledger::Subject;
+use ledger::vocabulary::{Group, Pointer, Reading, Role};
+use proto::Resource;
+
+use super::kinds::{self, Kind};
+use super::provider_id::pointer;
+use crate::aws;
+use crate::vocabulary::command;
+
+pub fn of(record: &Resource) -> Option<Reading> {
+    let kind = kinds::kind(&record.api_group, &record.kind)?;
+    let listed_as = kinds::listed_as(&record.api_group, &record.kind);
+    let namespace = if record.namespace.is_empty() { &[][..] } else { &["-n", &record.namespace] };
+    let cluster_api_name =
+        record.labels.get("cluster.x-k8s.io/cluster-name").or(record.annotations.get("cluster.x-k8s.io/cluster-name"));
+    Some(Reading {
+        role: match kind {
+            Kind::Node => Role::Node,
+            Kind::Pod => blocked_by(&record.message),
+            Kind::Owner(owner) => Role::Owner(owner),
+            Kind::InfrastructureMachine | Kind::MachinePool => Role::Layer,
+            Kind::Group => Role::Group,
+        },
+        vm: vm(record),
+        cluster: unique_cluster(record).or_else(|| cluster_api_name.cloned()),
+        managed_from_afar: record.api_group.ends_with(kinds::CLUSTER_API_GROUP),
+        group: group(kind, record),
+        roles: roles(record),
+        inspect: command(&[&["kubectl", "describe", &format!("{listed_as}/{}", record.name)], namespace].concat()),
+        listed_as,
+    })
+}
+
+/// OpenShift's name for the cluster that the object is in, which ends in random letters and so has no namesake.
+pub fn unique_cluster(record: &Resource) -> Option<String> {
+    record.labels.get("machine.openshift.io/cluster-api-cluster").filter(|name| !name.is_empty()).cloned()
+}
+
+/// The bare id is written at launch, before `providerID` is, and it survives redaction.
+fn vm(record: &Resource) -> Pointer {
+    let bare = || match record.kind.as_str() {
+        "OpenStackMachine" => Subject::vm("openstack", &record.instance_id),
+        _ => aws::vm(&record.instance_id),
+    };
+    match pointer(&record.provider_id) {
+        Pointer::Unset if !record.instance_id.is_empty() => bare().map_or(Pointer::Foreign, Pointer::Vm),
+        pointer => pointer,
+    }
+}
+
+fn group(kind: Kind, record: &Resource) -> Option<Group> {
+    let labels = [
+        ("MachineSet", "machine.openshift.io/cluster-api-machineset"),
+        ("MachineSet", "cluster.x-k8s.io/set-name"),
+        ("MachinePool", "cluster.x-k8s.io/pool-name"),
+        ("NodePool", "karpenter.sh/nodepool"),
+    ];
+    let labelled = || labels.into_iter().find_map(|(kind, label)| Some((kind, record.labels.get(label)?)));
+    let (kind, name) = match kind {
+        Kind::MachinePool => (record.kind.as_str(), &record.name),
+        Kind::Owner(_) => {
+            record.parent.as_ref().map(|parent| (parent.kind.as_str(), &parent.name)).or_else(labelled)?
+        }
+        _ => return None,
+    };
+    Some(Group { kind: kind.into(), name: name.clone(), inferred: false })
+}
+
+fn roles(record: &Resource) -> Vec<String> {
+    let roles = record.labels.iter().filter_map(|(key, value)| match key.as_str() {
+        "machine.openshift.io/cluster-api-machine-role" | "kubernetes.io/role" => Some(value.as_str()),
+        "cluster.x-k8s.io/control-plane" => Some("control-plane"),
+        key => key.strip_prefix("node-role.kubernetes.io/"),
+    });
+    let roles: std::collections::BTreeSet<&str> = roles.filter(|role| !role.is_empty()).collect();
+    roles.into_iter().map(String::from).collect()
+}
+
+/// Reads the scheduler's message. The oldest and the newest versions do not name the taint.
+fn blocked_by(message: &str) -> Role {
+    let reasons = message.split("preemption:").next().unwrap_or(message);
+    let named = reasons.split("taint {").skip(1).filter_map(|rest| rest.split_once(':'));
+    Role::Workload {
+        blocked_by: named.map(|(key, _)| key.to_owned()).collect(),
+        blocked_by_unnamed: reasons.contains("had taints that") || reasons.contains("untolerated taint(s)"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_each_wording_of_the_scheduler() {
+        for (message, keys, unnamed) in [
+            ("0/2 nodes are available: 2 node(s) had taints that the pod didn't tolerate.", vec![], true),
+            (
+                "0/2 nodes are available: 2 node(s) had taint {a/b: true}, that the pod didn't tolerate.",
+                vec!["a/b"],
+                false,
+            ),
+            (
+                "0/3 nodes are available: 1 node(s) had untolerated taint {a: }, 2 node(s) had untolerated taint {b: c}. preemption: 0/3 taint {d: }",
+                vec!["a", "b"],
+                false,
+            ),
+            ("0/2 nodes are available: 2 node(s) had untolerated taint(s).", vec![], true),
+        ] {
+            let blocked = Role::Workload {
+                blocked_by: keys.into_iter().map(String::from).collect(),
+                blocked_by_unnamed: unnamed,
+            };
+            assert_eq!(blocked_by(message), blocked, "{message}");
+        }
+    }
+}

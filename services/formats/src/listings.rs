@@ -1,0 +1,180 @@
+//! Turns the drafts of one import into listings: dates them, and decides how complete each is.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use ledger::listing::{self, Members, Series, VMS};
+use ledger::{Time, count};
+use proto::{Completeness, Event, Evidence};
+
+use crate::{Cause, Draft, Options, Refusal, kubernetes};
+
+#[derive(Default)]
+pub struct Listings {
+    /// In an order in which each listing follows what it refers to.
+    pub events: Vec<Event>,
+    /// For the user: what was taken to be what.
+    pub remarks: Vec<String>,
+    pub refusals: Vec<Refusal>,
+}
+
+/// A file's part of a listing.
+struct Part {
+    file: String,
+    completeness: Completeness,
+    members: Members,
+}
+
+/// A scope, a kind and a time.
+type Key = (String, String, Time);
+
+pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
+    let mut listings = Listings::default();
+    let mut parts: BTreeMap<Key, Part> = BTreeMap::new();
+    let mut declared: BTreeMap<Key, Part> = BTreeMap::new();
+
+    for mut draft in pooled(drafts).into_iter().filter(Draft::is_something) {
+        let (at, dating) = date(&draft, options);
+        let dump = std::mem::take(&mut draft.dump);
+        let cluster = dump.settle(&mut draft, at, options, &mut listings.events);
+        let (completeness, why) = completeness(&draft, dating, options);
+        let part = |completeness, members| Part { file: draft.name.clone(), completeness, members };
+
+        let named = match declared_kinds(&draft, cluster.as_deref(), options) {
+            Ok(named) => named,
+            Err(cause) => {
+                listings.refusals.push(Refusal { file: draft.name.clone(), record: None, cause });
+                continue;
+            }
+        };
+        declared.extend(
+            named.iter().map(|(scope, kind)| ((scope.clone(), kind.clone(), at), part(completeness, Members::new()))),
+        );
+        if draft.listed.is_empty() && named.is_empty() {
+            let cause = draft.needs.filter(|_| options.complete && draft.flaw.is_none()).map(Cause::EmptyListing);
+            listings.refusals.extend(cause.map(|cause| Refusal { file: draft.name.clone(), record: None, cause }));
+            continue;
+        }
+        listings.remarks.push(remark(&draft, &named, at, dating.unwrap_or("the file's modification time"), why));
+
+        for (key, members) in std::mem::take(&mut draft.listed) {
+            let is_declared = options.kinds.is_empty() || key.1 == VMS || named.contains(&key);
+            let completeness = match key.0.split_once(':') {
+                Some((_, "")) => Completeness::Partial,
+                _ if is_declared => completeness,
+                _ => completeness.min(Completeness::Undeclared),
+            };
+            add(&mut parts, (key.0, key.1, at), Part { file: draft.name.clone(), completeness, members });
+        }
+    }
+
+    // A kind that the user names is empty only if no file of the import has it.
+    declared.retain(|(scope, kind, _), _| !parts.keys().any(|key| (&key.0, &key.1) == (scope, kind)));
+    for ((scope, kind, at), Part { file, completeness, members }) in parts.into_iter().chain(declared) {
+        let mut events = listing::events(Series { scope, kind, completeness }, at, members);
+        events.iter_mut().for_each(|event| event.source = "listing".into());
+        if let Some(listing) = events.last_mut() {
+            listing.evidence = Some(Evidence { file, ..Evidence::default() });
+        }
+        listings.events.extend(events);
+    }
+    listings
+}
+
+/// Files of one scope, kind and time are pages of one listing, which is as complete as the worst of them.
+fn add(parts: &mut BTreeMap<Key, Part>, key: Key, part: Part) {
+    match parts.entry(key) {
+        Entry::Vacant(entry) => drop(entry.insert(part)),
+        Entry::Occupied(mut entry) => {
+            let whole = entry.get_mut();
+            whole.completeness = whole.completeness.min(part.completeness);
+            whole.members.extend(part.members);
+        }
+    }
+}
+
+/// A bundle is one listing, and so are the files of one folder that hold one record each.
+fn pooled(mut drafts: Vec<Draft>) -> Vec<Draft> {
+    drafts.sort_by(|one, other| one.name.cmp(&other.name));
+    let mut pools: BTreeMap<(String, bool), Draft> = BTreeMap::new();
+    let mut alone = Vec::new();
+    for mut draft in drafts {
+        draft.is_enveloped |= kubernetes::bundle::root(&draft.name).is_some();
+        let folder = || draft.name.rsplit_once('/').map_or("", |(folder, _)| folder);
+        let key = match kubernetes::bundle::root(&draft.name) {
+            Some(root) => (root.to_owned(), true),
+            None if !draft.is_enveloped && draft.records <= 1 => (folder().to_owned(), false),
+            None => {
+                alone.push(draft);
+                continue;
+            }
+        };
+        match pools.entry(key) {
+            Entry::Vacant(entry) => drop(entry.insert(draft)),
+            Entry::Occupied(mut entry) => {
+                entry.get_mut().name = format!("{}/", entry.key().0.trim_end_matches('/'));
+                entry.get_mut().absorb(draft);
+            }
+        }
+    }
+    pools.into_values().chain(alone).collect()
+}
+
+/// The listing's time, and what gave it unless that was the file system.
+fn date(draft: &Draft, options: &Options) -> (Time, Option<&'static str>) {
+    let carried = draft.captured.or_else(|| draft.dump.captured());
+    match options.observed_at.map(|at| (at, "--observed-at")).or(carried) {
+        Some((at, dating)) => (at, Some(dating)),
+        None => (draft.modified.min(options.now), None),
+    }
+}
+
+fn completeness(draft: &Draft, dating: Option<&str>, options: &Options) -> (Completeness, String) {
+    let is_selection = !draft.is_enveloped && draft.records == 1;
+    match (draft.flaw, dating) {
+        (Some(flaw), _) => (Completeness::Partial, format!("not complete, because {flaw}")),
+        _ if is_selection => (Completeness::Partial, "one record outside any list, so no listing of the others".into()),
+        _ if !options.complete => (Completeness::Undeclared, "not declared complete".into()),
+        (None, None) => (Completeness::Undeclared, "not complete without --observed-at".into()),
+        (None, Some(_)) => (Completeness::Complete, "complete".into()),
+    }
+}
+
+/// The scopes and kinds that `--kinds` names, of those that this draft could be a listing of.
+fn declared_kinds(draft: &Draft, cluster: Option<&str>, options: &Options) -> Result<Vec<(String, String)>, Cause> {
+    let mut named = Vec::new();
+    for word in &options.kinds {
+        if ["vms", "vm", "instances", "instance"].contains(&word.to_lowercase().as_str()) {
+            let scope =
+                options.scope.clone().filter(|scope| draft.is_empty_list() && cluster.is_none() && scope.contains(':'));
+            named.extend(scope.map(|scope| (scope, VMS.to_owned())));
+            continue;
+        }
+        let mut kinds = kubernetes::kinds_named(word);
+        if kinds.is_empty() {
+            return Err(Cause::UnknownKind(word.clone()));
+        }
+        // `machines` means whichever API's Machines the file has.
+        let is_listed = |kind: &String| draft.listed.keys().any(|key| key.1 == *kind);
+        if kinds.iter().any(is_listed) {
+            kinds.retain(is_listed);
+        }
+        named.extend(cluster.into_iter().flat_map(|scope| kinds.iter().map(|kind| (scope.to_owned(), kind.clone()))));
+    }
+    Ok(named)
+}
+
+fn remark(draft: &Draft, named: &[(String, String)], at: Time, dating: &str, completeness: String) -> String {
+    let mut scopes: Vec<&str> = draft.listed.keys().chain(named).map(|(scope, _)| scope.as_str()).collect();
+    scopes.sort_unstable();
+    scopes.dedup();
+    let members = draft.listed.values().map(Members::len).sum();
+    let scopes: Vec<_> =
+        scopes.iter().map(|it| if it.ends_with(':') { "an unknown scope (see --scope)" } else { it }).collect();
+    format!(
+        "{}: {} in {} as of {at} (by {dating}); {completeness}",
+        draft.name,
+        count(members, "record"),
+        scopes.join(", ")
+    )
+}

@@ -1,0 +1,71 @@
+//! Reads XML as the JSON that it resembles: an element is an object, or text, and a repeated element is an array.
+
+use std::io::{BufReader, Read};
+
+use quick_xml::Reader;
+use quick_xml::escape::resolve_predefined_entity;
+use quick_xml::events::Event;
+use serde_json::{Map, Value, json};
+
+use super::{LARGEST_RECORD, past_record_limit};
+use crate::Cause;
+use crate::context::Context;
+
+const DEEPEST_ELEMENT: usize = 64;
+
+#[derive(Default)]
+struct Element {
+    children: Map<String, Value>,
+    text: String,
+}
+
+pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
+    let malformed = |problem: &dyn std::fmt::Display| Cause::Malformed { syntax: "XML", problem: problem.to_string() };
+    let mut reader = Reader::from_reader(BufReader::new(input.take(LARGEST_RECORD as u64)));
+    reader.config_mut().expand_empty_elements = true;
+    let (mut open, mut buffer) = (Vec::<Element>::new(), Vec::new());
+    loop {
+        buffer.clear();
+        match (reader.read_event_into(&mut buffer).map_err(|error| malformed(&error))?, open.last_mut()) {
+            (Event::Start(_), _) => {
+                if open.len() == DEEPEST_ELEMENT {
+                    return Err(Cause::PastLimit(format!("{DEEPEST_ELEMENT} elements, one within another")));
+                }
+                open.push(Element::default());
+            }
+            (Event::Text(text), Some(element)) => element.text += &text.xml10_content(),
+            (Event::CData(text), Some(element)) => element.text += &text.xml10_content(),
+            (Event::GeneralRef(entity), Some(element)) => {
+                match entity.resolve_char_ref().map_err(|error| malformed(&error))? {
+                    Some(character) => element.text.push(character),
+                    None => {
+                        element.text +=
+                            resolve_predefined_entity(&entity).ok_or_else(|| malformed(&"an unknown entity"))?
+                    }
+                }
+            }
+            (Event::End(end), _) => {
+                let Element { children, text } = open.pop().unwrap_or_default();
+                let value =
+                    if children.is_empty() { Value::String(text.trim().into()) } else { Value::Object(children) };
+                let name: &str = end.local_name().into_inner();
+                match open.last_mut() {
+                    Some(parent) => adopt(&mut parent.children, name, value),
+                    None => context.record(&json!({ name: value })),
+                }
+            }
+            (Event::Eof, _) if reader.get_ref().get_ref().limit() == 0 => return Err(past_record_limit()),
+            (Event::Eof, Some(_)) => return Err(Cause::CutOff),
+            (Event::Eof, None) => return Ok(()),
+            _ => {}
+        }
+    }
+}
+
+fn adopt(children: &mut Map<String, Value>, name: &str, child: Value) {
+    match children.get_mut(name) {
+        Some(Value::Array(siblings)) => siblings.push(child),
+        Some(sibling) => *sibling = Value::Array(vec![sibling.take(), child]),
+        None => drop(children.insert(name.into(), child)),
+    }
+}

@@ -1,0 +1,57 @@
+use formats::{Outcome, Refusal};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// A folder of nothing but bad files should not fill the memory.
+const MOST_ERRORS: usize = 1000;
+
+/// What an import did.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Report {
+    /// What `retract` takes. Null after a dry run.
+    pub batch: Option<String>,
+    pub files: u64,
+    pub records: u64,
+    /// The new ones; after a dry run, all. Null unless the import waited until queries saw them.
+    pub events: Option<u64>,
+    pub duplicates: Option<u64>,
+    /// Records that say nothing about VMs.
+    pub skipped: u64,
+    /// Files within a folder or an archive that are of no known kind.
+    pub unknown_files: u64,
+    pub errors: Vec<Refused>,
+    /// How many errors there were besides those listed.
+    pub more_errors: u64,
+    /// How each listing was dated, and whether it counts as complete.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Refused {
+    pub file: String,
+    /// Counted from 1. Null where the whole file is at fault.
+    pub record: Option<u64>,
+    pub message: String,
+}
+
+impl Report {
+    pub(crate) fn add(&mut self, outcome: Outcome) {
+        self.files += 1;
+        self.records += outcome.records;
+        self.skipped += outcome.skipped;
+        self.more_errors += outcome.more_refusals;
+        outcome.refusals.into_iter().for_each(|refusal| self.refuse(refusal));
+        for remark in outcome.remarks {
+            if !self.notes.iter().any(|note| note == remark) {
+                self.notes.push(remark.into());
+            }
+        }
+    }
+
+    pub(crate) fn refuse(&mut self, Refusal { file, record, cause }: Refusal) {
+        match self.errors.len() {
+            ..MOST_ERRORS => self.errors.push(Refused { file, record, message: cause.to_string() }),
+            _ => self.more_errors += 1,
+        }
+    }
+}

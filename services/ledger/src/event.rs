@@ -1,0 +1,155 @@
+//! What every part of the ledger needs to know about a single event.
+
+use prost::Message;
+use proto::sighted::What;
+use proto::{Change, Completeness, Event, State};
+
+use crate::wording::{count, list};
+use crate::{Subject, SubjectKind, Time};
+
+/// A 128-bit hash of the parts, in hexadecimal.
+pub fn digest(parts: &[&[u8]]) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+    }
+    hasher.finalize().to_hex()[..32].to_owned()
+}
+
+/// A hash of what the event says, whoever carried it and whenever.
+pub fn content_id(event: &Event) -> String {
+    let said = Event {
+        subject: event.subject.clone(),
+        occurred_at: event.occurred_at,
+        actor: event.actor.clone(),
+        place: event.place.clone(),
+        scope: event.scope.clone(),
+        change: event.change.clone(),
+        ..Event::default()
+    };
+    digest(&[&said.encode_to_vec()])
+}
+
+pub fn time(event: &Event) -> Time {
+    event.occurred_at.map_or(Time::DAWN, Time::from)
+}
+
+/// Whether listings share the event. Such an event has no time and belongs to no batch.
+pub fn is_shared(event: &Event) -> bool {
+    matches!(event.change, Some(Change::Sighted(_) | Change::Manifest(_)))
+}
+
+pub fn principal(event: &Event) -> Option<&str> {
+    event.actor.as_ref().map(|actor| actor.principal.as_str()).filter(|principal| !principal.is_empty())
+}
+
+pub(crate) fn vm_record(event: &Event) -> Option<&proto::Vm> {
+    match event.change.as_ref()? {
+        Change::Allocated(vm) | Change::Sighted(proto::Sighted { what: Some(What::Vm(vm)) }) => Some(vm),
+        _ => None,
+    }
+}
+
+pub(crate) fn resource(event: &Event) -> Option<&proto::Resource> {
+    match event.change.as_ref()? {
+        Change::Claimed(it) | Change::Sighted(proto::Sighted { what: Some(What::Resource(it)) }) => Some(it),
+        _ => None,
+    }
+}
+
+/// The name of the event's field in the contract.
+pub fn kind(event: &Event) -> &'static str {
+    match event.change {
+        Some(Change::Allocated(_)) => "allocated",
+        Some(Change::StateChanged(_)) => "state_changed",
+        Some(Change::Tagged(_)) => "tagged",
+        Some(Change::Untagged(_)) => "untagged",
+        Some(Change::Terminated(_)) => "terminated",
+        Some(Change::Claimed(_)) => "claimed",
+        Some(Change::Released(_)) => "released",
+        Some(Change::Tainted(_)) => "tainted",
+        Some(Change::Untainted(_)) => "untainted",
+        Some(Change::Sighted(_)) => "sighted",
+        Some(Change::Manifest(_)) => "manifest",
+        Some(Change::Listing(_)) => "listing",
+        Some(Change::Retired(_)) => "retired",
+        Some(Change::Acknowledged(_)) => "acknowledged",
+        Some(Change::Retracted(_)) => "retracted",
+        None => "unknown",
+    }
+}
+
+/// What happened, in a few words.
+pub fn describe(event: &Event) -> String {
+    let state = |state: State| crate::view::State::from(state).to_string();
+    let Some(change) = &event.change else { return "a kind of change that this version does not know".into() };
+    match change {
+        Change::Allocated(vm) if vm.instance_type.is_empty() => "launched".into(),
+        Change::Allocated(vm) => format!("launched as {}", vm.instance_type),
+        Change::StateChanged(change) if change.state() == State::Unspecified => format!("now {}", change.lifecycle),
+        Change::StateChanged(change) => format!("now {}", state(change.state())),
+        Change::Tagged(it) => format!("tagged {}", list(it.tags.iter().map(|(key, value)| format!("{key}={value}")))),
+        Change::Untagged(it) if it.all => "all tags removed".into(),
+        Change::Untagged(it) => format!("untagged {}", list(it.tags.iter().map(|tag| tag.key.clone()))),
+        Change::Terminated(it) if it.reason.is_empty() => "terminated".into(),
+        Change::Terminated(it) => format!("terminated: {}", it.reason),
+        Change::Claimed(it) => format!("{} {} written", it.kind, it.name),
+        Change::Released(_) => "removed".into(),
+        Change::Tainted(taint) => format!("tainted {}:{}", taint.key, taint.effect),
+        Change::Untainted(taint) => format!("untainted {}", taint.key),
+        Change::Sighted(sighted) => match &sighted.what {
+            Some(What::Vm(vm)) => format!("listed as {}", state(vm.state())),
+            Some(What::Resource(it)) => format!("{} {} listed", it.kind, it.name),
+            None => "listed".into(),
+        },
+        Change::Manifest(it) if it.parts.is_empty() => format!("{} of a listing", count(it.members.len(), "member")),
+        Change::Manifest(it) => format!("a listing in {}", count(it.parts.len(), "part")),
+        Change::Listing(it) if it.completeness() == Completeness::Complete => {
+            format!("complete listing of {}: {}", it.kind, it.members)
+        }
+        Change::Listing(it) => format!("listing of {}, not complete: {}", it.kind, it.members),
+        Change::Retired(_) => "declared gone for good".into(),
+        Change::Acknowledged(it) if it.withdrawn => "acknowledgement withdrawn".into(),
+        Change::Acknowledged(it) => format!("acknowledged: {}", it.reason),
+        Change::Retracted(_) => "retracted".into(),
+    }
+}
+
+/// Why an event that another system wrote cannot be taken.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Invalid {
+    #[error("it has no change, such as `allocated` or `tagged`")]
+    NoChange,
+    #[error("`occurred_at` is missing, or is not between the years 1970 and 9999")]
+    NoTime,
+    #[error("the subject of `{kind}` must be {expected}, and {subject:?} is not")]
+    WrongSubject { kind: &'static str, expected: &'static str, subject: String },
+    #[error("`claimed` needs the record's `kind` and `name`")]
+    Nameless,
+    #[error("`{0}` is part of a listing, which only an import can write")]
+    PartOfListing(&'static str),
+}
+
+pub fn validate(event: &Event) -> Result<(), Invalid> {
+    use SubjectKind::{Batch, Claim, Cluster, Finding, Scope, Vm};
+    let (kinds, expected): (&[SubjectKind], _) = match event.change.as_ref().ok_or(Invalid::NoChange)? {
+        Change::Sighted(_) | Change::Manifest(_) | Change::Listing(_) => {
+            return Err(Invalid::PartOfListing(kind(event)));
+        }
+        Change::Claimed(it) if it.kind.is_empty() || it.name.is_empty() => return Err(Invalid::Nameless),
+        Change::Claimed(_) | Change::Released(_) => (&[Claim], "`claim:<id>`"),
+        Change::Tainted(_) | Change::Untainted(_) => (&[Claim, Vm], "a Node's `claim:<id>`, or a VM"),
+        Change::Retired(_) => (&[Cluster, Scope], "`cluster:<name>`"),
+        Change::Acknowledged(_) => (&[Finding], "a finding's id"),
+        Change::Retracted(_) => (&[Batch], "`batch:<batch>`"),
+        _ => (&[Vm], "a VM, such as `aws:i-0abc`"),
+    };
+    let subject = Subject::from(event.subject.as_str());
+    if subject.local().is_empty() || !kinds.contains(&subject.kind()) {
+        return Err(Invalid::WrongSubject { kind: kind(event), expected, subject: subject.into() });
+    }
+    if !(Time::from_millis(0)..Time::LATEST).contains(&time(event)) {
+        return Err(Invalid::NoTime);
+    }
+    Ok(())
+}

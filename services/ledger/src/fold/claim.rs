@@ -1,0 +1,219 @@
+//! The history of an orchestrator's record.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use proto::{Change, Event, Resource, Taint};
+
+use super::cluster::{Cluster, clusters_of_scope};
+use super::presence::{End, Presence, Sight};
+use crate::timeline::Timeline;
+use crate::view::ClaimRef;
+use crate::vocabulary::{Pointer, Reading, Role, Tags, TaintClass, TaintMeaning, Vocabulary};
+use crate::{Inquiry, Known, Span, Subject, Time, event};
+
+/// A Node is marked unready within this long of its VM falling silent.
+const READINESS_LAG: Duration = Duration::from_mins(1);
+
+pub struct Claim<'w> {
+    pub id: Subject,
+    /// Its creation, else the first that was heard of it.
+    pub born: Time,
+    pub history: Timeline<Version<'w>>,
+    pub end: Option<End>,
+    pub presence: Presence<'w>,
+}
+
+#[derive(Clone)]
+pub struct Version<'w> {
+    pub record: &'w Resource,
+    pub reading: Reading,
+    pub taints: Vec<Stain<'w>>,
+}
+
+/// A taint on a Node, with its age.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stain<'w> {
+    pub taint: &'w Taint,
+    pub meaning: TaintMeaning,
+    pub since: Time,
+}
+
+impl<'w> Claim<'w> {
+    /// `None` if no event has described the record.
+    pub fn load(inquiry: &Inquiry<'w>, id: &Subject) -> Known<Option<Self>> {
+        let presence = Presence::new(inquiry.dossier(id)?);
+        let moments = presence.moments(inquiry)?;
+        let Some(history) = history(inquiry.vocabulary, &moments) else { return Ok(None) };
+        let created = history.first().record.created_at.map(Time::from);
+        let born = history.changes().take(1).chain(created).min().unwrap_or(Time::DAWN);
+
+        let mut claim = Self { id: id.clone(), born, history, end: None, presence };
+        let missed = claim.presence.missed(inquiry, &claim.reading().listed_as, None, born, || Ok(None))?;
+        claim.end = [claim.removal(inquiry)?, missed, claim.retirement(inquiry)?]
+            .into_iter()
+            .flatten()
+            .min_by_key(|end| end.at);
+        Ok(Some(claim))
+    }
+
+    /// Loads those of `ids` that are described.
+    pub fn load_all<'a>(inquiry: &Inquiry<'w>, ids: impl IntoIterator<Item = &'a Subject>) -> Known<Vec<Self>> {
+        ids.into_iter().filter_map(|id| Self::load(inquiry, id).transpose()).collect()
+    }
+
+    /// A read that still shows the record puts off its stated removal: that read must not seem to lack it.
+    fn removal(&self, inquiry: &Inquiry) -> Known<Option<End>> {
+        let removal = self.presence.events.iter().rfind(|event| matches!(event.change, Some(Change::Released(_))));
+        let Some(mut end) = removal.map(|event| End::stated(event)) else { return Ok(None) };
+        if self.seen(inquiry, Span::onward(end.at.next()))?.is_some() {
+            end.at = self.presence.last_seen(inquiry, Time::NEVER, describes)?.map_or(end.at, Time::next);
+        }
+        Ok(Some(end))
+    }
+
+    fn retirement(&self, inquiry: &Inquiry<'w>) -> Known<Option<End>> {
+        let mut ends = Vec::new();
+        for cluster in self.clusters(inquiry)? {
+            ends.extend(cluster.ends_of(self.scopes()).map(End::stated));
+        }
+        for scope in self.scopes() {
+            for retirement in inquiry.dossier(&Subject::scope(scope))?.events().filter(|it| event::time(it) > self.born)
+            {
+                if !self.outlives(inquiry, retirement)? {
+                    ends.push(End::stated(retirement));
+                }
+            }
+        }
+        Ok(ends.into_iter().filter(|end| end.at > self.born).min_by_key(|end| end.at))
+    }
+
+    /// Whether a read over an hour after its cluster's stated end still shows it.
+    pub fn outlives(&self, inquiry: &Inquiry, retirement: &Event) -> Known<bool> {
+        let at = event::time(retirement);
+        Ok(self.born < at && self.seen(inquiry, Span::onward((at + Cluster::DYING).next()))?.is_some())
+    }
+
+    /// The tagged cluster that it names, else those that its scopes have turned out to be.
+    pub fn clusters(&self, inquiry: &Inquiry<'w>) -> Known<Vec<Cluster<'w>>> {
+        let mut names: BTreeSet<&str> = self.reading().cluster.as_deref().into_iter().collect();
+        if names.is_empty() {
+            for scope in self.scopes() {
+                names.extend(clusters_of_scope(inquiry, scope)?);
+            }
+        }
+        names.into_iter().map(|name| Cluster::load(inquiry, name)).collect()
+    }
+
+    /// The name to show for its cluster when its VM gives none.
+    pub fn cluster_name(&self, inquiry: &Inquiry<'w>) -> Known<Option<String>> {
+        let label = || self.scopes().into_iter().next().map(|scope| Subject::from(scope).local().to_owned());
+        Ok(match self.clusters(inquiry)?.as_slice() {
+            [cluster] => Some(cluster.name.clone()),
+            _ => label(),
+        })
+    }
+
+    pub fn scopes(&self) -> BTreeSet<&str> {
+        self.presence.scopes().collect()
+    }
+
+    pub fn span(&self) -> Span {
+        Span::new(self.born, self.end.as_ref().map_or(Time::NEVER, |end| end.at))
+    }
+
+    pub fn at(&self, time: Time) -> &Version<'w> {
+        self.history.at(time)
+    }
+
+    pub fn record(&self) -> &'w Resource {
+        self.history.last().record
+    }
+
+    pub fn reading(&self) -> &Reading {
+        &self.history.last().reading
+    }
+
+    pub fn is_node(&self) -> bool {
+        self.reading().role == Role::Node
+    }
+
+    pub fn is_owner(&self) -> bool {
+        matches!(self.reading().role, Role::Owner(_))
+    }
+
+    /// Whether it can hold a VM, unlike a group or a workload.
+    pub fn is_holder(&self) -> bool {
+        matches!(self.reading().role, Role::Owner(_) | Role::Layer | Role::Node)
+    }
+
+    pub fn labels(&self) -> Tags<'w> {
+        self.record().labels.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
+    }
+
+    /// The first time within the span that it was read.
+    pub fn seen(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
+        self.presence.first_seen(inquiry, span, describes)
+    }
+
+    /// The last time that a Node's readiness showed its VM to be alive.
+    pub fn last_heartbeat(&self, inquiry: &Inquiry) -> Known<Option<Time>> {
+        let is_timely =
+            |event: &Event| event::resource(event).is_some_and(|it| it.ready && it.overdue_heartbeat_at.is_none());
+        let timely = self.presence.last_seen(inquiry, Time::NEVER, is_timely)?.map(|at| at - READINESS_LAG);
+        let overdue = self.history.steps().filter_map(|(_, version)| version.record.overdue_heartbeat_at);
+        Ok(overdue.map(Time::from).chain(timely).max())
+    }
+
+    /// Its kind and name, for a sentence.
+    pub fn label(&self) -> String {
+        format!("{} {}", self.record().kind, self.record().name)
+    }
+
+    pub fn reference(&self) -> ClaimRef {
+        ClaimRef { id: self.id.to_string(), kind: self.record().kind.clone(), name: self.record().name.clone() }
+    }
+}
+
+fn describes(event: &Event) -> bool {
+    event::resource(event).is_some()
+}
+
+fn history<'w>(vocabulary: &Vocabulary, moments: &[(Time, &'w Event)]) -> Option<Timeline<Version<'w>>> {
+    let mut steps: Vec<(Time, Version)> = Vec::new();
+    for &(at, event) in moments {
+        let before = steps.last().map(|(_, version)| version);
+        let stain = |taint: &'w Taint, created: Option<Time>| {
+            let meaning = (vocabulary.taint)(taint);
+            let kept = before.into_iter().flat_map(|it| &it.taints).find(|it| same_taint(it.taint, taint));
+            let from_birth = created.filter(|_| before.is_none() && meaning.class == TaintClass::Birth);
+            let since = taint.added_at.map(Time::from).or(meaning.since).or(kept.map(|it| it.since)).or(from_birth);
+            Stain { taint, meaning, since: since.unwrap_or(at).min(at) }
+        };
+
+        let version = match (event::resource(event), &event.change, before) {
+            (Some(record), ..) => {
+                let mut reading = (vocabulary.reading)(record);
+                // An id, once given, never changes: a record without it was redacted.
+                if let (Pointer::Unset, Some(before)) = (&reading.vm, before) {
+                    reading.vm = before.reading.vm.clone();
+                }
+                let taints = record.taints.iter().map(|taint| stain(taint, record.created_at.map(Time::from)));
+                Version { record, reading, taints: taints.collect() }
+            }
+            (_, Some(change @ (Change::Tainted(taint) | Change::Untainted(taint))), Some(before)) => {
+                let mut version = before.clone();
+                version.taints.retain(|it| !same_taint(it.taint, taint));
+                version.taints.extend(matches!(change, Change::Tainted(_)).then(|| stain(taint, None)));
+                version
+            }
+            _ => continue,
+        };
+        steps.push((at, version));
+    }
+    Timeline::from_steps(steps)
+}
+
+fn same_taint(known: &Taint, named: &Taint) -> bool {
+    known.key == named.key && (named.effect.is_empty() || known.effect == named.effect)
+}

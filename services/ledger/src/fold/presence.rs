@@ -1,0 +1,177 @@
+//! When a subject was seen, and when it was first missed.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use proto::{Change, Completeness, Event};
+
+use crate::listing::{Read, Series};
+use crate::view::Ground;
+use crate::{Dossier, Inquiry, Known, Span, Time, event};
+
+/// How long a listing may lack what has just been made: providers are eventually consistent, and clocks differ.
+const SETTLING: Duration = Duration::from_mins(5);
+
+pub struct Presence<'w> {
+    /// The subject's own events, in order.
+    pub events: Vec<&'w Event>,
+    stays: Vec<Stay<'w>>,
+}
+
+/// Every read of the series within the span shows the subject like this.
+struct Stay<'w> {
+    series: Series,
+    span: Span,
+    sighting: &'w Event,
+}
+
+/// One piece of evidence: an event, or a read.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Sight {
+    pub at: Time,
+    event: String,
+    witness: String,
+}
+
+impl Sight {
+    pub fn of_event(event: &Event) -> Self {
+        let witness = match event::principal(event) {
+            Some(principal) => format!("{}, by {principal}", event.source),
+            None => event.source.clone(),
+        };
+        Self { at: event::time(event), event: event.id.clone(), witness }
+    }
+
+    pub fn of_read(series: &Series, read: &Read) -> Self {
+        Self { at: read.at, event: read.event.clone(), witness: series.to_string() }
+    }
+
+    /// This, as the evidence for a fact.
+    pub fn shows(&self, fact: &str) -> Ground {
+        Ground { at: self.at, event: self.event.clone(), text: format!("{fact}: {}", self.witness) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct End {
+    pub at: Time,
+    /// The last time that the subject is known to have been there. For a stated end, the end itself.
+    pub last_sign: Time,
+    pub evidence: Sight,
+    /// It was stated, and not inferred from absence.
+    pub stated: bool,
+    pub by: Option<String>,
+}
+
+impl End {
+    pub fn stated(event: &Event) -> Self {
+        let at = event::time(event);
+        let by = event::principal(event).map(String::from);
+        Self { at, last_sign: at, evidence: Sight::of_event(event), stated: true, by }
+    }
+}
+
+impl<'w> Presence<'w> {
+    pub fn new(dossier: &'w Dossier) -> Self {
+        let mut stays = Vec::new();
+        let mut marks = dossier.marks().peekable();
+        while let Some((series, from, sighting)) = marks.next() {
+            let until = marks.peek().filter(|next| next.0 == series).map_or(Time::NEVER, |next| next.1);
+            stays.extend(sighting.map(|sighting| Stay { series, span: Span::new(from, until), sighting }));
+        }
+        Self { events: dossier.events().collect(), stays }
+    }
+
+    pub fn scopes(&self) -> impl Iterator<Item = &str> {
+        let stated = self.events.iter().map(|event| event.scope.as_str()).filter(|scope| !scope.is_empty());
+        self.stays.iter().map(|stay| stay.series.scope.as_str()).chain(stated)
+    }
+
+    /// The events and the sightings, in order of time.
+    ///
+    /// An unchanged sighting is stored once, yet each read says it anew. So it comes again at the first read after
+    /// anything else was said.
+    pub fn moments(&self, inquiry: &Inquiry<'w>) -> Known<Vec<(Time, &'w Event)>> {
+        let stated = self.events.iter().map(|&event| (event::time(event), event));
+        let mut moments: Vec<_> = stated.chain(self.stays.iter().map(|stay| (stay.span.from, stay.sighting))).collect();
+        let changes: BTreeSet<Time> = moments.iter().map(|&(at, _)| at).collect();
+
+        for stay in &self.stays {
+            let mut said_at = stay.span.from;
+            for &change in changes.range(stay.span.from..stay.span.until) {
+                if change > said_at {
+                    let Some(read) = inquiry.first_read(&stay.series, stay.span.starting(change))? else { break };
+                    moments.push((read.at, stay.sighting));
+                    said_at = read.at;
+                }
+            }
+        }
+        moments.sort_by_key(|&(at, event)| (at, event::is_shared(event).then_some(&event.id)));
+        Ok(moments)
+    }
+
+    /// The first event or read within the span that shows the subject, and whose event or sighting `fits`.
+    pub fn first_seen(&self, inquiry: &Inquiry, span: Span, fits: impl Fn(&Event) -> bool) -> Known<Option<Sight>> {
+        let stated = self.events.iter().find(|event| span.contains(event::time(event)) && fits(event));
+        let mut first = stated.map(|event| Sight::of_event(event));
+        for stay in self.stays.iter().filter(|stay| fits(stay.sighting)) {
+            let span = first.as_ref().map_or(span, |first| Span::new(span.from, first.at));
+            if let Some(read) = inquiry.first_read(&stay.series, stay.span.within(span))? {
+                first = Some(Sight::of_read(&stay.series, read));
+            }
+        }
+        Ok(first)
+    }
+
+    /// The time of the last event or read before `until` that shows the subject, and whose event or sighting `fits`.
+    pub fn last_seen(&self, inquiry: &Inquiry, until: Time, fits: impl Fn(&Event) -> bool) -> Known<Option<Time>> {
+        let stated = self.events.iter().rev().find(|event| event::time(event) < until && fits(event));
+        let mut last = stated.map(|event| event::time(event));
+        for stay in self.stays.iter().rev().filter(|stay| fits(stay.sighting)) {
+            let span = Span::new(last.unwrap_or(Time::DAWN), until);
+            last = last.max(inquiry.last_read(&stay.series, stay.span.within(span))?.map(|read| read.at));
+        }
+        Ok(last)
+    }
+
+    /// The first complete listing that lacks the subject, and that no later sign of life contradicts.
+    ///
+    /// Only the listings of `kind` in the subject's own scopes count: those that have shown it, and `scope`.
+    pub fn missed(
+        &self,
+        inquiry: &Inquiry,
+        kind: &str,
+        scope: Option<&str>,
+        born: Time,
+        other_sign: impl Fn() -> Known<Option<Time>>,
+    ) -> Known<Option<End>> {
+        let is_sign = |event: &Event| !matches!(event.change, Some(Change::Tainted(_) | Change::Untainted(_)));
+        let stated = self.events.iter().filter(|event| is_sign(event)).map(|event| event::time(event)).max();
+        let stored_sign = self.stays.iter().map(|stay| stay.span.from).chain(stated).fold(born, Time::max);
+
+        let mut ends = Vec::new();
+        for scope in self.scopes().chain(scope).collect::<BTreeSet<_>>() {
+            let series = Series::new(scope, kind, Completeness::Complete);
+            let earliest = match self.stays.iter().rfind(|stay| stay.series == series) {
+                Some(stay) => stay.span.until,
+                None => stated.unwrap_or(born).max(born) + SETTLING,
+            };
+            // Most subjects stop here, without asking for their last sighting, which each poll would change.
+            if inquiry.first_read(&series, Span::onward(earliest.max(stored_sign.next())))?.is_none() {
+                continue;
+            }
+            let last_sign =
+                self.last_seen(inquiry, Time::NEVER, is_sign)?.max(other_sign()?).map_or(born, |it| it.max(born));
+            if let Some(read) = inquiry.first_read(&series, Span::onward(earliest.max(last_sign.next())))? {
+                ends.push(End {
+                    at: read.at,
+                    last_sign,
+                    evidence: Sight::of_read(&series, read),
+                    stated: false,
+                    by: None,
+                });
+            }
+        }
+        Ok(ends.into_iter().min_by_key(|end| end.at))
+    }
+}

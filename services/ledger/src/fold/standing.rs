@@ -1,0 +1,98 @@
+//! Who is expected to hold a VM, and how the VM stands.
+
+use proto::Completeness;
+
+use super::{Case, Cluster};
+use crate::listing::Series;
+use crate::policy::Candidate;
+use crate::timeline::{bounds, covers, stretches};
+use crate::view::Standing;
+use crate::vocabulary::{Owner, Role};
+use crate::{Inquiry, Known, OwnerRule, Policy, Span, Time, event};
+
+#[derive(Clone, Copy)]
+pub enum Expectation<'a> {
+    Controller { owner: Owner, cluster: &'a str },
+    Rule(&'a OwnerRule),
+}
+
+impl PartialEq for Expectation<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Controller { owner, cluster }, Self::Controller { owner: other, cluster: its }) => {
+                (owner, cluster) == (other, its)
+            }
+            (Self::Rule(rule), Self::Rule(other)) => rule.name == other.name,
+            _ => false,
+        }
+    }
+}
+
+impl Case<'_> {
+    /// The owner that its tags or launch name; else the one that held it, while it has that cluster's tag; else a rule.
+    pub fn expectation<'a>(&'a self, policy: &'a Policy, time: Time) -> Option<Expectation<'a>> {
+        let now = self.vm.at(time);
+        let former = || {
+            self.holds_by(time).find_map(|hold| match hold.claim.reading().role {
+                Role::Owner(owner) if hold.claim.reading().cluster == now.origin.cluster => Some(owner),
+                _ => None,
+            })
+        };
+        if let Some(cluster) = &now.origin.cluster
+            && let Some(owner) = now.origin.owner.or_else(former)
+        {
+            return Some(Expectation::Controller { owner, cluster });
+        }
+        let candidate = Candidate {
+            tags: &now.tags,
+            name: now.name().unwrap_or_default(),
+            key_name: now.key_name,
+            launched_by: self.vm.launched_by().unwrap_or_default(),
+            account: &self.vm.place.account,
+        };
+        policy.owner_rule(&candidate).map(Expectation::Rule)
+    }
+
+    /// The spans in which the VM is alive, and an owner is expected but does not hold it.
+    pub fn unheld<'a>(&'a self, policy: &'a Policy) -> Vec<(Span, Expectation<'a>)> {
+        stretches(self.vm.alive(), self.changes(), |at| self.expectation(policy, at).filter(|_| !self.is_owned(at)))
+    }
+}
+
+/// The VM's standing for all the time that it is alive.
+pub fn standings<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>, orphaned: &[Span]) -> Known<Vec<(Span, Standing)>> {
+    let mut unheld = Vec::new();
+    for (span, expectation) in case.unheld(inquiry.policy) {
+        match expectation {
+            // The rule is itself the claim, until a read shows that it has expired.
+            Expectation::Rule(_) => unheld.push((span, Standing::Claimed)),
+            Expectation::Controller { owner, cluster } => {
+                let covered = span.starting(covered_from(inquiry, case, owner, cluster, span.until)?);
+                unheld.extend([(covered, Standing::Pending), (span, Standing::Uncovered)]);
+            }
+        }
+    }
+    let cuts = case.changes().into_iter().chain(bounds(orphaned)).chain(unheld.iter().map(|(span, _)| span.from));
+    Ok(stretches(case.vm.alive(), cuts, |at| {
+        Some(match unheld.iter().find(|(span, _)| span.contains(at)) {
+            Some(_) if covers(orphaned, at) => Standing::Orphaned,
+            Some(&(_, standing)) => standing,
+            None if case.is_owned(at) || case.holds_at(at).next().is_some() => Standing::Claimed,
+            None => Standing::Unowned,
+        })
+    }))
+}
+
+/// When something that can vouch for the VM was first read.
+fn covered_from<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>, owner: Owner, cluster: &str, until: Time) -> Known<Time> {
+    let Some(kind) = owner.claims else { return Ok(Time::NEVER) };
+    let cluster = Cluster::load(inquiry, cluster)?;
+    let mut first = cluster.end_for(&case.vm).map_or(Time::NEVER, |(retirement, _)| event::time(retirement));
+    for (scope, _) in cluster.witnesses(inquiry, kind, &case.vm)? {
+        for completeness in [Completeness::Complete, Completeness::Undeclared] {
+            let series = Series::new(scope, kind.listed_as, completeness);
+            first = inquiry.first_read(&series, Span::new(Time::DAWN, first.min(until)))?.map_or(first, |read| read.at);
+        }
+    }
+    Ok(first)
+}

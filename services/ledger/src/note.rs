@@ -1,0 +1,58 @@
+//! How subjects learn of each other. An assessment posts notes under topics, and other assessments read them.
+//!
+//! No note depends, however indirectly, on itself. So reassessing until nothing changes ends in one state, whatever
+//! the order.
+
+use serde::{Deserialize, Serialize};
+
+use crate::fold::{Link, Voucher};
+use crate::rules::{Burst, Launch, Waste};
+use crate::{Span, Subject};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub enum Topic {
+    /// Notes to a subject, which is assessed whenever they change.
+    Inbox(Subject),
+    /// A name or an address, in lower case.
+    Alias(String),
+    /// The name of an owner claim.
+    ClaimName(String),
+    /// A tagged cluster.
+    Cluster(String),
+    Scope(String),
+    /// The name of a group.
+    Group(String),
+    /// A scope's Nodes that are on no known VM.
+    Unplaced(String),
+    /// A scope's workloads that wait for a Node.
+    Waiting(String),
+}
+
+impl Topic {
+    pub fn alias(alias: &str) -> Self {
+        Self::Alias(alias.to_lowercase())
+    }
+}
+
+/// Equal notes under one topic are one note, however many subjects post it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Note {
+    /// This subject belongs under the topic.
+    Member(Subject),
+    /// To a VM: a claim points at it.
+    Held { claim: Subject, link: Link },
+    /// Under a cluster: a scope's reads tell of it.
+    Voucher(Voucher),
+    /// Under a scope: it is this tagged cluster.
+    Identity { cluster: String },
+    /// Under a cluster: a claim outlived the event that stated the cluster's end.
+    Outlived { retirement: String },
+    /// To an hour of a group's launches.
+    Launch(Launch),
+    /// To a group.
+    Waste(Waste),
+    /// To a group.
+    Burst(Burst),
+    /// To a VM: a storm is the parent of its findings.
+    Parent { storm: String, span: Span },
+}

@@ -1,0 +1,71 @@
+//! Two owner claims of separate chains hold one VM.
+
+use super::finding::{Found, Statement};
+use crate::fold::{Case, Claim, Hold, Sight};
+use crate::view::{Confidence, Kind};
+use crate::wording::list;
+use crate::{Inquiry, Known, Span, Time};
+
+struct Rivalry<'a, 'w> {
+    since: Time,
+    rivals: [(&'a Claim<'w>, Sight); 2],
+}
+
+pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
+    let owners: Vec<&Hold> = case.holds.iter().filter(|hold| hold.claim.is_owner()).collect();
+    let mut rivalries = Vec::new();
+    for (index, &one) in owners.iter().enumerate() {
+        // A record that is mirrored into another API, or moved to another cluster, keeps its name.
+        for &other in owners[..index].iter().filter(|other| other.claim.record().name != one.claim.record().name) {
+            rivalries.extend(rivalry(inquiry, case, other, one)?);
+        }
+    }
+
+    Ok(Found::from_causes(Kind::DoubleClaim, &case.vm.id, &rivalries, [], |at, first, all| {
+        let mut rivals: Vec<_> = all.iter().flat_map(|rivalry| &rivalry.rivals).collect();
+        rivals.sort_by_key(|(claim, _)| (claim.born, &claim.id));
+        rivals.dedup_by_key(|(claim, _)| &claim.id);
+        Statement {
+            since: first.since,
+            confidence: Confidence::Confirmed,
+            reason: None,
+            vms: vec![case.vm.id.clone()],
+            claims: rivals.iter().map(|(claim, _)| claim.reference()).collect(),
+            summary: format!(
+                "{} each hold {}.",
+                list(rivals.iter().map(|(claim, _)| claim.label())),
+                case.vm.label(at)
+            ),
+            next_step: format!(
+                "Removing either in the usual way ends the VM under the other. Find which one uses it, and remove the other while keeping the VM. See: {}",
+                first.rivals[1].0.reading().inspect
+            ),
+            grounds: rivals.iter().map(|(claim, sight)| sight.shows(&format!("{} holds it", claim.label()))).collect(),
+        }
+    }))
+}
+
+/// One read that shows both claims is enough. Separate reads may have caught a hand-over, so they must wait.
+fn rivalry<'a, 'w>(
+    inquiry: &Inquiry<'w>,
+    case: &Case<'w>,
+    one: &'a Hold<'w>,
+    other: &'a Hold<'w>,
+) -> Known<Option<(Span, Rivalry<'a, 'w>)>> {
+    let overlap = one.span.within(other.span);
+    let both_seen = |span| -> Known<Option<(Time, Sight, Sight)>> {
+        let sights = one.claim.seen(inquiry, span)?.zip(other.claim.seen(inquiry, span)?);
+        Ok(sights.map(|(one, other)| (one.at.max(other.at), one, other)))
+    };
+    let Some((first, ..)) = both_seen(overlap)? else { return Ok(None) };
+
+    let since = overlap.from.max(case.vm.born.min(first));
+    let due = since + inquiry.policy.grace(Kind::DoubleClaim, &case.vm.at(since).tags);
+    let opening = match both_seen(Span::instant(first))? {
+        None => both_seen(overlap.starting(due))?,
+        together => together,
+    };
+    Ok(opening.map(|(at, first, second)| {
+        (overlap.starting(at), Rivalry { since, rivals: [(&one.claim, first), (&other.claim, second)] })
+    }))
+}

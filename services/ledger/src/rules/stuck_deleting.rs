@@ -1,0 +1,77 @@
+//! A deletion was asked for and has not happened: of a claim on an alive VM, or of the VM itself.
+
+use super::finding::{Found, Statement};
+use crate::fold::{Case, Claim, Sight};
+use crate::timeline::stretches;
+use crate::view::{Confidence, Kind};
+use crate::vocabulary::TaintClass;
+use crate::wording::{agreeing, list};
+use crate::{Inquiry, Known, Span, Time};
+
+struct Request<'a, 'w> {
+    since: Time,
+    /// `None` where it is the provider that does not finish.
+    claim: Option<&'a Claim<'w>>,
+    sight: Sight,
+}
+
+pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
+    let vm = &case.vm;
+    let due = |since: Time| since + inquiry.policy.grace(Kind::StuckDeleting, &vm.at(since).tags);
+    let unended = Span::new(Time::DAWN, vm.alive().until);
+
+    let mut requests = Vec::new();
+    for hold in &case.holds {
+        let claim = &hold.claim;
+        for (span, since) in stretches(hold.span.within(unended), claim.history.changes(), |at| requested_at(claim, at))
+        {
+            if let Some(sight) = claim.seen(inquiry, span.starting(due(since)))? {
+                requests.push((span.starting(sight.at), Request { since, claim: Some(claim), sight }));
+            }
+        }
+    }
+    if let Some(end) = &vm.end
+        && let Some(sight) = vm.seen_terminating(inquiry, Span::onward(due(end.at)))?
+    {
+        requests.push((Span::new(sight.at, vm.gone_at(inquiry)?), Request { since: end.at, claim: None, sight }));
+    }
+    requests.sort_by_key(|(_, request)| request.since);
+
+    Ok(Found::from_causes(Kind::StuckDeleting, &vm.id, &requests, [], |at, first, all| {
+        let claims: Vec<&Claim> = all.iter().filter_map(|request| request.claim).collect();
+        let (since, label) = (first.since, vm.label(at));
+        let (summary, next_step) = match first.claim {
+            Some(claim) => (
+                format!(
+                    "{} {} been marked for deletion since {since}, and {label} has not ended.",
+                    list(claims.iter().map(|claim| claim.label())),
+                    agreeing(claims.len(), "has", "have")
+                ),
+                format!(
+                    "Look for a drain that cannot finish, a hook or a finalizer. If the controller has given up, finish the deletion or call it off. See: {}",
+                    claim.reading().inspect
+                ),
+            ),
+            None => (
+                format!("{label} was told to terminate at {since}, and its provider still shows it terminating."),
+                "Terminate it again. If it stays, only the provider's operators can end it.".into(),
+            ),
+        };
+        Statement {
+            since,
+            confidence: Confidence::when(vm.is_shown()),
+            reason: None,
+            vms: vec![vm.id.clone()],
+            claims: claims.iter().map(|claim| claim.reference()).collect(),
+            summary,
+            next_step,
+            grounds: all.iter().map(|request| request.sight.shows("Still being deleted")).collect(),
+        }
+    }))
+}
+
+fn requested_at(claim: &Claim, at: Time) -> Option<Time> {
+    let version = claim.at(at);
+    let leaving = version.taints.iter().filter(|it| it.meaning.class == TaintClass::Leaving).map(|it| it.since);
+    leaving.chain(version.record.deletion_requested_at.map(Time::from)).min()
+}

@@ -1,0 +1,42 @@
+//! An owner claim has no VM.
+
+use super::finding::{Found, Statement};
+use crate::fold::{Claim, Link};
+use crate::timeline::{spans_where, stretches};
+use crate::view::{Confidence, Kind};
+use crate::vocabulary::Pointer;
+use crate::{Inquiry, Known};
+
+pub fn find<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) -> Known<Found> {
+    let is_waiting = |at| {
+        let version = claim.at(at);
+        let has_vm = version.reading.vm != Pointer::Unset || !version.record.node_name.is_empty();
+        claim.is_owner() && !has_vm && !links.iter().any(|link| link.span.contains(at))
+    };
+    let cuts = claim.history.changes().chain(links.iter().flat_map(|link| link.span.bounds()));
+
+    let mut phases = Vec::new();
+    for span in spans_where(claim.span(), cuts, is_waiting) {
+        let due = claim.born + inquiry.policy.grace(Kind::StuckProvisioning, &claim.labels());
+        let Some(sight) = claim.seen(inquiry, span.starting(due))? else { continue };
+        phases.extend(stretches(span.starting(sight.at), claim.history.changes(), |at| {
+            let record = claim.at(at).record;
+            let complaint = match (record.message.as_str(), record.phase.as_str()) {
+                ("", "") => String::new(),
+                ("", phase) => format!(" Its phase is {phase}."),
+                (message, _) => format!(" It says: {message}"),
+            };
+            Some(Statement {
+                since: claim.born,
+                confidence: Confidence::Confirmed,
+                reason: None,
+                vms: Vec::new(),
+                claims: vec![claim.reference()],
+                summary: format!("{} has waited for a VM since {}.{complaint}", claim.label(), claim.born),
+                next_step: format!("Mend what keeps the provider from giving it one (quota, capacity, constraints), or remove it. See: {}", claim.reading().inspect),
+                grounds: vec![sight.shows(&format!("{} has no VM", claim.label()))],
+            })
+        }));
+    }
+    Ok(Found::new(Kind::StuckProvisioning, &claim.id, phases))
+}

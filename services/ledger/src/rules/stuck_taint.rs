@@ -1,0 +1,101 @@
+//! A Node keeps a blocking taint that should have cleared.
+
+use super::finding::{Found, Statement};
+use crate::fold::{Case, Claim, Sight, Stain};
+use crate::timeline::stretches;
+use crate::view::{Confidence, Kind, State};
+use crate::vocabulary::{Role, TaintClass};
+use crate::wording::{agreeing, count, list};
+use crate::{Inquiry, Known, Time, Topic};
+
+pub fn may_apply(node: &Claim) -> bool {
+    node.history.steps().flat_map(|(_, version)| &version.taints).any(|it| it.meaning.class != TaintClass::Soft)
+}
+
+pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>) -> Known<Found> {
+    let vm = case.map(|case| &case.vm).filter(|vm| vm.is_shown());
+    let changes: Vec<Time> = node.history.changes().chain(vm.iter().flat_map(|vm| vm.history.changes())).collect();
+    let grace =
+        inquiry.policy.grace(Kind::StuckTaint, &vm.map_or_else(|| node.labels(), |vm| vm.history.last().tags.clone()));
+    let is_stopped = |at| match vm {
+        Some(vm) => vm.at(at).state == State::Stopped,
+        None => node.at(at).taints.iter().any(|it| it.meaning.class == TaintClass::Stopped),
+    };
+
+    let mut taints: Vec<_> =
+        node.history.steps().flat_map(|(_, it)| &it.taints).map(|it| (&it.taint.key, &it.taint.effect)).collect();
+    taints.sort_unstable();
+    taints.dedup();
+
+    let mut stuck: Vec<(_, (Stain, Sight))> = Vec::new();
+    for (key, effect) in taints {
+        let overstaying = |at| {
+            let stain = node.at(at).taints.iter().find(|it| (&it.taint.key, &it.taint.effect) == (key, effect))?;
+            let restarted = vm.and_then(|vm| vm.at(at).restarted_at).unwrap_or(Time::DAWN);
+            let since = transient_since(node, case, stain).filter(|_| !is_stopped(at))?;
+            Some(Stain { since: since.max(restarted), ..*stain })
+        };
+        for (span, stain) in stretches(node.span(), changes.iter().copied(), overstaying) {
+            if let Some(sight) = node.seen(inquiry, span.starting(stain.since + grace))? {
+                stuck.push((span.starting(sight.at), (stain, sight)));
+            }
+        }
+    }
+    stuck.sort_by_key(|(_, (stain, _))| stain.since);
+
+    let mut workloads = Vec::new();
+    for scope in node.scopes().into_iter().filter(|_| !stuck.is_empty()) {
+        workloads.extend(Claim::load_all(inquiry, inquiry.members(Topic::Waiting(scope.into()))?)?);
+    }
+    let cuts = workloads.iter().flat_map(|it| it.history.changes().chain(it.span().bounds()));
+
+    Ok(Found::from_causes(Kind::StuckTaint, &node.id, &stuck, cuts, |at, (oldest, sight), all| {
+        let mut keys: Vec<&str> = all.iter().map(|(stain, _)| stain.taint.key.as_str()).collect();
+        keys.dedup();
+        let blocked: Vec<_> = workloads.iter().filter(|workload| is_blocked(workload, &keys, at)).collect();
+        let waiting = match blocked.first() {
+            Some(first) => format!(
+                " {} {} for it: {}.",
+                count(blocked.len(), &first.record().kind),
+                agreeing(blocked.len(), "waits", "wait"),
+                list(blocked.iter().map(|it| format!("{}/{}", it.record().namespace, it.record().name)))
+            ),
+            None => String::new(),
+        };
+        let (taints, cause) = (list(keys.iter().map(|&key| key.to_owned())), oldest.meaning.cause);
+        Statement {
+            since: oldest.since,
+            confidence: Confidence::Confirmed,
+            reason: None,
+            vms: case.map(|case| case.vm.id.clone()).into_iter().collect(),
+            claims: vec![node.reference()],
+            summary: format!("{} has kept the taint {taints} since {}: {cause}.{waiting}", node.label(), oldest.since),
+            next_step: format!("{} See: {}", oldest.meaning.remedy, node.reading().inspect),
+            grounds: vec![sight.shows(&format!("{} still has the taint", node.label()))],
+        }
+    }))
+}
+
+/// When a taint that is meant to clear was put on. Its owner's word outweighs what the key usually means.
+fn transient_since(node: &Claim, case: Option<&Case>, stain: &Stain) -> Option<Time> {
+    let owners = || case.into_iter().flat_map(|case| &case.holds).map(|hold| hold.claim.record());
+    let key = &stain.taint.key;
+    match stain.meaning.class {
+        TaintClass::Soft | TaintClass::Leaving => None,
+        _ if owners().any(|owner| owner.intended_taints.contains(key)) => None,
+        TaintClass::Birth | TaintClass::Health | TaintClass::Stopped => Some(stain.since),
+        TaintClass::Intended if owners().any(|owner| owner.startup_taints.contains(key)) => {
+            let from_birth = stain.taint.added_at.is_none() && node.history.changes().next() == Some(stain.since);
+            Some(if from_birth { node.born } else { stain.since })
+        }
+        TaintClass::Intended => None,
+    }
+}
+
+fn is_blocked(workload: &Claim, keys: &[&str], at: Time) -> bool {
+    let version = workload.at(at);
+    let Role::Workload { blocked_by, blocked_by_unnamed } = &version.reading.role else { return false };
+    let tolerates = |key: &str| version.record.tolerations.iter().any(|it| it.is_empty() || it == key);
+    let blocks = |&key: &&str| blocked_by.iter().any(|it| it == key) || (*blocked_by_unnamed && !tolerates(key));
+    workload.span().contains(at) && keys.iter().any(blocks)
+}

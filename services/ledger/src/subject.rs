@@ -1,0 +1,122 @@
+use std::borrow::Borrow;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The key of whatever events and notes are about. It has its own type so that no name or address can pass for one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Subject(String);
+
+/// In the order in which subjects are best assessed: each kind mostly reads what the earlier ones post.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SubjectKind {
+    Claim,
+    Vm,
+    /// One hour of a group's launches.
+    Launches,
+    Group,
+    Cluster,
+    Scope,
+    Finding,
+    Batch,
+    Manifest,
+}
+
+impl Subject {
+    /// `None` for an empty id, or all the Machines that still wait for a VM would seem to share one.
+    pub fn vm(provider: &str, id: &str) -> Option<Self> {
+        (!id.is_empty()).then(|| Self(format!("{provider}:{id}")))
+    }
+
+    pub fn claim(id: &str) -> Self {
+        Self(format!("claim:{id}"))
+    }
+
+    pub fn cluster(name: &str) -> Self {
+        Self(format!("cluster:{name}"))
+    }
+
+    pub fn scope(scope: &str) -> Self {
+        Self(format!("scope:{scope}"))
+    }
+
+    pub fn batch(batch: &str) -> Self {
+        Self(format!("batch:{batch}"))
+    }
+
+    pub(crate) fn manifest(id: &str) -> Self {
+        Self(format!("manifest:{id}"))
+    }
+
+    pub(crate) fn group(path: &str) -> Self {
+        Self(format!("group:{path}"))
+    }
+
+    pub(crate) fn launches(hour: i64, group: &Self) -> Self {
+        Self(format!("launches:{hour}/{group}"))
+    }
+
+    /// The hour and the group of a [`SubjectKind::Launches`].
+    pub(crate) fn hour_and_group(&self) -> Option<(i64, Self)> {
+        let (hour, group) = self.local().split_once('/')?;
+        Some((hour.parse().ok()?, Self::from(group)))
+    }
+
+    pub fn kind(&self) -> SubjectKind {
+        match self.prefix() {
+            "claim" => SubjectKind::Claim,
+            "launches" => SubjectKind::Launches,
+            "group" => SubjectKind::Group,
+            "cluster" => SubjectKind::Cluster,
+            "scope" => SubjectKind::Scope,
+            "batch" => SubjectKind::Batch,
+            "manifest" => SubjectKind::Manifest,
+            "" => SubjectKind::Finding,
+            _ => SubjectKind::Vm,
+        }
+    }
+
+    /// What stands before the first colon: for a VM, its provider.
+    pub fn prefix(&self) -> &str {
+        self.0.split_once(':').map_or("", |(prefix, _)| prefix)
+    }
+
+    /// What follows the prefix: for a VM, the provider's own id.
+    pub fn local(&self) -> &str {
+        self.0.split_once(':').map_or(&self.0, |(_, local)| local)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<String> for Subject {
+    fn from(key: String) -> Self {
+        Self(key)
+    }
+}
+
+impl From<&str> for Subject {
+    fn from(key: &str) -> Self {
+        Self(key.to_owned())
+    }
+}
+
+impl From<Subject> for String {
+    fn from(subject: Subject) -> Self {
+        subject.0
+    }
+}
+
+impl Borrow<str> for Subject {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

@@ -1,0 +1,128 @@
+use proto::{Change, Event};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::State;
+use crate::fold::{Case, Claim, Snapshot, Stain, Vm};
+use crate::wording::list;
+use crate::{Inquiry, Known, Subject, SubjectKind, Time, event};
+
+/// One line of a timeline.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Moment {
+    pub at: Time,
+    /// The kind of event; or `missed`, `deleting`, `opened` or `closed`, which are worked out.
+    pub kind: String,
+    pub subject: String,
+    pub text: String,
+    pub by: Option<String>,
+    /// The id of the event that shows it.
+    pub event: Option<String>,
+}
+
+impl Moment {
+    pub fn new(at: Time, kind: &str, subject: &str, text: String) -> Self {
+        Self { at, kind: kind.into(), subject: subject.into(), text, by: None, event: None }
+    }
+
+    fn shown_by(self, event: &Event) -> Self {
+        Self { by: event::principal(event).map(String::from), event: Some(event.id.clone()), ..self }
+    }
+}
+
+/// What had happened by `at` to a VM and its claims, or to one claim.
+pub fn timeline(inquiry: &Inquiry, subject: &Subject, at: Time) -> Known<Vec<Moment>> {
+    let mut moments = Vec::new();
+    if subject.kind() == SubjectKind::Claim {
+        if let Some(claim) = Claim::load(inquiry, subject)? {
+            moments = of_claim(inquiry, &claim)?;
+        }
+    } else {
+        let mut case = Case::load(inquiry, subject)?;
+        moments = of_vm(inquiry, &case.vm)?;
+        case.holds.dedup_by(|one, other| one.claim.id == other.claim.id);
+        for hold in &case.holds {
+            moments.extend(of_claim(inquiry, &hold.claim)?);
+        }
+    }
+    moments.retain(|moment| moment.at <= at);
+    moments.sort_by_key(|moment| moment.at);
+    Ok(moments)
+}
+
+fn of_vm<'w>(inquiry: &Inquiry<'w>, vm: &Vm<'w>) -> Known<Vec<Moment>> {
+    let moment = |at, kind, text| Moment::new(at, kind, vm.id.as_str(), text);
+    let mut moments = Vec::new();
+    if let Some(at) = vm.launched_at.filter(|_| vm.launch.is_none()) {
+        moments.push(moment(at, "allocated", "launched, as a listing later said".into()));
+    }
+    let mut before: Option<&Snapshot> = None;
+    for (at, event) in vm.presence.moments(inquiry)? {
+        let text = if event::is_shared(event) { news(before, vm.at(at)) } else { Some(event::describe(event)) };
+        moments.extend(text.map(|text| moment(at, event::kind(event), text).shown_by(event)));
+        before = Some(vm.at(at));
+    }
+    if let Some(end) = vm.end.as_ref().filter(|end| !end.stated) {
+        let ground = end.evidence.shows("taken as ended, being missed");
+        moments.push(Moment { event: Some(ground.event), ..moment(end.at, "missed", ground.text) });
+    }
+    Ok(moments)
+}
+
+/// What a sighting says that was not known.
+fn news(before: Option<&Snapshot>, now: &Snapshot) -> Option<String> {
+    let listed = if now.state == State::Unknown { "listed".into() } else { format!("listed as {}", now.state) };
+    let Some(before) = before else { return Some(listed) };
+    let set = now
+        .tags
+        .iter()
+        .filter(|&(key, value)| before.tags.get(key) != Some(value))
+        .map(|(key, value)| format!("{key}={value}"));
+    let unset = before.tags.keys().filter(|key| !now.tags.contains_key(*key)).map(|key| format!("no {key}"));
+    let addresses = (now.addresses != before.addresses).then(|| now.addresses.to_vec()).into_iter().flatten();
+    match list(set.chain(unset).chain(addresses)) {
+        changes if !changes.is_empty() => Some(format!("{listed}, with {changes}")),
+        _ => (now.state != before.state).then_some(listed),
+    }
+}
+
+fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Moment>> {
+    let moment = |at, kind, text: &str| Moment::new(at, kind, claim.id.as_str(), format!("{} {text}", claim.label()));
+    let describe = |stain: &Stain| format!("{}:{}", stain.taint.key, stain.taint.effect);
+    let has = |taints: &[Stain], stain: &Stain| taints.iter().any(|other| describe(other) == describe(stain));
+    let mut moments = Vec::new();
+    let mut before = None;
+    for (at, event) in claim.presence.moments(inquiry)? {
+        if matches!(event.change, Some(Change::Released(_))) || at < claim.history.changes().next().unwrap_or(at) {
+            continue;
+        }
+        let now = claim.at(at);
+        // Whoever wrote the record did not do what it says had happened earlier.
+        let dated = |time: Time, kind, text: &str| {
+            let shown = moment(time, kind, text).shown_by(event);
+            Moment { by: shown.by.clone().filter(|_| at.since(time).as_secs() < 5), ..shown }
+        };
+        let (record, taints) = before.replace((now.record, now.taints.as_slice())).unzip();
+        let taints = taints.unwrap_or_default();
+        match record {
+            None if now.record.created_at.is_some() => moments.push(dated(claim.born, "claimed", "created")),
+            None => moments.push(dated(at, "claimed", "first seen")),
+            Some(record) if record.phase != now.record.phase => {
+                moments.push(dated(at, "claimed", &format!("is {}", now.record.phase)))
+            }
+            Some(_) => {}
+        }
+        let added = now.taints.iter().filter(|stain| !has(taints, stain));
+        moments.extend(added.map(|stain| dated(stain.since, "tainted", &format!("tainted {}", describe(stain)))));
+        let removed = taints.iter().filter(|stain| !has(&now.taints, stain));
+        moments.extend(removed.map(|stain| dated(at, "untainted", &format!("lost the taint {}", describe(stain)))));
+        let requested =
+            now.record.deletion_requested_at.filter(|_| record.is_none_or(|it| it.deletion_requested_at.is_none()));
+        moments.extend(requested.map(|time| dated(time.into(), "deleting", "marked for deletion")));
+    }
+    if let Some(end) = &claim.end {
+        let ground = end.evidence.shows("ended");
+        moments.push(Moment { event: Some(ground.event), ..moment(end.at, "released", &ground.text) });
+    }
+    Ok(moments)
+}

@@ -1,0 +1,148 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+use utoipa::ToSchema;
+
+use crate::fold::Case;
+use crate::wording::known;
+use crate::{Inquiry, Known, Subject, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Vm {
+    pub id: String,
+    /// Counts from 1, where a provider uses an id again.
+    pub life: u32,
+    pub provider: String,
+    pub name: Option<String>,
+    pub state: State,
+    pub alive: bool,
+    /// Null once it has ended.
+    pub standing: Option<Standing>,
+    pub account: Option<String>,
+    pub region: Option<String>,
+    pub cluster: Option<String>,
+    pub team: Option<String>,
+    pub instance_type: Option<String>,
+    pub addresses: Vec<String>,
+    pub tags: BTreeMap<String, String>,
+    pub roles: Vec<String>,
+    pub launched_at: Option<Time>,
+    pub launched_by: Option<String>,
+    pub ended_at: Option<Time>,
+    pub ended_by: Option<String>,
+    /// Every name and address that it ever had.
+    pub aliases: Vec<String>,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum State {
+    Provisioning,
+    Running,
+    Stopped,
+    Failed,
+    #[default]
+    Unknown,
+    Terminating,
+    Terminated,
+}
+
+impl State {
+    pub fn is_alive(self) -> bool {
+        !matches!(self, Self::Terminating | Self::Terminated)
+    }
+}
+
+impl From<proto::State> for State {
+    fn from(state: proto::State) -> Self {
+        match state {
+            proto::State::Unspecified => Self::Unknown,
+            proto::State::Provisioning => Self::Provisioning,
+            proto::State::Running => Self::Running,
+            proto::State::Stopped => Self::Stopped,
+            proto::State::Failed => Self::Failed,
+            proto::State::Terminating => Self::Terminating,
+            proto::State::Terminated => Self::Terminated,
+        }
+    }
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Standing {
+    /// An owner claim holds it, or a Node does and no owner claim is expected.
+    Claimed,
+    Orphaned,
+    /// Its owner is read and does not hold it, but the grace period has not been seen to pass.
+    Pending,
+    /// An owner is named, but nothing that the ledger reads can vouch for it.
+    Uncovered,
+    Unowned,
+}
+
+impl Vm {
+    /// The VM at a time when its standing, if it was alive, was as given.
+    pub fn at(inquiry: &Inquiry, id: &Subject, at: Time, standing: Option<Standing>) -> Known<Self> {
+        let case = Case::load(inquiry, id)?;
+        let (vm, now) = (&case.vm, case.vm.at(at));
+        let state = match vm.state_at(at) {
+            State::Terminating if vm.gone_at(inquiry)? <= at => State::Terminated,
+            state => state,
+        };
+        let end = vm.end.as_ref().filter(|end| end.at <= at);
+        Ok(Self {
+            id: id.to_string(),
+            life: 1,
+            provider: id.prefix().into(),
+            name: now.name().map(String::from),
+            state,
+            alive: state.is_alive(),
+            standing: standing.filter(|_| state.is_alive()),
+            account: known(&vm.place.account),
+            region: known(&vm.place.region),
+            cluster: case.cluster_name(at),
+            team: inquiry.policy.team(&now.tags),
+            instance_type: known(now.instance_type),
+            addresses: now.addresses.to_vec(),
+            tags: now.tags.iter().map(|(&key, &value)| (key.into(), value.into())).collect(),
+            roles: case.roles(at),
+            launched_at: vm.launched_at,
+            launched_by: vm.launched_by().map(String::from),
+            ended_at: end.map(|end| end.at),
+            ended_by: end.and_then(|end| end.by.clone()),
+            aliases: vm.aliases().into_iter().map(String::from).collect(),
+        })
+    }
+}

@@ -1,0 +1,148 @@
+//! How the ledger asks what a provider's or an orchestrator's words mean, without knowing them itself.
+
+use std::collections::BTreeMap;
+
+use proto::{Actor, Place, Resource, Taint};
+use serde::{Deserialize, Serialize};
+
+use crate::{Subject, Time};
+
+pub type Tags<'a> = BTreeMap<&'a str, &'a str>;
+
+#[derive(Clone, Copy)]
+pub struct Vocabulary {
+    /// The prefixes of VM ids.
+    pub providers: &'static [&'static str],
+    pub origin: fn(&Description) -> Origin,
+    pub reading: fn(&Resource) -> Reading,
+    pub taint: fn(&Taint) -> TaintMeaning,
+    /// The scope whose listings would show a VM that is in this place.
+    pub scope: fn(&Subject, &Place) -> Option<String>,
+    /// Whether the provider keeps a tag to itself, so that removing "all" tags leaves it.
+    pub is_reserved_tag: fn(&str) -> bool,
+}
+
+/// What a VM's provider says of it.
+pub struct Description<'a> {
+    pub vm: &'a Subject,
+    pub tags: &'a Tags<'a>,
+    pub lifecycle: &'a str,
+    pub launcher: Option<&'a Actor>,
+}
+
+/// What a VM's tags and launch say of where it comes from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Origin {
+    pub name: Option<String>,
+    pub cluster: Option<String>,
+    pub owner: Option<Owner>,
+    /// The name of the claim that it was launched for.
+    pub claim_name: Option<String>,
+    pub group: Option<Group>,
+    /// The controller that holds it by a tag alone, as a scaling group does.
+    pub held_by: Option<&'static str>,
+    /// Its group keeps it out of service on purpose.
+    pub in_reserve: bool,
+    pub roles: Vec<String>,
+}
+
+/// A controller that is expected to keep a claim on each of its VMs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Owner {
+    pub controller: &'static str,
+    /// `None` where it keeps no claim on such a VM, as on a bastion.
+    pub claims: Option<ClaimKind>,
+    /// Each VM that it holds is meant to become a Node.
+    pub makes_nodes: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClaimKind {
+    /// Such as `Machine`.
+    pub name: &'static str,
+    /// The kind of the listings that hold them.
+    pub listed_as: &'static str,
+    /// They may live in another cluster than the one that they belong to.
+    pub managed_from_afar: bool,
+}
+
+impl ClaimKind {
+    pub const NODE: Self = Self { name: "Node", listed_as: "nodes", managed_from_afar: false };
+}
+
+/// What launches VMs of one sort: a MachineSet, a NodePool, a scaling group.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Group {
+    pub kind: String,
+    pub name: String,
+    /// It was only guessed, from a name.
+    pub inferred: bool,
+}
+
+/// What an orchestrator's record means.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reading {
+    pub role: Role,
+    pub listed_as: String,
+    pub vm: Pointer,
+    /// The tagged cluster that the record says it belongs to.
+    pub cluster: Option<String>,
+    /// It may live in another cluster than the one that it belongs to.
+    pub managed_from_afar: bool,
+    pub group: Option<Group>,
+    pub roles: Vec<String>,
+    /// A shell command that shows more about it.
+    pub inspect: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Role {
+    /// It wants one VM, or holds it.
+    Owner(Owner),
+    /// Another layer of an owner's chain. It holds a VM, and is nobody's rival.
+    Layer,
+    /// It shows that a VM is in use.
+    Node,
+    Group,
+    /// It waits for a Node: for one without these taints, or without some taint that it does not name.
+    Workload {
+        blocked_by: Vec<String>,
+        blocked_by_unnamed: bool,
+    },
+}
+
+/// The VM that a record names.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Pointer {
+    /// None yet, or one that only a name or an address can tell.
+    Unset,
+    Vm(Subject),
+    /// Something that the ledger does not track, such as a container.
+    Foreign,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct TaintMeaning {
+    pub class: TaintClass,
+    /// When it was put on, if its value tells.
+    pub since: Option<Time>,
+    /// Why such a taint stays, and what to do then.
+    pub cause: &'static str,
+    pub remedy: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TaintClass {
+    /// There from the start, and meant to clear in minutes.
+    Birth,
+    /// Mirrors a fault of the Node.
+    Health,
+    /// Says that the VM is stopped.
+    Stopped,
+    /// The Node is meant to vanish.
+    Leaving,
+    /// It keeps Pods away, presumably on purpose.
+    Intended,
+    /// It blocks nothing.
+    Soft,
+}

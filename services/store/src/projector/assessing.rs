@@ -1,0 +1,148 @@
+//! Assesses the stale subjects, and then those that their notes make stale, until nothing changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ledger::{Assessment, Subject, Time, Topic, Watched, World, assess};
+use serde::{Deserialize, Serialize};
+use sqlx::Row;
+
+use super::Desk;
+use super::desk::Folder;
+use super::rows::RowChanges;
+use crate::sql::{self, Cell};
+use crate::{Lens, Result, loader};
+
+const SUBJECTS_AT_ONCE: usize = 2048;
+
+/// What an assessment wrote, so that the next one writes only what differs.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Trace {
+    /// A hash of its rows, if it had any.
+    rows: Option<i64>,
+    notes: BTreeSet<Posted>,
+    /// The watched thing's key, and the span's end and start.
+    watches: BTreeSet<(i64, Time, Time)>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+struct Posted {
+    topic: i64,
+    digest: i64,
+    /// The subject whose inbox the topic is.
+    inbox: Option<Subject>,
+}
+
+/// What a round of assessments changes in the tables.
+#[derive(Default)]
+struct Changes {
+    rows: RowChanges,
+    /// How many more authors each note has, and its body.
+    notes: BTreeMap<Posted, (i64, Vec<u8>)>,
+    old_watches: Vec<[Cell; 3]>,
+    new_watches: Vec<[Cell; 4]>,
+}
+
+pub async fn settle(desk: &mut Desk<'_>, lens: &Lens) -> Result<()> {
+    loop {
+        let subjects = desk.take_stale(SUBJECTS_AT_ONCE);
+        if subjects.is_empty() {
+            return Ok(());
+        }
+        round(desk, lens, subjects).await?;
+    }
+}
+
+async fn round(desk: &mut Desk<'_>, lens: &Lens, subjects: Vec<Subject>) -> Result<()> {
+    desk.fetch(&subjects).await?;
+    let mut world = World::default();
+    let mut folders: Vec<Folder> =
+        subjects.iter().map(|subject| desk.open.remove(subject).unwrap_or_default()).collect();
+    world
+        .dossiers
+        .extend(subjects.iter().cloned().zip(folders.iter_mut().map(|folder| std::mem::take(&mut folder.dossier))));
+    loader::load_notes(desk.connection, &mut world, subjects.iter().cloned().map(Topic::Inbox).collect()).await?;
+
+    let unsaved = |subject: &Subject| desk.open.get(subject).map(|folder| &folder.dossier);
+    let assessments = loader::answer(desk.connection, lens, &mut world, unsaved, &subjects, assess).await?;
+
+    let mut changes = Changes::default();
+    for ((subject, folder), assessment) in subjects.iter().zip(&mut folders).zip(assessments) {
+        let old = if folder.trace.is_empty() { Trace::default() } else { sql::decode(&folder.trace)? };
+        let new = changes.record(subject, &old, assessment)?;
+        folder.dossier = world.dossiers.remove(subject).unwrap_or_default();
+        folder.is_changed |= new != old;
+        folder.trace = if new == Trace::default() { Vec::new() } else { sql::encode(&new)? };
+    }
+    desk.put_away(subjects.into_iter().zip(folders).collect()).await?;
+    changes.write(desk).await
+}
+
+impl Changes {
+    fn record(&mut self, subject: &Subject, old: &Trace, assessment: Assessment) -> Result<Trace> {
+        let Assessment { rows, notes, watches } = assessment;
+        let digest = if rows.is_empty() { None } else { Some(sql::hash(&sql::encode(&rows)?)) };
+        let mut new = Trace { rows: digest, ..Trace::default() };
+        if new.rows != old.rows {
+            self.rows.replace(subject, old.rows.is_some(), rows)?;
+        }
+
+        for (topic, note) in notes {
+            let body = sql::encode(&note)?;
+            let inbox = if let Topic::Inbox(subject) = &topic { Some(subject.clone()) } else { None };
+            let posted = Posted { topic: sql::key(&Watched::Notes(topic))?, digest: sql::hash(&body), inbox };
+            if !old.notes.contains(&posted) {
+                let change = self.notes.entry(posted.clone()).or_default();
+                *change = (change.0 + 1, body);
+            }
+            new.notes.insert(posted);
+        }
+        for withdrawn in old.notes.difference(&new.notes) {
+            self.notes.entry(withdrawn.clone()).or_default().0 -= 1;
+        }
+
+        for (watched, span) in watches {
+            new.watches.insert((sql::key(&watched)?, span.until, span.from));
+        }
+        let dropped = old.watches.difference(&new.watches);
+        self.old_watches.extend(dropped.map(|&(key, until, _)| [key.into(), until.into(), subject.as_str().into()]));
+        let added = new.watches.difference(&old.watches);
+        self.new_watches.extend(
+            added.map(|&(key, until, since)| [key.into(), until.into(), subject.as_str().into(), since.into()]),
+        );
+        Ok(new)
+    }
+
+    async fn write(self, desk: &mut Desk<'_>) -> Result<()> {
+        self.rows.write(desk.connection).await?;
+        // Before the notes: a subject of this round may have read one that another of them has just changed.
+        let unwatch = "DELETE FROM watches WHERE (watched, until, subject) IN (SELECT column1, column2, column3 FROM (";
+        sql::for_rows(desk.connection, unwatch, self.old_watches, ") AS old)").await?;
+        sql::for_rows(desk.connection, "INSERT INTO watches (watched, until, subject, since)", self.new_watches, "")
+            .await?;
+
+        let (mut rows, mut deltas) = (Vec::new(), BTreeMap::new());
+        for (Posted { topic, digest, inbox }, (delta, body)) in
+            self.notes.into_iter().filter(|(_, change)| change.0 != 0)
+        {
+            rows.push([topic.into(), digest.into(), delta.into(), body.into()]);
+            deltas.insert((topic, digest), (delta, inbox));
+        }
+        let add_up = " ON CONFLICT (topic, digest) DO UPDATE SET authors = notes.authors + excluded.authors RETURNING topic, digest, authors";
+        let (mut changed, mut orphaned) = (BTreeSet::new(), Vec::new());
+        for row in
+            sql::for_rows(desk.connection, "INSERT INTO notes (topic, digest, authors, body)", rows, add_up).await?
+        {
+            let (topic, digest, authors): (i64, i64, i64) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
+            let Some((delta, inbox)) = deltas.remove(&(topic, digest)) else { continue };
+            // Readers see a note come with its first author, and go with its last.
+            if authors == delta || authors == 0 {
+                changed.insert(topic);
+                inbox.into_iter().for_each(|subject| desk.wake(subject));
+            }
+            orphaned.extend((authors == 0).then(|| [topic.into(), digest.into()]));
+        }
+        let withdraw = "DELETE FROM notes WHERE (topic, digest) IN (SELECT column1, column2 FROM (";
+        sql::for_rows(desk.connection, withdraw, orphaned, ") AS old)").await?;
+        desk.wake_watchers(changed.into_iter().collect()).await
+    }
+}

@@ -1,0 +1,121 @@
+//! The subjects that one step has open, and those that it has yet to assess.
+
+use std::collections::{BTreeSet, HashMap};
+
+use ledger::listing::Series;
+use ledger::{Dossier, Subject, SubjectKind, Time, Watched};
+use prost::Message;
+use sqlx::{Row, SqliteConnection};
+
+use crate::sql::{self, Sql};
+use crate::{Error, Result};
+
+/// Past this many, open subjects are written back before they are assessed, so that a large listing fits in memory.
+const MOST_OPEN: usize = 2 * crate::STEP;
+
+pub struct Desk<'c> {
+    pub connection: &'c mut SqliteConnection,
+    pub open: HashMap<Subject, Folder>,
+    stale: BTreeSet<(SubjectKind, Subject)>,
+}
+
+#[derive(Default)]
+pub struct Folder {
+    pub dossier: Dossier,
+    /// What its last assessment wrote.
+    pub trace: Vec<u8>,
+    pub is_changed: bool,
+}
+
+impl<'c> Desk<'c> {
+    pub fn new(connection: &'c mut SqliteConnection) -> Self {
+        Self { connection, open: HashMap::new(), stale: BTreeSet::new() }
+    }
+
+    pub async fn fetch(&mut self, subjects: &[Subject]) -> Result<()> {
+        let mut keys = Vec::new();
+        for subject in subjects {
+            if !self.open.contains_key(subject) {
+                self.open.insert(subject.clone(), Folder::default());
+                keys.push(subject.as_str().into());
+            }
+        }
+        for row in sql::for_keys(self.connection, "SELECT subject, dossier, trace FROM subjects WHERE subject IN", keys)
+            .await?
+        {
+            let dossier = Dossier::decode(row.try_get::<&[u8], _>(1)?).map_err(Error::damaged)?;
+            self.open.insert(
+                row.try_get::<&str, _>(0)?.into(),
+                Folder { dossier, trace: row.try_get(2)?, is_changed: false },
+            );
+        }
+        Ok(())
+    }
+
+    /// Changes each subject's dossier. It, and whoever read it, must then be assessed anew.
+    pub async fn amend<T>(&mut self, changes: Vec<(Subject, T)>, mut apply: impl FnMut(&mut Dossier, T)) -> Result<()> {
+        let mut changes = changes.into_iter();
+        while changes.len() > 0 {
+            if self.open.len() > MOST_OPEN {
+                let open = self.open.drain().collect();
+                self.put_away(open).await?;
+            }
+            let (subjects, changes): (Vec<Subject>, Vec<T>) = changes.by_ref().take(crate::STEP).unzip();
+            self.fetch(&subjects).await?;
+            let mut keys = Vec::new();
+            for (subject, change) in subjects.into_iter().zip(changes) {
+                let folder = self.open.entry(subject.clone()).or_default();
+                apply(&mut folder.dossier, change);
+                folder.is_changed = true;
+                keys.push(sql::key(&Watched::Dossier(subject.clone()))?);
+                self.wake(subject);
+            }
+            self.wake_watchers(keys).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn put_away(&mut self, folders: Vec<(Subject, Folder)>) -> Result<()> {
+        let (mut kept, mut emptied) = (Vec::new(), Vec::new());
+        for (subject, Folder { dossier, trace, .. }) in folders.into_iter().filter(|(_, folder)| folder.is_changed) {
+            match dossier.is_empty() && trace.is_empty() {
+                true => emptied.push(subject.as_str().into()),
+                false => kept.push([String::from(subject).into(), dossier.encode_to_vec().into(), trace.into()]),
+            }
+        }
+        let replace = " ON CONFLICT (subject) DO UPDATE SET dossier = excluded.dossier, trace = excluded.trace";
+        sql::for_rows(self.connection, "INSERT INTO subjects (subject, dossier, trace)", kept, replace).await?;
+        sql::for_keys(self.connection, "DELETE FROM subjects WHERE subject IN", emptied).await?;
+        Ok(())
+    }
+
+    pub fn wake(&mut self, subject: Subject) {
+        self.stale.insert((subject.kind(), subject));
+    }
+
+    pub async fn wake_watchers(&mut self, keys: Vec<i64>) -> Result<()> {
+        let keys = keys.into_iter().map(Into::into).collect();
+        for row in sql::for_keys(self.connection, "SELECT subject FROM watches WHERE watched IN", keys).await? {
+            self.wake(row.try_get::<&str, _>(0)?.into());
+        }
+        Ok(())
+    }
+
+    /// Wakes those to whom it matters that the series has gained or lost a read at this time.
+    pub async fn wake_readers(&mut self, series: &Series, at: Time) -> Result<()> {
+        let due = Sql::new("SELECT subject FROM watches").with(" WHERE watched = ", sql::key(&series.into())?);
+        for (subject,) in
+            due.with(" AND until > ", at).with(" AND since <= ", at).fetch::<(String,)>(self.connection).await?
+        {
+            self.wake(subject.into());
+        }
+        Ok(())
+    }
+
+    /// Some subjects of the earliest kind that has any to assess.
+    pub fn take_stale(&mut self, most: usize) -> Vec<Subject> {
+        let kind = self.stale.first().map(|&(kind, _)| kind);
+        let length = self.stale.iter().take(most).take_while(|stale| Some(stale.0) == kind).count();
+        (0..length).filter_map(|_| self.stale.pop_first()).map(|(_, subject)| subject).collect()
+    }
+}

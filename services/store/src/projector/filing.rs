@@ -1,0 +1,140 @@
+//! Puts each event where it belongs. Duplicates fall out here.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use ledger::{Carrier, Subject, Time, event};
+use log::Block;
+use prost::Message;
+use proto::{Change, Event};
+use sqlx::Row;
+
+use super::{Desk, listings};
+use crate::Result;
+use crate::sql::{self, Cell, Sql};
+
+/// What this step has seen of one batch.
+struct Receipt {
+    recorded_at: Time,
+    source: String,
+    newest_at: Time,
+    events: i64,
+    duplicates: i64,
+    subjects: BTreeSet<Subject>,
+}
+
+pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
+    let retracted = retract(desk, &blocks).await?;
+    let mut receipts: BTreeMap<String, Receipt> = BTreeMap::new();
+    let mut by_subject: BTreeMap<Subject, Vec<(Event, Carrier)>> = BTreeMap::new();
+    let mut shared = Vec::new();
+
+    for Block { position, events } in blocks {
+        for mut event in events {
+            if event::is_shared(&event) {
+                let said = Event { source: String::new(), batch: String::new(), recorded_at: None, ..event };
+                shared.push([said.id.as_str().into(), position.into(), said.encode_to_vec().into()]);
+                continue;
+            }
+            if matches!(event.change, None | Some(Change::Retracted(_))) || retracted.contains(&event.batch) {
+                continue;
+            }
+            let receipt = receipts.entry(event.batch.clone()).or_insert_with(|| Receipt::new(&event));
+            receipt.newest_at = receipt.newest_at.max(event::time(&event));
+            if let Some(Change::Listing(listing)) = &event.change {
+                receipt.count(listings::enqueue(desk, &event, listing, position).await?);
+            } else {
+                let subject = Subject::from(std::mem::take(&mut event.subject));
+                receipt.subjects.insert(subject.clone());
+                let carrier = Carrier { batch: std::mem::take(&mut event.batch), position };
+                by_subject.entry(subject).or_default().push((event, carrier));
+            }
+        }
+    }
+
+    sql::for_rows(desk.connection, "INSERT INTO shared (id, position, event)", shared, " ON CONFLICT DO NOTHING")
+        .await?;
+    desk.amend(by_subject.into_iter().collect(), |dossier, events| {
+        for (event, carrier) in events {
+            let receipt = receipts.get_mut(&carrier.batch);
+            let is_new = dossier.add(event, carrier);
+            receipt.into_iter().for_each(|receipt| receipt.count(is_new));
+        }
+    })
+    .await?;
+    keep(desk, receipts).await
+}
+
+/// Carries out the retractions among the events, and returns those of their batches that have ever been retracted.
+async fn retract(desk: &mut Desk<'_>, blocks: &[Block]) -> Result<HashSet<String>> {
+    let events = || blocks.iter().flat_map(|block| &block.events);
+    for retraction in events().filter(|event| matches!(event.change, Some(Change::Retracted(_)))) {
+        let batch = Subject::from(retraction.subject.as_str()).local().to_owned();
+        sql::for_rows(
+            desk.connection,
+            "INSERT INTO retracted (batch)",
+            vec![[batch.as_str().into()]],
+            " ON CONFLICT DO NOTHING",
+        )
+        .await?;
+        let carried =
+            Sql::new("DELETE FROM carried").with(" WHERE batch = ", batch.as_str()).text(" RETURNING subjects");
+        for (subjects,) in carried.fetch::<(Vec<u8>,)>(desk.connection).await? {
+            let subjects = sql::decode::<Vec<Subject>>(&subjects)?.into_iter().map(|subject| (subject, ())).collect();
+            desk.amend(subjects, |dossier, ()| dossier.retract(&batch)).await?;
+        }
+        listings::retract(desk, &batch).await?;
+    }
+
+    let batches: BTreeSet<&str> = events().map(|event| event.batch.as_str()).collect();
+    let batches = batches.into_iter().map(Cell::from).collect();
+    let retracted = sql::for_keys(desk.connection, "SELECT batch FROM retracted WHERE batch IN", batches).await?;
+    Ok(retracted.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<_>>()?)
+}
+
+async fn keep(desk: &mut Desk<'_>, receipts: BTreeMap<String, Receipt>) -> Result<()> {
+    let (mut batches, mut carried) = (Vec::new(), Vec::new());
+    for (batch, Receipt { recorded_at, source, newest_at, events, duplicates, subjects }) in receipts {
+        if !subjects.is_empty() {
+            carried.push([batch.as_str().into(), sql::encode(&subjects)?.into()]);
+        }
+        batches.push([
+            batch.into(),
+            recorded_at.into(),
+            source.into(),
+            newest_at.into(),
+            events.into(),
+            duplicates.into(),
+        ]);
+    }
+    let add_up = " ON CONFLICT (batch) DO UPDATE SET
+        events = batches.events + excluded.events,
+        duplicates = batches.duplicates + excluded.duplicates,
+        newest_at = CASE WHEN excluded.newest_at > batches.newest_at THEN excluded.newest_at ELSE batches.newest_at END";
+    sql::for_rows(
+        desk.connection,
+        "INSERT INTO batches (batch, recorded_at, source, newest_at, events, duplicates)",
+        batches,
+        add_up,
+    )
+    .await?;
+    sql::for_rows(desk.connection, "INSERT INTO carried (batch, subjects)", carried, "").await?;
+    Ok(())
+}
+
+impl Receipt {
+    fn new(first: &Event) -> Self {
+        let recorded_at = first.recorded_at.map_or(Time::DAWN, Time::from);
+        Self {
+            recorded_at,
+            source: first.source.clone(),
+            newest_at: Time::DAWN,
+            events: 0,
+            duplicates: 0,
+            subjects: BTreeSet::new(),
+        }
+    }
+
+    fn count(&mut self, is_new: bool) {
+        *if is_new { &mut self.events } else { &mut self.duplicates } += 1;
+    }
+}

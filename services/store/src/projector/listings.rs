@@ -1,0 +1,191 @@
+//! Turns listings into marks on their members' dossiers.
+//!
+//! A mark says how a subject differs from the read before. So a read that comes late, or is retracted, changes only its
+//! own marks and those of the read after it, and a poll that finds nothing new changes none.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ledger::listing::{Members, Series, differences};
+use ledger::{Subject, Time, event};
+use prost::Message;
+use proto::{Change, Completeness, Event, Listing, Manifest};
+use sqlx::{Row, SqliteConnection};
+
+use super::Desk;
+use crate::sql::{self, Cell, Sql};
+use crate::{Error, Result, STEP};
+
+/// The manifests of the listings that a series has at one time. They are read as one; none means no read.
+type Step = Vec<String>;
+
+/// Keeps a listing until it is whole, and tells whether it is new.
+pub async fn enqueue(desk: &mut Desk<'_>, event: &Event, listing: &Listing, position: i64) -> Result<bool> {
+    let (series, at) = (Series::from(listing), event::time(event));
+    let same = Sql::new("SELECT 1 FROM reads")
+        .in_series(&series)
+        .with(" AND at = ", at)
+        .with(" AND event = ", event.id.as_str());
+    let is_new = same.rows(desk.connection).await?.is_empty();
+    let row = [
+        series.scope.into(),
+        series.kind.into(),
+        (series.completeness as i64).into(),
+        at.into(),
+        event.id.as_str().into(),
+        event.batch.as_str().into(),
+        listing.manifest.as_str().into(),
+        listing.members.try_into().unwrap_or(i64::MAX).into(),
+        position.into(),
+        1.into(),
+    ];
+    let insert =
+        "INSERT INTO reads (scope, kind, completeness, at, event, batch, manifest, members, position, waiting)";
+    sql::for_rows(desk.connection, insert, vec![row], " ON CONFLICT DO NOTHING").await?;
+    Ok(is_new)
+}
+
+/// Applies the listings whose manifests and sightings have all arrived.
+pub async fn apply_whole(desk: &mut Desk<'_>) -> Result<()> {
+    let waiting = Sql::new("SELECT scope, kind, completeness, at, manifest FROM reads WHERE waiting = 1 ORDER BY at");
+    for row in waiting.rows(desk.connection).await? {
+        let ((series, at), manifest) = (read_of(&row)?, row.try_get::<String, _>(4)?);
+        if is_whole(desk.connection, &series, at, &manifest).await? {
+            let apply = Sql::new("UPDATE reads SET waiting = 0").in_series(&series).with(" AND manifest = ", manifest);
+            change(desk, &series, at, apply).await?;
+        }
+    }
+    Ok(())
+}
+
+pub async fn retract(desk: &mut Desk<'_>, batch: &str) -> Result<()> {
+    let carried = Sql::new("SELECT scope, kind, completeness, at FROM reads").with(" WHERE batch = ", batch);
+    for row in carried.rows(desk.connection).await? {
+        let (series, at) = read_of(&row)?;
+        change(desk, &series, at, Sql::new("DELETE FROM reads").in_series(&series).with(" AND batch = ", batch))
+            .await?;
+    }
+    Ok(())
+}
+
+pub fn read_of(row: &sqlx::sqlite::SqliteRow) -> Result<(Series, Time)> {
+    let completeness = Completeness::try_from(row.try_get::<i32, _>(2)?).map_err(Error::damaged)?;
+    Ok((Series::new(row.try_get(0)?, row.try_get(1)?, completeness), Time::from_millis(row.try_get(3)?)))
+}
+
+/// Runs a statement on the series' reads at one time, and brings the marks into line.
+async fn change(desk: &mut Desk<'_>, series: &Series, at: Time, statement: Sql) -> Result<()> {
+    let old = step(desk.connection, series, Some(at)).await?;
+    statement.with(" AND at = ", at).rows(desk.connection).await?;
+    let new = step(desk.connection, series, Some(at)).await?;
+    desk.wake_readers(series, at).await?;
+
+    let before = step_before(desk.connection, series, at).await?;
+    let [old, new] = [&old, &new].map(|step| if step.is_empty() { &before } else { step });
+    if old == new {
+        return Ok(());
+    }
+    let [was, is, earlier] = [
+        members(desk.connection, old).await?,
+        members(desk.connection, new).await?,
+        members(desk.connection, &before).await?,
+    ];
+    remark(desk, series, at, differences(&earlier, &was), differences(&earlier, &is)).await?;
+
+    if let Some(next) = neighbour(desk.connection, series, " AND at > ", at, " ORDER BY at LIMIT 1").await? {
+        let later = step(desk.connection, series, Some(next)).await?;
+        let later = members(desk.connection, &later).await?;
+        remark(desk, series, next, differences(&was, &later), differences(&is, &later)).await?;
+    }
+    Ok(())
+}
+
+type Marks<'a> = BTreeMap<&'a Subject, Option<&'a str>>;
+
+async fn remark(desk: &mut Desk<'_>, series: &Series, at: Time, old: Marks<'_>, new: Marks<'_>) -> Result<()> {
+    let dropped =
+        old.keys().filter(|subject| !new.contains_key(*subject)).map(|&subject| (subject.clone(), ())).collect();
+    desk.amend(dropped, |dossier, ()| dossier.unmark(series, at)).await?;
+
+    let changed: Vec<_> = new.into_iter().filter(|(subject, mark)| old.get(subject) != Some(mark)).collect();
+    for chunk in changed.chunks(STEP) {
+        let mut sightings =
+            shared(desk.connection, chunk.iter().filter_map(|&(_, id)| id).map(Cell::from).collect()).await?;
+        let marks =
+            chunk.iter().map(|&(subject, id)| (subject.clone(), id.and_then(|id| sightings.remove(id)))).collect();
+        desk.amend(marks, |dossier, sighting| dossier.mark(series, at, sighting)).await?;
+    }
+    Ok(())
+}
+
+async fn neighbour(
+    connection: &mut SqliteConnection,
+    series: &Series,
+    side: &'static str,
+    at: Time,
+    nearest: &'static str,
+) -> Result<Option<Time>> {
+    let reads =
+        Sql::new("SELECT at FROM reads").in_series(series).text(" AND waiting = 0").with(side, at).text(nearest);
+    Ok(reads.fetch(connection).await?.pop().map(|(at,)| Time::from_millis(at)))
+}
+
+async fn step_before(connection: &mut SqliteConnection, series: &Series, at: Time) -> Result<Step> {
+    let before = neighbour(connection, series, " AND at < ", at, " ORDER BY at DESC LIMIT 1").await?;
+    step(connection, series, before).await
+}
+
+async fn step(connection: &mut SqliteConnection, series: &Series, at: Option<Time>) -> Result<Step> {
+    let Some(at) = at else { return Ok(Step::new()) };
+    let manifests = Sql::new("SELECT DISTINCT manifest FROM reads").in_series(series).with(" AND at = ", at);
+    Ok(manifests
+        .text(" AND waiting = 0 ORDER BY manifest")
+        .fetch(connection)
+        .await?
+        .into_iter()
+        .map(|(id,)| id)
+        .collect())
+}
+
+async fn is_whole(connection: &mut SqliteConnection, series: &Series, at: Time, manifest: &String) -> Result<bool> {
+    if step_before(connection, series, at).await?.contains(manifest) {
+        return Ok(true);
+    }
+    let Some(members) = members_of(connection, manifest).await? else { return Ok(false) };
+    let sightings = members.values().map(|id| id.as_str().into()).collect();
+    let counts = sql::for_keys(connection, "SELECT count(*) FROM shared WHERE id IN", sightings).await?;
+    Ok(counts.iter().map(|row| row.try_get::<i64, _>(0)).sum::<sqlx::Result<i64>>()? == members.len() as i64)
+}
+
+async fn members(connection: &mut SqliteConnection, step: &Step) -> Result<Members> {
+    let mut members = Members::new();
+    for manifest in step {
+        members.append(
+            &mut members_of(connection, manifest).await?.ok_or_else(|| Error::damaged("a manifest is missing"))?,
+        );
+    }
+    Ok(members)
+}
+
+/// `None` if the manifest, or one of its parts, has not arrived.
+async fn members_of(connection: &mut SqliteConnection, id: &str) -> Result<Option<Members>> {
+    let manifest =
+        |event: Event| if let Some(Change::Manifest(manifest)) = event.change { Some(manifest) } else { None };
+    let Some(Manifest { mut members, parts }) =
+        shared(connection, vec![id.into()]).await?.remove(id).and_then(manifest)
+    else {
+        return Ok(None);
+    };
+    let mut found = shared(connection, parts.iter().map(|part| part.as_str().into()).collect()).await?;
+    for part in &parts {
+        let Some(part) = found.remove(part).and_then(manifest) else { return Ok(None) };
+        members.extend(part.members);
+    }
+    Ok(Some(members.into_iter().map(|member| (member.subject.into(), member.sighting)).collect()))
+}
+
+async fn shared(connection: &mut SqliteConnection, ids: Vec<Cell>) -> Result<HashMap<String, Event>> {
+    let rows = sql::for_keys(connection, "SELECT id, event FROM shared WHERE id IN", ids).await?;
+    rows.iter()
+        .map(|row| Ok((row.try_get(0)?, Event::decode(row.try_get::<&[u8], _>(1)?).map_err(Error::damaged)?)))
+        .collect()
+}

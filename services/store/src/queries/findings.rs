@@ -1,0 +1,75 @@
+use std::collections::{BTreeSet, HashMap};
+
+use ledger::view::{Finding, Kind};
+use ledger::{Subject, Time};
+
+use super::{Filter, Snapshot, from_json};
+use crate::Result;
+use crate::sql::Sql;
+
+#[derive(Default)]
+pub struct FindingFilter {
+    /// Episodes that have closed, too.
+    pub closed: bool,
+    pub kind: Option<Kind>,
+    pub id_prefix: Option<String>,
+    pub parent: Option<String>,
+    /// Any of these, unless there are none.
+    pub subjects: Vec<Subject>,
+}
+
+impl Snapshot {
+    /// Each episode as it stood at the time, or at its close; in order of opening, and then of id.
+    pub async fn findings(
+        &mut self,
+        filter: &Filter,
+        only: &FindingFilter,
+        after: Option<(Time, String)>,
+        limit: usize,
+    ) -> Result<Vec<Finding>> {
+        let at = filter.at;
+        let mut findings = self.episodes(filter, only, after, limit).await?;
+
+        let mut parents = HashMap::new();
+        for id in findings.iter().filter_map(|finding| finding.parent.clone()).collect::<BTreeSet<_>>() {
+            let parent = FindingFilter { id_prefix: Some(id.clone()), ..FindingFilter::default() };
+            parents.extend(self.episodes(&Filter::at(at), &parent, None, 1).await?.pop().map(|parent| (id, parent)));
+        }
+        let parent = |finding: &Finding| parents.get(finding.parent.as_ref()?);
+        let silenced =
+            self.ask_each(&findings, |inquiry, finding| finding.is_acknowledged(inquiry, at, parent(finding))).await?;
+        findings.iter_mut().zip(silenced).for_each(|(finding, is_silenced)| finding.acknowledged = is_silenced);
+        Ok(findings)
+    }
+
+    async fn episodes(
+        &mut self,
+        filter: &Filter,
+        only: &FindingFilter,
+        after: Option<(Time, String)>,
+        limit: usize,
+    ) -> Result<Vec<Finding>> {
+        let select = Sql::new("SELECT finding, closed_at FROM finding_spans");
+        let mut sql = match only.closed {
+            true => filter.begun(select).with(" AND (until > ", filter.at).text(" OR until = closed_at)"),
+            false => filter.current(select),
+        };
+        sql =
+            sql.with_some(" AND kind = ", only.kind.map(<&str>::from)).with_some(" AND parent = ", only.parent.clone());
+        if let Some(prefix) = &only.id_prefix {
+            sql = sql.with(" AND id >= ", prefix.as_str()).with(" AND id < ", format!("{prefix}z"));
+        }
+        if !only.subjects.is_empty() {
+            sql = sql.with_list(" AND subject IN ", only.subjects.iter().map(Subject::as_str));
+        }
+        if let Some((opened_at, id)) = after {
+            sql = sql.with(" AND (opened_at, id) > (", opened_at).with(", ", id).text(")");
+        }
+        let rows: Vec<(String, i64)> = sql
+            .with(" ORDER BY opened_at, id LIMIT ", limit.try_into().unwrap_or(i64::MAX))
+            .fetch(&mut self.transaction)
+            .await?;
+        let closed = |at| Some(Time::from_millis(at)).filter(|&closed_at| closed_at <= filter.at);
+        rows.iter().map(|(json, closed_at)| Ok(Finding { closed_at: closed(*closed_at), ..from_json(json)? })).collect()
+    }
+}

@@ -1,0 +1,91 @@
+//! VMs and claims.
+
+use ledger::view::{Claim, Standing, Vm};
+use ledger::{Subject, Time};
+
+use super::{Filter, Snapshot, from_json};
+use crate::sql::Sql;
+use crate::{Error, Result};
+
+#[derive(Default)]
+pub struct VmFilter {
+    pub alive: bool,
+    pub standing: Option<Standing>,
+    pub group: Option<String>,
+    /// Any of these, unless there are none.
+    pub ids: Vec<Subject>,
+}
+
+/// How many alive VMs have all of these in common.
+pub struct Tally {
+    pub standing: Standing,
+    pub scope: Option<String>,
+    pub cluster: Option<String>,
+    /// For VMs that are uncovered, the kind of listing that would cover them.
+    pub unread: Option<String>,
+    pub vms: u64,
+}
+
+impl Snapshot {
+    /// In order of id.
+    pub async fn vms(
+        &mut self,
+        filter: &Filter,
+        only: &VmFilter,
+        after: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Vm>> {
+        let at = filter.at;
+        let mut sql =
+            filter.current(Sql::new("SELECT subject, standing FROM vm_spans")).with_some(" AND subject > ", after);
+        sql = sql.with_some(" AND ended_at > ", (only.alive || only.standing.is_some()).then_some(at));
+        sql = sql
+            .with_some(" AND standing = ", only.standing.map(<&str>::from))
+            .with_some(" AND launch_group = ", only.group.clone());
+        if !only.ids.is_empty() {
+            sql = sql.with_list(" AND subject IN ", only.ids.iter().map(Subject::as_str));
+        }
+        let rows: Vec<(String, Option<String>)> =
+            sql.with(" ORDER BY subject LIMIT ", limit as i64).fetch(&mut self.transaction).await?;
+        let rows: Vec<(Subject, _)> =
+            rows.into_iter().map(|(id, standing)| (id.into(), standing.and_then(|it| it.parse().ok()))).collect();
+        self.ask_each(&rows, |inquiry, (id, standing)| Vm::at(inquiry, id, at, *standing)).await
+    }
+
+    pub async fn tallies(&mut self, filter: &Filter) -> Result<Vec<Tally>> {
+        let alive = filter
+            .current(Sql::new("SELECT standing, scope, cluster, unread, count(*) FROM vm_spans"))
+            .with(" AND ended_at > ", filter.at);
+        let rows = alive
+            .text(" GROUP BY 1, 2, 3, 4 ORDER BY 2, 3, 4")
+            .fetch::<(String, _, _, _, _)>(&mut self.transaction)
+            .await?;
+        let tally = |(standing, scope, cluster, unread, vms): (String, _, _, _, _)| {
+            Ok(Tally { standing: standing.parse().map_err(Error::damaged)?, scope, cluster, unread, vms })
+        };
+        rows.into_iter().map(tally).collect()
+    }
+
+    /// Those that have not ended, in order of name and then of id.
+    pub async fn claims(
+        &mut self,
+        filter: &Filter,
+        after: Option<(String, String)>,
+        limit: usize,
+    ) -> Result<Vec<Claim>> {
+        let (name, id) = after.unwrap_or_default();
+        let sql =
+            filter.current(Sql::new("SELECT claim FROM claim_spans")).with_list(" AND (name, subject) > ", [name, id]);
+        let rows: Vec<(String,)> =
+            sql.with(" ORDER BY name, subject LIMIT ", limit as i64).fetch(&mut self.transaction).await?;
+        rows.iter().map(|(json,)| from_json(json)).collect()
+    }
+
+    /// One VM from each scope in which a cluster of this name has had any.
+    pub async fn samples_of_cluster(&mut self, cluster: &str) -> Result<Vec<Vm>> {
+        let sql =
+            Sql::new("SELECT min(subject) FROM vm_spans").with(" WHERE cluster = ", cluster).text(" GROUP BY scope");
+        let ids: Vec<(String,)> = sql.fetch(&mut self.transaction).await?;
+        self.ask_each(&ids, |inquiry, (id,)| Vm::at(inquiry, &id.as_str().into(), Time::LATEST, None)).await
+    }
+}

@@ -1,0 +1,91 @@
+//! What can be asked of the store. Lists come from its tables, and details from the ledger, on demand.
+
+mod findings;
+mod inventory;
+mod sources;
+
+use std::sync::Arc;
+
+use ledger::{Inquiry, Known, Time, World};
+use log::Log;
+use serde::de::DeserializeOwned;
+use sqlx::{Sqlite, Transaction};
+
+use crate::sql::{self, Sql};
+use crate::{Error, Lens, Result, loader};
+pub use findings::FindingFilter;
+pub use inventory::{Tally, VmFilter};
+pub use sources::{Batch, LastRead};
+
+pub struct Snapshot {
+    transaction: Transaction<'static, Sqlite>,
+    lens: Arc<Lens>,
+    log: Log,
+    position: i64,
+}
+
+/// The time that a query is about, and what it is narrowed to.
+#[derive(Clone)]
+pub struct Filter {
+    pub at: Time,
+    pub provider: Option<String>,
+    pub account: Option<String>,
+    /// Any of these, unless there are none.
+    pub clusters: Vec<String>,
+    pub team: Option<String>,
+}
+
+impl Filter {
+    pub fn at(at: Time) -> Self {
+        Self { at, provider: None, account: None, clusters: Vec::new(), team: None }
+    }
+
+    /// The spans that had begun by the time.
+    fn begun(&self, select: Sql) -> Sql {
+        let sql = select.with(" WHERE since <= ", self.at).with_some(" AND provider = ", self.provider.clone());
+        let sql = sql.with_some(" AND account = ", self.account.clone()).with_some(" AND team = ", self.team.clone());
+        if self.clusters.is_empty() { sql } else { sql.with_list(" AND cluster IN ", self.clusters.clone()) }
+    }
+
+    /// The spans that hold at the time.
+    fn current(&self, select: Sql) -> Sql {
+        self.begun(select).with(" AND until > ", self.at)
+    }
+}
+
+impl Snapshot {
+    pub(crate) async fn new(mut transaction: Transaction<'static, Sqlite>, lens: Arc<Lens>, log: Log) -> Result<Self> {
+        let position = sql::position(&mut transaction).await?;
+        Ok(Self { transaction, lens, log, position })
+    }
+
+    /// Whether nothing has been folded.
+    pub async fn is_empty(&mut self) -> Result<bool> {
+        Ok(Sql::new("SELECT 1 FROM batches LIMIT 1").rows(&mut self.transaction).await?.is_empty())
+    }
+
+    /// How many events of the log it does not reflect.
+    pub async fn lag(&self) -> Result<u64> {
+        Ok(self.log.count_after(self.position).await?)
+    }
+
+    pub async fn ask<T>(&mut self, ask: impl Fn(&Inquiry) -> Known<T>) -> Result<T> {
+        self.ask_each(&[()], |inquiry, ()| ask(inquiry))
+            .await?
+            .pop()
+            .ok_or_else(|| Error::damaged("a question has no answer"))
+    }
+
+    pub async fn ask_each<Q: Sync, T>(
+        &mut self,
+        questions: &[Q],
+        ask: impl Fn(&Inquiry, &Q) -> Known<T>,
+    ) -> Result<Vec<T>> {
+        let ask = |inquiry: Inquiry, question: &Q| ask(&inquiry, question);
+        loader::answer(&mut self.transaction, &self.lens, &mut World::default(), |_| None, questions, ask).await
+    }
+}
+
+fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(Error::damaged)
+}

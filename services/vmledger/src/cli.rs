@@ -1,0 +1,159 @@
+//! The commands and their flags. Those that a route takes too are declared beside that route.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use api::{EventParams, ImportParams, LeakParams, RetireParams, RetractParams, View, VmParams};
+use clap::{Args, Parser, Subcommand};
+
+use crate::output::Format;
+
+/// Finds leaked VMs, by balancing what providers say exists against what orchestrators say they hold.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  vmledger demo                                 See it work, on built-in incidents
+  vmledger import ./cloudtrail                  Learn who launched what
+  vmledger leaks                                List the open findings
+  vmledger show i-0abc123                       Tell where a VM came from
+
+Exit status: 0 done; 1 failed, or some input was refused; 2 wrong usage."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The ledger's folder [default: vmledger, in your data folder]
+    #[arg(long, global = true, env = "VMLEDGER_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// Send the command to a running service
+    #[arg(long, global = true, env = "VMLEDGER_SERVER", value_name = "URL")]
+    pub server: Option<String>,
+    /// A TOML file of settings, grace periods, teams and owner rules
+    #[arg(long, global = true, env = "VMLEDGER_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// How to print results [default: table]
+    #[arg(short, long, global = true, env = "VMLEDGER_OUTPUT", value_name = "FORMAT")]
+    pub output: Option<Format>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Load the built-in incidents into a throw-away ledger, print the leaks, and serve them
+    Demo {
+        /// Stop after printing
+        #[arg(long)]
+        no_serve: bool,
+        #[command(flatten)]
+        listen: Listen,
+    },
+    /// Read files, folders and archives, recognising each by its content
+    #[command(after_help = "\
+Reads:
+  AWS         CloudTrail (trail files, lookup-events, bare records), EventBridge events, SNS, SQS and
+              CloudWatch Logs envelopes, describe-instances as JSON, YAML or XML
+  Kubernetes  Nodes, Pods, Machines, MachineSets, MachinePools, NodeClaims and NodePools, as JSON or YAML:
+              lists, single objects, watch events, audit logs, must-gather folders
+
+Examples:
+  vmledger import ./AWSLogs
+  aws ec2 describe-instances --output json | vmledger import - --observed-at now --complete
+  kubectl get nodes,nodeclaims -o json | vmledger import - --observed-at now --complete --cluster prod
+
+Declare --complete only of a listing that no filter, selector or permission has narrowed.")]
+    Import(Import),
+    /// Void a mistaken import
+    #[command(
+        after_help = "Example:\n  vmledger retract b-4f1c09e2a7d3b865\n\nImporting the files again brings their events back."
+    )]
+    Retract(RetractParams),
+    /// Record that a cluster is gone for good, so that what it left alive becomes orphans
+    #[command(
+        after_help = "Examples:\n  vmledger retire trial\n  vmledger retire main --account 011122223333 --at 2026-03-12T17:00:00Z"
+    )]
+    Retire(RetireParams),
+    /// List the open findings, the balance, and what the ledger could not see
+    #[command(after_help = "\
+Examples:
+  vmledger leaks --cluster prod
+  vmledger leaks --at 2026-02-10T08:00:00Z      What was true then
+  vmledger leaks --known-at 2h                  What the ledger knew two hours ago")]
+    Leaks {
+        /// Exit with 3 if there are leaks, else with 4 if a source has failed, is stale or was never read
+        #[arg(long)]
+        check: bool,
+        #[command(flatten)]
+        params: LeakParams,
+        #[command(flatten)]
+        view: View,
+    },
+    /// List every VM that a provider has shown
+    #[command(
+        after_help = "Examples:\n  vmledger vms --standing orphaned\n  vmledger vms --alive -l 'team=web,env!=prod' -o csv"
+    )]
+    Vms {
+        #[command(flatten)]
+        params: VmParams,
+        #[command(flatten)]
+        view: View,
+    },
+    /// List the Machines, NodeClaims and Nodes that have not ended, with their taints
+    #[command(after_help = "Example:\n  vmledger claims --cluster prod --at 90m")]
+    Claims(View),
+    /// Tell the lineage, claims, findings and timeline of a VM; or of a finding, a claim or a group
+    #[command(
+        after_help = "Examples:\n  vmledger show i-0abc123\n  vmledger show 10.6.13.66 --at 2025-09-09\n  vmledger show f-7c2a91"
+    )]
+    Show {
+        /// An id, a name, a Node's name or an address
+        thing: String,
+        #[command(flatten)]
+        view: View,
+    },
+    /// List what has been read and how lately, what nothing covers, and the latest imports
+    Sources(View),
+    /// Print the log, with its evidence
+    #[command(
+        after_help = "Examples:\n  vmledger events --subject i-0abc123 -o json\n  vmledger events --from 1h --follow"
+    )]
+    Events {
+        /// Go on printing events as they arrive; as JSON, one to a line
+        #[arg(long)]
+        follow: bool,
+        #[command(flatten)]
+        params: EventParams,
+        #[command(flatten)]
+        view: View,
+    },
+    /// Fold the store anew from the log, while queries go on
+    Rebuild,
+    /// Check that the store equals a fresh fold of the log
+    Verify,
+    /// Serve the HTTP API, which /openapi.json describes
+    #[command(after_help = "Example:\n  vmledger serve &\n  curl http://127.0.0.1:8470/v1/leaks")]
+    Serve(Listen),
+}
+
+#[derive(Parser)]
+pub struct Import {
+    /// Files, folders or archives; - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub params: ImportParams,
+}
+
+#[derive(Args)]
+pub struct Listen {
+    /// A loopback address and port [default: 127.0.0.1:8470]
+    #[arg(long, env = "VMLEDGER_LISTEN", value_name = "ADDR")]
+    pub listen: Option<SocketAddr>,
+}

@@ -1,0 +1,135 @@
+//! What each command calls, and prints.
+
+use std::time::Duration;
+
+use api::{EventPage, Leaks, Page, Rebuilt, Retirement, Retraction, Shown, Sources, Verified, View};
+use clap::CommandFactory;
+use clap::error::ErrorKind;
+use ledger::view::{Claim, Vm};
+
+use crate::cli::{Cli, Command};
+use crate::client::{Call, Client};
+use crate::config::Config;
+use crate::output::{self, Printer};
+use crate::{demo, import, serve};
+
+const FOLLOW_EVERY: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub enum Status {
+    Done = 0,
+    Failed = 1,
+    Leaks = 3,
+    Blind = 4,
+}
+
+impl Status {
+    fn failed_if(has_failed: bool) -> Self {
+        if has_failed { Self::Failed } else { Self::Done }
+    }
+}
+
+pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
+    if global.server.as_ref().is_some_and(|url| !url.is_empty())
+        && matches!(command, Command::Demo { .. } | Command::Serve(_))
+    {
+        Cli::command()
+            .error(ErrorKind::ArgumentConflict, "`demo` and `serve` run here, so they take no --server")
+            .exit();
+    }
+    let config = Config::load(global)?;
+    match command {
+        Command::Demo { no_serve, listen } => demo::run(&config, (!no_serve).then_some(&listen)).await?,
+        Command::Serve(listen) => serve::run(&config, &listen).await?,
+        command => {
+            let client = Client::connect(&config).await?;
+            let status = on_ledger(command, &client, &config).await;
+            client.close().await;
+            return status;
+        }
+    }
+    Ok(Status::Done)
+}
+
+async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow::Result<Status> {
+    let printer = |view: &View| Printer::new(config.output, view.now());
+    let out = printer(&View::default());
+    match command {
+        Command::Import(arguments) => {
+            let report = import::run(client, arguments).await?;
+            out.print(&report)?;
+            return Ok(Status::failed_if(!report.errors.is_empty()));
+        }
+        Command::Leaks { check, params, view } => {
+            let leaks = all_leaks(client, Call::get(&["leaks"]).with(&params)?.with(&view)?).await?;
+            printer(&view).print(&leaks)?;
+            let has_leaks = leaks.page.items.iter().any(|finding| finding.closed_at.is_none() && !finding.acknowledged);
+            match (check, has_leaks, leaks.coverage.is_blind()) {
+                (true, true, _) => return Ok(Status::Leaks),
+                (true, _, true) => return Ok(Status::Blind),
+                _ => {}
+            }
+        }
+        Command::Vms { params, view } => {
+            let vms = client.all::<Page<Vm>, _>(Call::get(&["vms"]).with(&params)?.with(&view)?, |page| page).await?;
+            printer(&view).print(&vms)?;
+            explain_if_none(client, &vms.items).await?;
+        }
+        Command::Claims(view) => {
+            let claims = client.all::<Page<Claim>, _>(Call::get(&["claims"]).with(&view)?, |page| page).await?;
+            printer(&view).print(&claims)?;
+            explain_if_none(client, &claims.items).await?;
+        }
+        Command::Show { thing, view } => {
+            printer(&view).print(&client.call::<Shown>(Call::get(&["vms", &thing]).with(&view)?).await?)?
+        }
+        Command::Sources(view) => {
+            printer(&view).print(&client.call::<Sources>(Call::get(&["sources"]).with(&view)?).await?)?
+        }
+        Command::Events { follow: false, params, view } => {
+            let events = client
+                .all::<EventPage, _>(Call::get(&["events"]).with(&params)?.with(&view)?, |it| &mut it.page)
+                .await?;
+            out.print(&events.page)?;
+            explain_if_none(client, &events.page.items).await?;
+        }
+        Command::Events { follow: true, params, view } => {
+            follow(client, Call::get(&["events"]).with(&params)?.with(&view)?, &out).await?
+        }
+        Command::Retract(params) => {
+            out.print(&client.call::<Retraction>(Call::post("retract").with(&params)?).await?)?
+        }
+        Command::Retire(params) => out.print(&client.call::<Retirement>(Call::post("retire").with(&params)?).await?)?,
+        Command::Rebuild => out.print(&client.call::<Rebuilt>(Call::post("rebuild")).await?)?,
+        Command::Verify => {
+            let verified: Verified = client.call(Call::post("verify")).await?;
+            out.print(&verified)?;
+            return Ok(Status::failed_if(!verified.ok));
+        }
+        Command::Demo { .. } | Command::Serve(_) => unreachable!("they open their own ledger"),
+    }
+    Ok(Status::Done)
+}
+
+pub async fn all_leaks(client: &Client, call: Call) -> anyhow::Result<Leaks> {
+    client.all(call, |leaks: &mut Leaks| &mut leaks.page).await
+}
+
+async fn explain_if_none<T>(client: &Client, items: &[T]) -> anyhow::Result<()> {
+    if items.is_empty() {
+        let sources: Sources = client.call(Call::get(&["sources"])).await?;
+        output::tell_lines(if sources.imports.is_empty() { output::EMPTY_LEDGER } else { "Nothing matches." });
+    }
+    Ok(())
+}
+
+async fn follow(client: &Client, call: Call, out: &Printer) -> anyhow::Result<()> {
+    let mut cursor = None;
+    loop {
+        let EventPage { page, resume } = client.call(call.page(cursor.clone())?).await?;
+        out.print_more(&page, cursor.replace(resume).is_none())?;
+        if page.next.is_none() {
+            tokio::time::sleep(FOLLOW_EVERY).await;
+        }
+    }
+}

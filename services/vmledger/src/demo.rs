@@ -1,0 +1,97 @@
+//! The built-in incidents, read by the same import as any file.
+
+use std::io::Cursor;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use api::{ImportParams, Service, Settings, When};
+use clap::Parser;
+use formats::File;
+use include_dir::{Dir, include_dir};
+use ingest::Input;
+use serde::Deserialize;
+
+use crate::cli::{Import, Listen};
+use crate::client::{Call, Client};
+use crate::config::{Config, default_address};
+use crate::output::{Printer, tell_lines};
+use crate::{commands, serve};
+
+static INCIDENTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../tests/incidents");
+
+/// The account in which every incident is told.
+const ACCOUNT: &str = "011122223333";
+
+/// A line of `demo.json`.
+#[derive(Deserialize)]
+struct Story {
+    incident: String,
+    /// Its own, so that its complete listings end nothing of another story's.
+    account: String,
+    /// A time at which its finding is open.
+    until: When,
+}
+
+#[derive(Deserialize)]
+struct Incident {
+    imports: Vec<Step>,
+}
+
+#[derive(Deserialize)]
+struct Step {
+    file: String,
+    args: Vec<String>,
+}
+
+pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()> {
+    let folder = tempfile::Builder::new().prefix("vmledger-demo-").tempdir()?;
+    // The stories are years apart, and nobody will read their sources again.
+    let settings = Settings { stale_after: Duration::MAX, ..Settings::default() };
+    let service = Arc::new(Service::open(folder.path(), settings).await?);
+    for story in serde_json::from_str::<Vec<Story>>(text("demo.json")?)? {
+        load(&service, &story).await?;
+    }
+    let leaks = commands::all_leaks(&Client::local(service.clone()), Call::get(&["leaks"])).await?;
+    Printer::new(config.output, When::now().0).print(&leaks)?;
+
+    let Some(listen) = listen else {
+        service.close().await;
+        return Ok(());
+    };
+    let listener = match (config.listen(listen), default_address()) {
+        (Some(chosen), _) => serve::bind(chosen).await?,
+        (None, usual) => match serve::bind(usual).await {
+            Ok(listener) => listener,
+            Err(_) => serve::bind((usual.ip(), 0).into()).await?,
+        },
+    };
+    let address = listener.local_addr()?;
+    tell_lines(&format!(
+        "\nThese incidents are made up. They are served at http://{address}/v1/leaks until you press Ctrl-C.\n\
+         To explore them from another terminal: export VMLEDGER_SERVER=http://{address}"
+    ));
+    serve::until_stopped(service, listener).await
+}
+
+async fn load(service: &Service, story: &Story) -> anyhow::Result<()> {
+    let incident: Incident = serde_json::from_str(text(&format!("{}/incident.json", story.incident))?)?;
+    for Step { file, args } in incident.imports {
+        let params = Import::try_parse_from(["import".into(), file.clone()].into_iter().chain(args))?.params;
+        if params.observed_at.is_some_and(|at| at.0 > story.until.0) {
+            continue;
+        }
+        let name = format!("{}/{file}", story.incident);
+        let content = Box::new(Cursor::new(text(&name)?.replace(ACCOUNT, &story.account)));
+        let input = Input::Stream { file: File { name: name.clone(), modified: story.until.0 }, content };
+        let report = service
+            .import(vec![input], &ImportParams { to: Some(story.until), ..params }, true, Default::default())
+            .await?;
+        ensure!(report.errors.is_empty(), "the built-in {name} was refused");
+    }
+    Ok(())
+}
+
+fn text(path: &str) -> anyhow::Result<&'static str> {
+    INCIDENTS.get_file(path).and_then(|file| file.contents_utf8()).with_context(|| format!("{path} is not built in"))
+}

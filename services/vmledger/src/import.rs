@@ -1,0 +1,111 @@
+//! Hands the user's paths to the ledger, and shows the progress.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::Context;
+use api::{Upload, When};
+use formats::File;
+use indicatif::{ProgressBar, ProgressStyle};
+use ingest::{Input, Progress, Report};
+use tokio_util::io::{ReaderStream, SyncIoBridge};
+
+use crate::cli::Import;
+use crate::client::{self, Call, Client};
+
+const STANDARD_INPUT: &str = "standard input";
+
+pub async fn run(client: &Client, Import { paths, params }: Import) -> anyhow::Result<Report> {
+    let progress = Arc::new(Progress::default());
+    let importing = async {
+        match client {
+            Client::Local { service, .. } => {
+                Ok(service.import(paths.into_iter().map(input).collect(), &params, true, progress.clone()).await?)
+            }
+            Client::Remote { base, http } => {
+                let upload = Upload { name: Some(String::new()), modified_at: None };
+                let call = Call::post("import").with(&params)?.with(&upload)?.with(&[("wait", true)])?;
+                let (sending, receiving) = tokio::io::duplex(64 * 1024);
+                let (sending, progress) = (SyncIoBridge::new(sending), progress.clone());
+                let packing = tokio::task::spawn_blocking(move || pack(&paths, Counted { sink: sending, progress }));
+                let report =
+                    client::send(base, http, call, reqwest::Body::wrap_stream(ReaderStream::new(receiving))).await?;
+                packing.await??;
+                Ok(report)
+            }
+        }
+    };
+
+    // The bar draws nothing unless standard error is a terminal.
+    let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{spinner} {binary_bytes} read")?);
+    let with_total = ProgressStyle::with_template("{bar:30} {binary_bytes} of {binary_total_bytes}, {eta} left")?;
+    let showing = async {
+        loop {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            if let (total @ 1.., None) = (progress.total.load(Ordering::Relaxed), bar.length()) {
+                bar.set_length(total);
+                bar.set_style(with_total.clone());
+            }
+            bar.set_position(progress.done.load(Ordering::Relaxed));
+            bar.tick();
+        }
+    };
+    let report = tokio::select! { report = importing => report, never = showing => never };
+    bar.finish_and_clear();
+    report
+}
+
+fn input(path: PathBuf) -> Input {
+    match path == Path::new("-") {
+        true => Input::Stream {
+            file: File { name: STANDARD_INPUT.into(), modified: When::now().0 },
+            content: Box::new(io::stdin()),
+        },
+        false => Input::Path(path),
+    }
+}
+
+/// A tar file keeps folders and modification times, so the server reads them as this process would, and as one batch.
+fn pack(paths: &[PathBuf], sink: impl Write) -> anyhow::Result<()> {
+    let mut archive = tar::Builder::new(sink);
+    for path in paths {
+        let name = path.file_name().map_or(Path::new("folder"), Path::new);
+        let added = match (path == Path::new("-"), path.is_dir(), path.is_file()) {
+            (true, ..) => spool(io::stdin()).and_then(|mut file| archive.append_file(STANDARD_INPUT, &mut file)),
+            (_, true, _) => archive.append_dir_all(name, path),
+            (.., true) => archive.append_path_with_name(path, name),
+            _ => std::fs::File::open(path).and_then(spool).and_then(|mut file| archive.append_file(name, &mut file)),
+        };
+        if let Err(error) = added {
+            // An archive that ends well would let the server take a part of a listing for the whole.
+            drop(archive.get_mut().write_all(&[b'!'; 1024]));
+            return Err(error).with_context(|| format!("{}: cannot be read", path.display()));
+        }
+    }
+    Ok(archive.finish()?)
+}
+
+/// A tar file gives each member's size before its content.
+fn spool(mut stream: impl io::Read) -> io::Result<std::fs::File> {
+    let mut file = tempfile::tempfile()?;
+    io::copy(&mut stream, &mut file)?;
+    io::Seek::rewind(&mut file).map(|()| file)
+}
+
+struct Counted<W> {
+    sink: W,
+    progress: Arc<Progress>,
+}
+
+impl<W: Write> Write for Counted<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.sink.write(bytes).inspect(|&length| drop(self.progress.done.fetch_add(length as u64, Ordering::Relaxed)))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.flush()
+    }
+}

@@ -1,0 +1,40 @@
+//! CSV, with a column for each of an answer's JSON fields.
+
+use serde_json::Value;
+
+use super::{Printable, printable};
+
+pub fn of<T: Printable>(answer: &T, with_header: bool) -> anyhow::Result<String> {
+    let answer = serde_json::to_value(answer)?;
+    let rows = T::ROWS.and_then(|field| answer[field].as_array()).map_or(std::slice::from_ref(&answer), Vec::as_slice);
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    if with_header {
+        writer.write_record(T::COLUMNS)?;
+    }
+    for row in rows {
+        writer.write_record(T::COLUMNS.iter().map(|&column| inert(printable(&cell(&row[column])))))?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+fn cell(value: &Value) -> String {
+    let join = |parts: Vec<String>| parts.join("; ");
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        // A claim goes by its name, a taint by its key, and an error by its message.
+        Value::Array(items) => join(
+            items
+                .iter()
+                .map(|it| cell(["name", "key", "message"].iter().find_map(|key| it.get(key)).unwrap_or(it)))
+                .collect(),
+        ),
+        Value::Object(fields) => join(fields.iter().map(|(key, value)| format!("{key}={}", cell(value))).collect()),
+        other => other.to_string(),
+    }
+}
+
+/// A spreadsheet would run what begins like a formula.
+fn inert(cell: String) -> String {
+    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
+}

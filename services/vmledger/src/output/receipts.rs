@@ -1,0 +1,102 @@
+//! What the commands that change something say afterwards.
+
+use api::{Rebuilt, Retirement, Retraction, Verified};
+use ingest::{Refused, Report};
+use ledger::count;
+
+use super::Printable;
+use super::text::Text;
+
+fn number(number: u64, noun: &str) -> String {
+    count(number as usize, noun)
+}
+
+impl Printable for Report {
+    const COLUMNS: &[&str] = &["batch", "files", "records", "events", "duplicates", "skipped", "errors"];
+    const ROWS: Option<&str> = None;
+
+    fn describe(&self, text: &mut Text) {
+        let events = self.events.unwrap_or_default();
+        let parts = [
+            (self.duplicates.unwrap_or_default(), number(self.duplicates.unwrap_or_default(), "duplicate")),
+            (self.skipped, format!("{} not about VMs", number(self.skipped, "record"))),
+            (self.unknown_files, format!("{} of no known kind", number(self.unknown_files, "file"))),
+            (self.errors.len() as u64, format!("{} refused", self.errors.len() as u64 + self.more_errors)),
+        ];
+        let rest: String =
+            parts.iter().filter(|(number, _)| *number > 0).map(|(_, part)| format!(", {part}")).collect();
+        let read = format!("Read {} in {}", number(self.records, "record"), number(self.files, "file"));
+        text.prose(
+            "",
+            &match &self.batch {
+                None => {
+                    format!("{read}: {}{rest}. This was a dry run, so nothing was recorded.", number(events, "event"))
+                }
+                Some(_) if events + self.duplicates.unwrap_or_default() == 0 => format!("{read}: no events{rest}."),
+                Some(batch) => format!("{read}: {}{rest}. The batch is {batch}.", number(events, "new event")),
+            },
+        );
+    }
+
+    fn messages(&self) -> Vec<String> {
+        let errors = self.errors.iter().map(|Refused { file, record, message }| match record {
+            Some(record) => format!("error: {file}: record {record}: {message}"),
+            None if file.is_empty() => format!("error: {message}"),
+            None => format!("error: {file}: {message}"),
+        });
+        let more = (self.more_errors > 0).then(|| format!("error: and {} more", self.more_errors));
+        self.notes.iter().cloned().chain(errors).chain(more).collect()
+    }
+}
+
+impl Printable for Retraction {
+    const COLUMNS: &[&str] = &["batch", "events"];
+    const ROWS: Option<&str> = None;
+
+    fn describe(&self, text: &mut Text) {
+        text.prose(
+            "",
+            &format!(
+                "Retracted {}, which had carried {}. Those that another batch carried too still count.",
+                self.batch,
+                number(self.events, "event")
+            ),
+        );
+    }
+}
+
+impl Printable for Retirement {
+    const COLUMNS: &[&str] = &["cluster", "account", "region", "at", "batch"];
+    const ROWS: Option<&str> = None;
+
+    fn describe(&self, text: &mut Text) {
+        let place: String =
+            [&self.account, &self.region].into_iter().flatten().map(|part| format!(" in {part}")).collect();
+        text.prose("", &format!("Cluster {}{place} is gone as of {}.", self.cluster, self.at));
+        text.prose("", "What it left alive becomes orphans at the first listing of those VMs after the grace period.");
+        self.batch.iter().for_each(|batch| text.line(&format!("To take this back: vmledger retract {batch}")));
+    }
+}
+
+impl Printable for Rebuilt {
+    const COLUMNS: &[&str] = &["events"];
+    const ROWS: Option<&str> = None;
+
+    fn describe(&self, text: &mut Text) {
+        text.line(&format!("Rebuilt the store from {}.", number(self.events, "event")));
+    }
+}
+
+impl Printable for Verified {
+    const COLUMNS: &[&str] = &["ok", "rows", "differences"];
+    const ROWS: Option<&str> = None;
+
+    fn describe(&self, text: &mut Text) {
+        if self.ok {
+            return text
+                .line(&format!("The store equals a fresh fold of the log, in all {}.", number(self.rows, "row")));
+        }
+        text.line("The store differs from a fresh fold of the log. `vmledger rebuild` mends it.");
+        self.differences.iter().for_each(|difference| text.prose("  ", difference));
+    }
+}

@@ -1,0 +1,164 @@
+//! `show`: the thing itself, its lineage as a tree, and then its timeline.
+
+use api::Shown;
+use ledger::count;
+use ledger::view::{Ancestor, Claim, Finding, LinkBasis, Vm};
+
+use super::text::{Text, joined, or_dash};
+use super::{Printable, leaks, lists};
+
+impl Printable for Shown {
+    const COLUMNS: &[&str] = &["at", "kind", "subject", "text", "by", "event"];
+    const ROWS: Option<&str> = Some("timeline");
+
+    fn describe(&self, text: &mut Text) {
+        if let Some(finding) = &self.finding {
+            describe_finding(text, finding);
+        }
+        match (&self.vm, &self.claim, &self.group) {
+            (Some(vm), ..) => describe_vm(text, vm),
+            (_, Some(claim), _) => describe_claim(text, claim),
+            (.., Some(group)) => text.heading(&format!(
+                "{group}: {}, {} alive",
+                count(self.vms.len(), "VM"),
+                self.vms.iter().filter(|vm| vm.alive).count()
+            )),
+            _ => {}
+        }
+        describe_lineage(text, &self.lineage);
+
+        if !self.claims.is_empty() {
+            text.heading("Claims");
+            let state = |it: &Claim| or_dash(it.ended_at.map(|at| format!("ended {at}")).or(it.phase.clone()));
+            let rows = self
+                .claims
+                .iter()
+                .map(|it| [it.kind.clone(), it.name.clone(), it.since.to_string(), state(it), lists::taints(it)]);
+            text.listing("  ", ["KIND", "NAME", "SINCE", "STATE", "TAINTS"], rows);
+        }
+        if self.vms.is_empty() {
+            describe_findings(text, self)
+        } else {
+            describe_members(text, self)
+        }
+        if !self.timeline.is_empty() {
+            text.heading("Timeline");
+            let by = |by: &Option<String>| {
+                by.as_deref().map(|by| format!(", by {}", lists::short_principal(by))).unwrap_or_default()
+            };
+            text.table("  ", self.timeline.iter().map(|it| [it.at.to_string(), format!("{}{}", it.text, by(&it.by))]));
+        }
+        if !self.namesakes.is_empty() {
+            text.gap();
+            text.prose("", &format!("Other VMs have had that name or address: {}", self.namesakes.join(" ")));
+        }
+    }
+}
+
+fn describe_finding(text: &mut Text, finding: &Finding) {
+    text.line(headline(finding).trim_end());
+    text.prose("  ", &finding.summary);
+    if finding.closed_at.is_none() {
+        text.prose("  ", &format!("Next: {}", finding.next_step));
+    }
+    text.heading("Evidence (vmledger events --id ID -o json)");
+    text.table("  ", finding.grounds.iter().map(|it| [it.at.to_string(), it.event.clone(), it.text.clone()]));
+}
+
+fn headline(finding: &Finding) -> String {
+    let reason = finding.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    format!(
+        "{}  {}{reason}, {}, since {}  {}",
+        finding.id,
+        finding.kind,
+        finding.confidence,
+        finding.since,
+        leaks::status(finding)
+    )
+}
+
+fn describe_vm(text: &mut Text, vm: &Vm) {
+    text.heading(format!("{}  {}", vm.id, vm.name.as_deref().unwrap_or_default()).trim_end());
+    let listed = |parts: &[&Option<String>]| {
+        Some(parts.iter().filter_map(|part| part.as_deref()).collect::<Vec<_>>().join(", "))
+    };
+    let when = |at: Option<ledger::Time>, by: &Option<String>| {
+        at.map(|at| by.as_ref().map_or(at.to_string(), |by| format!("{at} by {by}")))
+    };
+    let fields = [
+        ("State", listed(&[&Some(vm.state.to_string()), &vm.standing.map(|it| it.to_string())])),
+        ("Place", listed(&[&vm.account, &vm.region])),
+        ("Type", vm.instance_type.clone()),
+        ("Team", vm.team.clone()),
+        ("Roles", Some(vm.roles.join(", "))),
+        ("Addresses", Some(vm.addresses.join(", "))),
+        ("Launched", when(vm.launched_at, &vm.launched_by)),
+        ("Ended", when(vm.ended_at, &vm.ended_by)),
+    ];
+    let tags = vm
+        .tags
+        .iter()
+        .enumerate()
+        .map(|(index, (key, value))| (if index == 0 { "Tags" } else { "" }, Some(format!("{key}={value}"))));
+    let known = fields
+        .into_iter()
+        .chain(tags)
+        .filter_map(|(name, value)| Some([name.into(), value.filter(|it| !it.is_empty())?]));
+    text.table("  ", known);
+}
+
+fn describe_claim(text: &mut Text, claim: &Claim) {
+    text.heading(&format!("{} {}", claim.kind, claim.name));
+    let vm = claim.vm.as_ref().map_or("none".into(), |vm| format!("{vm}, which no provider has shown"));
+    let fields = [
+        ("Id", claim.id.clone()),
+        ("Cluster", or_dash(claim.cluster.as_ref())),
+        ("Roles", joined(&claim.roles)),
+        ("VM", vm),
+    ];
+    text.table("  ", fields.map(|(name, value)| [name.into(), value]));
+}
+
+fn describe_lineage(text: &mut Text, lineage: &[Ancestor]) {
+    if !lineage.is_empty() {
+        text.heading("Lineage");
+    }
+    for (depth, link) in lineage.iter().enumerate() {
+        let branch = if depth == 0 { String::new() } else { format!("{}└─ ", "   ".repeat(depth - 1)) };
+        let remarks = [
+            (link.basis == LinkBasis::Inferred).then(|| "inferred".into()),
+            link.ended_at.map(|at| format!("ended {at}")),
+        ];
+        let remarks: Vec<String> = remarks.into_iter().flatten().collect();
+        let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) };
+        text.line(&format!("  {branch}{} {}{remarks}", link.kind, link.name));
+    }
+}
+
+/// Those besides the one that was asked for.
+fn describe_findings(text: &mut Text, shown: &Shown) {
+    let others: Vec<_> = shown.findings.iter().filter(|&it| Some(it) != shown.finding.as_ref()).collect();
+    if !others.is_empty() {
+        text.heading("Findings");
+    }
+    for finding in others {
+        text.line(format!("  {}", headline(finding)).trim_end());
+        text.prose("    ", &finding.summary);
+        if finding.closed_at.is_none() {
+            text.prose("    ", &format!("Next: {}", finding.next_step));
+        }
+    }
+}
+
+fn describe_members(text: &mut Text, shown: &Shown) {
+    text.heading("VMs");
+    let open = |vm: &Vm| {
+        let on_it = |it: &&Finding| it.closed_at.is_none() && it.vms == [vm.id.as_str()];
+        or_dash(shown.findings.iter().find(on_it).map(|it| format!("{} {}, {}", it.id, it.kind, it.confidence)))
+    };
+    let rows = shown
+        .vms
+        .iter()
+        .map(|vm| [vm.id.clone(), or_dash(vm.name.as_ref()), vm.state.to_string(), or_dash(vm.launched_at), open(vm)]);
+    text.listing("  ", ["ID", "NAME", "STATE", "LAUNCHED", "FINDING"], rows);
+}

@@ -1,0 +1,104 @@
+//! Builds what a person reads. Everything passes through [`printable`] here, so no caller can forget to.
+
+use std::fmt::Display;
+
+use comfy_table::{Table, presets};
+use ledger::{Time, lapse};
+
+use super::Printable;
+
+/// Prose is hard to read in longer lines.
+const WIDEST_PROSE: usize = 120;
+
+pub struct Text {
+    lines: Vec<String>,
+    now: Time,
+    /// The width of the terminal, if it is one.
+    width: Option<usize>,
+}
+
+impl Text {
+    pub fn of(answer: &impl Printable, now: Time) -> String {
+        let mut text = Self { lines: Vec::new(), now, width: Table::new().width().map(usize::from) };
+        answer.describe(&mut text);
+        text.lines.into_iter().map(|line| line + "\n").collect()
+    }
+
+    pub fn line(&mut self, line: &str) {
+        self.lines.push(printable(line));
+    }
+
+    /// Leaves a blank line, unless nothing has been said.
+    pub fn gap(&mut self) {
+        if self.lines.last().is_some_and(|line| !line.is_empty()) {
+            self.lines.push(String::new());
+        }
+    }
+
+    pub fn heading(&mut self, heading: &str) {
+        self.gap();
+        self.line(heading);
+    }
+
+    /// On a terminal it is wrapped, but never within a word, so that ids can be copied.
+    pub fn prose(&mut self, indent: &str, prose: &str) {
+        let options = textwrap::Options::new(self.width.map_or(usize::MAX, |width| width.min(WIDEST_PROSE)));
+        let options = options
+            .initial_indent(indent)
+            .subsequent_indent(indent)
+            .break_words(false)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        self.lines.extend(textwrap::wrap(&printable(prose), options).into_iter().map(String::from));
+    }
+
+    pub fn table<const COLUMNS: usize>(&mut self, indent: &str, rows: impl IntoIterator<Item = [String; COLUMNS]>) {
+        self.lines.extend(aligned(rows).into_iter().map(|line| format!("{indent}{line}")));
+    }
+
+    /// A table under its header, or nothing if it has no rows.
+    pub fn listing<const COLUMNS: usize>(
+        &mut self,
+        indent: &str,
+        header: [&str; COLUMNS],
+        rows: impl IntoIterator<Item = [String; COLUMNS]>,
+    ) {
+        let mut rows = rows.into_iter().peekable();
+        if rows.peek().is_some() {
+            self.table(indent, [header.map(String::from)].into_iter().chain(rows));
+        }
+    }
+
+    pub fn age(&self, time: Time) -> String {
+        lapse(self.now.since(time))
+    }
+}
+
+/// One line for each row.
+pub fn aligned<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) -> Vec<String> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    table.column_iter_mut().for_each(|column| drop(column.set_padding((0, 2))));
+    table.lines().map(|line| line.trim_end().to_owned()).collect()
+}
+
+pub fn or_dash(value: Option<impl Display>) -> String {
+    value.map(|value| value.to_string()).filter(|text| !text.is_empty()).unwrap_or_else(|| "-".into())
+}
+
+pub fn joined(items: &[String]) -> String {
+    or_dash(Some(items.join(",")))
+}
+
+/// Spells out the characters that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    let mut printable = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_control(c) { printable.extend(c.escape_default()) } else { printable.push(c) }
+    }
+    printable
+}
+
+/// Control characters, and those that reorder the text around them.
+pub fn is_control(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}

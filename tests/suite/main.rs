@@ -1,1 +1,17 @@
+//! The end-to-end tests, linked as one binary. Most of them run the real command on a ledger of their own.
 
+#![allow(clippy::unwrap_used)]
+
+mod harness;
+mod sources;
+
+mod aws;
+mod clocks;
+mod command_line;
+mod corrections;
+mod durability;
+mod findings;
+mod http;
+mod incidents;
+mod kubernetes;
+mod order;

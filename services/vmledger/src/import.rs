@@ -102,7 +102,9 @@ struct Counted<W> {
 
 impl<W: Write> Write for Counted<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.sink.write(bytes).inspect(|&length| drop(self.progress.done.fetch_add(length as u64, Ordering::Relaxed)))
+        let length = self.sink.write(bytes)?;
+        self.progress.done.fetch_add(length as u64, Ordering::Relaxed);
+        Ok(length)
     }
 
     fn flush(&mut self) -> io::Result<()> {

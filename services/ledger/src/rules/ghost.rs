@@ -26,7 +26,11 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
             None => format!("was missing from its provider's listing at {}", end.at),
         };
         let next_step = if vm.is_shown() {
-            format!("Remove {claims}, so that the orchestrator can replace the VM. See: {}", first.reading().inspect)
+            let why = match all.iter().any(|(claim, _)| claim.is_owner()) {
+                true => "so that the orchestrator can replace the VM",
+                false => "so that nothing waits for the VM to come back",
+            };
+            format!("Remove {claims}, {why}. See: {}", first.reading().inspect)
         } else {
             format!(
                 "No provider has shown {}. Check that it is not in another account or region, then remove {claims}.",

@@ -106,17 +106,15 @@ fn balance(Balance { claimed, orphaned, pending, uncovered, unowned }: Balance) 
 
 fn reads(text: &Text, sources: &[Source]) -> String {
     let sources = || sources.iter().filter(|source| !source.retired);
+    // An account's scopes differ only after a slash, by their region.
     let scopes = |of_vms| {
-        sources()
-            .filter(|it| (it.kind == ledger::listing::VMS) == of_vms)
-            .map(|it| &it.scope)
-            .collect::<BTreeSet<_>>()
-            .len()
+        let sources = sources().filter(|it| (it.kind == ledger::listing::VMS) == of_vms);
+        sources.map(|it| it.scope.split('/').next()).collect::<BTreeSet<_>>().len()
     };
     match sources().map(|source| source.last_read_at).min() {
         Some(oldest) => format!(
             "Read: {}, {}; the oldest read is {} old.",
-            count(scopes(true), "provider scope"),
+            count(scopes(true), "account"),
             count(scopes(false), "cluster"),
             text.age(oldest)
         ),

@@ -1,0 +1,72 @@
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::harness::{Json, Ledger, NOTHING, at};
+use crate::sources::aws::Instance;
+use crate::sources::kubernetes::{audit, machine, machine_set, node};
+
+const SET: &str = "prod-worker";
+
+/// Launches for the set, ten seconds apart from 08:00.
+fn launches(count: u8) -> Vec<Instance> {
+    let launch = |index: u8| {
+        let name = format!("{SET}-x7k2{}", b"bcdfghjklmnpqrstvwxz"[usize::from(index)] as char);
+        Instance::of_machine(&format!("i-{index}"), at("08:00") + Duration::from_secs(10 * u64::from(index)), &name)
+    };
+    (0..count).map(launch).collect()
+}
+
+/// Reads both sides at 08:30, when the first and then the last of the launches, `kept` in all, have a Machine and a Node.
+fn after_launching(count: u8, kept: usize) -> Ledger {
+    let (ledger, vms) = (Ledger::new(), launches(count));
+    ledger.trail(&vms.iter().map(Instance::launch).collect::<Vec<_>>());
+    ledger.list_vms("08:30", &vms.iter().collect::<Vec<_>>());
+    let claims = vms.iter().take(1).chain(vms.iter().rev()).take(kept).flat_map(|vm| {
+        [machine(&vm.tags[1].1, vm.launched_at, &vm.provider_id()), node(&vm.id, vm.launched_at, &vm.provider_id())]
+    });
+    let objects: Vec<Value> = claims.chain([machine_set(SET, at("07:00"), kept)]).collect();
+    ledger.list_cluster("08:30", &objects.iter().collect::<Vec<_>>());
+    ledger
+}
+
+fn storms(ledger: &Ledger) -> Vec<String> {
+    ledger.findings_with("--kind launch-storm")
+}
+
+#[test]
+fn is_the_parent_of_its_wasted_launches_and_closes_with_the_last() {
+    let ledger = after_launching(6, 1);
+    assert_eq!(storms(&ledger), ["confirmed launch-storm: 5 VMs"]);
+    let storm = &ledger.json("leaks --kind launch-storm")["items"][0];
+    assert_eq!(
+        storm["summary"],
+        "MachineSet prod-worker wanted 1 VM and launched 6 in 50 s. 5 of them were left without a claim, and are still there."
+    );
+    assert_eq!(ledger.json("leaks --kind orphan").column("parent"), [storm["id"].text(); 5]);
+
+    let vms = launches(6);
+    ledger.trail(&vms[1..5].iter().map(|vm| vm.termination(at("09:00"))).collect::<Vec<_>>());
+    assert!(ledger.text("leaks").contains("and 1 is still there"));
+    ledger.trail(&[vms[5].termination(at("09:05"))]);
+    assert_eq!(ledger.findings(), NOTHING);
+}
+
+#[test]
+fn a_large_scale_up_or_a_few_losses_are_no_storm() {
+    assert_eq!(after_launching(12, 12).findings(), NOTHING);
+    assert_eq!(storms(&after_launching(5, 1)), NOTHING, "fewer than five were wasted");
+    assert_eq!(storms(&after_launching(12, 7)), NOTHING, "fewer than half were wasted");
+}
+
+#[test]
+fn opens_at_once_if_the_watched_group_wants_far_fewer() {
+    for (replicas, expected) in [(1, vec!["confirmed launch-storm: 6 VMs"]), (2, vec![])] {
+        let ledger = Ledger::new();
+        let writes =
+            ["07:59", "08:01"].map(|clock| audit("update", at(clock), &machine_set(SET, at("07:00"), replicas)));
+        ledger.import(Value::from(writes.to_vec()), "--cluster prod");
+        ledger.trail(&launches(6).iter().map(Instance::launch).collect::<Vec<_>>());
+        assert_eq!(ledger.findings(), expected);
+    }
+}

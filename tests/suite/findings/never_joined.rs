@@ -1,0 +1,41 @@
+use serde_json::json;
+
+use super::Worker;
+use crate::harness::{Json, NOTHING, at};
+use crate::sources::aws::{self, Instance};
+use crate::sources::kubernetes::node;
+
+#[test]
+fn opens_when_a_held_vm_has_no_node_and_closes_when_it_joins() {
+    let (worker, slow) = (Worker::new(1, "07:00"), Worker::new(2, "08:00"));
+    let ledger = worker.ledger();
+    ledger.list_vms("08:10", &[&worker.vm, &slow.vm]);
+    ledger.list_cluster("08:19", &[&worker.claim, &worker.node, &slow.claim]);
+    assert_eq!(ledger.findings(), NOTHING);
+
+    ledger.list_cluster("08:21", &[&worker.claim, &worker.node, &slow.claim]);
+    assert_eq!(ledger.findings(), ["confirmed never-joined: i-2"]);
+
+    let joined = node("node-2", at("08:25"), &slow.vm.provider_id());
+    ledger.list_cluster("08:30", &[&worker.claim, &worker.node, &slow.claim, &joined]);
+    assert_eq!(ledger.findings(), NOTHING);
+}
+
+#[test]
+fn a_scaling_groups_vm_should_join_unless_it_is_stopped_warm_or_there_without_an_id() {
+    let member = |id| {
+        Instance::new(id, at("08:00"))
+            .tag("aws:autoscaling:groupName", "web")
+            .tag("kubernetes.io/cluster/prod", "owned")
+    };
+    let nameless = Instance { address: "10.0.0.5".into(), ..member("i-5") };
+    let worker = Worker::new(1, "07:00");
+    let ledger = worker.ledger();
+    let warmed = json!({"EC2InstanceId": "i-4", "AutoScalingGroupName": "web", "Destination": "WarmPool"});
+    ledger.import(aws::event_bridge("EC2 Instance Launch Successful", at("08:01"), warmed), "");
+    ledger.list_vms("08:10", &[&worker.vm, &member("i-2"), &member("i-3").now("stopped"), &member("i-4"), &nameless]);
+
+    let by_address = node("node-5", at("08:02"), "").with(json!({"status": {"addresses": [{"address": "10.0.0.5"}]}}));
+    ledger.list_cluster("09:00", &[&worker.claim, &worker.node, &by_address]);
+    assert_eq!(ledger.findings(), ["confirmed never-joined: i-2"]);
+}

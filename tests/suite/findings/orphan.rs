@@ -1,0 +1,164 @@
+use serde_json::json;
+
+use super::Worker;
+use crate::harness::{Json, Ledger, NOTHING, at};
+use crate::sources::aws::Instance;
+use crate::sources::kubernetes::{self, cluster_api_machine, machine, node};
+
+/// A ledger with a healthy worker, and beside it a VM that no claim holds, both listed at 08:20.
+fn with_stray(stray: &Instance) -> (Ledger, Worker) {
+    let worker = Worker::new(1, "07:00");
+    let ledger = worker.ledger();
+    ledger.list_vms("08:20", &[&worker.vm, stray]);
+    (ledger, worker)
+}
+
+fn stray() -> Instance {
+    Instance::of_karpenter("i-2", at("08:00"))
+}
+
+#[test]
+fn opens_at_the_first_read_after_its_grace_and_closes_when_the_vm_ends() {
+    let (ledger, worker) = with_stray(&stray());
+    ledger.list_cluster("08:14", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.findings(), NOTHING);
+    assert_eq!(ledger.vm("i-2")["standing"], "pending");
+
+    ledger.list_cluster("08:21", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.findings(), ["confirmed orphan (never-claimed): i-2"]);
+    assert_eq!(ledger.vm("i-2")["standing"], "orphaned");
+
+    ledger.trail(&[stray().termination(at("09:00"))]);
+    assert_eq!(ledger.findings(), NOTHING);
+    let closed = &ledger.json("leaks --all")["items"][0];
+    let times = ["since", "opened_at", "closed_at"].map(|field| &closed[field]);
+    assert_eq!(json!(times), json!([at("08:00"), at("08:21"), at("09:00")]));
+}
+
+#[test]
+fn is_only_suspected_until_the_provider_shows_the_vm_after_the_grace() {
+    let worker = Worker::new(1, "07:00");
+    let ledger = worker.ledger();
+    ledger.trail(&[stray().launch()]);
+    ledger.list_cluster("08:21", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.findings(), ["suspected orphan (never-claimed): i-2"]);
+    assert!(ledger.text("leaks").contains("Do not delete it yet"));
+
+    ledger.list_vms("08:30", &[&worker.vm, &stray()]);
+    assert_eq!(ledger.findings(), ["confirmed orphan (never-claimed): i-2"]);
+}
+
+#[test]
+fn a_read_that_is_not_declared_complete_only_raises_suspicion() {
+    let (ledger, worker) = with_stray(&stray());
+    let list = kubernetes::list(&[&worker.claim, &worker.node]);
+    ledger.import(list, &format!("--cluster prod --observed-at {}", at("08:21")));
+    assert_eq!(ledger.findings(), ["suspected orphan (never-claimed): i-2"]);
+}
+
+#[test]
+fn a_read_that_is_cut_short_raises_nothing() {
+    let (ledger, worker) = with_stray(&stray());
+    let page = kubernetes::list(&[&worker.claim, &worker.node]).with(json!({"metadata": {"continue": "more"}}));
+    ledger.import(page, &format!("--complete --cluster prod --observed-at {}", at("08:21")));
+    assert_eq!(ledger.findings(), NOTHING);
+}
+
+#[test]
+fn a_released_vm_has_its_grace_anew_and_a_node_does_not_save_it() {
+    let (worker, other) = (Worker::new(1, "07:00"), Worker::new(2, "07:00"));
+    let ledger = Ledger::new();
+    ledger.list_cluster("07:30", &[&worker.claim, &worker.node, &other.claim, &other.node]);
+    for clock in ["08:00", "08:10", "08:20"] {
+        assert_eq!(ledger.findings(), NOTHING);
+        ledger.list_vms(clock, &[&worker.vm, &other.vm]);
+        ledger.list_cluster(clock, &[&worker.claim, &worker.node, &other.node]);
+    }
+    assert_eq!(ledger.findings(), ["confirmed orphan (released): i-2"]);
+    assert!(ledger.text("leaks").contains("It runs Node node-2: drain that"));
+}
+
+#[test]
+fn a_machine_without_an_id_holds_the_newest_vm_of_its_name() {
+    let name = "prod-worker-x7k2p";
+    let [older, newer] =
+        [("i-1", "08:00"), ("i-2", "08:01")].map(|(id, clock)| Instance::of_machine(id, at(clock), name));
+    let ledger = Ledger::new();
+    ledger.list_vms("08:16", &[&older, &newer]);
+    ledger.list_cluster("08:17", &[&machine(name, at("08:00"), "")]);
+    assert_eq!(ledger.findings(), ["suspected orphan (duplicate): i-1"]);
+
+    let joined = node("node-2", at("08:18"), &newer.provider_id());
+    ledger.list_cluster("08:19", &[&machine(name, at("08:00"), &newer.provider_id()), &joined]);
+    assert_eq!(ledger.findings(), ["confirmed orphan (duplicate): i-1"]);
+}
+
+#[test]
+fn vms_that_no_read_owner_should_hold_are_no_orphans() {
+    let bare = Instance::new("i-2", at("08:00"));
+    let cluster_api = "sigs.k8s.io/cluster-api-provider-aws/cluster/prod";
+    for (why, vm, standing) in [
+        ("it has no owner", bare.clone(), "unowned"),
+        ("it only has the cluster's tag", bare.clone().tag("kubernetes.io/cluster/prod", "owned"), "unowned"),
+        ("its scaling group holds it", bare.clone().tag("aws:autoscaling:groupName", "web"), "claimed"),
+        ("its Machines are in another cluster", bare.clone().tag(cluster_api, "owned"), "uncovered"),
+        (
+            "its cluster is not read",
+            bare.clone().tag("kubernetes.io/cluster/test", "owned").tag("karpenter.sh/nodepool", "default"),
+            "uncovered",
+        ),
+    ] {
+        let (ledger, worker) = with_stray(&vm);
+        ledger.list_cluster("09:00", &[&worker.claim, &worker.node]);
+        assert_eq!(ledger.findings(), NOTHING, "{why}");
+        assert_eq!(ledger.vm("i-2")["standing"], standing, "{why}");
+    }
+}
+
+#[test]
+fn cluster_api_leaves_orphans_but_its_bastion_is_none() {
+    let vm = |id| Instance::new(id, at("07:00")).tag("sigs.k8s.io/cluster-api-provider-aws/cluster/prod", "owned");
+    let bastion = vm("i-3").tag("sigs.k8s.io/cluster-api-provider-aws/role", "bastion");
+    let ledger = Ledger::new();
+    ledger.list_vms("08:00", &[&vm("i-1"), &vm("i-2"), &bastion]);
+    let machines = kubernetes::list(&[&cluster_api_machine("prod-md-1", at("07:00"), &vm("i-1").provider_id())]);
+    ledger.import(machines, &format!("--complete --cluster management --observed-at {}", at("08:01")));
+    assert_eq!(ledger.findings(), ["confirmed orphan (never-claimed): i-2"]);
+    assert_eq!(ledger.vm("i-3")["standing"], "uncovered");
+}
+
+#[test]
+fn a_vm_in_another_network_may_be_a_namesakes() {
+    let (ledger, worker) = with_stray(&Instance { network: "vpc-2", ..stray() });
+    ledger.list_cluster("08:21", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.findings(), ["suspected orphan (never-claimed): i-2"]);
+}
+
+#[test]
+fn an_owner_rule_expires_a_vm_unless_a_tag_keeps_it() {
+    let ledger = Ledger::configured(
+        r#"[[owner]]
+           name = "packer"
+           match = [{ tags = { launcher = "pack*" } }]
+           max_age = "4h"
+           keep_tag = "keep-until""#,
+    );
+    let builder = |id| Instance::new(id, at("01:00")).tag("launcher", "packer");
+    let [kept, vague] =
+        [("i-2", "2026-02-10"), ("i-3", "friday")].map(|(id, date)| builder(id).tag("keep-until", date));
+    ledger.list_vms("04:59", &[&builder("i-1"), &kept, &vague]);
+    assert_eq!(ledger.findings(), NOTHING);
+    ledger.list_vms("05:01", &[&builder("i-1"), &kept, &vague]);
+    assert_eq!(ledger.findings(), ["confirmed orphan (expired): i-1", "suspected orphan (expired): i-3"]);
+}
+
+#[test]
+fn a_new_grace_period_applies_to_the_past() {
+    let (ledger, worker) = with_stray(&stray().tag("team", "ml"));
+    ledger.list_cluster("08:21", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.findings().len(), 1);
+    ledger.write("vmledger.toml", "[[grace.override]]\nselector = 'team=ml'\norphan = '1h'");
+    assert_eq!(ledger.findings(), NOTHING);
+    ledger.write("vmledger.toml", "[[grace.override]]\nselector = 'team=web'\norphan = '1h'");
+    assert_eq!(ledger.findings().len(), 1);
+}

@@ -1,0 +1,142 @@
+//! The real binary, on a ledger in a folder of its own.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{Json, at, brief};
+use crate::sources::aws::{self, Instance};
+use crate::sources::kubernetes;
+
+pub struct Ledger {
+    folder: TempDir,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ledger {
+    pub fn new() -> Self {
+        Self::configured("")
+    }
+
+    pub fn configured(toml: &str) -> Self {
+        let ledger = Self { folder: tempfile::tempdir().unwrap() };
+        ledger.write("vmledger.toml", toml);
+        ledger
+    }
+
+    /// Commands run in the folder that this is in.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    /// Takes the arguments as a shell would.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_vmledger"));
+        command.args(shlex::split(arguments).unwrap()).current_dir(self.folder.path()).stdin(Stdio::null());
+        command.env_clear().envs([
+            ("VMLEDGER_DATA_DIR", "data"),
+            ("VMLEDGER_CONFIG", "vmledger.toml"),
+            ("AWS_EC2_METADATA_DISABLED", "true"),
+        ]);
+        command
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        Run::of(&mut self.command(arguments))
+    }
+
+    /// What a command that succeeds prints.
+    #[track_caller]
+    pub fn text(&self, arguments: &str) -> String {
+        let run = self.run(arguments);
+        assert_eq!(run.status, 0, "vmledger {arguments}: {}", run.stderr);
+        run.stdout
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        serde_json::from_str(&self.text(&format!("{arguments} -o json"))).unwrap()
+    }
+
+    /// What a command that fails says.
+    #[track_caller]
+    pub fn refusal(&self, arguments: &str) -> String {
+        let run = self.run(arguments);
+        assert_eq!(run.status, 1, "vmledger {arguments}: {run:?}");
+        run.stderr
+    }
+
+    /// Returns the import's report.
+    #[track_caller]
+    pub fn import(&self, content: impl ToString, flags: &str) -> Value {
+        self.write("input", content.to_string());
+        self.json(&format!("import input {flags}"))
+    }
+
+    #[track_caller]
+    pub fn trail(&self, records: &[Value]) -> Value {
+        self.import(json!({ "Records": records }), "")
+    }
+
+    /// Imports a complete listing of the usual account and region.
+    #[track_caller]
+    pub fn list_vms(&self, clock: &str, instances: &[&Instance]) -> Value {
+        self.import(aws::describe(instances), &format!("--complete --scope {} --observed-at {}", aws::SCOPE, at(clock)))
+    }
+
+    /// Imports a complete listing of the cluster `prod`.
+    #[track_caller]
+    pub fn list_cluster(&self, clock: &str, objects: &[&Value]) -> Value {
+        let flags = "--complete --cluster prod --kinds nodes,nodeclaims,machines";
+        self.import(kubernetes::list(objects), &format!("{flags} --observed-at {}", at(clock)))
+    }
+
+    /// The open findings, each in brief.
+    #[track_caller]
+    pub fn findings(&self) -> Vec<String> {
+        self.findings_with("")
+    }
+
+    #[track_caller]
+    pub fn findings_with(&self, flags: &str) -> Vec<String> {
+        let mut findings: Vec<String> = self.json(&format!("leaks {flags}")).items().iter().map(brief).collect();
+        findings.sort();
+        findings
+    }
+
+    #[track_caller]
+    pub fn vm(&self, id: &str) -> Value {
+        self.json(&format!("show {id}"))["vm"].take()
+    }
+
+    /// All that the ledger concludes, without what depends on how or when it learned it.
+    #[track_caller]
+    pub fn conclusions(&self) -> Value {
+        let mut leaks = self.json("leaks --all");
+        json!([leaks["items"].take(), leaks["balance"].take(), self.json("vms"), self.json("claims")])
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(!stderr.contains("panicked"), "{stderr}");
+        Self { status: output.status.code().unwrap_or_else(|| panic!("{}: {stderr}", output.status)), stdout, stderr }
+    }
+}

@@ -1,0 +1,201 @@
+//! Properties, over random histories. They need not make sense: the ledger must agree with itself on any set of events.
+
+use std::time::Duration;
+
+use ledger::Time;
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed};
+use proto::Event;
+use serde_json::{Value, json};
+
+use crate::harness::{Embedded, Json, at};
+use crate::sources::aws::{self, Instance};
+use crate::sources::kubernetes::{self, audit, deleting, machine, machine_set, node, not_ready, tainted};
+
+const VMS: usize = 8;
+
+/// One import, and whether it is then retracted.
+#[derive(Clone, Debug)]
+struct Import {
+    content: Value,
+    query: String,
+    is_mistake: bool,
+}
+
+/// Few distinct times, so that ties are common.
+fn time() -> impl Strategy<Value = Time> {
+    (0..30_u64).prop_map(|step| at("08:00") + Duration::from_mins(5 * step))
+}
+
+fn name(number: usize) -> String {
+    format!("prod-worker-x7k2{}", b"bcdfghj"[number % 7] as char)
+}
+
+fn instance(number: usize) -> Instance {
+    let launched_at = at("08:00") + Duration::from_mins(number as u64);
+    Instance {
+        address: format!("10.0.0.{}", number % 5),
+        ..Instance::of_machine(&format!("i-{number}"), launched_at, &name(number))
+    }
+}
+
+fn call() -> impl Strategy<Value = Value> {
+    (0..VMS, time(), 0..12).prop_map(|(number, at, sort)| match (sort, instance(number)) {
+        (0 | 1, vm) => vm.termination(at),
+        (2, vm) => vm.state_change("StopInstances", at, "stopping"),
+        (3, vm) => vm.state_change("StartInstances", at, "pending"),
+        (4, vm) => vm.tagging("CreateTags", at, json!([{"key": "Name", "value": name(number + 1)}])),
+        (5, vm) => vm.tagging("DeleteTags", at, json!([{"key": "Name"}])),
+        (6, _) if number == 0 => aws::cluster_deletion("prod", at),
+        (_, vm) => vm.launch(),
+    })
+}
+
+fn object() -> impl Strategy<Value = Value> {
+    (0..VMS, 0..11).prop_map(|(number, sort)| {
+        let Instance { launched_at, address, .. } = instance(number);
+        let machine = |provider_id: &str| machine(&name(number), launched_at, provider_id);
+        let node = |provider_id: &str| node(&format!("node-{number}"), launched_at, provider_id);
+        let own = instance(number).provider_id();
+        match sort {
+            0 => machine(""),
+            1 => machine(&instance((number + 1) % VMS).provider_id()),
+            2 => deleting(&machine(&own), launched_at),
+            3 => node("").with(json!({"status": {"addresses": [{"address": address}]}})),
+            4 => tainted(&not_ready(&node(&own)), "node.kubernetes.io/unreachable"),
+            5 => machine_set("prod-worker", at("07:00"), number % 3),
+            6..9 => machine(&own),
+            _ => node(&own),
+        }
+    })
+}
+
+fn import() -> impl Strategy<Value = Import> {
+    let state = select(vec!["running", "running", "running", "running", "stopped", "shutting-down", "terminated"]);
+    let described = prop::collection::btree_map(0..VMS, state, 4..=VMS).prop_map(|states| {
+        let instances: Vec<_> = states.into_iter().map(|(number, state)| instance(number).now(state)).collect();
+        aws::describe(&instances.iter().collect::<Vec<_>>())
+    });
+    let verb = select(vec!["create", "update", "delete"]);
+    let content = prop_oneof![
+        prop::collection::vec(call(), 1..6).prop_map(Value::from),
+        described,
+        prop::collection::vec(object(), 1..8).prop_map(|objects| kubernetes::list(&objects.iter().collect::<Vec<_>>())),
+        (verb, time(), object()).prop_map(|(verb, at, object)| audit(verb, at, &object)),
+    ];
+    (content, time(), prop::bool::weighted(0.8), prop::bool::weighted(0.1)).prop_map(
+        |(content, at, complete, is_mistake)| Import {
+            content,
+            query: format!("cluster=prod&observed_at={at}&complete={complete}"),
+            is_mistake,
+        },
+    )
+}
+
+async fn play(imports: impl Iterator<Item = &Import>) -> Embedded {
+    let ledger = Embedded::new().await;
+    let mut mistakes = Vec::new();
+    for import in imports {
+        let report = ledger.import(import.content.to_string(), &import.query).await;
+        assert_eq!(report.errors, []);
+        mistakes.extend(report.batch.filter(|_| import.is_mistake));
+    }
+    for batch in mistakes {
+        ledger.post(&format!("/v1/retract?batch={batch}")).await;
+    }
+    ledger
+}
+
+async fn answers(ledger: &Embedded, times: &[Time]) -> Vec<Value> {
+    let mut answers = Vec::new();
+    for at in times.iter().chain([&at("23:00")]) {
+        let mut leaks = ledger.get(&format!("/v1/leaks?all=true&at={at}")).await;
+        let vms = ledger.get(&format!("/v1/vms?at={at}")).await;
+        for id in vms.column("id") {
+            answers.push(ledger.get(&format!("/v1/vms/{id}?at={at}")).await);
+        }
+        let claims = ledger.get(&format!("/v1/claims?at={at}")).await;
+        answers.extend([leaks["items"].take(), leaks["balance"].take(), vms, claims]);
+    }
+    answers
+}
+
+/// The events with some repeated, in another order, and cut into blocks.
+fn scramble(events: &[Event], dice: &[Index]) -> Vec<Vec<Event>> {
+    let mut dice = dice.iter().cycle();
+    let mut roll = |sides| dice.next().unwrap().index(sides);
+    let mut scrambled = Vec::new();
+    for event in events {
+        for _ in 0..=usize::from(roll(4) == 0) {
+            scrambled.insert(roll(scrambled.len() + 1), event.clone());
+        }
+    }
+    let mut blocks = Vec::new();
+    while !scrambled.is_empty() {
+        blocks.push(scrambled.split_off(scrambled.len().saturating_sub(1 + roll(12))));
+    }
+    blocks
+}
+
+fn block_on(test: impl Future<Output = ()>) {
+    tokio::runtime::Runtime::new().unwrap().block_on(test);
+}
+
+/// `PROPTEST_RNG_SEED` and `PROPTEST_CASES` choose other histories, and more of them.
+pub fn seeded(cases: u32) -> Config {
+    let (config, is_set) = (Config::default(), |name| std::env::var_os(name).is_some());
+    Config {
+        cases: if is_set("PROPTEST_CASES") { config.cases } else { cases },
+        rng_seed: if is_set("PROPTEST_RNG_SEED") { config.rng_seed } else { RngSeed::Fixed(1) },
+        max_shrink_time: 60_000,
+        failure_persistence: None,
+        ..config
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn any_order_duplication_and_batching_of_events_gives_the_same_answers(
+        imports in prop::collection::vec(import(), 4..16),
+        dice in prop::collection::vec(any::<Index>(), 101),
+        times in prop::array::uniform2(time()),
+    ) {
+        block_on(async {
+            let original = play(imports.iter()).await;
+            let scrambled = Embedded::new().await;
+            for block in scramble(&original.events().await, &dice) {
+                scrambled.append(block).await;
+                // A query folds what has arrived.
+                scrambled.get("/v1/claims").await;
+            }
+            assert_eq!(answers(&scrambled, &times).await, answers(&original, &times).await);
+            assert_eq!(scrambled.post("/v1/verify").await["differences"], json!([]));
+        });
+    }
+
+    #[test]
+    fn the_incremental_store_equals_a_fresh_fold_at_any_time(
+        imports in prop::collection::vec(import(), 4..24),
+        times in prop::array::uniform3(time()),
+    ) {
+        block_on(async {
+            let incremental = play(imports.iter()).await;
+            let fresh = Embedded::new().await;
+            fresh.append(incremental.events().await).await;
+            assert_eq!(answers(&incremental, &times).await, answers(&fresh, &times).await);
+            assert_eq!(incremental.post("/v1/verify").await["differences"], json!([]));
+        });
+    }
+
+    #[test]
+    fn a_retracted_import_leaves_no_trace(imports in prop::collection::vec(import(), 4..24), time in time()) {
+        block_on(async {
+            let corrected = play(imports.iter()).await;
+            let faultless = play(imports.iter().filter(|import| !import.is_mistake).rev()).await;
+            assert_eq!(answers(&corrected, &[time]).await, answers(&faultless, &[time]).await);
+        });
+    }
+}

@@ -1,0 +1,133 @@
+use ledger::Time;
+use serde_json::{Value, json};
+
+use crate::harness::Json;
+
+pub const ACCOUNT: &str = "011122223333";
+pub const SCOPE: &str = "aws:011122223333/us-west-2";
+pub const CALLER: &str = "arn:aws:iam::011122223333:user/deployer";
+
+#[derive(Clone)]
+pub struct Instance {
+    pub id: String,
+    pub launched_at: Time,
+    pub state: &'static str,
+    pub account: &'static str,
+    pub network: &'static str,
+    pub address: String,
+    pub tags: Vec<(String, String)>,
+}
+
+impl Instance {
+    pub fn new(id: &str, launched_at: Time) -> Self {
+        let (state, account, network) = ("running", ACCOUNT, "vpc-1");
+        Self { id: id.into(), launched_at, state, account, network, address: String::new(), tags: Vec::new() }
+    }
+
+    /// As Karpenter launches it for the cluster `prod`.
+    pub fn of_karpenter(id: &str, launched_at: Time) -> Self {
+        Self::new(id, launched_at).tag("kubernetes.io/cluster/prod", "owned").tag("karpenter.sh/nodepool", "default")
+    }
+
+    /// As OpenShift launches it for a Machine of the cluster `prod`.
+    pub fn of_machine(id: &str, launched_at: Time, machine: &str) -> Self {
+        Self::new(id, launched_at).tag("kubernetes.io/cluster/prod", "owned").tag("Name", machine)
+    }
+
+    pub fn tag(mut self, key: &str, value: &str) -> Self {
+        self.tags.push((key.into(), value.into()));
+        self
+    }
+
+    pub fn now(&self, state: &'static str) -> Self {
+        Self { state, ..self.clone() }
+    }
+
+    pub fn provider_id(&self) -> String {
+        format!("aws:///us-west-2a/{}", self.id)
+    }
+
+    pub fn launch(&self) -> Value {
+        let tags: Value = self.tags.iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
+        let instance = json!({
+            "instanceId": self.id,
+            "instanceState": {"code": 0, "name": "pending"},
+            "instanceType": "m5.large",
+            "launchTime": self.launched_at.millis(),
+            "placement": {"availabilityZone": "us-west-2a"},
+            "vpcId": self.network,
+            "privateIpAddress": self.address,
+            "tagSet": {"items": tags},
+        });
+        let response = json!({"ownerId": self.account, "instancesSet": {"items": [instance]}});
+        self.call("RunInstances", self.launched_at).with(json!({"responseElements": response}))
+    }
+
+    pub fn termination(&self, at: Time) -> Value {
+        self.state_change("TerminateInstances", at, "shutting-down")
+    }
+
+    pub fn state_change(&self, name: &str, at: Time, state: &str) -> Value {
+        let done = json!({"instanceId": self.id, "currentState": {"name": state}});
+        self.call(name, at).with(json!({"responseElements": {"instancesSet": {"items": [done]}}}))
+    }
+
+    /// A call of `CreateTags` or `DeleteTags`.
+    pub fn tagging(&self, name: &str, at: Time, tags: Value) -> Value {
+        let request = json!({"resourcesSet": {"items": [{"resourceId": self.id}]}, "tagSet": {"items": tags}});
+        self.call(name, at).with(json!({"requestParameters": request}))
+    }
+
+    fn call(&self, name: &str, at: Time) -> Value {
+        call(name, at).with(json!({"eventID": format!("{name}-{}-{at}", self.id), "recipientAccountId": self.account}))
+    }
+}
+
+/// A CloudTrail record with no request or response.
+pub fn call(name: &str, at: Time) -> Value {
+    json!({
+        "eventVersion": "1.08",
+        "eventID": format!("{name}-{at}"),
+        "eventTime": at,
+        "eventSource": "ec2.amazonaws.com",
+        "eventName": name,
+        "awsRegion": "us-west-2",
+        "recipientAccountId": ACCOUNT,
+        "userIdentity": {"type": "IAMUser", "arn": CALLER, "accountId": ACCOUNT},
+        "userAgent": "aws-sdk-go/1.55",
+    })
+}
+
+pub fn cluster_deletion(name: &str, at: Time) -> Value {
+    call("DeleteCluster", at).with(json!({"eventSource": "eks.amazonaws.com", "requestParameters": {"name": name}}))
+}
+
+pub fn event_bridge(detail_type: &str, at: Time, detail: Value) -> Value {
+    json!({
+        "version": "0",
+        "id": format!("{detail_type}-{at}-{detail}"),
+        "detail-type": detail_type,
+        "account": ACCOUNT,
+        "region": "us-west-2",
+        "time": at,
+        "resources": [],
+        "detail": detail,
+    })
+}
+
+pub fn describe(instances: &[&Instance]) -> Value {
+    let reservation = |instance: &&Instance| {
+        let tags: Value = instance.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect();
+        json!({"OwnerId": instance.account, "Instances": [{
+            "InstanceId": instance.id,
+            "InstanceType": "m5.large",
+            "LaunchTime": instance.launched_at,
+            "State": {"Name": instance.state},
+            "Placement": {"AvailabilityZone": "us-west-2a"},
+            "VpcId": instance.network,
+            "PrivateIpAddress": instance.address,
+            "Tags": tags,
+        }]})
+    };
+    json!({"Reservations": instances.iter().map(reservation).collect::<Value>()})
+}

@@ -1,0 +1,97 @@
+use ledger::Time;
+use serde_json::{Value, json};
+
+use crate::harness::Json;
+
+pub fn list(objects: &[&Value]) -> Value {
+    json!({"apiVersion": "v1", "items": objects, "kind": "List", "metadata": {"resourceVersion": ""}})
+}
+
+pub fn object(api_version: &str, kind: &str, name: &str, created_at: Time) -> Value {
+    let uid = format!("{kind}-{name}-{}", created_at.millis());
+    json!({
+        "apiVersion": api_version,
+        "kind": kind,
+        "metadata": {"name": name, "uid": uid, "creationTimestamp": created_at},
+    })
+}
+
+/// An empty `provider_id` is one that has not been set.
+pub fn node(name: &str, created_at: Time, provider_id: &str) -> Value {
+    object("v1", "Node", name, created_at).with(json!({
+        "spec": {"providerID": provider_id},
+        "status": {"conditions": [{"type": "Ready", "status": "True"}]},
+    }))
+}
+
+pub fn not_ready(node: &Value) -> Value {
+    node.clone().with(json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}))
+}
+
+pub fn tainted(node: &Value, key: &str) -> Value {
+    node.clone().with(json!({"spec": {"taints": [{"key": key, "effect": "NoSchedule"}]}}))
+}
+
+pub fn deleting(object: &Value, since: Time) -> Value {
+    object.clone().with(json!({"metadata": {"deletionTimestamp": since, "finalizers": ["example.com/drain"]}}))
+}
+
+pub fn node_claim(name: &str, created_at: Time, provider_id: &str) -> Value {
+    object("karpenter.sh/v1", "NodeClaim", name, created_at).with(json!({
+        "metadata": {"labels": {"karpenter.sh/nodepool": "default"}},
+        "status": {"providerID": provider_id},
+    }))
+}
+
+/// An OpenShift Machine of the cluster `prod`, in the MachineSet that its name begins with.
+pub fn machine(name: &str, created_at: Time, provider_id: &str) -> Value {
+    let set = name.rsplit_once('-').unwrap().0;
+    openshift("Machine", name, created_at).with(json!({
+        "metadata": {"ownerReferences": [{"kind": "MachineSet", "name": set, "controller": true}]},
+        "spec": {"providerID": provider_id},
+    }))
+}
+
+pub fn machine_set(name: &str, created_at: Time, replicas: usize) -> Value {
+    openshift("MachineSet", name, created_at).with(json!({"spec": {"replicas": replicas}}))
+}
+
+fn openshift(kind: &str, name: &str, created_at: Time) -> Value {
+    object("machine.openshift.io/v1beta1", kind, name, created_at).with(json!({"metadata": {
+        "namespace": "openshift-machine-api",
+        "labels": {"machine.openshift.io/cluster-api-cluster": "prod"},
+    }}))
+}
+
+/// A Cluster API Machine of the cluster `prod`.
+pub fn cluster_api_machine(name: &str, created_at: Time, provider_id: &str) -> Value {
+    object("cluster.x-k8s.io/v1beta1", "Machine", name, created_at).with(json!({
+        "metadata": {"namespace": "default"},
+        "spec": {"clusterName": "prod", "providerID": provider_id},
+    }))
+}
+
+pub fn waiting_pod(name: &str, created_at: Time, taint: &str) -> Value {
+    let message = format!("0/1 nodes are available: 1 node(s) had untolerated taint {{{taint}: true}}.");
+    object("v1", "Pod", name, created_at).with(json!({
+        "metadata": {"namespace": "kube-system"},
+        "status": {"phase": "Pending", "conditions": [{"type": "PodScheduled", "status": "False", "message": message}]},
+    }))
+}
+
+/// A write that succeeded, at the level RequestResponse.
+pub fn audit(verb: &str, at: Time, object: &Value) -> Value {
+    let group = object["apiVersion"].text().rsplit_once('/').map(|(group, _)| group);
+    json!({
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Event",
+        "auditID": format!("{verb}-{}-{at}", object["metadata"]["uid"].text()),
+        "stage": "ResponseComplete",
+        "stageTimestamp": at,
+        "verb": verb,
+        "user": {"username": "system:serviceaccount:kube-system:controller"},
+        "objectRef": {"resource": format!("{}s", object["kind"].text().to_lowercase()), "apiGroup": group},
+        "responseStatus": {"code": 200},
+        "responseObject": object,
+    })
+}

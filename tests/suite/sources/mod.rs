@@ -1,0 +1,4 @@
+//! Writes records as each source does.
+
+pub mod aws;
+pub mod kubernetes;

@@ -17,15 +17,15 @@ fn launches(count: u8) -> Vec<Instance> {
     (0..count).map(launch).collect()
 }
 
-/// Reads both sides at 08:30, when the first and then the last of the launches, `kept` in all, have a Machine and a Node.
-fn after_launching(count: u8, kept: usize) -> Ledger {
+/// Reads both sides at 08:30, when the launches that were `kept` have a Machine and a Node.
+fn after_launching(count: u8, kept: &[usize]) -> Ledger {
     let (ledger, vms) = (Ledger::new(), launches(count));
     ledger.trail(&vms.iter().map(Instance::launch).collect::<Vec<_>>());
     ledger.list_vms("08:30", &vms.iter().collect::<Vec<_>>());
-    let claims = vms.iter().take(1).chain(vms.iter().rev()).take(kept).flat_map(|vm| {
+    let claims = kept.iter().map(|&index| &vms[index]).flat_map(|vm| {
         [machine(&vm.tags[1].1, vm.launched_at, &vm.provider_id()), node(&vm.id, vm.launched_at, &vm.provider_id())]
     });
-    let objects: Vec<Value> = claims.chain([machine_set(SET, at("07:00"), kept)]).collect();
+    let objects: Vec<Value> = claims.chain([machine_set(SET, at("07:00"), kept.len())]).collect();
     ledger.list_cluster("08:30", &objects.iter().collect::<Vec<_>>());
     ledger
 }
@@ -36,7 +36,7 @@ fn storms(ledger: &Ledger) -> Vec<String> {
 
 #[test]
 fn is_the_parent_of_its_wasted_launches_and_closes_with_the_last() {
-    let ledger = after_launching(6, 1);
+    let ledger = after_launching(6, &[0]);
     assert_eq!(storms(&ledger), ["confirmed launch-storm: 5 VMs"]);
     let storm = &ledger.json("leaks --kind launch-storm")["items"][0];
     assert_eq!(
@@ -54,9 +54,9 @@ fn is_the_parent_of_its_wasted_launches_and_closes_with_the_last() {
 
 #[test]
 fn a_large_scale_up_or_a_few_losses_are_no_storm() {
-    assert_eq!(after_launching(12, 12).findings(), NOTHING);
-    assert_eq!(storms(&after_launching(5, 1)), NOTHING, "fewer than five were wasted");
-    assert_eq!(storms(&after_launching(12, 7)), NOTHING, "fewer than half were wasted");
+    assert_eq!(after_launching(6, &[0, 1, 2, 3, 4, 5]).findings(), NOTHING);
+    assert_eq!(storms(&after_launching(5, &[0])), NOTHING, "fewer than five were wasted");
+    assert_eq!(storms(&after_launching(11, &[1, 2, 4, 6, 8, 9])), NOTHING, "fewer than half were wasted");
 }
 
 #[test]

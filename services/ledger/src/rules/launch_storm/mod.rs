@@ -13,8 +13,8 @@ use crate::timeline::{bounds, covers, stretches, union};
 use crate::view::Kind;
 use crate::vocabulary::Group;
 use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic};
-pub use burst::{Burst, bursts};
 use burst::BURST_WINDOW;
+pub use burst::{Burst, bursts};
 use launches::launches_around;
 pub use launches::{Launch, Waste, launch_notes};
 use statement::statement;
@@ -38,7 +38,11 @@ pub fn launch_storm(inquiry: &Inquiry, group: &Subject) -> Known<(Found, Vec<(To
         return Ok((Found::new(Kind::LaunchStorm, group, Vec::new()), Vec::new()));
     };
     let records = group_records(inquiry, &first.launch.group, first.launch.cluster.as_deref())?;
-    let launches = launches_around(inquiry, group, members.iter().flat_map(|member| [member.launch.at - BURST_WINDOW, member.launch.at]))?;
+    let launches = launches_around(
+        inquiry,
+        group,
+        members.iter().flat_map(|member| [member.launch.at - BURST_WINDOW, member.launch.at]),
+    )?;
 
     let active: Vec<Span> = members.iter().flat_map(|member| member.active.clone()).collect();
     let confirmations = members.iter().filter_map(|member| Some(member.waste?.confirmed_at));

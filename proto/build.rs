@@ -15,6 +15,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .btree_map(["."])
         .boxed(".vmledger.v1.Event.change.allocated")
         .boxed(".vmledger.v1.Event.change.claimed")
+        .boxed(".vmledger.v1.StateChanged.vm")
+        .boxed(".vmledger.v1.Terminated.vm")
         .boxed(".vmledger.v1.Sighted.what.vm")
         .boxed(".vmledger.v1.Sighted.what.resource")
         .compile_well_known_types()

@@ -1,20 +1,11 @@
 //! AWS's formats.
 
-use std::io::Write;
-
 use base64::Engine;
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use serde_json::{Value, json};
 
 use crate::harness::{Json, Ledger, NOTHING, at};
 use crate::sources::aws::{self, ACCOUNT, CALLER, Instance, call, event_bridge};
-
-pub fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(content.as_ref()).unwrap();
-    encoder.finish().unwrap()
-}
+use crate::sources::packing::gzip;
 
 fn vm() -> Instance {
     Instance::new("i-1", at("08:00")).tag("Name", "web")

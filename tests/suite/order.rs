@@ -5,13 +5,14 @@ use std::time::Duration;
 use ledger::Time;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::{Config, RngSeed};
 use proto::Event;
 use serde_json::{Value, json};
 
-use crate::harness::{Embedded, Json, at};
+use crate::harness::{Embedded, Json, at, block_on, seeded};
 use crate::sources::aws::{self, Instance};
+use crate::sources::juju::{self, Model};
 use crate::sources::kubernetes::{self, audit, deleting, machine, machine_set, node, not_ready, tainted};
+use crate::sources::maas;
 
 const VMS: usize = 8;
 
@@ -71,6 +72,39 @@ fn object() -> impl Strategy<Value = Value> {
     })
 }
 
+/// Two models of one name and one of another, which share three slots.
+fn on_maas() -> impl Strategy<Value = Value> {
+    const MODELS: [Model; 3] = [Model::new("core", 1), Model::new("core", 2), Model::new("edge", 3)];
+    let slot = |number: usize| format!("slot{number}x");
+    let machines = prop::collection::btree_map(0..3_usize, (0..4_usize, 0..3_usize), 1..=3);
+    let statuses = select(vec!["Allocated", "Deployed", "Releasing", "Ready"]);
+    prop_oneof![
+        machines.clone().prop_map(move |slots| {
+            let machine = |(number, (model, machine)): (usize, (usize, usize))| match MODELS.get(model) {
+                Some(model) => maas::deployed(&slot(number), &model.tags(machine)),
+                None => maas::ready(&slot(number)),
+            };
+            slots.into_iter().map(machine).collect()
+        }),
+        (select(&MODELS[..]), machines, time()).prop_map(move |(model, machines, since)| {
+            let id = |held: usize| if held == 3 { "pending".into() } else { slot(held) };
+            model.status(
+                &machines
+                    .into_iter()
+                    .map(|(number, (held, _))| (number, juju::machine(&id(held), since)))
+                    .collect::<Vec<_>>(),
+            )
+        }),
+        prop::sample::subsequence(&MODELS[..], 1..=3).prop_map(|models| juju::models(&models)),
+        (0..3_usize, 0..9_u64, time(), statuses).prop_map(move |(number, id, at, status)| maas::status_change(
+            id,
+            &slot(number),
+            at,
+            status
+        )),
+    ]
+}
+
 fn import() -> impl Strategy<Value = Import> {
     let state = select(vec!["running", "running", "running", "running", "stopped", "shutting-down", "terminated"]);
     let described = prop::collection::btree_map(0..VMS, state, 4..=VMS).prop_map(|states| {
@@ -83,6 +117,8 @@ fn import() -> impl Strategy<Value = Import> {
         described,
         prop::collection::vec(object(), 1..8).prop_map(|objects| kubernetes::list(&objects.iter().collect::<Vec<_>>())),
         (verb, time(), object()).prop_map(|(verb, at, object)| audit(verb, at, &object)),
+        on_maas(),
+        on_maas(),
     ];
     (content, time(), prop::bool::weighted(0.8), prop::bool::weighted(0.1)).prop_map(
         |(content, at, complete, is_mistake)| Import {
@@ -138,28 +174,12 @@ fn scramble(events: &[Event], dice: &[Index]) -> Vec<Vec<Event>> {
     blocks
 }
 
-fn block_on(test: impl Future<Output = ()>) {
-    tokio::runtime::Runtime::new().unwrap().block_on(test);
-}
-
-/// `PROPTEST_RNG_SEED` and `PROPTEST_CASES` choose other histories, and more of them.
-pub fn seeded(cases: u32) -> Config {
-    let (config, is_set) = (Config::default(), |name| std::env::var_os(name).is_some());
-    Config {
-        cases: if is_set("PROPTEST_CASES") { config.cases } else { cases },
-        rng_seed: if is_set("PROPTEST_RNG_SEED") { config.rng_seed } else { RngSeed::Fixed(1) },
-        max_shrink_time: 60_000,
-        failure_persistence: None,
-        ..config
-    }
-}
-
 proptest! {
-    #![proptest_config(seeded(24))]
+    #![proptest_config(seeded(20))]
 
     #[test]
     fn any_order_duplication_and_batching_of_events_gives_the_same_answers(
-        imports in prop::collection::vec(import(), 4..16),
+        imports in prop::collection::vec(import(), 6..24),
         dice in prop::collection::vec(any::<Index>(), 101),
         times in prop::array::uniform2(time()),
     ) {
@@ -178,7 +198,7 @@ proptest! {
 
     #[test]
     fn the_incremental_store_equals_a_fresh_fold_at_any_time(
-        imports in prop::collection::vec(import(), 4..24),
+        imports in prop::collection::vec(import(), 6..36),
         times in prop::array::uniform3(time()),
     ) {
         block_on(async {
@@ -191,7 +211,7 @@ proptest! {
     }
 
     #[test]
-    fn a_retracted_import_leaves_no_trace(imports in prop::collection::vec(import(), 4..24), time in time()) {
+    fn a_retracted_import_leaves_no_trace(imports in prop::collection::vec(import(), 6..36), time in time()) {
         block_on(async {
             let corrected = play(imports.iter()).await;
             let faultless = play(imports.iter().filter(|import| !import.is_mistake).rev()).await;

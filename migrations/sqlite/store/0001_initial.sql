@@ -104,6 +104,8 @@ CREATE TABLE vm_spans (
     launch_group TEXT,
     -- For a VM that is uncovered, the kind of listing that would cover it.
     unread       TEXT,
+    -- Null unless its cluster goes by an id.
+    cluster_id   TEXT,
     PRIMARY KEY (subject, since)
 ) STRICT, WITHOUT ROWID;
 

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use formats::Limits;
 use ingest::{Input, Progress, Report, Until};
 use ledger::{Policy, Time, view};
 use log::Log;
@@ -20,11 +21,12 @@ pub struct Settings {
     pub policy: Policy,
     /// A source whose last read is older is stale.
     pub stale_after: Duration,
+    pub limits: Limits,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { policy: Policy::default(), stale_after: Duration::from_hours(1) }
+        Self { policy: Policy::default(), stale_after: Duration::from_hours(1), limits: Limits::default() }
     }
 }
 
@@ -32,6 +34,7 @@ pub struct Service {
     pub(crate) log: Log,
     pub(crate) store: Arc<Store>,
     pub(crate) stale_after: Duration,
+    limits: Limits,
     /// The store of the last `known_at`, which the next page will want again.
     past: Mutex<Option<Arc<Store>>>,
 }
@@ -50,7 +53,7 @@ impl Service {
         let log = Log::open(folder).await?;
         let lens = Arc::new(Lens { policy: settings.policy, vocabulary: formats::VOCABULARY });
         let store = Arc::new(Store::open(folder, log.clone(), lens).await?);
-        Ok(Self { log, store, stale_after: settings.stale_after, past: Mutex::default() })
+        Ok(Self { log, store, stale_after: settings.stale_after, limits: settings.limits, past: Mutex::default() })
     }
 
     pub async fn import(
@@ -61,7 +64,7 @@ impl Service {
         progress: Arc<Progress>,
     ) -> Result<Report, Problem> {
         let until = if params.dry_run { Until::Read } else { until(wait) };
-        Ok(ingest::import(&self.log, &self.store, inputs, params.options(), until, progress).await?)
+        Ok(ingest::import(&self.log, &self.store, inputs, params.options(self.limits), until, progress).await?)
     }
 
     /// Keeps the store up with the log, and never returns.
@@ -95,10 +98,10 @@ impl Service {
 
         // A cluster goes by its tag, and by the label that it was imported under.
         let mut clusters = Vec::from_iter(view.cluster.clone());
-        if let Some(label) = &view.cluster {
-            clusters
-                .extend(snapshot.ask(|inquiry| view::clusters_read_as(inquiry, &formats::cluster_scope(label))).await?);
-        }
+        let scopes: Vec<String> = view.cluster.iter().flat_map(|label| formats::scopes_labelled(label)).collect();
+        clusters.extend(
+            snapshot.ask_each(&scopes, |inquiry, scope| view::clusters_read_as(inquiry, scope)).await?.concat(),
+        );
         let at = view.at.map_or(Time::LATEST, |at| at.0.min(Time::LATEST));
         let filter = Filter {
             at,

@@ -1,12 +1,14 @@
 //! What a source's module is handed with each record: where to put events, and how to open what is nested.
 
+use std::collections::BTreeMap;
+
 use ledger::{Subject, Time, event, listing};
 use proto::sighted::What;
 use proto::{Actor, Change, Event, Evidence, Place};
 use serde_json::Value;
 
 use crate::reader::Outcome;
-use crate::{Cause, Draft, Options, Refusal, SOURCES};
+use crate::{Cause, Draft, Limit, Options, Refusal, SOURCES};
 
 /// Events leave in groups of about this many, so that memory stays flat however long the file.
 const EVENTS_AT_ONCE: usize = 512;
@@ -14,7 +16,6 @@ const EVENTS_AT_ONCE: usize = 512;
 const LONGEST_EVIDENCE: usize = 64 * 1024;
 /// A file of nothing but bad records should not fill the screen, or the memory.
 const MOST_REFUSALS: usize = 100;
-const DEEPEST_ENVELOPE: usize = 8;
 
 pub enum Verdict {
     Used,
@@ -32,8 +33,19 @@ pub struct Context<'a> {
     unknown_records: Vec<u64>,
     events: Vec<Event>,
     sink: &'a mut dyn FnMut(Vec<Event>),
-    depth: usize,
+    depth: u8,
+    held: BTreeMap<&'static str, (Vec<Held>, Settle)>,
+    /// The number of the held record that is being settled.
+    recalled: Option<u64>,
 }
+
+/// A record whose meaning depends on the others in its file.
+pub struct Held {
+    number: u64,
+    pub record: Value,
+}
+
+type Settle = fn(&[Held], &mut Context);
 
 /// What the events of one record have in common.
 #[derive(Clone, Default)]
@@ -78,6 +90,8 @@ impl<'a> Context<'a> {
             events: Vec::new(),
             sink,
             depth: 0,
+            held: BTreeMap::new(),
+            recalled: None,
         }
     }
 
@@ -110,7 +124,8 @@ impl<'a> Context<'a> {
     pub fn record(&mut self, record: &Value) {
         let verdict = match record {
             Value::String(text) if text.starts_with('{') => Some(self.nested(text.as_bytes())),
-            _ => SOURCES.iter().find_map(|source| (source.read)(record, self)),
+            Value::Object(_) => SOURCES.iter().find_map(|source| (source.read)(record, self)),
+            _ => None,
         };
         match verdict {
             Some(verdict) => self.count(verdict),
@@ -129,8 +144,8 @@ impl<'a> Context<'a> {
         if !text.trim_ascii_start().starts_with(b"{") {
             return Ok(Verdict::Unrelated);
         }
-        if self.depth == DEEPEST_ENVELOPE {
-            return Err(Cause::PastLimit(format!("{DEEPEST_ENVELOPE} envelopes, one within another")));
+        if self.depth >= self.options.limits.archive_depth {
+            return Err(Limit::ArchiveDepth(self.depth).into());
         }
         self.depth += 1;
         self.json(text, Self::document);
@@ -138,12 +153,24 @@ impl<'a> Context<'a> {
         Ok(Verdict::Envelope)
     }
 
+    /// Keeps a record until the end of the file, when `settle` is given all those of its sort.
+    pub fn hold(&mut self, sort: &'static str, record: Value, settle: Settle) {
+        let held = Held { number: self.outcome.records + 1, record };
+        self.held.entry(sort).or_insert((Vec::new(), settle)).0.push(held);
+    }
+
+    /// Makes a held record the one that evidence refers to.
+    pub fn recall<'h>(&mut self, held: &'h Held) -> &'h Value {
+        self.recalled = Some(held.number);
+        &held.record
+    }
+
     /// Notes that the file is of a known source.
     pub fn recognise(&mut self) {
         self.outcome.is_known = true;
     }
 
-    fn count(&mut self, verdict: Result<Verdict, Cause>) {
+    pub fn count(&mut self, verdict: Result<Verdict, Cause>) {
         self.recognise();
         match verdict {
             Ok(Verdict::Used) => self.outcome.records += 1,
@@ -178,7 +205,7 @@ impl<'a> Context<'a> {
     pub fn evidence(&self, excerpt: &Value) -> Evidence {
         let mut text = excerpt.to_string();
         text.truncate(text.floor_char_boundary(LONGEST_EVIDENCE));
-        Evidence { file: self.file.into(), record: self.outcome.records + 1, text }
+        Evidence { file: self.file.into(), record: self.recalled.unwrap_or(self.outcome.records + 1), text }
     }
 
     pub fn emit(&mut self, event: Event, excerpt: &Value) {
@@ -199,6 +226,9 @@ impl<'a> Context<'a> {
     }
 
     pub fn finish(mut self) -> (Outcome, Draft) {
+        for (held, settle) in std::mem::take(&mut self.held).into_values() {
+            settle(&held, &mut self);
+        }
         if self.outcome.is_known {
             std::mem::take(&mut self.unknown_records)
                 .into_iter()

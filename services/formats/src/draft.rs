@@ -12,10 +12,14 @@ pub struct Draft {
     pub(crate) modified: Time,
     /// The capture time that it carries, and where it does.
     pub(crate) captured: Option<(Time, &'static str)>,
+    /// What `modified` rests on.
+    pub(crate) guessed_by: &'static str,
     /// Why what it lacks means nothing.
     pub(crate) flaw: Option<&'static str>,
     /// Its records came in a list, so one record alone is still a listing.
     pub(crate) is_enveloped: bool,
+    /// Its last document had the field that comes after its records, so all of those are there.
+    pub(crate) is_sealed: bool,
     pub(crate) records: u64,
     /// By scope and kind.
     pub(crate) listed: BTreeMap<(String, String), Members>,
@@ -33,6 +37,8 @@ impl Draft {
             name: file.name.clone(),
             modified: file.modified,
             captured: None,
+            guessed_by: "the file's modification time",
+            is_sealed: false,
             flaw: None,
             is_enveloped: false,
             records: 0,
@@ -84,7 +90,11 @@ impl Draft {
 
     /// Whether it adds anything to a listing.
     pub fn is_something(&self) -> bool {
-        self.records > 0 || self.needs.is_some() || self.captured.is_some() || self.dump.is_something()
+        self.records > 0
+            || !self.listed.is_empty()
+            || self.needs.is_some()
+            || self.captured.is_some()
+            || self.dump.is_something()
     }
 
     /// Whether it could be the part of a listing that is missing.

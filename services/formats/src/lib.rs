@@ -5,66 +5,29 @@
 mod aws;
 mod context;
 mod draft;
+mod juju;
 mod kubernetes;
 mod lenient;
 mod listings;
+mod local_time;
+mod maas;
+mod openstack;
+mod options;
 mod reader;
 mod refusal;
+mod source;
 mod syntax;
 mod vocabulary;
 
-use ledger::vocabulary::{Description, Origin, Reading};
-use ledger::{Span, Subject, Time};
-use proto::{Place, Resource};
-use serde_json::Value;
-
-use context::{Context, Verdict};
 pub use draft::Draft;
-pub use kubernetes::{bundle, scope as cluster_scope};
+pub use kubernetes::bundle;
 pub use listings::{Listings, finish};
+pub use local_time::{DateOrder, UtcOffset};
+pub use options::{Limits, Options};
 pub use reader::{File, Outcome, read};
-pub use refusal::{Cause, Refusal};
-pub use vocabulary::VOCABULARY;
+pub use refusal::{Cause, Limit, Refusal};
+use source::Source;
+pub use vocabulary::{VOCABULARY, provider_names, scopes_labelled};
 
-const SOURCES: &[Source] = &[aws::SOURCE, kubernetes::SOURCE];
-
-struct Source {
-    /// The keys of the arrays in which it keeps its records. Those are read one by one, and the envelope after them.
-    lists: &'static [&'static str],
-    /// Whether a record is plainly of this source and not about VMs, so that it need not be parsed.
-    is_unrelated: fn(&[u8]) -> bool,
-    /// `None` if the record is not of this source.
-    read: fn(&Value, &mut Context) -> Option<Result<Verdict, Cause>>,
-    /// What one of its VMs' tags and launch say.
-    origin: fn(&Description) -> Option<Origin>,
-    /// The scope whose listings would show one of its VMs.
-    scope: fn(&Subject, &Place) -> Option<String>,
-    /// What one of its records means.
-    reading: fn(&Resource) -> Option<Reading>,
-}
-
-/// What the user says about the input.
-#[derive(Clone, Debug)]
-pub struct Options {
-    pub observed_at: Option<Time>,
-    pub complete: bool,
-    pub kinds: Vec<String>,
-    pub scope: Option<String>,
-    pub cluster: Option<String>,
-    /// Events outside it are left out.
-    pub window: Span,
-    /// No capture time can be later than this.
-    pub now: Time,
-}
-
-impl Options {
-    /// What `--scope` says within a family of scopes such as `aws`, with or without that prefix.
-    fn scope_in(&self, family: &str) -> Option<&str> {
-        let scope = self.scope.as_deref()?;
-        match scope.split_once(':') {
-            Some((prefix, rest)) if prefix == family => Some(rest),
-            Some(_) => None,
-            None => Some(scope),
-        }
-    }
-}
+/// Juju comes last, because its tags outrank what a provider's own say of a VM's owner.
+const SOURCES: &[Source] = &[aws::SOURCE, kubernetes::SOURCE, maas::SOURCE, openstack::SOURCE, juju::SOURCE];

@@ -7,7 +7,7 @@ use ledger::listing::{self, Members, Series, VMS};
 use ledger::{Time, count};
 use proto::{Completeness, Event, Evidence};
 
-use crate::{Cause, Draft, Options, Refusal, kubernetes};
+use crate::{Cause, Draft, Options, Refusal, kubernetes, provider_names};
 
 #[derive(Default)]
 pub struct Listings {
@@ -37,6 +37,9 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
         let (at, dating) = date(&draft, options);
         let dump = std::mem::take(&mut draft.dump);
         let cluster = dump.settle(&mut draft, at, options, &mut listings.events);
+        if draft.listed.keys().any(|(scope, _)| scope.ends_with(':')) {
+            draft.cut_short("it does not say where its VMs are; give --scope");
+        }
         let (completeness, why) = completeness(&draft, dating, options);
         let part = |completeness, members| Part { file: draft.name.clone(), completeness, members };
 
@@ -55,15 +58,11 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
             listings.refusals.extend(cause.map(|cause| Refusal { file: draft.name.clone(), record: None, cause }));
             continue;
         }
-        listings.remarks.push(remark(&draft, &named, at, dating.unwrap_or("the file's modification time"), why));
+        listings.remarks.push(remark(&draft, &named, at, dating.unwrap_or(draft.guessed_by), why));
 
         for (key, members) in std::mem::take(&mut draft.listed) {
-            let is_declared = options.kinds.is_empty() || key.1 == VMS || named.contains(&key);
-            let completeness = match key.0.split_once(':') {
-                Some((_, "")) => Completeness::Partial,
-                _ if is_declared => completeness,
-                _ => completeness.min(Completeness::Undeclared),
-            };
+            let is_declared = options.kinds.is_empty() || cluster.as_ref() != Some(&key.0) || named.contains(&key);
+            let completeness = if is_declared { completeness } else { completeness.min(Completeness::Undeclared) };
             add(&mut parts, (key.0, key.1, at), Part { file: draft.name.clone(), completeness, members });
         }
     }
@@ -142,12 +141,16 @@ fn completeness(draft: &Draft, dating: Option<&str>, options: &Options) -> (Comp
 
 /// The scopes and kinds that `--kinds` names, of those that this draft could be a listing of.
 fn declared_kinds(draft: &Draft, cluster: Option<&str>, options: &Options) -> Result<Vec<(String, String)>, Cause> {
-    let mut named = Vec::new();
+    let is_of_provider =
+        |scope: &String| provider_names().any(|name| scope.split_once(':').is_some_and(|it| it.0 == name));
+    let provider =
+        options.scope.clone().filter(|scope| is_of_provider(scope) && draft.is_empty_list() && cluster.is_none());
+    let mut named = Vec::from_iter(provider.filter(|_| !options.kinds.is_empty()).map(|scope| (scope, VMS.to_owned())));
     for word in &options.kinds {
-        if ["vms", "vm", "instances", "instance"].contains(&word.to_lowercase().as_str()) {
-            let scope =
-                options.scope.clone().filter(|scope| draft.is_empty_list() && cluster.is_none() && scope.contains(':'));
-            named.extend(scope.map(|scope| (scope, VMS.to_owned())));
+        // Each of these is the only kind in its scope.
+        if ["vm", "instance", "server", "cluster", "model", "resource"]
+            .contains(&word.to_lowercase().trim_end_matches('s'))
+        {
             continue;
         }
         let mut kinds = kubernetes::kinds_named(word);
@@ -169,8 +172,7 @@ fn remark(draft: &Draft, named: &[(String, String)], at: Time, dating: &str, com
     scopes.sort_unstable();
     scopes.dedup();
     let members = draft.listed.values().map(Members::len).sum();
-    let scopes: Vec<_> =
-        scopes.iter().map(|it| if it.ends_with(':') { "an unknown scope (see --scope)" } else { it }).collect();
+    let scopes: Vec<_> = scopes.iter().map(|it| if it.ends_with(':') { "an unknown scope" } else { it }).collect();
     format!(
         "{}: {} in {} as of {at} (by {dating}); {completeness}",
         draft.name,

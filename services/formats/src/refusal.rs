@@ -1,4 +1,6 @@
-use std::fmt;
+use std::{fmt, io};
+
+use bytesize::ByteSize;
 
 /// Reads as: trail/0412.json.gz: record 17: `eventTime` is "n/a"; expected a time such as 2026-02-10T08:00:00Z
 #[derive(Debug)]
@@ -21,7 +23,7 @@ impl fmt::Display for Refusal {
 #[derive(Debug, thiserror::Error)]
 pub enum Cause {
     #[error("cannot be read: {0}")]
-    Unreadable(#[from] std::io::Error),
+    Unreadable(io::Error),
     #[error("it is empty; the command that should have filled it may have failed")]
     Empty,
     #[error("it is not a kind of input that vmledger knows; `vmledger import --help` lists those")]
@@ -30,11 +32,23 @@ pub enum Cause {
     CutOff,
     #[error("it is not valid {syntax}: {problem}")]
     Malformed { syntax: &'static str, problem: String },
-    #[error("it is past the limit of {0}")]
-    PastLimit(String),
+    #[error("its beginning is missing")]
+    NoStart,
+    #[error("it is laid out for people, and lacks what the ledger needs; import the output of: {0}")]
+    ForPeople(&'static str),
+    #[error("it has {cells} of the header's {columns} columns")]
+    ShortRow { cells: usize, columns: usize },
+    #[error("the date in {0:?} can be read with the day or the month first; say which with --date-order dmy or mdy")]
+    AmbiguousDate(String),
+    #[error(
+        "the account id {0:?} is not twelve digits, as after a spreadsheet took it for a number; use the file as it was downloaded"
+    )]
+    MangledAccount(String),
+    #[error(transparent)]
+    PastLimit(#[from] Limit),
     #[error("`{field}` is {found}; expected {expected}")]
     Field { field: &'static str, found: String, expected: &'static str },
-    #[error("it is an error that was saved in place of the data: {0}")]
+    #[error("the command that made it reported an error: {0}")]
     ErrorBody(String),
     #[error(
         "this accepted {0} call names no instance, so the ledger may miss what it did; a listing makes up for that"
@@ -45,7 +59,33 @@ pub enum Cause {
     #[error("the listing is empty, so it does not say what it lists; add {0}")]
     EmptyListing(&'static str),
     #[error(
-        "--kinds names {0:?}; expected vms, nodes, machines, machinesets, machinepools, nodeclaims, nodepools or pods"
+        "--kinds names {0:?}; expected vms, nodes, machines, machinesets, machinepools, nodeclaims, nodepools, pods or clusters"
     )]
     UnknownKind(String),
+}
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Limit {
+    #[error("a record is larger than {0}; `record_size` under [limits] in the configuration raises that")]
+    RecordSize(ByteSize),
+    #[error("its aliases make a record larger than {0}; `record_size` under [limits] in the configuration raises that")]
+    Aliases(ByteSize),
+    #[error("it is nested more than {0} deep; `nesting` under [limits] in the configuration raises that")]
+    Nesting(u8),
+    #[error(
+        "it expands to over {0}, and {1} times its size; `expanded_size` under [limits] in the configuration raises that"
+    )]
+    ExpandedSize(ByteSize, u64),
+    #[error("it is wrapped more than {0} times; `archive_depth` under [limits] in the configuration raises that")]
+    ArchiveDepth(u8),
+}
+
+/// A reader can report a limit only as an error of its own.
+impl From<io::Error> for Cause {
+    fn from(error: io::Error) -> Self {
+        match error.get_ref().and_then(|inner| inner.downcast_ref::<Limit>()) {
+            Some(&limit) => limit.into(),
+            None => Self::Unreadable(error),
+        }
+    }
 }

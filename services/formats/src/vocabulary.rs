@@ -1,37 +1,47 @@
 //! The answers to the ledger's questions, gathered from the sources.
 
-use ledger::vocabulary::{Description, Origin, Owner, Pointer, Reading, Role, Vocabulary};
+use ledger::Subject;
+use ledger::vocabulary::{Origin, Owner, Pointer, Provider, Reading, Role, Vocabulary};
 use proto::Resource;
 
-use crate::{SOURCES, aws, kubernetes};
+use crate::{SOURCES, Source, aws, juju, kubernetes};
 
 pub const VOCABULARY: Vocabulary = Vocabulary {
-    providers: &["aws", "openstack", "maas", "gcp", "azure"],
-    origin,
+    provider: |vm| source_of(vm).and_then(|source| source.provider).unwrap_or(Provider::named("")),
+    origin: |vm| SOURCES.iter().fold(Origin::default(), |origin, source| (source.origin)(vm, origin)),
     reading,
     taint: kubernetes::taint_meaning,
-    scope: |vm, place| SOURCES.iter().find_map(|source| (source.scope)(vm, place)),
+    scope: |vm, place| (source_of(vm)?.scope)(vm, place),
     is_reserved_tag: aws::is_reserved_tag,
 };
 
-fn origin(vm: &Description) -> Origin {
-    SOURCES.iter().find_map(|source| (source.origin)(vm)).unwrap_or_default()
+fn source_of(vm: &Subject) -> Option<&'static Source> {
+    SOURCES.iter().find(|source| source.provider.is_some_and(|provider| provider.name == vm.prefix()))
+}
+
+/// The prefixes of VMs' ids. A Node can name a VM of a provider that has no source here.
+pub fn provider_names() -> impl Iterator<Item = &'static str> {
+    SOURCES.iter().filter_map(|source| Some(source.provider?.name)).chain(["gcp", "azure"])
+}
+
+/// The scopes that a user may mean by a cluster's label.
+pub fn scopes_labelled(label: &str) -> [String; 2] {
+    [kubernetes::scope(label), juju::scope(label)]
 }
 
 /// A record that another system sent is taken to own its VM.
 fn reading(record: &Resource) -> Reading {
     SOURCES.iter().find_map(|source| (source.reading)(record)).unwrap_or_else(|| Reading {
-        role: Role::Owner(Owner { controller: "another system", claims: None, makes_nodes: false }),
-        listed_as: record.kind.clone(),
-        vm: match kubernetes::pointer(&record.provider_id) {
+        vm: match kubernetes::pointer(&record.provider_id, &record.site) {
             Pointer::Unset if !record.instance_id.is_empty() => Pointer::Foreign,
             pointer => pointer,
         },
-        cluster: None,
-        managed_from_afar: false,
-        group: None,
-        roles: Vec::new(),
-        inspect: command(&["vmledger", "show", &record.name]),
+        roles: record.workloads.clone(),
+        ..Reading::new(
+            Role::Owner(Owner::named("another system")),
+            &record.kind,
+            command(&["vmledger", "show", &record.name]),
+        )
     })
 }
 

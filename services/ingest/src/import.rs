@@ -78,8 +78,10 @@ impl Reading {
 
     fn unpack(&self, Opened { file, arrival, content }: Opened) {
         let unpacked = content.map_err(Cause::from).and_then(|content| {
-            let mut content = Counted { content, progress: &self.progress };
-            unpack(&file, arrival, &mut content, 0, &mut |file, arrival, content| self.read(file, arrival, content))
+            let content = Counted { content, progress: &self.progress };
+            unpack(&file, arrival, content, self.options.limits, &|file, arrival, content| {
+                self.read(file, arrival, content)
+            })
         });
         if let Err(cause) = unpacked {
             let (report, drafts) = &mut *self.found();
@@ -122,7 +124,9 @@ fn is_stranger(file: &File, outcome: &Outcome) -> bool {
         !base_name.starts_with("._") && [".json", ".yaml", ".yml", ".xml"].iter().any(|it| base_name.contains(it));
     let is_harmless = |refusal: &Refusal| match refusal.cause {
         Cause::Unknown | Cause::Empty => true,
-        Cause::Malformed { .. } | Cause::CutOff => !promises_data,
+        Cause::Malformed { .. } | Cause::CutOff | Cause::NoStart | Cause::ErrorBody(_) | Cause::ForPeople(_) => {
+            !promises_data
+        }
         _ => false,
     };
     !outcome.is_known && outcome.refusals.iter().all(is_harmless)

@@ -125,14 +125,15 @@ impl Dossier {
     }
 }
 
-/// Many sources keep whole seconds, so ties are ordinary. A beginning goes first, an end last, and the id settles the rest.
-pub(crate) fn order(event: &Event) -> (Time, u8, &str) {
+/// Many sources keep whole seconds, so ties are ordinary. Unless the source numbers its events, a beginning goes first,
+/// an end last, and the id settles the rest.
+fn order(event: &Event) -> (Time, u64, u8, &str) {
     let rank = match event.change {
         Some(Change::Allocated(_) | Change::Claimed(_)) => 0,
         Some(Change::Terminated(_) | Change::Released(_)) => 2,
         _ => 1,
     };
-    (event::time(event), rank, &event.id)
+    (event::time(event), event.sequence, rank, &event.id)
 }
 
 #[cfg(test)]

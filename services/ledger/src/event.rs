@@ -46,6 +46,9 @@ pub fn principal(event: &Event) -> Option<&str> {
 pub(crate) fn vm_record(event: &Event) -> Option<&proto::Vm> {
     match event.change.as_ref()? {
         Change::Allocated(vm) | Change::Sighted(proto::Sighted { what: Some(What::Vm(vm)) }) => Some(vm),
+        Change::StateChanged(proto::StateChanged { vm, .. }) | Change::Terminated(proto::Terminated { vm, .. }) => {
+            vm.as_deref()
+        }
         _ => None,
     }
 }
@@ -86,7 +89,7 @@ pub fn describe(event: &Event) -> String {
     match change {
         Change::Allocated(vm) if vm.instance_type.is_empty() => "launched".into(),
         Change::Allocated(vm) => format!("launched as {}", vm.instance_type),
-        Change::StateChanged(change) if change.state() == State::Unspecified => format!("now {}", change.lifecycle),
+        Change::StateChanged(change) if !change.lifecycle.is_empty() => format!("now {}", change.lifecycle),
         Change::StateChanged(change) => format!("now {}", state(change.state())),
         Change::Tagged(it) => format!("tagged {}", list(it.tags.iter().map(|(key, value)| format!("{key}={value}")))),
         Change::Untagged(it) if it.all => "all tags removed".into(),

@@ -11,6 +11,8 @@ use crate::{Subject, Time, event};
 
 /// The kind of a provider's listing of its VMs.
 pub const VMS: &str = "vms";
+/// The kind of a controller's listing of its clusters.
+pub const CLUSTERS: &str = "clusters";
 
 /// Bounds a manifest's part, so that it fits in one message of any log.
 const LARGEST_PART: usize = 2048;

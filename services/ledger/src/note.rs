@@ -15,11 +15,13 @@ pub enum Topic {
     Inbox(Subject),
     /// A name or an address, in lower case.
     Alias(String),
-    /// The name of an owner claim.
+    /// The name by which a VM's tags know an owner claim.
     ClaimName(String),
     /// A tagged cluster.
     Cluster(String),
     Scope(String),
+    /// When a scope's claims were on each cluster's VMs. Only a scope that has been several clusters is asked.
+    Tenancy(String),
     /// The name of a group.
     Group(String),
     /// A scope's Nodes that are on no known VM.
@@ -40,13 +42,27 @@ pub enum Note {
     /// This subject belongs under the topic.
     Member(Subject),
     /// To a VM: a claim points at it.
-    Held { claim: Subject, link: Link },
+    Held {
+        claim: Subject,
+        link: Link,
+    },
     /// Under a cluster: a scope's reads tell of it.
     Voucher(Voucher),
-    /// Under a scope: it is this tagged cluster.
-    Identity { cluster: String },
+    /// Under a cluster: the scope whose list of clusters should have it.
+    Registry(String),
+    /// Under a scope: it is this tagged cluster, which has this name if its tag is an id.
+    Identity {
+        cluster: String,
+        name: Option<String>,
+    },
+    Tenancy {
+        cluster: String,
+        span: Span,
+    },
     /// Under a cluster: a claim outlived the event that stated the cluster's end.
-    Outlived { retirement: String },
+    Outlived {
+        retirement: String,
+    },
     /// To an hour of a group's launches.
     Launch(Launch),
     /// To a group.
@@ -54,5 +70,8 @@ pub enum Note {
     /// To a group.
     Burst(Burst),
     /// To a VM: a storm is the parent of its findings.
-    Parent { storm: String, span: Span },
+    Parent {
+        storm: String,
+        span: Span,
+    },
 }

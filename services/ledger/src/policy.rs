@@ -121,7 +121,12 @@ impl Policy {
     }
 
     pub(crate) fn grace(&self, kind: Kind, tags: &Tags) -> Duration {
-        self.grace.configured(kind, tags).unwrap_or(Duration::from_mins(match kind {
+        self.grace_or(kind, tags, None)
+    }
+
+    /// The period that the user set, else `usual`, else the kind's own.
+    pub(crate) fn grace_or(&self, kind: Kind, tags: &Tags, usual: Option<Duration>) -> Duration {
+        self.grace.configured(kind, tags).or(usual).unwrap_or(Duration::from_mins(match kind {
             Kind::LaunchStorm => 0,
             Kind::DoubleClaim => 5,
             Kind::Ghost => 10,

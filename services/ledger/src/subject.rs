@@ -36,6 +36,11 @@ impl Subject {
         Self(format!("cluster:{name}"))
     }
 
+    /// A cluster's entry in its controller's list.
+    pub fn listed_cluster(id: &str) -> Self {
+        Self(format!("claim:cluster/{id}"))
+    }
+
     pub fn scope(scope: &str) -> Self {
         Self(format!("scope:{scope}"))
     }

@@ -1,6 +1,7 @@
 //! How the ledger asks what a provider's or an orchestrator's words mean, without knowing them itself.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use proto::{Actor, Place, Resource, Taint};
 use serde::{Deserialize, Serialize};
@@ -11,8 +12,7 @@ pub type Tags<'a> = BTreeMap<&'a str, &'a str>;
 
 #[derive(Clone, Copy)]
 pub struct Vocabulary {
-    /// The prefixes of VM ids.
-    pub providers: &'static [&'static str],
+    pub provider: fn(&Subject) -> Provider,
     pub origin: fn(&Description) -> Origin,
     pub reading: fn(&Resource) -> Reading,
     pub taint: fn(&Taint) -> TaintMeaning,
@@ -20,6 +20,24 @@ pub struct Vocabulary {
     pub scope: fn(&Subject, &Place) -> Option<String>,
     /// Whether the provider keeps a tag to itself, so that removing "all" tags leaves it.
     pub is_reserved_tag: fn(&str) -> bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Provider {
+    /// The prefix of its VMs' ids.
+    pub name: &'static str,
+    /// `Some` if it uses an id again: the tags whose change from one value to another starts a new life.
+    pub lease_tags: Option<&'static [&'static str]>,
+    /// How long its VMs may take to become Nodes, if that is longer than usual.
+    pub slow_boot: Option<Duration>,
+    /// What is done to a VM that is not wanted.
+    pub verb: &'static str,
+}
+
+impl Provider {
+    pub const fn named(name: &'static str) -> Self {
+        Self { name, lease_tags: None, slow_boot: None, verb: "terminate" }
+    }
 }
 
 /// What a VM's provider says of it.
@@ -35,6 +53,10 @@ pub struct Description<'a> {
 pub struct Origin {
     pub name: Option<String>,
     pub cluster: Option<String>,
+    /// The cluster's name, if `cluster` is an id.
+    pub cluster_name: Option<String>,
+    /// The scope whose list of clusters should have that one.
+    pub registry: Option<String>,
     pub owner: Option<Owner>,
     /// The name of the claim that it was launched for.
     pub claim_name: Option<String>,
@@ -54,6 +76,16 @@ pub struct Owner {
     pub claims: Option<ClaimKind>,
     /// Each VM that it holds is meant to become a Node.
     pub makes_nodes: bool,
+    /// It puts no tag on its VMs, so only having held one shows that the VM is its own.
+    pub leaves_no_mark: bool,
+    /// What it calls a cluster.
+    pub cluster_kind: &'static str,
+}
+
+impl Owner {
+    pub const fn named(controller: &'static str) -> Self {
+        Self { controller, claims: None, makes_nodes: false, leaves_no_mark: false, cluster_kind: "Cluster" }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,12 +119,36 @@ pub struct Reading {
     pub vm: Pointer,
     /// The tagged cluster that the record says it belongs to.
     pub cluster: Option<String>,
+    /// The name of its cluster, if that goes by an id.
+    pub cluster_name: Option<String>,
+    /// What a VM's tags call it, if not by its own name. A namesake cluster has a claim of that name too.
+    pub tagged_as: Option<String>,
     /// It may live in another cluster than the one that it belongs to.
     pub managed_from_afar: bool,
     pub group: Option<Group>,
     pub roles: Vec<String>,
     /// A shell command that shows more about it.
     pub inspect: String,
+    /// A shell command that removes it and leaves its VM alone.
+    pub detach: Option<String>,
+}
+
+impl Reading {
+    pub fn new(role: Role, listed_as: &str, inspect: String) -> Self {
+        Self {
+            role,
+            listed_as: listed_as.into(),
+            vm: Pointer::Unset,
+            cluster: None,
+            cluster_name: None,
+            tagged_as: None,
+            managed_from_afar: false,
+            group: None,
+            roles: Vec::new(),
+            inspect,
+            detach: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -104,6 +160,10 @@ pub enum Role {
     /// It shows that a VM is in use.
     Node,
     Group,
+    /// It is a cluster's entry in its controller's list, and may know the scope that the cluster's own reads have.
+    Cluster {
+        read_as: Option<String>,
+    },
     /// It waits for a Node: for one without these taints, or without some taint that it does not name.
     Workload {
         blocked_by: Vec<String>,
@@ -116,6 +176,8 @@ pub enum Role {
 pub enum Pointer {
     /// None yet, or one that only a name or an address can tell.
     Unset,
+    /// The record may have one, and does not tell.
+    Withheld,
     Vm(Subject),
     /// Something that the ledger does not track, such as a container.
     Foreign,

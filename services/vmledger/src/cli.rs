@@ -58,15 +58,22 @@ pub enum Command {
     /// Read files, folders and archives, recognising each by its content
     #[command(after_help = "\
 Reads:
-  AWS         CloudTrail (trail files, lookup-events, bare records), EventBridge events, SNS, SQS and
-              CloudWatch Logs envelopes, describe-instances as JSON, YAML or XML
+  AWS         CloudTrail (trail files, lookup-events, bare records, the console's and Athena's CSV),
+              EventBridge events, SNS, SQS and CloudWatch Logs envelopes, describe-instances
   Kubernetes  Nodes, Pods, Machines, MachineSets, MachinePools, NodeClaims and NodePools, as JSON or YAML:
               lists, single objects, watch events, audit logs, must-gather folders
+  Juju        status, machines and models, as JSON or YAML
+  MAAS        machines, VM hosts and events
+  OpenStack   Nova's servers, notifications and instance actions, Magnum's clusters, Heat's resources
+
+Any of them may be in gzip, zstd, zip or tar.
 
 Examples:
   vmledger import ./AWSLogs
   aws ec2 describe-instances --output json | vmledger import - --observed-at now --complete
   kubectl get nodes,nodeclaims -o json | vmledger import - --observed-at now --complete --cluster prod
+  maas admin machines read | vmledger import - --observed-at now --complete
+  juju status --format json | vmledger import - --observed-at now --complete
 
 Declare --complete only of a listing that no filter, selector or permission has narrowed.")]
     Import(Import),
@@ -75,7 +82,7 @@ Declare --complete only of a listing that no filter, selector or permission has 
         after_help = "Example:\n  vmledger retract b-4f1c09e2a7d3b865\n\nImporting the files again brings their events back."
     )]
     Retract(RetractParams),
-    /// Record that a cluster is gone for good, so that what it left alive becomes orphans
+    /// Record that a cluster or model is gone for good, so that what it left alive becomes orphans
     #[command(
         after_help = "Examples:\n  vmledger retire trial\n  vmledger retire main --account 011122223333 --at 2026-03-12T17:00:00Z"
     )]
@@ -105,7 +112,7 @@ Examples:
         #[command(flatten)]
         view: View,
     },
-    /// List the Machines, NodeClaims and Nodes that have not ended, with their taints
+    /// List the orchestrators' machines and Nodes that have not ended, with their taints
     #[command(after_help = "Example:\n  vmledger claims --cluster prod --at 90m")]
     Claims(View),
     /// Tell the lineage, claims, findings and timeline of a VM; or of a finding, a claim or a group

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
-use api::{Page, Paging, Problem, Service};
+use api::{Leaks, Page, Paging, Problem, Service};
 use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::http::{Method, Request, StatusCode};
@@ -101,6 +101,10 @@ impl Client {
             whole.next = more.next.take();
         }
         Ok(answer)
+    }
+
+    pub async fn leaks(&self, call: Call) -> anyhow::Result<Leaks> {
+        self.all(call, |leaks: &mut Leaks| &mut leaks.page).await
     }
 
     pub async fn close(&self) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use api::{EventPage, Leaks, Page, Rebuilt, Retirement, Retraction, Shown, Sources, Verified, View};
+use api::{EventPage, Page, Rebuilt, Retirement, Retraction, Shown, Sources, Verified, View};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 use ledger::view::{Claim, Vm};
@@ -61,7 +61,7 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             return Ok(Status::failed_if(!report.errors.is_empty()));
         }
         Command::Leaks { check, params, view } => {
-            let leaks = all_leaks(client, Call::get(&["leaks"]).with(&params)?.with(&view)?).await?;
+            let leaks = client.leaks(Call::get(&["leaks"]).with(&params)?.with(&view)?).await?;
             printer(&view).print(&leaks)?;
             let has_leaks = leaks.page.items.iter().any(|finding| finding.closed_at.is_none() && !finding.acknowledged);
             match (check, has_leaks, leaks.coverage.is_blind()) {
@@ -109,10 +109,6 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
         Command::Demo { .. } | Command::Serve(_) => unreachable!("they open their own ledger"),
     }
     Ok(Status::Done)
-}
-
-pub async fn all_leaks(client: &Client, call: Call) -> anyhow::Result<Leaks> {
-    client.all(call, |leaks: &mut Leaks| &mut leaks.page).await
 }
 
 async fn explain_if_none<T>(client: &Client, items: &[T]) -> anyhow::Result<()> {

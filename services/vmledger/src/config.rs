@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use api::Settings;
 use etcetera::BaseStrategy;
+use formats::Limits;
 use ledger::{Grace, OwnerRule, Policy, Team};
 use serde::Deserialize;
 
@@ -23,6 +24,7 @@ struct File {
     listen: Option<SocketAddr>,
     #[serde(with = "humantime_serde", alias = "stale-after")]
     stale_after: Option<Duration>,
+    limits: Limits,
     grace: Grace,
     team: Vec<Team>,
     owner: Vec<OwnerRule>,
@@ -46,10 +48,17 @@ impl Config {
         if let Some(rule) = policy.catch_all_rule() {
             bail!("the owner rule {rule:?} has an empty entry in `match`, which would take in every VM");
         }
+        if file.limits.nesting > Limits::DEEPEST_NESTING {
+            bail!("`nesting` under [limits] can be at most {}", Limits::DEEPEST_NESTING);
+        }
         Ok(Self {
             server: global.server.or(file.server).filter(|url| !url.is_empty()),
             output: global.output.or(file.output).unwrap_or(Format::Table),
-            settings: Settings { policy, stale_after: file.stale_after.unwrap_or(Settings::default().stale_after) },
+            settings: Settings {
+                policy,
+                stale_after: file.stale_after.unwrap_or(Settings::default().stale_after),
+                limits: file.limits,
+            },
             data_dir: global.data_dir.or(file.data_dir),
             listen: file.listen,
         })

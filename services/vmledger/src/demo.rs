@@ -16,7 +16,7 @@ use crate::cli::{Import, Listen};
 use crate::client::{Call, Client};
 use crate::config::{Config, default_address};
 use crate::output::{Printer, tell_lines};
-use crate::{commands, serve};
+use crate::serve;
 
 static INCIDENTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../tests/incidents");
 
@@ -27,8 +27,9 @@ const ACCOUNT: &str = "011122223333";
 #[derive(Deserialize)]
 struct Story {
     incident: String,
-    /// Its own, so that its complete listings end nothing of another story's.
-    account: String,
+    /// Its own account or MAAS site, so that its complete listings end nothing of another story's.
+    account: Option<String>,
+    site: Option<String>,
     /// A time at which its finding is open.
     until: When,
 }
@@ -52,7 +53,7 @@ pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()>
     for story in serde_json::from_str::<Vec<Story>>(text("demo.json")?)? {
         load(&service, &story).await?;
     }
-    let leaks = commands::all_leaks(&Client::local(service.clone()), Call::get(&["leaks"])).await?;
+    let leaks = Client::local(service.clone()).leaks(Call::get(&["leaks"])).await?;
     Printer::new(config.output, When::now().0).print(&leaks)?;
 
     let Some(listen) = listen else {
@@ -82,10 +83,15 @@ async fn load(service: &Service, story: &Story) -> anyhow::Result<()> {
             continue;
         }
         let name = format!("{}/{file}", story.incident);
-        let content = Box::new(Cursor::new(text(&name)?.replace(ACCOUNT, &story.account)));
+        let content = Box::new(Cursor::new(text(&name)?.replace(ACCOUNT, story.account.as_deref().unwrap_or(ACCOUNT))));
         let input = Input::Stream { file: File { name: name.clone(), modified: story.until.0 }, content };
         let report = service
-            .import(vec![input], &ImportParams { to: Some(story.until), ..params }, true, Default::default())
+            .import(
+                vec![input],
+                &ImportParams { to: Some(story.until), site: story.site.clone(), ..params },
+                true,
+                Default::default(),
+            )
             .await?;
         ensure!(report.errors.is_empty(), "the built-in {name} was refused");
     }

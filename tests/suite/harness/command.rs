@@ -93,6 +93,12 @@ impl Ledger {
         self.import(json!({ "Records": records }), "")
     }
 
+    /// Imports a listing that says its own scope, as complete.
+    #[track_caller]
+    pub fn list(&self, clock: &str, listing: impl ToString) -> Value {
+        self.import(listing, &format!("--complete --observed-at {}", at(clock)))
+    }
+
     /// Imports a complete listing of the usual account and region.
     #[track_caller]
     pub fn list_vms(&self, clock: &str, instances: &[&Instance]) -> Value {

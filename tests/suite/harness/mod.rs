@@ -2,6 +2,7 @@
 
 mod command;
 mod embedded;
+mod property;
 mod server;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 pub use command::{Ledger, Run};
 pub use embedded::Embedded;
 use ledger::Time;
+pub use property::{block_on, seeded};
 use serde_json::Value;
 pub use server::Server;
 

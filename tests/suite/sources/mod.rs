@@ -1,4 +1,12 @@
 //! Writes records as each source does.
 
 pub mod aws;
+pub mod juju;
 pub mod kubernetes;
+pub mod maas;
+pub mod openstack;
+pub mod packing;
+
+fn formatted(time: ledger::Time, format: &str) -> String {
+    chrono::DateTime::from_timestamp_millis(time.millis()).unwrap().format(format).to_string()
+}

@@ -8,7 +8,7 @@ use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use ingest::Until;
 use ledger::view::{self, Retirable};
-use ledger::{Subject, Time};
+use ledger::{Subject, SubjectKind, Time};
 use proto::{Change, Event, Place};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -55,7 +55,7 @@ pub async fn retract(
 #[derive(Clone, Debug, clap::Args, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct RetireParams {
-    /// The cluster, by its tag or by the name given at import
+    /// The cluster or model, by its name or id, or by the name given at import
     pub cluster: String,
     /// When it ended; else now
     #[arg(long, value_name = "TIME")]
@@ -103,7 +103,12 @@ pub async fn retire(State(service): Ledger, Query(params): Query<RetireParams>) 
         several => {
             let choices: Vec<_> = several
                 .iter()
-                .map(|it| format!("{} --account {} --region {}", it.subject.local(), it.account, it.region))
+                .map(|it| {
+                    let flag = |flag, value: &String| {
+                        if value.is_empty() { String::new() } else { format!(" --{flag} {value}") }
+                    };
+                    format!("{}{}{}", it.subject.local(), flag("account", &it.account), flag("region", &it.region))
+                })
                 .collect();
             return Err(Problem::new(
                 StatusCode::CONFLICT,
@@ -124,23 +129,24 @@ pub async fn retire(State(service): Ledger, Query(params): Query<RetireParams>) 
 
 /// The clusters that have this name as their tag or their label.
 async fn candidates(reader: &mut Reader, name: &str) -> Result<Vec<Retirable>, Problem> {
-    let scope = formats::cluster_scope(name);
-    let tags = reader.snapshot.ask(|inquiry| view::clusters_read_as(inquiry, &scope)).await?;
-    if tags.is_empty() && reader.snapshot.last_reads(Time::LATEST).await?.iter().any(|read| read.series.scope == scope)
-    {
-        return Ok(vec![Retirable { subject: Subject::scope(&scope), account: String::new(), region: String::new() }]);
-    }
+    let mut scopes: Vec<String> =
+        reader.snapshot.last_reads(Time::LATEST).await?.into_iter().map(|it| it.series.scope).collect();
+    // A model's scope has its controller's name before its own.
+    let labelled = formats::scopes_labelled(name);
+    let is_model = |scope: &str| {
+        scope.ends_with(&format!("/{name}")) && formats::scopes_labelled("").iter().any(|it| scope.starts_with(it))
+    };
+    scopes.retain(|scope| labelled.contains(scope) || is_model(scope));
 
-    let mut all: BTreeSet<Retirable> =
-        reader.snapshot.ask(|inquiry| view::retirable(inquiry, name, None)).await?.into_iter().collect();
+    let mut all = BTreeSet::from_iter(reader.snapshot.clusters_called(name).await?);
+    all.extend(reader.snapshot.ask(|inquiry| view::retirable_by_tag(inquiry, name)).await?);
     all.extend(
-        reader.snapshot.ask_each(&tags, |inquiry, tag| view::retirable(inquiry, tag, Some(&scope))).await?.concat(),
+        reader.snapshot.ask_each(&scopes, |inquiry, scope| view::retirable_by_scope(inquiry, scope)).await?.concat(),
     );
-    all.extend(reader.snapshot.samples_of_cluster(name).await?.into_iter().map(|vm| Retirable {
-        subject: Subject::cluster(name),
-        account: vm.account.unwrap_or_default(),
-        region: vm.region.unwrap_or_default(),
-    }));
+    // A label that says nothing of its cluster is also the name under which that cluster's VMs are shown.
+    if all.iter().any(|candidate| candidate.subject.kind() == SubjectKind::Scope) {
+        all.retain(|candidate| candidate.subject != Subject::cluster(name));
+    }
     let tells_more = |one: &Retirable, other: &Retirable| {
         let agrees = |known: &String, vaguer: &String| vaguer.is_empty() || vaguer == known;
         one != other

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::listing::VMS;
-use ledger::{Subject, Time, count, lapse, view};
+use ledger::view::Standing;
+use ledger::{Time, count, lapse, view};
 use serde::{Deserialize, Serialize};
 use store::{LastRead, Tally};
 use utoipa::ToSchema;
@@ -69,6 +70,14 @@ pub enum GapKind {
     Undeclared,
 }
 
+impl Source {
+    /// Whether the cluster has this name in its tags, or at the end of the scope.
+    fn is_of(&self, cluster: &str) -> bool {
+        let label = self.scope.strip_suffix(cluster).is_some_and(|rest| rest.ends_with([':', '/']));
+        label || self.clusters.iter().any(|name| name == cluster)
+    }
+}
+
 impl Coverage {
     pub fn is_blind(&self) -> bool {
         self.gaps.iter().any(|gap| gap.kind != GapKind::Undeclared)
@@ -88,7 +97,7 @@ pub(super) async fn coverage(
             tallies.iter().filter_map(|it| it.cluster.as_ref()).chain(&reader.filter.clusters).collect();
         sources.retain(|source| {
             tallies.iter().any(|tally| tally.scope.as_ref() == Some(&source.scope))
-                || source.clusters.iter().chain([&label(&source.scope)]).any(|name| clusters.contains(name))
+                || clusters.iter().any(|cluster| source.is_of(cluster))
         });
     }
 
@@ -160,12 +169,14 @@ async fn unread(reader: &mut Reader, sources: &[Source], tallies: &[Tally]) -> R
         }
         match (&tally.cluster, &tally.unread) {
             (Some(cluster), Some(kind)) => *uncovered.entry((cluster, kind)).or_default() += tally.vms,
-            (Some(cluster), None) => *unseen.entry(cluster).or_default() += tally.vms,
-            (None, _) => {}
+            (Some(cluster), None) if matches!(tally.standing, Standing::Claimed | Standing::Unowned) => {
+                *unseen.entry(cluster).or_default() += tally.vms;
+            }
+            _ => {}
         }
     }
     unseen.retain(|&cluster, _| {
-        uncovered.keys().all(|key| key.0 != cluster) && sources.iter().all(|it| label(&it.scope) != *cluster)
+        uncovered.keys().all(|key| key.0 != cluster) && !sources.iter().any(|source| source.is_of(cluster))
     });
     let unseen: Vec<_> = unseen.into_iter().collect();
     let are_known =
@@ -183,9 +194,4 @@ async fn unread(reader: &mut Reader, sources: &[Source], tallies: &[Tally]) -> R
     let unseen = unseen
         .map(|((cluster, number), _)| gap(cluster, format!("cluster {cluster} ({}) has never been read", vms(number))));
     Ok(unlisted.chain(uncovered).chain(unseen).collect())
-}
-
-/// The user's name for a scope.
-fn label(scope: &str) -> String {
-    Subject::from(scope).local().to_owned()
 }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, StatusCode, header};
-use formats::{File, Options};
+use formats::{DateOrder, File, Limits, Options, UtcOffset};
 use futures::TryStreamExt;
 use ingest::{Input, Report};
 use ledger::{Span, Time};
@@ -16,6 +16,7 @@ use tokio_util::io::{StreamReader, SyncIoBridge};
 use utoipa::IntoParams;
 
 use super::{Answer, Ledger};
+use crate::params::one_of;
 use crate::service::until;
 use crate::{Problem, When};
 
@@ -41,6 +42,17 @@ pub struct ImportParams {
     /// Your name for the cluster that the Kubernetes objects are from. Give each cluster its own
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
+    /// Your name for the MAAS that a listing or a Juju status belongs to, if you have more than one
+    #[arg(long, value_name = "NAME")]
+    pub site: Option<String>,
+    /// Whether a spreadsheet has put the day or the month first in its dates
+    #[arg(long, value_name = "ORDER", value_parser = one_of::<DateOrder>())]
+    #[param(value_type = Option<String>)]
+    pub date_order: Option<DateOrder>,
+    /// The zone of the times that name none, in CSV and in MAAS's events [default: +00:00]
+    #[arg(long, value_name = "OFFSET", allow_hyphen_values = true)]
+    #[param(value_type = Option<String>)]
+    pub utc_offset: Option<UtcOffset>,
     /// Leave out a trail's records before this time
     #[arg(long, value_name = "TIME")]
     #[param(value_type = Option<String>)]
@@ -55,13 +67,17 @@ pub struct ImportParams {
 }
 
 impl ImportParams {
-    pub(crate) fn options(&self) -> Options {
+    pub(crate) fn options(&self, limits: Limits) -> Options {
         Options {
             observed_at: self.observed_at.map(|it| it.0),
             complete: self.complete,
             kinds: self.kinds.iter().flat_map(|kinds| kinds.split(',')).map(|kind| kind.trim().to_owned()).collect(),
             scope: self.scope.clone(),
             cluster: self.cluster.clone(),
+            site: self.site.clone(),
+            date_order: self.date_order,
+            utc_offset: self.utc_offset,
+            limits,
             window: Span::new(self.from.map_or(Time::DAWN, |it| it.0), self.to.map_or(Time::NEVER, |it| it.0.next())),
             now: When::now().0,
         }

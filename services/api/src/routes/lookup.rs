@@ -22,7 +22,7 @@ pub async fn find(reader: &mut Reader, word: &str) -> Result<Matches, Problem> {
     let at = reader.filter.at;
     let mut subjects = reader.snapshot.ask(|inquiry| view::known_as(inquiry, word)).await?;
     subjects.truncate(MOST_NAMESAKES);
-    subjects.extend(formats::VOCABULARY.providers.iter().filter_map(|provider| Subject::vm(provider, word)));
+    subjects.extend(formats::provider_names().filter_map(|provider| Subject::vm(provider, word)));
     subjects.extend([Subject::from(word), Subject::claim(word)]);
     let (claims, mut ids): (Vec<_>, Vec<_>) =
         subjects.into_iter().partition(|subject| subject.kind() == SubjectKind::Claim);

@@ -93,10 +93,10 @@ fn change_states(record: &Value, asked_for: State) -> Result<Vec<Effect>, Cause>
     let changes = items.iter().filter_map(|item| {
         let change = match (asked_for, instance::state(item.at("currentState"))) {
             (State::Terminating, now) => {
-                Change::Terminated(Terminated { in_progress: now != State::Terminated, reason: String::new() })
+                Change::Terminated(Terminated { in_progress: now != State::Terminated, ..Terminated::default() })
             }
             (state, State::Unspecified) | (_, state) => {
-                Change::StateChanged(StateChanged { state: state.into(), lifecycle: String::new() })
+                Change::StateChanged(StateChanged { state: state.into(), ..StateChanged::default() })
             }
         };
         effect(item.text("instanceId"), change, item.excerpt(&["instanceId", "currentState", "previousState"]))
@@ -105,7 +105,8 @@ fn change_states(record: &Value, asked_for: State) -> Result<Vec<Effect>, Cause>
 }
 
 fn evict(record: &Value) -> Result<Vec<Effect>, Cause> {
-    let end = Change::Terminated(Terminated { in_progress: true, reason: "Spot capacity was reclaimed".into() });
+    let end =
+        Change::Terminated(Terminated { in_progress: true, reason: "Spot capacity was reclaimed".into(), vm: None });
     let ids = record.list("serviceEventDetails.instanceIdSet").iter();
     at_least_one(record, ids.filter_map(|id| effect(id.text(""), end.clone(), json!({"instanceId": id}))))
 }

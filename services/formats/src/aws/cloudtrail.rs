@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 use proto::{Actor, Place};
 use serde_json::Value;
 
-use super::calls::{CALLS, Effect};
+use super::calls::{CALLS, Call, Effect};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
 use crate::lenient::Lenient;
@@ -44,11 +44,13 @@ pub fn read(record: &Value, account: &str, context: &mut Context) -> Option<Resu
     is_record.then(|| read_call(record, account, context))
 }
 
+/// `None` for a call that says nothing about VMs.
+pub fn call(source: &str, name: &str) -> Option<&'static Call> {
+    CALLS.iter().find(|call| call.name == name && source.strip_suffix(".amazonaws.com") == Some(call.service))
+}
+
 fn read_call(record: &Value, account: &str, context: &mut Context) -> Result<Verdict, Cause> {
-    let (source, name) = (record.text("eventSource"), record.text("eventName"));
-    let Some(call) =
-        CALLS.iter().find(|call| call.name == name && source.strip_suffix(".amazonaws.com") == Some(call.service))
-    else {
+    let Some(call) = call(record.text("eventSource"), record.text("eventName")) else {
         return Ok(Verdict::Unrelated);
     };
     // A dry run that would have worked is logged as an error too.

@@ -21,9 +21,10 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
         let sightings: Vec<_> = instances.list("").iter().map(|instance| sight(instance, &account, context)).collect();
         Some(sightings.into_iter().try_fold(Verdict::Unrelated, |_, sighting| sighting))
     } else if record.has("instanceId") && record.has("state") {
-        // Without its reservation, an instance shows its account only on its interfaces.
-        let account = record.list("networkInterfaces").first().map(|it| it.scalar("ownerId")).unwrap_or_default();
-        Some(sight(record, &account, context))
+        // Without its reservation, an instance shows its account only on its interfaces and in its profile.
+        let of_interface = record.list("networkInterfaces").first().map(|it| it.text("ownerId"));
+        let account = of_interface.or(record.text("iamInstanceProfile.arn").split(':').nth(4));
+        Some(sight(record, account.unwrap_or_default(), context))
     } else {
         let error =
             record.list("Response.Errors.Error").first().or_else(|| record.get("Error")).filter(|it| it.has("Code"))?;
@@ -72,7 +73,7 @@ fn end_page(envelope: &Value, context: &mut Context) -> Result<Verdict, Cause> {
 }
 
 fn declared_place(context: &Context) -> Result<Option<Place>, Cause> {
-    let Some(declared) = context.options.scope_in(PROVIDER) else { return Ok(None) };
+    let Some(declared) = context.options.loose_scope_in(PROVIDER) else { return Ok(None) };
     match declared.split_once('/') {
         Some((account, region)) if !account.is_empty() && !region.is_empty() => {
             Ok(Some(Place { account: account.into(), region: region.into(), network: String::new() }))

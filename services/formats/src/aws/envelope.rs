@@ -4,16 +4,14 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use bytesize::ByteSize;
 use flate2::read::MultiGzDecoder;
 use serde_json::Value;
 
 use super::SOURCE;
-use crate::Cause;
 use crate::context::{Context, Verdict};
 use crate::lenient::Lenient;
-
-/// Lambda takes at most 6 MiB of compressed log events.
-const LARGEST_PAYLOAD: u64 = 64 * 1024 * 1024;
+use crate::{Cause, Limit};
 
 pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
     let payload = if record.has("TopicArn") && record.has("Message") {
@@ -23,7 +21,10 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
     } else if record.at("timestamp").is_number() && record.has("message") {
         record.text("message")
     } else if record.has("awslogs.data") {
-        return Some(unpack(record.text("awslogs.data")).and_then(|payload| context.nested(&payload)));
+        return Some(
+            unpack(record.text("awslogs.data"), context.options.limits.record_size)
+                .and_then(|payload| context.nested(&payload)),
+        );
     } else {
         record.first_text(&["CloudTrailEvent", "Sns.Message", "@message"])
     };
@@ -37,13 +38,14 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
     SOURCE.lists.iter().any(is_emptied).then_some(Ok(Verdict::Envelope))
 }
 
-fn unpack(data: &str) -> Result<Vec<u8>, Cause> {
+fn unpack(data: &str, largest: ByteSize) -> Result<Vec<u8>, Cause> {
     let packed =
         STANDARD.decode(data).map_err(|error| Cause::Malformed { syntax: "base64", problem: error.to_string() })?;
     let mut payload = Vec::new();
-    if MultiGzDecoder::new(packed.as_slice()).take(LARGEST_PAYLOAD).read_to_end(&mut payload)? as u64 == LARGEST_PAYLOAD
+    if MultiGzDecoder::new(packed.as_slice()).take(largest.as_u64()).read_to_end(&mut payload)? as u64
+        == largest.as_u64()
     {
-        return Err(Cause::PastLimit(format!("{} MiB for the log events of one message", LARGEST_PAYLOAD >> 20)));
+        return Err(Limit::RecordSize(largest).into());
     }
     Ok(payload)
 }

@@ -54,7 +54,7 @@ fn state_change(record: &Value, context: &mut Context) -> Result<Verdict, Cause>
     let change = match instance::state(record.at("detail.state")) {
         State::Unspecified => return Err(record.unexpected("detail.state", "a state such as `running`")),
         State::Terminated => Change::Terminated(Terminated::default()),
-        state => Change::StateChanged(StateChanged { state: state.into(), lifecycle: String::new() }),
+        state => Change::StateChanged(StateChanged { state: state.into(), ..StateChanged::default() }),
     };
     emit(record, subject, change, context)
 }

@@ -6,12 +6,14 @@ mod describe;
 mod envelope;
 mod eventbridge;
 mod instance;
+mod sheet;
 mod tags;
 
 use ledger::Subject;
+use ledger::vocabulary::Provider;
 use proto::Place;
 
-use crate::Source;
+use crate::source::{Screen, Source};
 
 pub const SOURCE: Source = Source {
     lists: &["Records", "Reservations", "Events", "events", "logEvents", "Messages"],
@@ -22,10 +24,21 @@ pub const SOURCE: Source = Source {
             .or_else(|| describe::read(record, context))
             .or_else(|| envelope::read(record, context))
     },
-    origin: |vm| (vm.vm.prefix() == PROVIDER).then(|| tags::origin(vm)),
-    scope: |vm, place| scope(place).filter(|_| vm.prefix() == PROVIDER),
-    reading: |_| None,
+    sheets: sheet::SHEETS,
+    screens: &[
+        Screen { words: &["DescribeInstances"], command: DESCRIBE },
+        Screen { words: &["RESERVATIONS"], command: DESCRIBE },
+        Screen { words: &["LookupEvents"], command: LOOK_UP },
+        Screen { words: &["EVENTS"], command: LOOK_UP },
+    ],
+    provider: Some(Provider::named(PROVIDER)),
+    origin: |vm, origin| if vm.vm.prefix() == PROVIDER { tags::origin(vm) } else { origin },
+    scope: |_, place| scope(place),
+    ..Source::SILENT
 };
+
+const DESCRIBE: &str = "aws ec2 describe-instances --output json";
+const LOOK_UP: &str = "aws cloudtrail lookup-events --output json";
 
 const PROVIDER: &str = "aws";
 

@@ -44,6 +44,7 @@ pub fn origin(vm: &Description) -> Origin {
         held_by: scaling_group.map(|_| "Auto Scaling"),
         in_reserve: vm.lifecycle.starts_with("Warmed") || vm.lifecycle.ends_with("Standby"),
         roles: roles.map(String::from).collect(),
+        ..Origin::default()
     }
 }
 

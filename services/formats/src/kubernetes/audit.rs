@@ -66,7 +66,10 @@ pub fn read(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
 
     let mut verdict = Verdict::Unrelated;
     for value in if verb == "deletecollection" { response.list("items") } else { std::slice::from_ref(response) } {
-        let Some(object) = Object::read(value)?.filter(|object| context.draft.dump.matters(object)) else { continue };
+        let Some(object) = Object::read(value, context.options)?.filter(|object| context.draft.dump.matters(object))
+        else {
+            continue;
+        };
         // An object outlives its deletion until the write that empties its finalizers.
         let is_doomed = verb.starts_with("delete") || value.has("metadata.deletionTimestamp");
         let has_stopped_waiting = object.kind == Kind::Pod && object.record().is_none();

@@ -58,7 +58,7 @@ pub fn read_watch_event(event: &Value, context: &mut Context) -> Result<Verdict,
 }
 
 fn add(value: &Value, is_deletion: Option<bool>, context: &mut Context) -> Result<Verdict, Cause> {
-    let Some(object) = Object::read(value)? else { return Ok(Verdict::Unrelated) };
+    let Some(object) = Object::read(value, context.options)? else { return Ok(Verdict::Unrelated) };
     let evidence = context.evidence(&value.excerpt(EVIDENCE));
     let dump = &mut context.draft.dump;
     dump.kinds.insert(object.listed_as.clone());
@@ -82,6 +82,7 @@ pub fn end_list(list: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     if !api_version.is_empty() && !list_type.ends_with("List") {
         return Err(Cause::CutOff);
     }
+    context.draft.is_sealed = true;
     context.draft.end_page(list_type, !list.text("metadata.continue").is_empty());
 
     let (group, kind) = (kinds::group_of(api_version), list_type.trim_end_matches("List"));

@@ -12,7 +12,11 @@ const fn owner(
     listed_as: &'static str,
     managed_from_afar: bool,
 ) -> Owner {
-    Owner { controller, claims: Some(ClaimKind { name, listed_as, managed_from_afar }), makes_nodes: true }
+    Owner {
+        claims: Some(ClaimKind { name, listed_as, managed_from_afar }),
+        makes_nodes: true,
+        ..Owner::named(controller)
+    }
 }
 
 pub const OPENSHIFT_GROUP: &str = "machine.openshift.io";

@@ -13,7 +13,8 @@ use serde_json::Value;
 
 use crate::context::{Context, Verdict};
 use crate::lenient::Lenient;
-use crate::{Cause, Options, Source};
+use crate::source::{Screen, Source};
+use crate::{Cause, Options};
 pub use dump::Dump;
 pub use kinds::{CLUSTER_API, KARPENTER, OPENSHIFT, kinds_named};
 pub use provider_id::pointer;
@@ -21,11 +22,17 @@ pub use taints::taint_meaning;
 
 pub const SOURCE: Source = Source {
     lists: &["items"],
-    is_unrelated: |_| false,
     read,
-    origin: |_| None,
-    scope: |_, _| None,
+    screens: &[
+        Screen { words: &["NAME", "STATUS", "ROLES"], command: "kubectl get nodes -o json" },
+        Screen { words: &["Roles:"], command: "kubectl get nodes -o json" },
+        Screen { words: &["NAME", "READY", "RESTARTS"], command: "kubectl get pods -A -o json" },
+        Screen { words: &["NAME", "PHASE", "AGE"], command: "kubectl get machines -A -o json" },
+        Screen { words: &["NAME", "DESIRED", "CURRENT"], command: "kubectl get machinesets -A -o json" },
+        Screen { words: &["NAME", "NODE", "READY"], command: "kubectl get nodeclaims -o json" },
+    ],
     reading: reading::of,
+    ..Source::SILENT
 };
 
 const FAMILY: &str = "kubernetes";
@@ -46,7 +53,8 @@ fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>>
         && (kind.ends_with("List") || record.has("metadata") || record.has("apiVersion"))
     {
         dump::end_list(record, context)
-    } else if record.has("metadata") && (record.has("apiVersion") || record.has("spec") || record.has("status")) {
+    } else if record.has("metadata") && (record.has("apiVersion") || record.has("spec") || record["status"].is_object())
+    {
         dump::read_object(record, context)
     } else {
         return None;
@@ -55,7 +63,7 @@ fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>>
 
 /// The scope that the user named, since no object says which cluster it was read from.
 fn named_scope(options: &Options) -> Option<String> {
-    options.scope_in(FAMILY).filter(|scope| !scope.contains('/')).or(options.cluster.as_deref()).map(scope)
+    options.loose_scope_in(FAMILY).filter(|scope| !scope.contains('/')).or(options.cluster.as_deref()).map(scope)
 }
 
 pub fn scope(label: &str) -> String {

@@ -7,8 +7,8 @@ use proto::{Resource, Taint, resource};
 use serde_json::Value;
 
 use super::kinds::{self, CLUSTER_API_GROUP, KARPENTER_GROUP, Kind, OPENSHIFT_GROUP};
-use crate::Cause;
 use crate::lenient::Lenient;
+use crate::{Cause, Options};
 
 /// A healthy kubelet writes its status every five minutes.
 const HEARTBEAT_DUE: Duration = Duration::from_mins(6);
@@ -57,7 +57,7 @@ pub struct Object {
 
 impl Object {
     /// `None` for a kind that the ledger does not read, and for a manifest, which is a wish and no observation.
-    pub fn read(object: &Value) -> Result<Option<Self>, Cause> {
+    pub fn read(object: &Value, options: &Options) -> Result<Option<Self>, Cause> {
         let (group, kind_name) = match object.text("kind") {
             "" => kind_by_shape(object).ok_or_else(|| object.unexpected("kind", "a kind such as Node"))?,
             kind => (kinds::group_of(object.text("apiVersion")), kind),
@@ -69,7 +69,8 @@ impl Object {
             return Err(object.unexpected("metadata.name", "a name"));
         }
 
-        let record = Resource { api_group: group.into(), kind: kind_name.into(), ..identity(object) };
+        let record =
+            Resource { api_group: group.into(), kind: kind_name.into(), site: options.site(), ..identity(object) };
         let records = match kind {
             Kind::Node => vec![node(object, record)],
             Kind::Pod => waiting_pod(object, record).into_iter().collect(),

@@ -3,22 +3,22 @@
 use ledger::Subject;
 use ledger::vocabulary::Pointer;
 
-use crate::{VOCABULARY, aws};
+use crate::{aws, maas, provider_names};
 
-pub fn pointer(provider_id: &str) -> Pointer {
+pub fn pointer(provider_id: &str, site: &str) -> Pointer {
     let (scheme, path) = provider_id.trim().split_once("://").unwrap_or(("", provider_id.trim()));
     let parts: Vec<&str> = path.split('/').filter(|part| !part.is_empty()).collect();
     let vm = match (scheme, parts.as_slice()) {
         // These distributions name the Node and not the VM, even on a cloud.
         ("k3s" | "rke2", _) | (_, []) => return Pointer::Unset,
-        ("", _) if is_redacted(path) => return Pointer::Unset,
-        ("", _) if path.split_once(':').is_some_and(|(prefix, _)| VOCABULARY.providers.contains(&prefix)) => {
+        ("", _) if is_redacted(path) => return Pointer::Withheld,
+        ("", _) if path.split_once(':').is_some_and(|(prefix, _)| provider_names().any(|name| name == prefix)) => {
             Some(Subject::from(path))
         }
         ("aws" | "", [.., id]) if id.starts_with("i-") => aws::vm(id).filter(|_| !id.starts_with("i-placeholder")),
         ("openstack", [.., id]) => Subject::vm("openstack", &id.to_lowercase()),
         ("", [id]) if path.starts_with('/') && id.len() == 36 => Subject::vm("openstack", &id.to_lowercase()),
-        ("maas", [.., id]) => Subject::vm("maas", id),
+        ("maas", [.., id]) => maas::vm(site, id),
         ("gce", [_project, _zone, _name]) => Subject::vm("gcp", &parts.join("/")),
         ("azure", _) => Subject::vm("azure", &format!("/{}", parts.join("/").to_lowercase())),
         _ => None,
@@ -52,7 +52,7 @@ mod tests {
                 "azure:/subscriptions/s/resourcegroups/g/providers/microsoft.compute/virtualmachinescalesets/set/virtualmachines/7",
             ),
         ] {
-            assert_eq!(pointer(spelling), Pointer::Vm(vm.into()), "{spelling}");
+            assert_eq!(pointer(spelling, ""), Pointer::Vm(vm.into()), "{spelling}");
         }
     }
 
@@ -67,10 +67,11 @@ mod tests {
             "docker:////worker",
             "kind://docker/kind/kind-worker",
         ] {
-            assert_eq!(pointer(foreign), Pointer::Foreign, "{foreign}");
+            assert_eq!(pointer(foreign, ""), Pointer::Foreign, "{foreign}");
         }
-        for unset in ["", "xxxxxxxxxxxx", "k3s://edge-1", "aws:///"] {
-            assert_eq!(pointer(unset), Pointer::Unset, "{unset}");
+        for unset in ["", "k3s://edge-1", "aws:///"] {
+            assert_eq!(pointer(unset, ""), Pointer::Unset, "{unset}");
         }
+        assert_eq!(pointer("xxxxxxxxxxxx", ""), Pointer::Withheld);
     }
 }

@@ -15,21 +15,21 @@ pub fn of(record: &Resource) -> Option<Reading> {
     let namespace = if record.namespace.is_empty() { &[][..] } else { &["-n", &record.namespace] };
     let cluster_api_name =
         record.labels.get("cluster.x-k8s.io/cluster-name").or(record.annotations.get("cluster.x-k8s.io/cluster-name"));
+    let role = match kind {
+        Kind::Node => Role::Node,
+        Kind::Pod => blocked_by(&record.message),
+        Kind::Owner(owner) => Role::Owner(owner),
+        Kind::InfrastructureMachine | Kind::MachinePool => Role::Layer,
+        Kind::Group => Role::Group,
+    };
+    let inspect = command(&[&["kubectl", "describe", &format!("{listed_as}/{}", record.name)], namespace].concat());
     Some(Reading {
-        role: match kind {
-            Kind::Node => Role::Node,
-            Kind::Pod => blocked_by(&record.message),
-            Kind::Owner(owner) => Role::Owner(owner),
-            Kind::InfrastructureMachine | Kind::MachinePool => Role::Layer,
-            Kind::Group => Role::Group,
-        },
         vm: vm(record),
         cluster: unique_cluster(record).or_else(|| cluster_api_name.cloned()),
         managed_from_afar: record.api_group.ends_with(kinds::CLUSTER_API_GROUP),
         group: group(kind, record),
         roles: roles(record),
-        inspect: command(&[&["kubectl", "describe", &format!("{listed_as}/{}", record.name)], namespace].concat()),
-        listed_as,
+        ..Reading::new(role, &listed_as, inspect)
     })
 }
 
@@ -44,8 +44,10 @@ fn vm(record: &Resource) -> Pointer {
         "OpenStackMachine" => Subject::vm("openstack", &record.instance_id),
         _ => aws::vm(&record.instance_id),
     };
-    match pointer(&record.provider_id) {
-        Pointer::Unset if !record.instance_id.is_empty() => bare().map_or(Pointer::Foreign, Pointer::Vm),
+    match pointer(&record.provider_id, &record.site) {
+        Pointer::Unset | Pointer::Withheld if !record.instance_id.is_empty() => {
+            bare().map_or(Pointer::Foreign, Pointer::Vm)
+        }
         pointer => pointer,
     }
 }

@@ -8,16 +8,20 @@ use std::ops::Range;
 
 use ledger::Time;
 
-use super::{LARGEST_RECORD, past_record_limit};
+use super::extent::{Extent, value_length};
+use super::{chatter, is_list_key};
 use crate::context::Context;
-use crate::{Cause, SOURCES};
+use crate::{Cause, Limit, Limits};
 
 const READ_AT_ONCE: u64 = 128 * 1024;
-const DEEPEST_ARRAY: usize = 16;
 
+/// A prompt or a warning can begin with a bracket too.
 pub fn begins(text: &[u8]) -> bool {
-    let text = text.trim_ascii_start();
-    matches!(text.first(), Some(b'{' | b'[' | b'"')) || stamp_length(text).is_some()
+    match text.trim_ascii_start() {
+        [b'[', rest @ ..] => rest.trim_ascii_start().first().is_none_or(|next| b"{[]\"".contains(next)),
+        [b'{', ..] | [b'"', b'{', ..] => true,
+        text => stamp_length(text).is_some(),
+    }
 }
 
 /// CloudWatch Logs exports each record after its time and a space.
@@ -28,13 +32,14 @@ fn stamp_length(line: &[u8]) -> Option<usize> {
 }
 
 pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
-    let mut stream = Stream { input, buffer: Vec::new(), position: 0 };
+    let mut stream = Stream { input, buffer: Vec::new(), position: 0, limits: context.options.limits };
     while let Some(first) = stream.peek()? {
-        let read = match first {
-            b'{' => stream.object(context),
-            b'[' => stream.document_array(context),
-            b'"' => stream.record(context),
-            _ => stream.stamp(),
+        while first != b'{' && stream.rest().len() <= chatter::LONGEST && stream.fill()? {}
+        let read = match (first, begins(stream.rest())) {
+            (b'{', _) => stream.object(context),
+            (b'[', true) => stream.document_array(context),
+            (b'"', _) => stream.record(context),
+            _ => stream.text(context),
         };
         match read {
             Err(cause @ (Cause::Unreadable(_) | Cause::PastLimit(_))) => return Err(cause),
@@ -53,6 +58,7 @@ struct Stream<R> {
     buffer: Vec<u8>,
     /// What lies before this is done with.
     position: usize,
+    limits: Limits,
 }
 
 impl<R: Read> Stream<R> {
@@ -60,11 +66,17 @@ impl<R: Read> Stream<R> {
         &self.buffer[self.position..]
     }
 
+    fn check_size(&self, length: usize) -> Result<(), Limit> {
+        if length as u64 > self.limits.record_size.as_u64() {
+            Err(Limit::RecordSize(self.limits.record_size))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Makes `rest` longer, unless the input has ended.
     fn fill(&mut self) -> Result<bool, Cause> {
-        if self.rest().len() > LARGEST_RECORD {
-            return Err(past_record_limit());
-        }
+        self.check_size(self.rest().len())?;
         // One byte stays, to tell whether the rest begins a line.
         let done = self.position.saturating_sub(1);
         self.buffer.drain(..done);
@@ -119,19 +131,39 @@ impl<R: Read> Stream<R> {
         Ok(())
     }
 
-    fn stamp(&mut self) -> Result<(), Cause> {
-        while self.rest().len() < 64 && self.fill()? {}
-        self.position += stamp_length(self.rest()).ok_or_else(|| self.surprise(self.rest().first().copied()))?;
+    /// Passes over what may stand between documents: a record's time, a prompt or a warning, or a Pod's log.
+    fn text(&mut self, context: &mut Context) -> Result<(), Cause> {
+        let line = self.rest().split(|&byte| byte == b'\n').next().unwrap_or_default();
+        if line.starts_with(b"==== START logs") {
+            return self.skip_past(b"==== END logs");
+        }
+        let length = stamp_length(line).or_else(|| chatter::pass_over(line, context).then_some(line.len()));
+        self.position += length.ok_or_else(|| self.surprise(line.first().copied()))?;
         Ok(())
+    }
+
+    fn skip_past(&mut self, mark: &[u8]) -> Result<(), Cause> {
+        loop {
+            if let Some(index) = memchr::memmem::find(self.rest(), mark) {
+                self.position += index;
+                return Ok(());
+            }
+            self.position += self.rest().len().saturating_sub(mark.len());
+            if !self.fill()? {
+                return Err(Cause::CutOff);
+            }
+        }
     }
 
     /// Passes over one whole value, and tells where in the buffer it is.
     fn value(&mut self) -> Result<Range<usize>, Cause> {
         self.peek()?;
         loop {
-            match value_length(self.rest()) {
+            match value_length(self.rest(), self.limits.nesting.into()) {
+                Extent::TooDeep => return Err(Limit::Nesting(self.limits.nesting).into()),
                 Extent::Whole(0) => return Err(self.surprise(self.rest().first().copied())),
                 Extent::Whole(length) => {
+                    self.check_size(length)?;
                     self.position += length;
                     return Ok(self.position - length..self.position);
                 }
@@ -164,8 +196,8 @@ impl<R: Read> Stream<R> {
         depth: usize,
         read: fn(&mut Context, serde_json::Value),
     ) -> Result<u64, Cause> {
-        if depth == DEEPEST_ARRAY {
-            return Err(Cause::PastLimit(format!("{DEEPEST_ARRAY} arrays, one within another")));
+        if depth >= self.limits.nesting.into() {
+            return Err(Limit::Nesting(self.limits.nesting).into());
         }
         self.take(b"[")?;
         let mut records = 0;
@@ -192,8 +224,7 @@ impl<R: Read> Stream<R> {
         while matches!(envelope.last(), Some(b'{' | b',')) {
             let next = self.peek()?;
             let key = if next == Some(b'"') { self.value()? } else { return Err(self.surprise(next)) };
-            let name = &self.buffer[key.start + 1..key.end - 1];
-            let is_list = SOURCES.iter().flat_map(|source| source.lists).any(|list| list.as_bytes() == name);
+            let is_list = is_list_key(&self.buffer[key.start + 1..key.end - 1]);
             envelope.extend(&self.buffer[key]);
             envelope.push(self.take(b":")?);
 
@@ -206,95 +237,10 @@ impl<R: Read> Stream<R> {
                 let value = self.value()?;
                 envelope.extend(&self.buffer[value]);
             }
-            if envelope.len() > LARGEST_RECORD {
-                return Err(past_record_limit());
-            }
+            self.check_size(envelope.len())?;
             envelope.push(self.take(b",}")?);
         }
         context.json(&envelope, |context, record| context.record(&record));
         Ok(())
-    }
-}
-
-#[derive(Debug, PartialEq)]
-enum Extent {
-    Whole(usize),
-    Unfinished,
-    /// Another line began before it ended.
-    Broken,
-}
-
-fn value_length(text: &[u8]) -> Extent {
-    let (mut depth, mut index) = (0_usize, 0);
-    while let Some(&byte) = text.get(index) {
-        match byte {
-            b'"' => match string_length(&text[index..]) {
-                Extent::Whole(length) if depth == 0 && index == 0 => return Extent::Whole(length),
-                Extent::Whole(length) => index += length - 1,
-                other => return other,
-            },
-            b'{' if text[..index].ends_with(b"\n")
-                && !matches!(text[..index].trim_ascii_end().last(), Some(b'[' | b',')) =>
-            {
-                return Extent::Broken;
-            }
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' | b',' | b'\n' if depth == 0 => return Extent::Whole(index),
-            b'}' | b']' if depth == 1 => return Extent::Whole(index + 1),
-            b'}' | b']' => depth -= 1,
-            _ => {}
-        }
-        index += 1;
-    }
-    Extent::Unfinished
-}
-
-fn string_length(text: &[u8]) -> Extent {
-    let mut index = 1;
-    loop {
-        index += plain_length(text.get(index..).unwrap_or_default());
-        match text.get(index) {
-            Some(b'"') => return Extent::Whole(index + 1),
-            Some(b'\\') if text.get(index + 1) != Some(&b'\n') => index += 2,
-            Some(_) => return Extent::Broken,
-            None => return Extent::Unfinished,
-        }
-    }
-}
-
-/// How many bytes come before the first quote, backslash or line feed.
-///
-/// Most of a file is strings, too short for `memchr` to pay for its call, so this tests eight bytes at a time in place.
-fn plain_length(text: &[u8]) -> usize {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    const SPECIAL: [u8; 3] = *b"\"\\\n";
-    let (words, rest) = text.as_chunks::<8>();
-    for (index, &word) in words.iter().enumerate() {
-        let zeroed = SPECIAL.map(|byte| u64::from_le_bytes(word) ^ (ONES * u64::from(byte)));
-        let found = zeroed.iter().fold(0, |found, word| found | (word.wrapping_sub(ONES) & !word)) & (ONES << 7);
-        if found != 0 {
-            return index * 8 + found.trailing_zeros() as usize / 8;
-        }
-    }
-    words.len() * 8 + rest.iter().position(|byte| SPECIAL.contains(byte)).unwrap_or(rest.len())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_the_end_of_a_value() {
-        for (text, extent) in [
-            (r#"{"a":"}\"","b":[{}]} next"#, Extent::Whole(20)),
-            (r#""a long string with \\" next"#, Extent::Whole(23)),
-            ("12.5, next", Extent::Whole(4)),
-            ("{\"a\":[\n{}\n]}", Extent::Whole(12)),
-            (r#"{"a":"b"#, Extent::Unfinished),
-            ("{\"a\":\"cut\n{}", Extent::Broken),
-            ("{\"a\":1\n{}", Extent::Broken),
-        ] {
-            assert_eq!(value_length(text.as_bytes()), extent, "{text}");
-        }
     }
 }

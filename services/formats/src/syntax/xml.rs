@@ -7,11 +7,12 @@ use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::Event;
 use serde_json::{Map, Value, json};
 
-use super::{LARGEST_RECORD, past_record_limit};
-use crate::Cause;
 use crate::context::Context;
+use crate::{Cause, Limit};
 
-const DEEPEST_ELEMENT: usize = 64;
+pub fn begins(line: &[u8]) -> bool {
+    matches!(line.trim_ascii_start(), [b'<', next, ..] if next.is_ascii_alphabetic() || b"?!".contains(next))
+}
 
 #[derive(Default)]
 struct Element {
@@ -21,15 +22,20 @@ struct Element {
 
 pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
     let malformed = |problem: &dyn std::fmt::Display| Cause::Malformed { syntax: "XML", problem: problem.to_string() };
-    let mut reader = Reader::from_reader(BufReader::new(input.take(LARGEST_RECORD as u64)));
+    let limits = context.options.limits;
+    let mut reader = Reader::from_reader(BufReader::new(input.take(limits.record_size.as_u64())));
     reader.config_mut().expand_empty_elements = true;
     let (mut open, mut buffer) = (Vec::<Element>::new(), Vec::new());
     loop {
         buffer.clear();
-        match (reader.read_event_into(&mut buffer).map_err(|error| malformed(&error))?, open.last_mut()) {
+        let event = reader.read_event_into(&mut buffer);
+        if reader.get_ref().get_ref().limit() == 0 {
+            return Err(Limit::RecordSize(limits.record_size).into());
+        }
+        match (event.map_err(|error| malformed(&error))?, open.last_mut()) {
             (Event::Start(_), _) => {
-                if open.len() == DEEPEST_ELEMENT {
-                    return Err(Cause::PastLimit(format!("{DEEPEST_ELEMENT} elements, one within another")));
+                if open.len() >= limits.nesting.into() {
+                    return Err(Limit::Nesting(limits.nesting).into());
                 }
                 open.push(Element::default());
             }
@@ -51,10 +57,12 @@ pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
                 let name: &str = end.local_name().into_inner();
                 match open.last_mut() {
                     Some(parent) => adopt(&mut parent.children, name, value),
-                    None => context.record(&json!({ name: value })),
+                    None => {
+                        context.record(&json!({ name: value }));
+                        reader.get_mut().get_mut().set_limit(limits.record_size.as_u64());
+                    }
                 }
             }
-            (Event::Eof, _) if reader.get_ref().get_ref().limit() == 0 => return Err(past_record_limit()),
             (Event::Eof, Some(_)) => return Err(Cause::CutOff),
             (Event::Eof, None) => return Ok(()),
             _ => {}

@@ -1,63 +1,132 @@
-//! Reads YAML a document at a time, so that a bad one loses no other.
+//! Reads YAML a document at a time, so that a bad one loses no other, and a long list a part at a time.
 
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read};
 
 use serde_json::Value;
 
-use super::{LARGEST_RECORD, past_record_limit};
-use crate::Cause;
+use super::chatter::{self, Line};
+use super::{UNFINISHED_LINE, is_list_key};
 use crate::context::Context;
+use crate::{Cause, Limit, Limits};
 
-pub fn begins(text: &[u8]) -> bool {
-    let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-    lines.find(|line| !line.is_empty() && !line.starts_with(b"#")).is_some_and(|line| {
-        let first_word = line.split(|&byte| byte == b' ').next().unwrap_or_default();
-        matches!(first_word, b"---" | b"-" | b"%YAML") || first_word.ends_with(b":")
-    })
+/// About how much of a list is parsed at once.
+const LIST_PART: usize = 256 * 1024;
+
+/// Whether the line begins a document, or an item of a list.
+pub fn begins_item(line: &[u8]) -> bool {
+    matches!(first_word(line), b"---" | b"-" | b"%YAML")
+}
+
+fn first_word(line: &[u8]) -> &[u8] {
+    line.split(u8::is_ascii_whitespace).next().unwrap_or_default()
+}
+
+/// The key at the top of a document that the line begins with.
+pub fn key(line: &[u8]) -> Option<&[u8]> {
+    let is_plain = |key: &&[u8]| key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:\"'".contains(byte));
+    let is_chatter = || matches!(chatter::classify(line), Line::Aside | Line::Complaint(_));
+    first_word(line).strip_suffix(b":").filter(is_plain).filter(|_| !is_chatter())
+}
+
+#[derive(Default)]
+struct Document {
+    text: Vec<u8>,
+    /// Those at its top. When one comes again, another document has begun without a separator.
+    keys: HashSet<Vec<u8>>,
+    /// A later item may refer to an anchor, so a list that has one stays whole.
+    has_anchor: bool,
+    /// Where the items begin, of a list of records that has not ended.
+    list: Option<usize>,
 }
 
 pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
-    let mut input = BufReader::new(input);
-    let mut document = Vec::new();
-    loop {
-        let start = document.len();
-        let length = input.by_ref().take(LARGEST_RECORD as u64).read_until(b'\n', &mut document)?;
-        if document.len() > LARGEST_RECORD {
-            return Err(past_record_limit());
+    let largest = context.options.limits.record_size;
+    let (mut input, mut line) = (BufReader::new(input), Vec::new());
+    let (mut document, mut is_finished) = (Document::default(), true);
+    while input.by_ref().take(largest.as_u64()).read_until(b'\n', &mut line)? > 0 {
+        if (document.text.len() + line.len()) as u64 >= largest.as_u64() {
+            return Err(Limit::RecordSize(largest).into());
         }
-        if length == 0
-            || document[start..]
-                .strip_prefix(b"---")
-                .is_some_and(|rest| rest.first().is_none_or(u8::is_ascii_whitespace))
-        {
-            match parse(&document[..start]) {
-                Ok(Value::Null) => {}
-                Ok(value) => context.document(value),
-                Err(cause) => context.refuse(cause),
+        is_finished = line.ends_with(b"\n") || matches!(chatter::classify(&line), Line::Aside);
+        document.add(&line, context);
+        line.clear();
+    }
+    context.draft.is_sealed = false;
+    document.finish(context);
+    if !is_finished && !context.draft.is_sealed {
+        context.draft.cut_short(UNFINISHED_LINE);
+    }
+    Ok(())
+}
+
+impl Document {
+    fn add(&mut self, line: &[u8], context: &mut Context) {
+        let is_within = !self.keys.is_empty() || self.list.is_some();
+        match (first_word(line), key(line)) {
+            (b"---", _) => self.finish(context),
+            (b"-", _) => self.begin_item(context),
+            (_, Some(key)) => {
+                if self.keys.contains(key) {
+                    self.finish(context);
+                }
+                self.keys.insert(key.into());
+                self.list = is_list_key(key).then_some(self.text.len() + line.len());
             }
-            document.drain(..start);
+            (b"" | b"..." | [b'#' | b'%', ..], _) => {}
+            _ if is_within && chatter::pass_over(line, context) => return,
+            _ => {}
         }
-        if length == 0 {
-            return Ok(());
+        self.has_anchor |= line.array_windows().any(|mark| matches!(mark, b": &" | b"- &"));
+        self.text.extend(line);
+    }
+
+    fn begin_item(&mut self, context: &mut Context) {
+        if self.keys.is_empty() {
+            self.list.get_or_insert(self.text.len());
         }
+        if let Some(start) = self.list.filter(|&start| self.text.len() - start > LIST_PART && !self.has_anchor) {
+            parse(&self.text.split_off(start), context);
+        }
+    }
+
+    fn finish(&mut self, context: &mut Context) {
+        parse(&std::mem::take(self).text, context);
     }
 }
 
-fn parse(document: &[u8]) -> Result<Value, Cause> {
-    if document.split(|&byte| byte == b'\n').all(|line| matches!(line.trim_ascii(), b"" | b"---" | [b'#' | b'%', ..])) {
-        return Ok(Value::Null);
+fn parse(text: &[u8], context: &mut Context) {
+    if text.split(|&byte| byte == b'\n').all(|line| matches!(line.trim_ascii(), b"" | b"---" | [b'#' | b'%', ..])) {
+        return;
     }
+    match value(text, context.options.limits) {
+        Ok(Value::Null) => {}
+        Ok(value) => context.document(value),
+        Err(cause) => context.refuse(cause),
+    }
+}
+
+fn value(text: &[u8], limits: Limits) -> Result<Value, Cause> {
     // No document has more nodes than bytes, unless aliases multiply them.
+    let largest = usize::try_from(limits.record_size.as_u64()).unwrap_or(usize::MAX);
+    let most_nodes = 2 * text.len() + largest / 256;
     let options = serde_saphyr::options! {
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
         with_snippet: false,
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: most_nodes },
         budget: serde_saphyr::budget! {
-            max_nodes: LARGEST_RECORD,
-            max_events: LARGEST_RECORD,
-            max_total_scalar_bytes: LARGEST_RECORD,
+            max_nodes: most_nodes,
+            max_events: 2 * most_nodes,
+            max_total_scalar_bytes: largest,
+            max_depth: limits.nesting.into(),
         },
     };
-    serde_saphyr::from_slice_with_options(document, options)
-        .map_err(|error| Cause::Malformed { syntax: "YAML", problem: error.to_string() })
+    serde_saphyr::from_slice_with_options(text, options).map_err(|error| match error.to_string() {
+        problem if problem.contains("Depth") || problem.contains("recursion limit") => {
+            Limit::Nesting(limits.nesting).into()
+        }
+        problem if problem.contains("budget") || problem.contains("limit") => Limit::Aliases(limits.record_size).into(),
+        problem => Cause::Malformed { syntax: "YAML", problem },
+    })
 }

@@ -1,8 +1,10 @@
-//! A VM together with the claims on it: all that the rules look at.
+//! One life of a VM together with the claims on it: all that the rules look at.
+
+use std::collections::BTreeMap;
 
 use proto::Place;
 
-use super::{Basis, Claim, Vm};
+use super::{Basis, Claim, Link, Vm, title};
 use crate::vocabulary::{Group, Role};
 use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic};
 
@@ -10,6 +12,8 @@ pub struct Case<'w> {
     pub vm: Vm<'w>,
     /// In order of their start.
     pub holds: Vec<Hold<'w>>,
+    /// What to call those of its clusters that go by an id.
+    titles: BTreeMap<String, String>,
 }
 
 /// A claim's hold on the VM.
@@ -25,40 +29,57 @@ impl Hold<'_> {
         matches!(self.claim.reading().role, Role::Owner(_) | Role::Layer)
     }
 
-    /// When the VM must have existed: a Node is made by its VM, but an owner claim can be far older than its own.
+    /// When the VM must have existed.
     fn proves_vm_at(&self) -> Time {
-        let first_read = self.claim.history.changes().find(|&at| at >= self.span.from).unwrap_or(Time::NEVER);
-        if self.claim.is_node() { self.claim.born } else { first_read }
+        self.claim.held_since(self.span.from)
     }
 }
 
 impl<'w> Case<'w> {
-    pub fn load(inquiry: &Inquiry<'w>, id: &Subject) -> Known<Self> {
-        let mut holds = Vec::new();
+    /// One for each life, in order.
+    pub fn lives(inquiry: &Inquiry<'w>, id: &Subject) -> Known<Vec<Self>> {
+        let mut holds: BTreeMap<usize, Vec<Hold>> = BTreeMap::new();
         for note in inquiry.notes(Topic::Inbox(id.clone()))? {
             if let Note::Held { claim, link } = note
                 && let Some(claim) = Claim::load(inquiry, claim)?
             {
-                holds.push(Hold { span: link.span.within(claim.span()), basis: link.basis, claim });
+                let hold = Hold { span: link.span.within(claim.span()), basis: link.basis, claim };
+                holds.entry(link.life).or_default().extend((!hold.span.is_empty()).then_some(hold));
             }
         }
-        holds.retain(|hold| !hold.span.is_empty());
-        holds.sort_by_key(|hold| hold.span.from);
+        let lives =
+            Vm::lives(inquiry, id, |life| last_heartbeat(inquiry, holds.get(&life).map_or(&[], Vec::as_slice)))?;
+        lives.into_iter().map(|vm| Self::new(inquiry, holds.remove(&vm.life).unwrap_or_default(), vm)).collect()
+    }
 
-        let last_heartbeat = || {
-            let nodes = holds.iter().filter(|hold| hold.claim.is_node() && hold.basis == Basis::Id);
-            nodes.map(|hold| hold.claim.last_heartbeat(inquiry)).try_fold(None, |last, it| Ok(last.max(it?)))
-        };
-        let mut vm = Vm::load(inquiry, id, last_heartbeat)?;
-        if let Some(first) = holds.first().filter(|_| !vm.is_shown())
-            && let Some(place) = only_place(inquiry, &first.claim)?
-        {
+    /// The life that is current at a time.
+    pub fn at(inquiry: &Inquiry<'w>, id: &Subject, time: Time) -> Known<Self> {
+        let mut lives = Self::lives(inquiry, id)?;
+        Ok(lives.swap_remove(lives.iter().rposition(|case| case.vm.window.from <= time).unwrap_or(0)))
+    }
+
+    pub fn of_link(inquiry: &Inquiry<'w>, link: &Link) -> Known<Option<Self>> {
+        Ok(Self::lives(inquiry, &link.vm)?.into_iter().nth(link.life))
+    }
+
+    fn new(inquiry: &Inquiry<'w>, mut holds: Vec<Hold<'w>>, mut vm: Vm<'w>) -> Known<Self> {
+        holds.sort_by_key(|hold| hold.span.from);
+        if let Some(first) = holds.first().filter(|_| !vm.is_shown()) {
             // It may have ended before the first listing. That is a guess, since no claim says where its VM is.
-            vm.place = place;
+            vm.place = only_place(inquiry, &first.claim)?.unwrap_or_default();
             let existed_at = holds.iter().map(Hold::proves_vm_at).fold(Time::NEVER, Time::min);
-            vm.end = vm.missed(inquiry, existed_at, last_heartbeat)?;
+            vm.end = vm.missed(inquiry, existed_at, || last_heartbeat(inquiry, &holds))?;
         }
-        Ok(Self { vm, holds })
+
+        let of_tags = vm.history.steps().map(|(_, it)| (&it.origin.cluster, &it.origin.cluster_name));
+        let of_claims = holds.iter().map(|hold| (&hold.claim.reading().cluster, &hold.claim.reading().cluster_name));
+        let mut titles = BTreeMap::new();
+        for named in of_tags.chain(of_claims) {
+            if let (Some(cluster), Some(name)) = named {
+                titles.insert(cluster.clone(), title(inquiry, cluster, Some(name))?);
+            }
+        }
+        Ok(Self { vm, holds, titles })
     }
 
     pub fn holds_at(&self, time: Time) -> impl Iterator<Item = &Hold<'w>> {
@@ -89,8 +110,17 @@ impl<'w> Case<'w> {
 
     /// The name to show for its cluster: as a last resort, the user's label for the cluster that holds it.
     pub fn cluster_name(&self, time: Time) -> Option<String> {
-        let label = || self.holds_by(time).find_map(|hold| hold.claim.scopes().first().map(|&it| Subject::from(it)));
-        self.cluster(time).map(String::from).or_else(|| label().map(|scope| scope.local().to_owned()))
+        let label = || self.holds_by(time).find_map(|hold| hold.claim.label_of_cluster());
+        self.cluster(time).map(|cluster| self.title(cluster).into()).or_else(label)
+    }
+
+    /// Whether the cluster goes by an id, and so may be in a controller's list.
+    pub fn has_title(&self, cluster: &str) -> bool {
+        self.titles.contains_key(cluster)
+    }
+
+    pub fn title<'a>(&'a self, cluster: &'a str) -> &'a str {
+        self.titles.get(cluster).map_or(cluster, String::as_str)
     }
 
     /// The group that launched it, which stays in its lineage when the claims and the tags have gone.
@@ -111,6 +141,12 @@ impl<'w> Case<'w> {
         roles.dedup();
         roles
     }
+}
+
+/// The last time that a Node showed its VM to be alive.
+fn last_heartbeat(inquiry: &Inquiry, holds: &[Hold]) -> Known<Option<Time>> {
+    let nodes = holds.iter().filter(|hold| hold.claim.is_node() && hold.basis == Basis::Id);
+    nodes.map(|hold| hold.claim.last_heartbeat(inquiry)).try_fold(None, |last, it| Ok(last.max(it?)))
 }
 
 /// The account and region of a claim's cluster, if all its known VMs agree.

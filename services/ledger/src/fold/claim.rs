@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use proto::{Change, Event, Resource, Taint};
 
-use super::cluster::{Cluster, clusters_of_scope};
-use super::presence::{End, Presence, Sight};
+use super::cluster::{Cluster, clusters_of_scope, titles_of_scope};
+use super::presence::{End, Moment, Presence, Sight};
+use super::title;
 use crate::timeline::Timeline;
 use crate::view::ClaimRef;
 use crate::vocabulary::{Pointer, Reading, Role, Tags, TaintClass, TaintMeaning, Vocabulary};
@@ -29,6 +30,8 @@ pub struct Version<'w> {
     pub record: &'w Resource,
     pub reading: Reading,
     pub taints: Vec<Stain<'w>>,
+    /// When its deletion was asked for, else first seen to have been.
+    pub dying_since: Option<Time>,
 }
 
 /// A taint on a Node, with its age.
@@ -45,12 +48,12 @@ impl<'w> Claim<'w> {
         let presence = Presence::new(inquiry.dossier(id)?);
         let moments = presence.moments(inquiry)?;
         let Some(history) = history(inquiry.vocabulary, &moments) else { return Ok(None) };
-        let created = history.first().record.created_at.map(Time::from);
+        let created = history.first().record.created_at.or(history.first().record.status_at).map(Time::from);
         let born = history.changes().take(1).chain(created).min().unwrap_or(Time::DAWN);
 
         let mut claim = Self { id: id.clone(), born, history, end: None, presence };
         let missed = claim.presence.missed(inquiry, &claim.reading().listed_as, None, born, || Ok(None))?;
-        claim.end = [claim.removal(inquiry)?, missed, claim.retirement(inquiry)?]
+        claim.end = [claim.removal(inquiry)?, missed, claim.retirement(inquiry)?, claim.unlisting(inquiry)?]
             .into_iter()
             .flatten()
             .min_by_key(|end| end.at);
@@ -78,20 +81,36 @@ impl<'w> Claim<'w> {
             ends.extend(cluster.ends_of(self.scopes()).map(End::stated));
         }
         for scope in self.scopes() {
-            for retirement in inquiry.dossier(&Subject::scope(scope))?.events().filter(|it| event::time(it) > self.born)
+            for retirement in
+                inquiry.dossier(&Subject::scope(scope))?.events().filter(|it| self.predates(event::time(it)))
             {
                 if !self.outlives(inquiry, retirement)? {
                     ends.push(End::stated(retirement));
                 }
             }
         }
-        Ok(ends.into_iter().filter(|end| end.at > self.born).min_by_key(|end| end.at))
+        Ok(ends.into_iter().filter(|end| self.predates(end.at)).min_by_key(|end| end.at))
+    }
+
+    /// A record with no id of its own comes back under its old key when its cluster is made again.
+    fn predates(&self, time: Time) -> bool {
+        self.born < time && self.record().status_at.is_none_or(|written| Time::from(written) < time)
+    }
+
+    /// It ends when its cluster's controller no longer lists that, since nobody can read it again.
+    fn unlisting(&self, inquiry: &Inquiry<'w>) -> Known<Option<End>> {
+        if !self.is_owner() || self.reading().cluster_name.is_none() {
+            return Ok(None);
+        }
+        let last_seen = || self.presence.last_seen(inquiry, Time::NEVER, describes);
+        let clusters = self.clusters(inquiry)?;
+        End::last_of(clusters.iter().map(|cluster| cluster.dropped(inquiry, self.born, last_seen)))
     }
 
     /// Whether a read over an hour after its cluster's stated end still shows it.
     pub fn outlives(&self, inquiry: &Inquiry, retirement: &Event) -> Known<bool> {
         let at = event::time(retirement);
-        Ok(self.born < at && self.seen(inquiry, Span::onward((at + Cluster::DYING).next()))?.is_some())
+        Ok(self.predates(at) && self.seen(inquiry, Span::onward((at + Cluster::DYING).next()))?.is_some())
     }
 
     /// The tagged cluster that it names, else those that its scopes have turned out to be.
@@ -107,11 +126,37 @@ impl<'w> Claim<'w> {
 
     /// The name to show for its cluster when its VM gives none.
     pub fn cluster_name(&self, inquiry: &Inquiry<'w>) -> Known<Option<String>> {
-        let label = || self.scopes().into_iter().next().map(|scope| Subject::from(scope).local().to_owned());
-        Ok(match self.clusters(inquiry)?.as_slice() {
-            [cluster] => Some(cluster.name.clone()),
-            _ => label(),
-        })
+        let Reading { cluster, cluster_name, .. } = self.reading();
+        if let Some(cluster) = cluster {
+            return title(inquiry, cluster, cluster_name.as_deref()).map(Some);
+        }
+        let mut titles = BTreeSet::new();
+        for scope in self.scopes().into_iter().filter(|_| cluster_name.is_none()) {
+            titles.extend(titles_of_scope(inquiry, scope)?);
+        }
+        Ok(if titles.len() == 1 { titles.pop_first() } else { self.label_of_cluster() })
+    }
+
+    /// What the record calls its cluster, else what the user does.
+    pub fn label_of_cluster(&self) -> Option<String> {
+        let of_user = || self.scopes().first().map(|&scope| Subject::from(scope).local().to_owned());
+        self.reading().cluster_name.clone().or_else(of_user)
+    }
+
+    /// What a VM's tags call it.
+    pub fn tagged_name(&self) -> &str {
+        self.reading().tagged_as.as_deref().unwrap_or(&self.record().name)
+    }
+
+    /// When the VM that it points at must have existed. A Node is made by its VM, but an owner can be far older.
+    pub fn held_since(&self, time: Time) -> Time {
+        let version = self.at(time);
+        let pointing = self.history.steps().find(|(_, it)| it.reading.vm == version.reading.vm).map(|(at, _)| at);
+        match version.record.status_at {
+            _ if self.is_node() => self.born,
+            Some(written) => written.into(),
+            None => pointing.unwrap_or(time),
+        }
     }
 
     pub fn scopes(&self) -> BTreeSet<&str> {
@@ -179,7 +224,7 @@ fn describes(event: &Event) -> bool {
     event::resource(event).is_some()
 }
 
-fn history<'w>(vocabulary: &Vocabulary, moments: &[(Time, &'w Event)]) -> Option<Timeline<Version<'w>>> {
+fn history<'w>(vocabulary: &Vocabulary, moments: &[Moment<'w>]) -> Option<Timeline<Version<'w>>> {
     let mut steps: Vec<(Time, Version)> = Vec::new();
     for &(at, event) in moments {
         let before = steps.last().map(|(_, version)| version);
@@ -194,12 +239,13 @@ fn history<'w>(vocabulary: &Vocabulary, moments: &[(Time, &'w Event)]) -> Option
         let version = match (event::resource(event), &event.change, before) {
             (Some(record), ..) => {
                 let mut reading = (vocabulary.reading)(record);
-                // An id, once given, never changes: a record without it was redacted.
-                if let (Pointer::Unset, Some(before)) = (&reading.vm, before) {
+                if let Some(before) = before.filter(|before| keeps_its_vm(before.record, record, &reading.vm)) {
                     reading.vm = before.reading.vm.clone();
                 }
+                let first_seen_dying = record.dying.then(|| before.and_then(|it| it.dying_since).unwrap_or(at));
+                let dying_since = record.deletion_requested_at.map(Time::from).or(first_seen_dying);
                 let taints = record.taints.iter().map(|taint| stain(taint, record.created_at.map(Time::from)));
-                Version { record, reading, taints: taints.collect() }
+                Version { record, reading, taints: taints.collect(), dying_since }
             }
             (_, Some(change @ (Change::Tainted(taint) | Change::Untainted(taint))), Some(before)) => {
                 let mut version = before.clone();
@@ -212,6 +258,15 @@ fn history<'w>(vocabulary: &Vocabulary, moments: &[(Time, &'w Event)]) -> Option
         steps.push((at, version));
     }
     Timeline::from_steps(steps)
+}
+
+/// A record never loses its VM's id, so one without it is trimmed or stale, unless it is a new one under the old key.
+fn keeps_its_vm(before: &Resource, record: &Resource, pointer: &Pointer) -> bool {
+    match pointer {
+        Pointer::Withheld => true,
+        Pointer::Unset => (before.created_at, before.status_at) == (record.created_at, record.status_at),
+        Pointer::Vm(_) | Pointer::Foreign => false,
+    }
 }
 
 fn same_taint(known: &Taint, named: &Taint) -> bool {

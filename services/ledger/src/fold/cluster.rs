@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use proto::{Event, Place};
+use proto::{Completeness, Event, Place};
 use serde::{Deserialize, Serialize};
 
-use super::Vm;
+use super::presence::End;
+use super::{Roster, Vm, title};
+use crate::listing::{CLUSTERS, Series};
+use crate::timeline::spans_where;
 use crate::vocabulary::ClaimKind;
-use crate::{Inquiry, Known, Note, Subject, Topic, event};
+use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic, event};
 
 /// Says that a scope's reads tell of a cluster, and what one of its claims shows of where that cluster is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -28,6 +31,15 @@ pub struct Cluster<'w> {
     /// Every event that states its end.
     pub retirements: Vec<&'w Event>,
     outlived: BTreeSet<&'w str>,
+    /// The scopes whose lists of clusters should have it.
+    registries: BTreeSet<&'w str>,
+}
+
+/// A scope whose reads within the span speak for a cluster.
+pub struct Witness<'a> {
+    pub scope: &'a str,
+    pub span: Span,
+    pub doubt: Option<Doubt>,
 }
 
 /// Why evidence about a cluster may not be about a VM's cluster. The lesser doubt comes first.
@@ -41,7 +53,7 @@ pub enum Doubt {
 impl Doubt {
     pub fn explain(self) -> &'static str {
         match self {
-            Self::MixedScope => "the Nodes that were read are on the VMs of several clusters",
+            Self::MixedScope => "what was read under its name is on the VMs of several clusters, or of another",
             Self::UnknownPlace => "no provider has shown any VM that the cluster holds, so it may be a namesake",
             Self::OtherNetwork => "the VM is in another network than the cluster's, so it may belong to a namesake",
         }
@@ -49,11 +61,20 @@ impl Doubt {
 }
 
 /// The tagged clusters that a scope has turned out to be. It should be one.
-pub fn clusters_of_scope<'w>(inquiry: &Inquiry<'w>, scope: &str) -> Known<Vec<&'w str>> {
+pub fn clusters_of_scope<'w>(inquiry: &Inquiry<'w>, scope: &str) -> Known<BTreeSet<&'w str>> {
     let notes = inquiry.notes(Topic::Scope(scope.into()))?.iter();
     Ok(notes
-        .filter_map(|note| if let Note::Identity { cluster } = note { Some(cluster.as_str()) } else { None })
+        .filter_map(|note| if let Note::Identity { cluster, .. } = note { Some(cluster.as_str()) } else { None })
         .collect())
+}
+
+/// What to call those clusters.
+pub fn titles_of_scope(inquiry: &Inquiry, scope: &str) -> Known<BTreeSet<String>> {
+    let titles = inquiry.notes(Topic::Scope(scope.into()))?.iter().filter_map(|note| match note {
+        Note::Identity { cluster, name } => Some(title(inquiry, cluster, name.as_deref())),
+        _ => None,
+    });
+    titles.collect()
 }
 
 impl<'w> Cluster<'w> {
@@ -61,16 +82,17 @@ impl<'w> Cluster<'w> {
     pub const DYING: Duration = Duration::from_hours(1);
 
     pub fn load(inquiry: &Inquiry<'w>, name: &str) -> Known<Self> {
-        let (mut vouchers, mut outlived) = (Vec::new(), BTreeSet::new());
+        let (mut vouchers, mut outlived, mut registries) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
         for note in inquiry.notes(Topic::Cluster(name.into()))? {
             match note {
                 Note::Voucher(voucher) => vouchers.push(voucher),
+                Note::Registry(scope) => registries.extend([scope.as_str()]),
                 Note::Outlived { retirement } => outlived.extend([retirement.as_str()]),
                 _ => {}
             }
         }
         let retirements = inquiry.dossier(&Subject::cluster(name))?.events().collect();
-        Ok(Self { name: name.into(), vouchers, retirements, outlived })
+        Ok(Self { name: name.into(), vouchers, retirements, outlived, registries })
     }
 
     pub fn scopes(&self) -> BTreeSet<&'w str> {
@@ -84,7 +106,7 @@ impl<'w> Cluster<'w> {
     }
 
     /// The scopes whose listings of `kind` would show the claims on this VM.
-    pub fn witnesses(&self, inquiry: &Inquiry<'w>, kind: ClaimKind, vm: &Vm) -> Known<Vec<(&'w str, Option<Doubt>)>> {
+    pub fn witnesses(&self, inquiry: &Inquiry<'w>, kind: ClaimKind, vm: &Vm) -> Known<Vec<Witness<'w>>> {
         let only = kind.managed_from_afar.then_some(kind.listed_as);
         let mut witnesses = Vec::new();
         for scope in self.scopes() {
@@ -96,18 +118,47 @@ impl<'w> Cluster<'w> {
             let is_mixed = !own().any(|voucher| voucher.stated) && clusters_of_scope(inquiry, scope)?.len() > 1;
             let is_lost =
                 !places.is_empty() && places.iter().all(|it| *it == Place::default()) && vm.place != Place::default();
-            let doubts = [
-                is_in_other_network(&places, &vm.place).then_some(Doubt::OtherNetwork),
-                is_lost.then_some(Doubt::UnknownPlace),
-                is_mixed.then_some(Doubt::MixedScope),
-            ];
-            witnesses.push((scope, doubts.into_iter().flatten().next()));
+            let in_other_network = is_in_other_network(&places, &vm.place).then_some(Doubt::OtherNetwork);
+            let doubt = in_other_network.or(is_lost.then_some(Doubt::UnknownPlace));
+            if is_mixed {
+                witnesses.extend(self.sole_tenancy(inquiry, scope)?.into_iter().map(|span| Witness {
+                    scope,
+                    span,
+                    doubt,
+                }));
+            }
+            witnesses.push(Witness {
+                scope,
+                span: Span::ALWAYS,
+                doubt: doubt.or(is_mixed.then_some(Doubt::MixedScope)),
+            });
         }
         // Where the VM's own cluster is read, a namesake has nothing to add.
-        if witnesses.iter().any(|(_, doubt)| doubt.is_none()) {
-            witnesses.retain(|(_, doubt)| doubt.is_none());
-        }
+        let trusted: BTreeSet<&str> = witnesses.iter().filter(|it| it.doubt.is_none()).map(|it| it.scope).collect();
+        witnesses.retain(|witness| trusted.is_empty() || trusted.contains(witness.scope));
         Ok(witnesses)
+    }
+
+    /// When the scope's claims were on this cluster's VMs and no other's, as after it was made again under an old name.
+    fn sole_tenancy(&self, inquiry: &Inquiry, scope: &str) -> Known<Vec<Span>> {
+        let notes = inquiry.notes(Topic::Tenancy(scope.into()))?.iter();
+        let tenancies: Vec<(bool, Span)> = notes
+            .filter_map(|note| {
+                if let Note::Tenancy { cluster, span } = note { Some((*cluster == self.name, *span)) } else { None }
+            })
+            .collect();
+        let holds = |own, at| tenancies.iter().any(|&(is_own, span)| is_own == own && span.contains(at));
+        Ok(spans_where(Span::ALWAYS, tenancies.iter().flat_map(|(_, span)| span.bounds()), |at| {
+            holds(true, at) && !holds(false, at)
+        }))
+    }
+
+    /// When every complete list that should have it lacked it, although it existed at `born`, and after its last sign.
+    pub fn dropped(&self, inquiry: &Inquiry, born: Time, sign: impl Fn() -> Known<Option<Time>>) -> Known<Option<End>> {
+        let roster = Roster::load(inquiry, &self.name)?;
+        let scopes = if self.registries.is_empty() { roster.scopes() } else { self.registries.clone() };
+        let series = scopes.into_iter().map(|scope| Series::new(scope, CLUSTERS, Completeness::Complete));
+        End::last_of(series.map(|series| roster.dropped(inquiry, &series, born, &sign)))
     }
 
     /// Whether a stated end is of the cluster that this scope reads, and not of a namesake.

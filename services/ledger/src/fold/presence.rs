@@ -12,6 +12,9 @@ use crate::{Dossier, Inquiry, Known, Span, Time, event};
 /// How long a listing may lack what has just been made: providers are eventually consistent, and clocks differ.
 const SETTLING: Duration = Duration::from_mins(5);
 
+/// An event or a sighting, and when it was said.
+pub type Moment<'w> = (Time, &'w Event);
+
 pub struct Presence<'w> {
     /// The subject's own events, in order.
     pub events: Vec<&'w Event>,
@@ -69,6 +72,15 @@ impl End {
         let by = event::principal(event).map(String::from);
         Self { at, last_sign: at, evidence: Sight::of_event(event), stated: true, by }
     }
+
+    pub fn inferred(evidence: Sight, last_sign: Time) -> Self {
+        Self { at: evidence.at, last_sign, evidence, stated: false, by: None }
+    }
+
+    /// The last of several, if there is one of each.
+    pub fn last_of(ends: impl Iterator<Item = Known<Option<Self>>>) -> Known<Option<Self>> {
+        Ok(ends.collect::<Known<Option<Vec<Self>>>>()?.into_iter().flatten().max_by_key(|end| end.at))
+    }
 }
 
 impl<'w> Presence<'w> {
@@ -82,6 +94,19 @@ impl<'w> Presence<'w> {
         Self { events: dossier.events().collect(), stays }
     }
 
+    /// The part of it that is one life.
+    pub fn part(&self, moments: &[Moment<'w>], window: Span) -> Self {
+        let stays = self.stays.iter().map(|it| Stay { series: it.series.clone(), span: it.span.within(window), ..*it });
+        Self {
+            events: moments.iter().map(|&(_, event)| event).filter(|event| !event::is_shared(event)).collect(),
+            stays: stays.filter(|stay| !stay.span.is_empty()).collect(),
+        }
+    }
+
+    pub fn last_sighting(&self) -> Option<&'w Event> {
+        self.stays.iter().max_by_key(|stay| stay.span.from).map(|stay| stay.sighting)
+    }
+
     pub fn scopes(&self) -> impl Iterator<Item = &str> {
         let stated = self.events.iter().map(|event| event.scope.as_str()).filter(|scope| !scope.is_empty());
         self.stays.iter().map(|stay| stay.series.scope.as_str()).chain(stated)
@@ -91,7 +116,7 @@ impl<'w> Presence<'w> {
     ///
     /// An unchanged sighting is stored once, yet each read says it anew. So it comes again at the first read after
     /// anything else was said.
-    pub fn moments(&self, inquiry: &Inquiry<'w>) -> Known<Vec<(Time, &'w Event)>> {
+    pub fn moments(&self, inquiry: &Inquiry<'w>) -> Known<Vec<Moment<'w>>> {
         let stated = self.events.iter().map(|&event| (event::time(event), event));
         let mut moments: Vec<_> = stated.chain(self.stays.iter().map(|stay| (stay.span.from, stay.sighting))).collect();
         let changes: BTreeSet<Time> = moments.iter().map(|&(at, _)| at).collect();
@@ -145,33 +170,44 @@ impl<'w> Presence<'w> {
         born: Time,
         other_sign: impl Fn() -> Known<Option<Time>>,
     ) -> Known<Option<End>> {
-        let is_sign = |event: &Event| !matches!(event.change, Some(Change::Tainted(_) | Change::Untainted(_)));
-        let stated = self.events.iter().filter(|event| is_sign(event)).map(|event| event::time(event)).max();
-        let stored_sign = self.stays.iter().map(|stay| stay.span.from).chain(stated).fold(born, Time::max);
-
         let mut ends = Vec::new();
         for scope in self.scopes().chain(scope).collect::<BTreeSet<_>>() {
-            let series = Series::new(scope, kind, Completeness::Complete);
-            let earliest = match self.stays.iter().rfind(|stay| stay.series == series) {
-                Some(stay) => stay.span.until,
-                None => stated.unwrap_or(born).max(born) + SETTLING,
-            };
-            // Most subjects stop here, without asking for their last sighting, which each poll would change.
-            if inquiry.first_read(&series, Span::onward(earliest.max(stored_sign.next())))?.is_none() {
-                continue;
-            }
-            let last_sign =
-                self.last_seen(inquiry, Time::NEVER, is_sign)?.max(other_sign()?).map_or(born, |it| it.max(born));
-            if let Some(read) = inquiry.first_read(&series, Span::onward(earliest.max(last_sign.next())))? {
-                ends.push(End {
-                    at: read.at,
-                    last_sign,
-                    evidence: Sight::of_read(&series, read),
-                    stated: false,
-                    by: None,
-                });
-            }
+            ends.extend(self.missed_in(
+                inquiry,
+                &Series::new(scope, kind, Completeness::Complete),
+                born,
+                &other_sign,
+            )?);
         }
         Ok(ends.into_iter().min_by_key(|end| end.at))
     }
+
+    /// The first read of the series that lacks the subject, and that no later sign of life contradicts.
+    pub fn missed_in(
+        &self,
+        inquiry: &Inquiry,
+        series: &Series,
+        born: Time,
+        other_sign: impl Fn() -> Known<Option<Time>>,
+    ) -> Known<Option<End>> {
+        let is_sign = |event: &Event| !is_taint(event);
+        let stated = self.events.iter().filter(|event| is_sign(event)).map(|event| event::time(event)).max();
+        let stored_sign = self.stays.iter().map(|stay| stay.span.from).chain(stated).fold(born, Time::max);
+        let earliest = match self.stays.iter().rfind(|stay| stay.series == *series) {
+            Some(stay) => stay.span.until,
+            None => stated.unwrap_or(born).max(born) + SETTLING,
+        };
+        // Most subjects stop here, without asking for their last sighting, which each poll would change.
+        if inquiry.first_read(series, Span::onward(earliest.max(stored_sign.next())))?.is_none() {
+            return Ok(None);
+        }
+        let last_sign =
+            self.last_seen(inquiry, Time::NEVER, is_sign)?.max(other_sign()?).map_or(born, |it| it.max(born));
+        let read = inquiry.first_read(series, Span::onward(earliest.max(last_sign.next())))?;
+        Ok(read.map(|read| End::inferred(Sight::of_read(series, read), last_sign)))
+    }
+}
+
+pub fn is_taint(event: &Event) -> bool {
+    matches!(event.change, Some(Change::Tainted(_) | Change::Untainted(_)))
 }

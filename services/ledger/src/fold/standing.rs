@@ -2,8 +2,9 @@
 
 use proto::Completeness;
 
-use super::{Case, Cluster};
-use crate::listing::Series;
+use super::presence::End;
+use super::{Case, Cluster, Roster, Witness};
+use crate::listing::{CLUSTERS, Series};
 use crate::policy::Candidate;
 use crate::timeline::{bounds, covers, stretches};
 use crate::view::Standing;
@@ -29,18 +30,18 @@ impl PartialEq for Expectation<'_> {
 }
 
 impl Case<'_> {
-    /// The owner that its tags or launch name; else the one that held it, while it has that cluster's tag; else a rule.
+    /// The owner that its tags or launch name; else the one that held it, unless that has taken its tag off; else a rule.
     pub fn expectation<'a>(&'a self, policy: &'a Policy, time: Time) -> Option<Expectation<'a>> {
         let now = self.vm.at(time);
         let former = || {
-            self.holds_by(time).find_map(|hold| match hold.claim.reading().role {
-                Role::Owner(owner) if hold.claim.reading().cluster == now.origin.cluster => Some(owner),
+            self.holds_by(time).map(|hold| hold.claim.reading()).find_map(|it| match it.role {
+                Role::Owner(owner) if owner.leaves_no_mark || it.cluster == now.origin.cluster => {
+                    Some((owner, it.cluster.as_ref()?))
+                }
                 _ => None,
             })
         };
-        if let Some(cluster) = &now.origin.cluster
-            && let Some(owner) = now.origin.owner.or_else(former)
-        {
+        if let Some((owner, cluster)) = now.origin.owner.zip(now.origin.cluster.as_ref()).or_else(former) {
             return Some(Expectation::Controller { owner, cluster });
         }
         let candidate = Candidate {
@@ -51,6 +52,27 @@ impl Case<'_> {
             account: &self.vm.place.account,
         };
         policy.owner_rule(&candidate).map(Expectation::Rule)
+    }
+
+    /// Each series of lists that should have its cluster, with the read from which it does not.
+    pub fn unlistings(&self, inquiry: &Inquiry, cluster: &str) -> Known<Vec<(Series, End)>> {
+        if !self.has_title(cluster) {
+            return Ok(Vec::new());
+        }
+        let roster = Roster::load(inquiry, cluster)?;
+        // A cluster that has moved to another controller is missing from the old one's list, and its tags say so.
+        let scopes =
+            self.vm.history.last().origin.registry.as_deref().map_or_else(|| roster.scopes(), |it| [it].into());
+        let mut unlistings = Vec::new();
+        for scope in scopes {
+            for completeness in [Completeness::Complete, Completeness::Undeclared] {
+                let series = Series::new(scope, CLUSTERS, completeness);
+                unlistings
+                    .extend(roster.dropped(inquiry, &series, self.vm.born, || Ok(None))?.map(|end| (series, end)));
+            }
+        }
+        unlistings.sort_by_key(|(_, end)| end.at);
+        Ok(unlistings)
     }
 
     /// The spans in which the VM is alive, and an owner is expected but does not hold it.
@@ -86,9 +108,10 @@ pub fn standings<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>, orphaned: &[Span]) 
 /// When something that can vouch for the VM was first read.
 fn covered_from<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>, owner: Owner, cluster: &str, until: Time) -> Known<Time> {
     let Some(kind) = owner.claims else { return Ok(Time::NEVER) };
+    let unlisted = case.unlistings(inquiry, cluster)?.first().map_or(Time::NEVER, |(_, end)| end.at);
     let cluster = Cluster::load(inquiry, cluster)?;
-    let mut first = cluster.end_for(&case.vm).map_or(Time::NEVER, |(retirement, _)| event::time(retirement));
-    for (scope, _) in cluster.witnesses(inquiry, kind, &case.vm)? {
+    let mut first = cluster.end_for(&case.vm).map_or(unlisted, |(retirement, _)| event::time(retirement).min(unlisted));
+    for Witness { scope, .. } in cluster.witnesses(inquiry, kind, &case.vm)? {
         for completeness in [Completeness::Complete, Completeness::Undeclared] {
             let series = Series::new(scope, kind.listed_as, completeness);
             first = inquiry.first_read(&series, Span::new(Time::DAWN, first.min(until)))?.map_or(first, |read| read.at);

@@ -1,57 +1,83 @@
-//! A VM's history, by its provider's word alone.
+//! One life of a VM, by its provider's word alone.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use proto::{Change, Event, Place};
 
-use super::presence::{End, Presence, Sight};
+use super::life;
+use super::presence::{End, Moment, Presence, Sight, is_taint};
+use super::snapshot::{SAME_MOMENT, Snapshot, history, shows_alive, stated_state};
 use crate::listing::VMS;
 use crate::timeline::Timeline;
 use crate::view::State;
-use crate::vocabulary::{Description, Origin, Tags, Vocabulary};
+use crate::vocabulary::{Origin, Provider};
 use crate::{Inquiry, Known, Span, Subject, Time, event};
-
-/// Sources that tell of one launch or one end disagree on its time by less than this.
-const SAME_MOMENT: Duration = Duration::from_mins(1);
 
 pub struct Vm<'w> {
     pub id: Subject,
+    pub provider: Provider,
+    /// Counts from 0, among the lives of its id.
+    pub life: usize,
+    /// When this is the current life of its id.
+    pub window: Span,
     /// Its launch, else the first that was heard of it.
     pub born: Time,
     pub launched_at: Option<Time>,
     pub launch: Option<&'w Event>,
     pub place: Place,
+    pub moments: Vec<Moment<'w>>,
     pub history: Timeline<Snapshot<'w>>,
     pub end: Option<End>,
-    pub presence: Presence<'w>,
-}
-
-/// The VM at one time. An empty text is unknown.
-#[derive(Clone, Default)]
-pub struct Snapshot<'w> {
-    pub state: State,
-    pub tags: Tags<'w>,
-    pub addresses: &'w [String],
-    pub instance_type: &'w str,
-    pub key_name: &'w str,
-    pub origin: Origin,
-    /// When it last came back from being stopped or in reserve.
-    pub restarted_at: Option<Time>,
-    name: &'w str,
-    system_uuid: &'w str,
-    lifecycle: &'w str,
+    presence: Presence<'w>,
 }
 
 impl<'w> Vm<'w> {
-    /// A VM that no provider has shown has no history, but claims can still point at it.
+    /// There is always one: a VM that no provider has shown has no history, but claims can still point at it.
     ///
-    /// `other_sign` gives the last time that anything but the provider showed it alive.
-    pub fn load(inquiry: &Inquiry<'w>, id: &Subject, other_sign: impl Fn() -> Known<Option<Time>>) -> Known<Self> {
-        let presence = Presence::new(inquiry.dossier(id)?);
-        let mut moments = presence.moments(inquiry)?;
-        moments.retain(|(_, event)| !matches!(event.change, Some(Change::Tainted(_) | Change::Untainted(_))));
+    /// `other_sign` gives the last time that anything but the provider showed a life alive.
+    pub fn lives(
+        inquiry: &Inquiry<'w>,
+        id: &Subject,
+        other_sign: impl Fn(usize) -> Known<Option<Time>>,
+    ) -> Known<Vec<Self>> {
+        let whole = Presence::new(inquiry.dossier(id)?);
+        let moments = whole.moments(inquiry)?;
+        let Some(lease_tags) = (inquiry.vocabulary.provider)(id).lease_tags else {
+            return Ok(vec![Self::new(inquiry, id, 0, Span::ALWAYS, moments, whole).ended(inquiry, &other_sign)?]);
+        };
 
+        let parts = life::split(moments, lease_tags);
+        let starts: Vec<Moment> = parts.iter().skip(1).filter_map(|part| part.first().copied()).collect();
+        let mut lives: Vec<Self> = Vec::new();
+        for (index, moments) in parts.into_iter().enumerate() {
+            let next = starts.get(index);
+            let from = lives.last().map_or(Time::DAWN, |last| last.window.until);
+            let window = Span::new(from, next.map_or(Time::NEVER, |&(at, _)| at));
+            let presence = whole.part(&moments, window);
+            let mut vm = Self::new(inquiry, id, index, window, moments, presence).ended(inquiry, &other_sign)?;
+            if let (None, Some(&(at, event))) = (&vm.end, next) {
+                let last_sign = vm.presence.last_seen(inquiry, Time::NEVER, |_| true)?.unwrap_or(vm.born);
+                let successor = whole.first_seen(inquiry, Span::instant(at), |it| it.id == event.id)?;
+                vm.end = successor.map(|sight| End::inferred(sight, last_sign));
+            }
+            lives.push(vm);
+        }
+        Ok(lives)
+    }
+
+    /// Its lives by the provider's word alone.
+    pub fn stated_lives(inquiry: &Inquiry<'w>, id: &Subject) -> Known<Vec<Self>> {
+        Self::lives(inquiry, id, |_| Ok(None))
+    }
+
+    fn new(
+        inquiry: &Inquiry<'w>,
+        id: &Subject,
+        life: usize,
+        window: Span,
+        moments: Vec<Moment<'w>>,
+        presence: Presence<'w>,
+    ) -> Self {
         let launches = || moments.iter().filter(|(_, event)| matches!(event.change, Some(Change::Allocated(_))));
         // A service that acts for someone logs the launch too, but says less about who wanted it.
         let launch = launches().map(|&(_, event)| event).min_by_key(|event| match &event.actor {
@@ -60,28 +86,41 @@ impl<'w> Vm<'w> {
         });
         let recorded = moments.iter().filter_map(|(_, event)| event::vm_record(event)?.launched_at).map(Time::from);
         let launched_at = launches().map(|&(at, _)| at).chain(recorded).min();
-        let born = launched_at.into_iter().chain(moments.first().map(|&(at, _)| at)).min().unwrap_or(Time::NEVER);
+        let first_heard = moments.iter().find(|(_, event)| !is_taint(event)).map(|&(at, _)| at);
+        let born = launched_at.into_iter().chain(first_heard).min().unwrap_or(Time::NEVER).max(window.from);
+        Self {
+            id: id.clone(),
+            provider: (inquiry.vocabulary.provider)(id),
+            life,
+            window,
+            born,
+            launched_at,
+            launch,
+            place: place(&moments),
+            history: history(inquiry.vocabulary, id, launch, born, &moments),
+            moments,
+            end: None,
+            presence,
+        }
+    }
 
-        let place = place(&moments);
-        let history = history(inquiry.vocabulary, id, launch, born, &moments);
-        let mut vm = Self { id: id.clone(), born, launched_at, launch, place, history, end: None, presence };
-        vm.end = match vm.stated_end(inquiry, &moments)? {
-            None if vm.is_shown() => vm.missed(inquiry, born, other_sign)?,
+    fn ended(mut self, inquiry: &Inquiry, other_sign: impl Fn(usize) -> Known<Option<Time>>) -> Known<Self> {
+        self.end = match self.stated_end(inquiry)? {
+            None if self.is_shown() => self.missed(inquiry, self.born, || other_sign(self.life))?,
             stated => stated,
         };
-        Ok(vm)
+        Ok(self)
     }
 
     pub fn missed(&self, inquiry: &Inquiry, born: Time, sign: impl Fn() -> Known<Option<Time>>) -> Known<Option<End>> {
         let scope = (inquiry.vocabulary.scope)(&self.id, &self.place);
-        self.presence.missed(inquiry, VMS, scope.as_deref(), born, sign)
+        let end = self.presence.missed(inquiry, VMS, scope.as_deref(), born, sign)?;
+        Ok(end.filter(|end| self.window.contains(end.at)))
     }
 
-    fn stated_end(&self, inquiry: &Inquiry, moments: &[(Time, &Event)]) -> Known<Option<End>> {
-        let has_ended = |event: &Event| stated_state(event).is_some_and(|state| !state.is_alive());
-        let Some(evidence) = self.presence.first_seen(inquiry, Span::ALWAYS, has_ended)? else { return Ok(None) };
-
-        let endings = || moments.iter().filter(|(_, event)| has_ended(event));
+    fn stated_end(&self, inquiry: &Inquiry) -> Known<Option<End>> {
+        let Some(evidence) = self.presence.first_seen(inquiry, Span::ALWAYS, shows_ended)? else { return Ok(None) };
+        let endings = || self.moments.iter().filter(|(_, event)| shows_ended(event));
         let recorded = endings().filter_map(|(_, event)| event::vm_record(event)?.ended_at).map(Time::from);
         let at = recorded.filter(|&at| at >= self.born).fold(evidence.at, Time::min);
         let by = endings().take_while(|(time, _)| *time <= at + SAME_MOMENT).find_map(|(_, it)| event::principal(it));
@@ -109,7 +148,7 @@ impl<'w> Vm<'w> {
     }
 
     pub fn launched_by(&self) -> Option<&'w str> {
-        self.launch.and_then(event::principal)
+        self.launch.and_then(event::principal).or(Some(self.history.last().owner).filter(|owner| !owner.is_empty()))
     }
 
     /// The first time within the span that the provider showed it alive.
@@ -117,17 +156,29 @@ impl<'w> Vm<'w> {
         self.presence.first_seen(inquiry, span, shows_alive)
     }
 
-    /// The first time within the span that the provider showed it terminating.
+    /// The first time from then on that the provider showed it ended, or lacked it.
+    pub fn seen_ended(&self, inquiry: &Inquiry, from: Time) -> Known<Option<Sight>> {
+        let missed = self.missed(inquiry, from, || Ok(None))?.map(|end| end.evidence);
+        Ok(self.presence.first_seen(inquiry, Span::onward(from), shows_ended)?.or(missed))
+    }
+
+    /// The first time within the span that the provider showed its termination unfinished, or failed.
     pub fn seen_terminating(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
         let is_read = |event: &Event| !matches!(event.change, Some(Change::Terminated(_)));
-        self.presence.first_seen(inquiry, span, |it| is_read(it) && stated_state(it) == Some(State::Terminating))
+        let lingers = |event: &Event| matches!(stated_state(event), Some(State::Terminating | State::Failed));
+        self.presence.first_seen(inquiry, span, |event| is_read(event) && lingers(event))
     }
 
     /// When a VM that was terminating was gone.
     pub fn gone_at(&self, inquiry: &Inquiry) -> Known<Time> {
-        let stated = self.history.steps().find(|(_, snapshot)| snapshot.state == State::Terminated).map(|(at, _)| at);
+        let stated = self.history.steps().find(|(_, snapshot)| snapshot.state.is_gone()).map(|(at, _)| at);
         let missed = self.missed(inquiry, self.born, || Ok(None))?.map(|end| end.at);
-        Ok(stated.into_iter().chain(missed).min().unwrap_or(Time::NEVER))
+        Ok(stated.into_iter().chain(missed).fold(self.window.until, Time::min))
+    }
+
+    /// What its tags first said of its cluster.
+    pub fn tagged_origin(&self) -> Option<&Origin> {
+        self.history.steps().map(|(_, snapshot)| &snapshot.origin).find(|origin| origin.cluster.is_some())
     }
 
     /// Every name and address that it ever had.
@@ -141,102 +192,7 @@ impl<'w> Vm<'w> {
     }
 }
 
-impl<'w> Snapshot<'w> {
-    pub fn name(&self) -> Option<&str> {
-        Some(self.name).filter(|name| !name.is_empty()).or(self.origin.name.as_deref())
-    }
-
-    pub fn aliases(&self) -> impl Iterator<Item = &str> {
-        let addresses = self.addresses.iter().map(String::as_str);
-        addresses.chain(self.name()).chain([self.system_uuid]).filter(|alias| !alias.is_empty())
-    }
-
-    pub fn is_idle(&self) -> bool {
-        self.state == State::Stopped || self.origin.in_reserve
-    }
-
-    fn apply(&mut self, event: &'w Event, is_reserved: fn(&str) -> bool) {
-        let pairs = |tags: &'w std::collections::BTreeMap<String, String>| {
-            tags.iter().map(|(key, value)| (key.as_str(), value.as_str()))
-        };
-        match (&event.change, event::vm_record(event)) {
-            (Some(Change::Allocated(_)), Some(record)) => {
-                self.take_details(record);
-                self.tags.extend(pairs(&record.tags));
-                // A retried call answers again, and must not turn back the state.
-                if self.state == State::Unknown {
-                    self.state = stated_state(event).unwrap_or(State::Provisioning);
-                }
-                return;
-            }
-            (_, Some(record)) => {
-                self.take_details(record);
-                // A provider forgets an ended VM's tags before it forgets the VM.
-                if !record.tags.is_empty() || State::from(record.state()).is_alive() {
-                    self.tags = pairs(&record.tags).collect();
-                }
-            }
-            (Some(Change::Tagged(tagged)), _) => {
-                self.tags.retain(|key, _| !tagged.whole || is_reserved(key));
-                self.tags.extend(pairs(&tagged.tags));
-            }
-            (Some(Change::Untagged(untagged)), _) => self.tags.retain(|key, value| {
-                let named =
-                    |tag: &proto::untagged::Tag| tag.key == *key && tag.value.as_ref().is_none_or(|it| it == value);
-                !(untagged.tags.iter().any(named) || (untagged.all && !is_reserved(key)))
-            }),
-            (Some(Change::StateChanged(change)), _) if !change.lifecycle.is_empty() => {
-                self.lifecycle = &change.lifecycle
-            }
-            _ => {}
-        }
-        match stated_state(event) {
-            Some(state) if self.state.is_alive() || state == State::Terminated => self.state = state,
-            _ => {}
-        }
-    }
-
-    fn take_details(&mut self, record: &'w proto::Vm) {
-        for (field, value) in [
-            (&mut self.name, &record.name),
-            (&mut self.instance_type, &record.instance_type),
-            (&mut self.key_name, &record.key_name),
-            (&mut self.system_uuid, &record.system_uuid),
-        ] {
-            if !value.is_empty() {
-                *field = value;
-            }
-        }
-        if !record.addresses.is_empty() {
-            self.addresses = &record.addresses;
-        }
-    }
-}
-
-fn history<'w>(
-    vocabulary: &Vocabulary,
-    vm: &Subject,
-    launch: Option<&'w Event>,
-    born: Time,
-    moments: &[(Time, &'w Event)],
-) -> Timeline<Snapshot<'w>> {
-    let launcher = launch.and_then(|launch| launch.actor.as_ref());
-    let mut now = Snapshot::default();
-    let mut steps = Vec::with_capacity(moments.len());
-    for &(at, event) in moments {
-        let was_idle = now.is_idle();
-        now.apply(event, vocabulary.is_reserved_tag);
-        now.origin = (vocabulary.origin)(&Description { vm, tags: &now.tags, lifecycle: now.lifecycle, launcher });
-
-        let recorded = event::vm_record(event).and_then(|record| record.started_at).map(Time::from);
-        let observed = (was_idle && !now.is_idle()).then_some(at);
-        now.restarted_at = now.restarted_at.max(recorded.filter(|&it| it > born + SAME_MOMENT).or(observed));
-        steps.push((at, now.clone()));
-    }
-    Timeline::from_steps(steps).unwrap_or_else(|| Timeline::new(Time::NEVER, now))
-}
-
-fn place(moments: &[(Time, &Event)]) -> Place {
+fn place(moments: &[Moment]) -> Place {
     let first = |field: fn(&Place) -> &String| {
         let mut values = moments.iter().filter_map(|(_, event)| event.place.as_ref()).map(field);
         values.find(|value| !value.is_empty()).cloned().unwrap_or_default()
@@ -244,20 +200,6 @@ fn place(moments: &[(Time, &Event)]) -> Place {
     Place { account: first(|it| &it.account), region: first(|it| &it.region), network: first(|it| &it.network) }
 }
 
-fn stated_state(event: &Event) -> Option<State> {
-    let state = match event.change.as_ref()? {
-        Change::Terminated(end) if end.in_progress => State::Terminating,
-        Change::Terminated(_) => State::Terminated,
-        Change::StateChanged(change) => change.state().into(),
-        _ => event::vm_record(event)?.state().into(),
-    };
-    (state != State::Unknown).then_some(state)
-}
-
-fn shows_alive(event: &Event) -> bool {
-    match event.change {
-        Some(Change::Sighted(_)) => stated_state(event).is_none_or(State::is_alive),
-        Some(Change::StateChanged(_)) => stated_state(event).is_some_and(State::is_alive),
-        _ => false,
-    }
+fn shows_ended(event: &Event) -> bool {
+    stated_state(event).is_some_and(|state| !state.is_alive())
 }

@@ -3,6 +3,7 @@
 use super::finding::{Found, Statement};
 use crate::fold::{Case, Claim, Hold, Sight};
 use crate::view::{Confidence, Kind};
+use crate::vocabulary::Reading;
 use crate::wording::list;
 use crate::{Inquiry, Known, Span, Time};
 
@@ -16,7 +17,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
     let mut rivalries = Vec::new();
     for (index, &one) in owners.iter().enumerate() {
         // A record that is mirrored into another API, or moved to another cluster, keeps its name.
-        for &other in owners[..index].iter().filter(|other| other.claim.record().name != one.claim.record().name) {
+        for &other in owners[..index].iter().filter(|other| other.claim.tagged_name() != one.claim.tagged_name()) {
             rivalries.extend(rivalry(inquiry, case, other, one)?);
         }
     }
@@ -37,8 +38,11 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
                 case.vm.label(at)
             ),
             next_step: format!(
-                "Removing either in the usual way ends the VM under the other. Find which one uses it, and remove the other while keeping the VM. See: {}",
-                first.rivals[1].0.reading().inspect
+                "Removing either in the usual way ends the VM under the other. Find which one uses it, and remove the other while keeping the VM. {}",
+                match &first.rivals[1].0.reading() {
+                    Reading { detach: Some(command), .. } => format!("For example: {command}"),
+                    Reading { inspect, .. } => format!("See: {inspect}"),
+                }
             ),
             grounds: rivals.iter().map(|(claim, sight)| sight.shows(&format!("{} holds it", claim.label()))).collect(),
         }

@@ -1,8 +1,9 @@
 //! Claims still point at a VM that has ended.
 
 use super::finding::{Found, Statement};
-use crate::fold::{Basis, Case};
-use crate::view::{Confidence, Kind};
+use crate::fold::{Basis, Case, SKEW};
+use crate::timeline::stretches;
+use crate::view::{Confidence, Kind, State};
 use crate::wording::{agreeing, list};
 use crate::{Inquiry, Known};
 
@@ -10,11 +11,22 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
     let vm = &case.vm;
     let Some(end) = &vm.end else { return Ok(Found::new(Kind::Ghost, &vm.id, Vec::new())) };
 
+    let due = end.last_sign + inquiry.policy.grace(Kind::Ghost, &vm.at(end.at).tags);
+    let is_reused = vm.provider.lease_tags.is_some();
     let mut haunting = Vec::new();
     for hold in case.holds.iter().filter(|hold| hold.basis == Basis::Id) {
-        let due = end.evidence.at.max(end.last_sign + inquiry.policy.grace(Kind::Ghost, &vm.at(end.at).tags));
-        if let Some(sight) = hold.claim.seen(inquiry, hold.span.starting(due))? {
-            haunting.push((hold.span.starting(sight.at), (&hold.claim, sight)));
+        // An id that is used again may have been handed to the claim since it was last seen ended.
+        let may_be_relet = |at| Some(hold.claim.held_since(at) + SKEW).filter(|&it| is_reused && it >= end.evidence.at);
+        for (span, relet_by) in stretches(hold.span, hold.claim.history.changes(), |at| Some(may_be_relet(at))) {
+            let evidence = match relet_by {
+                Some(time) => vm.seen_ended(inquiry, time)?,
+                None => Some(end.evidence.clone()),
+            };
+            if let Some(evidence) = evidence
+                && let Some(sight) = hold.claim.seen(inquiry, span.starting(evidence.at.max(due)))?
+            {
+                haunting.push((span.starting(sight.at), (&hold.claim, sight)));
+            }
         }
     }
 
@@ -22,7 +34,9 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
         let claims = list(all.iter().map(|(claim, _)| claim.label()));
         let fate = match &end.by {
             Some(principal) => format!("was terminated at {} by {principal}", end.at),
+            None if vm.state_at(end.at) == State::Free => format!("was free by {}", end.at),
             None if end.stated => format!("ended at {}", end.at),
+            None if end.at == vm.window.until => format!("was in other hands by {}", end.at),
             None => format!("was missing from its provider's listing at {}", end.at),
         };
         let next_step = if vm.is_shown() {
@@ -30,7 +44,10 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
                 true => "so that the orchestrator can replace the VM",
                 false => "so that nothing waits for the VM to come back",
             };
-            format!("Remove {claims}, {why}. See: {}", first.reading().inspect)
+            match &first.reading().detach {
+                Some(command) => format!("Remove {claims}, {why}: {command}"),
+                None => format!("Remove {claims}, {why}. See: {}", first.reading().inspect),
+            }
         } else {
             format!(
                 "No provider has shown {}. Check that it is not in another account or region, then remove {claims}.",

@@ -3,7 +3,7 @@
 use proto::Completeness;
 
 use super::finding::{Found, Statement};
-use crate::fold::{Case, Claim, Cluster, Doubt, Hold, Sight};
+use crate::fold::{Case, Claim, Cluster, Doubt, Hold, Sight, Witness};
 use crate::listing::Series;
 use crate::timeline::stretches;
 use crate::view::{Confidence, Kind};
@@ -25,7 +25,9 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
     let mut phases = Vec::new();
     let before_joining = vm.alive().within(Span::new(Time::DAWN, joined_at(case)));
     for (span, (since, cluster)) in stretches(before_joining, case.changes(), awaited) {
-        let due = span.starting(since + inquiry.policy.grace(Kind::NeverJoined, &vm.at(span.from).tags));
+        let due = span.starting(
+            since + inquiry.policy.grace_or(Kind::NeverJoined, &vm.at(span.from).tags, vm.provider.slow_boot),
+        );
         let Some((sight, flaw)) = first_miss(inquiry, case, cluster, holder(span.from), due)? else { continue };
         phases.extend(stretches(span.starting(sight.at), case.changes(), |at| {
             let claim = holder(at).map(|hold| &hold.claim);
@@ -69,9 +71,8 @@ fn first_miss<'w>(
     holder: Option<&Hold>,
     span: Span,
 ) -> Known<Option<(Sight, Option<&'static str>)>> {
-    let mut witnesses: Vec<(&str, Option<Doubt>)> = match holder.filter(|hold| !hold.claim.reading().managed_from_afar)
-    {
-        Some(hold) => hold.claim.scopes().into_iter().map(|scope| (scope, None)).collect(),
+    let mut witnesses: Vec<Witness> = match holder.filter(|hold| !hold.claim.reading().managed_from_afar) {
+        Some(hold) => hold.claim.scopes().into_iter().map(|scope| Witness { scope, span, doubt: None }).collect(),
         None => Vec::new(),
     };
     if let Some(cluster) = cluster.filter(|_| witnesses.is_empty()) {
@@ -79,9 +80,9 @@ fn first_miss<'w>(
     }
 
     let mut misses = Vec::new();
-    for (scope, doubt) in witnesses {
+    for Witness { scope, span: speaking, doubt } in witnesses {
         let series = Series::new(scope, ClaimKind::NODE.listed_as, Completeness::Complete);
-        let Some(read) = inquiry.first_read(&series, span)? else { continue };
+        let Some(read) = inquiry.first_read(&series, span.within(speaking))? else { continue };
         let stranger = has_unplaced_node(inquiry, scope, case, read.at)?
             .then_some("the cluster has a Node whose VM cannot be told");
         misses.push((Sight::of_read(&series, read), doubt.map(Doubt::explain).or(stranger)));

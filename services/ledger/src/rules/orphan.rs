@@ -4,23 +4,23 @@ use std::time::Duration;
 
 use proto::Completeness;
 
+use super::expired::expired;
 use super::finding::{Found, Statement};
-use crate::fold::{Basis, Case, Claim, Cluster, Doubt, Expectation, Link, Sight, links};
+use crate::fold::{Basis, Case, Claim, Cluster, Doubt, Expectation, Link, Sight, Witness, links};
 use crate::listing::Series;
 use crate::timeline::{spans_where, stretches};
 use crate::view::{Confidence, Ground, Kind, Reason};
-use crate::vocabulary::{ClaimKind, Owner};
-use crate::wording::lapse;
-use crate::{Inquiry, Known, OwnerRule, Span, SubjectKind, Time, Topic, event};
+use crate::vocabulary::{ClaimKind, Owner, Reading};
+use crate::{Inquiry, Known, Span, SubjectKind, Time, Topic};
 
 pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
     let mut phases = Vec::new();
     for (span, expectation) in case.unheld(inquiry.policy) {
         match expectation {
             Expectation::Rule(rule) => phases.extend(expired(inquiry, case, span, rule)?),
-            Expectation::Controller { owner: Owner { controller, claims: Some(kind), .. }, cluster } => {
+            Expectation::Controller { owner: owner @ Owner { claims: Some(kind), .. }, cluster } => {
                 let cluster = Cluster::load(inquiry, cluster)?;
-                phases.extend(Unclaimed { inquiry, case, span, controller, kind, cluster }.phases()?);
+                phases.extend(Unclaimed { inquiry, case, span, owner, kind, cluster }.phases()?);
             }
             Expectation::Controller { .. } => {}
         }
@@ -33,7 +33,7 @@ struct Unclaimed<'a, 'w> {
     inquiry: &'a Inquiry<'w>,
     case: &'a Case<'w>,
     span: Span,
-    controller: &'static str,
+    owner: Owner,
     kind: ClaimKind,
     cluster: Cluster<'w>,
 }
@@ -44,6 +44,12 @@ struct Proof {
     ground: Ground,
     /// Why it is not enough.
     flaw: Option<String>,
+}
+
+/// The first evidence that the cluster is gone.
+struct Ending {
+    sight: Sight,
+    is_stated: bool,
 }
 
 /// The claim that the VM was launched for.
@@ -60,21 +66,22 @@ impl<'w> Unclaimed<'_, 'w> {
         let since = released_at.unwrap_or(vm.born);
         let grace = self.inquiry.policy.grace(Kind::Orphan, &vm.at(self.span.from).tags);
 
-        let proofs = self.proofs(since, grace)?;
+        let (mut proofs, ending) = self.endings(since, grace)?;
+        proofs.extend(self.absences(since, grace)?);
+        proofs.sort_by_key(|proof| proof.ground.at);
         let Some(first) = proofs.first() else { return Ok(Vec::new()) };
         let seen_alive = vm.seen_alive(self.inquiry, self.span.starting(since + grace))?;
         let intended = self.intended()?;
-        let retirement = self.cluster.end_for(vm).map(|(event, _)| Sight::of_event(event));
 
         let cuts = proofs.iter().map(|proof| proof.ground.at);
-        let cuts = cuts.chain([&seen_alive, &retirement].into_iter().flatten().map(|sight| sight.at));
+        let cuts = cuts.chain(seen_alive.iter().chain(ending.iter().map(|it| &it.sight)).map(|sight| sight.at));
         let cuts = cuts.chain(intended.iter().flat_map(Intended::changes)).chain(self.case.changes());
         Ok(stretches(self.span.starting(first.ground.at), cuts, |at| {
             let proof = proofs.iter().find(|proof| proof.ground.at <= at && proof.flaw.is_none()).unwrap_or(first);
             let seen_alive = seen_alive.as_ref().filter(|sight| sight.at <= at);
-            let retirement = retirement.as_ref().filter(|sight| sight.at <= at);
+            let ending = ending.as_ref().filter(|ending| ending.sight.at <= at);
             let rival = intended.iter().find_map(|it| Some((&it.claim, it.other_vm(self.case, at)?)));
-            let (reason, story) = self.reason(at, retirement, rival, released_at);
+            let (reason, story) = self.reason(at, ending, rival, released_at);
 
             let unseen = || {
                 format!(
@@ -94,7 +101,9 @@ impl<'w> Unclaimed<'_, 'w> {
                 vm.launch.map(|launch| Sight::of_event(launch).shows("Launched")),
                 self.last_owner(at)
                     .and_then(|it| Some(it.end.as_ref()?.evidence.shows(&format!("{} ended", it.label())))),
-                retirement.map(|sight| sight.shows(&format!("Cluster {} ended", self.cluster.name))),
+                ending
+                    .filter(|it| it.sight.at < proof.ground.at)
+                    .map(|it| it.sight.shows(&format!("{} is gone", self.cluster_label()))),
                 Some(proof.ground.clone()),
                 seen_alive.map(|sight| sight.shows("Still alive")),
             ];
@@ -112,45 +121,60 @@ impl<'w> Unclaimed<'_, 'w> {
         }))
     }
 
-    /// The first proof of each sort, in order of time.
-    fn proofs(&self, since: Time, grace: Duration) -> Known<Vec<Proof>> {
-        let (vm, ClaimKind { name, listed_as, .. }) = (&self.case.vm, self.kind);
-        let explain = |doubt: Doubt| format!("{}; read the cluster that it is in", doubt.explain());
+    /// The first read of each sort of the cluster's claims.
+    fn absences(&self, since: Time, grace: Duration) -> Known<Vec<Proof>> {
+        let ClaimKind { name, listed_as, .. } = self.kind;
         let mut proofs = Vec::new();
-
-        for (scope, doubt) in self.cluster.witnesses(self.inquiry, self.kind, vm)? {
+        for Witness { scope, span, doubt } in self.cluster.witnesses(self.inquiry, self.kind, &self.case.vm)? {
+            let due = span.within(self.span).starting(since + grace);
             for completeness in [Completeness::Complete, Completeness::Undeclared] {
                 let series = Series::new(scope, listed_as, completeness);
-                let Some(read) = self.inquiry.first_read(&series, self.span.starting(since + grace))? else { continue };
+                let Some(read) = self.inquiry.first_read(&series, due)? else { continue };
                 let undeclared =
-                    || format!("import all of the cluster's {name}s with --complete, to show that none holds it");
+                    || format!("import all of its owner's {name}s with --complete, to show that none holds it");
                 let flaw = doubt.map(explain).or_else(|| (!series.is_complete()).then(undeclared));
-                proofs.push(Proof {
-                    since,
-                    ground: Sight::of_read(&series, read).shows(&format!("No {name} holds it")),
-                    flaw,
-                });
+                let ground = Sight::of_read(&series, read).shows(&format!("No {name} holds it"));
+                proofs.push(Proof { since, ground, flaw });
             }
         }
-        // A deleted cluster can never be read again, so a read of the VM stands in.
-        if let Some((retirement, doubt)) = self.cluster.end_for(vm) {
-            let since = since.max(event::time(retirement));
-            let sight = vm.seen_alive(self.inquiry, self.span.starting(since + grace))?;
-            proofs.extend(sight.map(|sight| Proof {
-                since,
-                ground: sight.shows("Still alive"),
-                flaw: doubt.map(explain),
-            }));
-        }
-        proofs.sort_by_key(|proof| proof.ground.at);
         Ok(proofs)
+    }
+
+    /// A cluster that is gone can never be read again, so a read of the VM, or of its controller's list, stands in.
+    fn endings(&self, since: Time, grace: Duration) -> Known<(Vec<Proof>, Option<Ending>)> {
+        let (mut proofs, mut endings) = (Vec::new(), Vec::new());
+        if let Some((retirement, doubt)) = self.cluster.end_for(&self.case.vm) {
+            endings.push((Ending { sight: Sight::of_event(retirement), is_stated: true }, doubt.map(explain)));
+        }
+        for (series, end) in self.case.unlistings(self.inquiry, &self.cluster.name)? {
+            let flaw = (!series.is_complete()).then(|| "import its controller's whole list with --complete".to_owned());
+            if let Some(read) = self.inquiry.first_read(&series, self.span.starting(end.at.max(since + grace)))? {
+                let ground = Sight::of_read(&series, read).shows(&format!("{} is gone", self.cluster_label()));
+                proofs.push(Proof { since, ground, flaw: flaw.clone() });
+            }
+            endings.push((Ending { sight: end.evidence, is_stated: false }, flaw));
+        }
+        for (ending, flaw) in &endings {
+            let since = since.max(ending.sight.at);
+            let sight = self.case.vm.seen_alive(self.inquiry, self.span.starting(since + grace))?;
+            proofs.extend(sight.map(|sight| Proof { since, ground: sight.shows("Still alive"), flaw: flaw.clone() }));
+        }
+        Ok((proofs, endings.into_iter().map(|(ending, _)| ending).min_by_key(|ending| ending.sight.at)))
+    }
+
+    fn cluster_label(&self) -> String {
+        format!("{} {}", self.owner.cluster_kind, self.case.title(&self.cluster.name))
     }
 
     fn intended(&self) -> Known<Vec<Intended<'w>>> {
         let Some(name) = &self.case.vm.at(self.span.from).origin.claim_name else { return Ok(Vec::new()) };
         let ids = self.inquiry.members(Topic::ClaimName(name.clone()))?.filter(|id| id.kind() == SubjectKind::Claim);
         let mut claims = Claim::load_all(self.inquiry, ids)?;
-        claims.retain(|claim| claim.reading().cluster.as_ref().is_none_or(|cluster| *cluster == self.cluster.name));
+        claims.retain(|claim| match claim.reading() {
+            Reading { cluster: Some(cluster), .. } => *cluster == self.cluster.name,
+            Reading { tagged_as: Some(_), .. } => !claim.scopes().is_disjoint(&self.cluster.scopes()),
+            _ => true,
+        });
         claims.into_iter().map(|claim| Ok(Intended { links: links(self.inquiry, &claim)?, claim })).collect()
     }
 
@@ -161,13 +185,15 @@ impl<'w> Unclaimed<'_, 'w> {
     fn reason(
         &self,
         at: Time,
-        retirement: Option<&Sight>,
+        ending: Option<&Ending>,
         rival: Option<(&Claim, &Link)>,
         released_at: Option<Time>,
     ) -> (Reason, String) {
-        let (cluster, kind) = (&self.cluster.name, self.kind.name);
-        if let Some(retirement) = retirement {
-            (Reason::OwnerGone, format!("has outlived cluster {cluster}, which ended at {}", retirement.at))
+        let kind = self.kind.name;
+        let cluster = format!("{} {}", self.owner.cluster_kind.to_lowercase(), self.case.title(&self.cluster.name));
+        if let Some(Ending { sight, is_stated }) = ending {
+            let fate = if *is_stated { "ended at" } else { "was gone from its controller's list by" };
+            (Reason::OwnerGone, format!("has outlived {cluster}, which {fate} {}", sight.at))
         } else if let Some((claim, link)) = rival {
             (Reason::Duplicate, format!("was launched for {}, which holds {} instead", claim.label(), link.vm))
         } else if let Some(released_at) = released_at {
@@ -178,7 +204,7 @@ impl<'w> Unclaimed<'_, 'w> {
                 self.case.group(at).map(|group| format!(" for {} {}", group.kind, group.name)).unwrap_or_default();
             (
                 Reason::NeverClaimed,
-                format!("was launched by {}{group}, and no {kind} of cluster {cluster} holds it", self.controller),
+                format!("was launched by {}{group}, and no {kind} of {cluster} holds it", self.owner.controller),
             )
         }
     }
@@ -194,54 +220,17 @@ impl Intended<'_> {
     }
 }
 
-/// A rule's claim ends at `max_age`, or at the date in its keep tag if that is later.
-fn expired<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>, span: Span, rule: &OwnerRule) -> Known<Vec<(Span, Statement)>> {
-    let (vm, Some(max_age)) = (&case.vm, rule.max_age) else { return Ok(Vec::new()) };
-    let keep_tag = |at| Some(vm.at(at).tags.get(rule.keep_tag.as_deref().unwrap_or_default()).copied());
-
-    let mut phases = Vec::new();
-    for (span, keep) in stretches(span, vm.history.changes(), keep_tag) {
-        let kept_until = keep.and_then(end_of_keeping);
-        let since = (vm.born + max_age).max(kept_until.unwrap_or(Time::DAWN));
-        let Some(sight) = vm.seen_alive(inquiry, span.starting(since))? else { continue };
-        let unreadable = keep.filter(|_| kept_until.is_none());
-        let launched = vm.launch.map(|launch| Sight::of_event(launch).shows("Launched"));
-        let statement = Statement {
-            since,
-            confidence: Confidence::when(unreadable.is_none()),
-            reason: Some(Reason::Expired),
-            vms: vec![vm.id.clone()],
-            claims: Vec::new(),
-            summary: format!(
-                "{} has outlived the {} that the owner rule {} allows.",
-                vm.label(sight.at),
-                lapse(max_age),
-                rule.name
-            ),
-            next_step: match unreadable {
-                Some(value) => {
-                    format!("Do not delete it yet: its keep tag says {value:?}, which is no date such as 2030-01-31.")
-                }
-                None => clean_up(case, sight.at),
-            },
-            grounds: launched.into_iter().chain([sight.shows("Still alive")]).collect(),
-        };
-        phases.push((span.starting(sight.at), statement));
-    }
-    Ok(phases)
+fn explain(doubt: Doubt) -> String {
+    format!("{}; read the cluster that it is in", doubt.explain())
 }
 
-/// A date alone keeps the VM through that whole day.
-fn end_of_keeping(value: &str) -> Option<Time> {
-    let rest_of_day = if value.contains(':') { Duration::ZERO } else { Duration::from_hours(24) };
-    Some(Time::parse(value)? + rest_of_day)
-}
-
-fn clean_up(case: &Case, at: Time) -> String {
+pub(super) fn clean_up(case: &Case, at: Time) -> String {
     let place = [&case.vm.place.account, &case.vm.place.region].into_iter().filter(|part| !part.is_empty());
     let place = place.map(String::as_str).collect::<Vec<_>>().join(", ");
+    let id = case.vm.id.local();
+    let id = id.strip_prefix(&format!("{}/", case.vm.place.account)).unwrap_or(id);
     let terminate =
-        format!("terminate {}{}", case.vm.id.local(), if place.is_empty() { place } else { format!(" ({place})") });
+        format!("{} {id}{}", case.vm.provider.verb, if place.is_empty() { place } else { format!(" ({place})") });
     match case.holds_at(at).find(|hold| hold.claim.is_node()) {
         Some(node) => format!("It runs {}: drain that, then {terminate}.", node.claim.label()),
         None => format!("Check that nothing on it is needed, then {terminate}."),

@@ -54,7 +54,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
             ),
             None => (
                 format!("{label} was told to terminate at {since}, and its provider still shows it terminating."),
-                "Terminate it again. If it stays, only the provider's operators can end it.".into(),
+                format!("Try to {} it again. If it stays, only the provider's operators can end it.", vm.provider.verb),
             ),
         };
         Statement {
@@ -73,5 +73,5 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
 fn requested_at(claim: &Claim, at: Time) -> Option<Time> {
     let version = claim.at(at);
     let leaving = version.taints.iter().filter(|it| it.meaning.class == TaintClass::Leaving).map(|it| it.since);
-    leaving.chain(version.record.deletion_requested_at.map(Time::from)).min()
+    leaving.chain(version.dying_since).min()
 }

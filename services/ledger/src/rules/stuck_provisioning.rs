@@ -5,7 +5,7 @@ use crate::fold::{Claim, Link};
 use crate::timeline::{spans_where, stretches};
 use crate::view::{Confidence, Kind};
 use crate::vocabulary::Pointer;
-use crate::{Inquiry, Known};
+use crate::{Inquiry, Known, Time};
 
 pub fn find<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) -> Known<Found> {
     let is_waiting = |at| {
@@ -17,7 +17,11 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) -> Kno
 
     let mut phases = Vec::new();
     for span in spans_where(claim.span(), cuts, is_waiting) {
-        let due = claim.born + inquiry.policy.grace(Kind::StuckProvisioning, &claim.labels());
+        // A key that had a VM, and has none again, is that of a new record.
+        let is_reborn = claim.history.steps().any(|(at, it)| at < span.from && it.reading.vm != Pointer::Unset);
+        let record = claim.at(span.from).record;
+        let since = record.created_at.or(record.status_at).filter(|_| is_reborn).map_or(claim.born, Time::from);
+        let due = since + inquiry.policy.grace(Kind::StuckProvisioning, &claim.labels());
         let Some(sight) = claim.seen(inquiry, span.starting(due))? else { continue };
         phases.extend(stretches(span.starting(sight.at), claim.history.changes(), |at| {
             let record = claim.at(at).record;
@@ -27,12 +31,12 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) -> Kno
                 (message, _) => format!(" It says: {message}"),
             };
             Some(Statement {
-                since: claim.born,
+                since,
                 confidence: Confidence::Confirmed,
                 reason: None,
                 vms: Vec::new(),
                 claims: vec![claim.reference()],
-                summary: format!("{} has waited for a VM since {}.{complaint}", claim.label(), claim.born),
+                summary: format!("{} has waited for a VM since {since}.{complaint}", claim.label()),
                 next_step: format!("Mend what keeps the provider from giving it one (quota, capacity, constraints), or remove it. See: {}", claim.reading().inspect),
                 grounds: vec![sight.shows(&format!("{} has no VM", claim.label()))],
             })

@@ -65,7 +65,7 @@ impl From<&fold::Stain<'_>> for Taint {
     }
 }
 
-/// The claims that a VM has had by a time, ended ones too. Given a claim, that claim alone.
+/// The claims that a VM has had by a time, in any life, ended ones too. Given a claim, that claim alone.
 pub fn claims_on(inquiry: &Inquiry, subject: &Subject, at: Time) -> Known<Vec<Claim>> {
     if subject.kind() == SubjectKind::Claim {
         let Some(claim) = fold::Claim::load(inquiry, subject)?.filter(|claim| claim.born <= at) else {
@@ -75,9 +75,13 @@ pub fn claims_on(inquiry: &Inquiry, subject: &Subject, at: Time) -> Known<Vec<Cl
         let vm = links.iter().rfind(|link| link.span.from <= at).map(|link| &link.vm);
         return Ok(vec![Claim::of(&claim, at, vm, claim.cluster_name(inquiry)?)]);
     }
-    let case = Case::load(inquiry, subject)?;
-    let mut claims: Vec<_> =
-        case.holds_by(at).map(|hold| Claim::of(&hold.claim, at, Some(subject), case.cluster_name(at))).collect();
+    let mut claims = Vec::new();
+    for case in Case::lives(inquiry, subject)? {
+        claims.extend(case.holds_by(at).map(|hold| {
+            let own = hold.claim.label_of_cluster().filter(|_| hold.claim.reading().tagged_as.is_some());
+            Claim::of(&hold.claim, at, Some(subject), own.or_else(|| case.cluster_name(at)))
+        }));
+    }
     claims.sort_by(|one, other| (one.since, &one.id).cmp(&(other.since, &other.id)));
     claims.dedup();
     Ok(claims)

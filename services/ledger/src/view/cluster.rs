@@ -2,7 +2,7 @@
 
 use proto::Place;
 
-use crate::fold::{Cluster, clusters_of_scope};
+use crate::fold::{Cluster, clusters_of_scope, titles_of_scope};
 use crate::{Inquiry, Known, Subject, Time, event};
 
 /// A cluster whose end can be stated.
@@ -14,28 +14,47 @@ pub struct Retirable {
     pub region: String,
 }
 
-/// The tagged clusters that a scope's reads have turned out to be of.
+/// The names of the tagged clusters that a scope's reads have turned out to be of.
 pub fn clusters_read_as(inquiry: &Inquiry, scope: &str) -> Known<Vec<String>> {
-    Ok(clusters_of_scope(inquiry, scope)?.into_iter().map(String::from).collect())
+    Ok(titles_of_scope(inquiry, scope)?.into_iter().collect())
 }
 
-/// Where the tagged cluster of this name has been seen to hold VMs, by the reads of `scope` or of any.
-pub fn retirable(inquiry: &Inquiry, name: &str, scope: Option<&str>) -> Known<Vec<Retirable>> {
-    let cluster = Cluster::load(inquiry, name)?;
-    let scopes = cluster.scopes().into_iter().filter(|&it| scope.is_none_or(|scope| scope == it));
-    let places = scopes.flat_map(|scope| cluster.places(scope).into_iter().chain([Place::default()]));
-    Ok(places
-        .map(|Place { account, region, .. }| Retirable { subject: Subject::cluster(name), account, region })
-        .collect())
+/// The cluster that has this tag, wherever it has been seen to hold VMs.
+pub fn retirable_by_tag(inquiry: &Inquiry, tag: &str) -> Known<Vec<Retirable>> {
+    let cluster = Cluster::load(inquiry, tag)?;
+    Ok(cluster.scopes().into_iter().flat_map(|scope| retirable(&cluster, scope)).collect())
 }
 
-/// Whether the scope's cluster was stated to have ended by `at`, and has not been read since.
+/// The clusters that a scope's reads are of; else the scope itself.
+pub fn retirable_by_scope(inquiry: &Inquiry, scope: &str) -> Known<Vec<Retirable>> {
+    let mut found = Vec::new();
+    for tag in clusters_of_scope(inquiry, scope)? {
+        found.extend(retirable(&Cluster::load(inquiry, tag)?, scope));
+    }
+    if found.is_empty() {
+        found.push(Retirable { subject: Subject::scope(scope), account: String::new(), region: String::new() });
+    }
+    Ok(found)
+}
+
+fn retirable(cluster: &Cluster, scope: &str) -> Vec<Retirable> {
+    let places = cluster.places(scope).into_iter().chain([Place::default()]);
+    places
+        .map(|Place { account, region, .. }| Retirable { subject: Subject::cluster(&cluster.name), account, region })
+        .collect()
+}
+
+/// Whether the scope's cluster had ended by `at`, and has not been read since.
 pub fn is_retired(inquiry: &Inquiry, scope: &str, last_read: Time, at: Time) -> Known<bool> {
     let mut ends: Vec<Time> = inquiry.dossier(&Subject::scope(scope))?.events().map(event::time).collect();
+    let mut are_unlisted = Vec::new();
     for name in clusters_of_scope(inquiry, scope)? {
-        ends.extend(Cluster::load(inquiry, name)?.ends_of([scope].into()).map(event::time));
+        let cluster = Cluster::load(inquiry, name)?;
+        ends.extend(cluster.ends_of([scope].into()).map(event::time));
+        are_unlisted.push(cluster.dropped(inquiry, last_read, || Ok(None))?.is_some_and(|end| end.at <= at));
     }
-    Ok(ends.into_iter().any(|end| end <= at && last_read <= end + Cluster::DYING))
+    let is_unlisted = are_unlisted.into_iter().min().unwrap_or(false);
+    Ok(is_unlisted || ends.into_iter().any(|end| end <= at && last_read <= end + Cluster::DYING))
 }
 
 /// Whether any read tells of the tagged cluster, or its end has been stated.

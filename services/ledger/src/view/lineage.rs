@@ -10,7 +10,7 @@ use crate::{Inquiry, Known, Subject, Time, event};
 /// One link of a VM's lineage.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Ancestor {
-    /// `Principal`, `Controller`, `Cluster`, `VM`, or the kind of a group or a claim.
+    /// `Principal`, `Controller`, `Cluster`, `Model`, `VM`, or the kind of a group or a claim.
     pub kind: String,
     pub name: String,
     pub basis: LinkBasis,
@@ -28,7 +28,7 @@ pub enum LinkBasis {
 
 /// Principal, controller, cluster, group, claims, the VM and its Nodes, as far as each is known.
 pub fn lineage(inquiry: &Inquiry, vm: &Subject, at: Time) -> Known<Vec<Ancestor>> {
-    let case = Case::load(inquiry, vm)?;
+    let case = Case::at(inquiry, vm, at)?;
     let link = |kind: &str, name: &str, stated: bool, ended_at: Option<Time>| Ancestor {
         kind: kind.into(),
         name: name.into(),
@@ -45,8 +45,12 @@ pub fn lineage(inquiry: &Inquiry, vm: &Subject, at: Time) -> Known<Vec<Ancestor>
     let mut chain = Vec::from_iter(case.vm.launched_by().map(|principal| link("Principal", principal, true, None)));
     chain.extend(controller(inquiry, &case, at).map(|(name, stated)| link("Controller", name, stated, None)));
     if let Some(name) = case.cluster_name(at) {
-        let ended_at = Cluster::load(inquiry, &name)?.end_for(&case.vm).map(|(retirement, _)| event::time(retirement));
-        chain.push(link("Cluster", &name, true, ended_at));
+        let cluster = case.cluster(at).unwrap_or(&name);
+        let retired_at =
+            Cluster::load(inquiry, cluster)?.end_for(&case.vm).map(|(retirement, _)| event::time(retirement));
+        let unlisted_at = case.unlistings(inquiry, cluster)?.first().map(|(_, end)| end.at);
+        let kind = case.vm.at(at).origin.owner.map_or("Cluster", |owner| owner.cluster_kind);
+        chain.push(link(kind, &name, true, retired_at.or(unlisted_at)));
     }
     if let Some(group) = case.group(at) {
         let records = group_records(inquiry, group, case.cluster(at))?;

@@ -8,7 +8,7 @@ mod timeline;
 mod vm;
 
 pub use claim::{Claim, ClaimRef, Taint, claims_on};
-pub use cluster::{Retirable, clusters_read_as, is_accounted_for, is_retired, retirable};
+pub use cluster::{Retirable, clusters_read_as, is_accounted_for, is_retired, retirable_by_scope, retirable_by_tag};
 pub use finding::{Confidence, Finding, Ground, Kind, Reason};
 pub use lineage::{Ancestor, LinkBasis, lineage};
 pub use timeline::{Moment, timeline};

@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use proto::{Change, Event};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -38,10 +40,10 @@ pub fn timeline(inquiry: &Inquiry, subject: &Subject, at: Time) -> Known<Vec<Mom
             moments = of_claim(inquiry, &claim)?;
         }
     } else {
-        let mut case = Case::load(inquiry, subject)?;
-        moments = of_vm(inquiry, &case.vm)?;
-        case.holds.dedup_by(|one, other| one.claim.id == other.claim.id);
-        for hold in &case.holds {
+        let lives = Case::lives(inquiry, subject)?;
+        moments = lives.iter().flat_map(|case| of_vm(&case.vm)).collect();
+        let mut told = BTreeSet::new();
+        for hold in lives.iter().flat_map(|case| &case.holds).filter(|hold| told.insert(&hold.claim.id)) {
             moments.extend(of_claim(inquiry, &hold.claim)?);
         }
     }
@@ -50,23 +52,24 @@ pub fn timeline(inquiry: &Inquiry, subject: &Subject, at: Time) -> Known<Vec<Mom
     Ok(moments)
 }
 
-fn of_vm<'w>(inquiry: &Inquiry<'w>, vm: &Vm<'w>) -> Known<Vec<Moment>> {
+fn of_vm(vm: &Vm) -> Vec<Moment> {
     let moment = |at, kind, text| Moment::new(at, kind, vm.id.as_str(), text);
     let mut moments = Vec::new();
     if let Some(at) = vm.launched_at.filter(|_| vm.launch.is_none()) {
-        moments.push(moment(at, "allocated", "launched, as a listing later said".into()));
+        moments.push(moment(at, "allocated", "launched, as its provider later said".into()));
     }
     let mut before: Option<&Snapshot> = None;
-    for (at, event) in vm.presence.moments(inquiry)? {
+    for &(at, event) in &vm.moments {
         let text = if event::is_shared(event) { news(before, vm.at(at)) } else { Some(event::describe(event)) };
         moments.extend(text.map(|text| moment(at, event::kind(event), text).shown_by(event)));
         before = Some(vm.at(at));
     }
     if let Some(end) = vm.end.as_ref().filter(|end| !end.stated) {
-        let ground = end.evidence.shows("taken as ended, being missed");
+        let why = if end.at == vm.window.until { "in other hands" } else { "missed" };
+        let ground = end.evidence.shows(&format!("taken as ended, being {why}"));
         moments.push(Moment { event: Some(ground.event), ..moment(end.at, "missed", ground.text) });
     }
-    Ok(moments)
+    moments
 }
 
 /// What a sighting says that was not known.
@@ -102,12 +105,12 @@ fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Moment>> 
             let shown = moment(time, kind, text).shown_by(event);
             Moment { by: shown.by.clone().filter(|_| at.since(time).as_secs() < 5), ..shown }
         };
-        let (record, taints) = before.replace((now.record, now.taints.as_slice())).unzip();
-        let taints = taints.unwrap_or_default();
-        match record {
+        let before = before.replace(now);
+        let taints = before.map_or(&[][..], |it| &it.taints);
+        match before.map(|it| it.record) {
             None if now.record.created_at.is_some() => moments.push(dated(claim.born, "claimed", "created")),
             None => moments.push(dated(at, "claimed", "first seen")),
-            Some(record) if record.phase != now.record.phase => {
+            Some(record) if record.phase != now.record.phase && !now.record.phase.is_empty() => {
                 moments.push(dated(at, "claimed", &format!("is {}", now.record.phase)))
             }
             Some(_) => {}
@@ -116,9 +119,8 @@ fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Moment>> 
         moments.extend(added.map(|stain| dated(stain.since, "tainted", &format!("tainted {}", describe(stain)))));
         let removed = taints.iter().filter(|stain| !has(&now.taints, stain));
         moments.extend(removed.map(|stain| dated(at, "untainted", &format!("lost the taint {}", describe(stain)))));
-        let requested =
-            now.record.deletion_requested_at.filter(|_| record.is_none_or(|it| it.deletion_requested_at.is_none()));
-        moments.extend(requested.map(|time| dated(time.into(), "deleting", "marked for deletion")));
+        let requested = now.dying_since.filter(|_| before.is_none_or(|it| it.dying_since.is_none()));
+        moments.extend(requested.map(|time| dated(time, "deleting", "marked for deletion")));
     }
     if let Some(end) = &claim.end {
         let ground = end.evidence.shows("ended");

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
@@ -24,6 +24,8 @@ pub struct Vm {
     pub cluster: Option<String>,
     pub team: Option<String>,
     pub instance_type: Option<String>,
+    /// The hypervisor that it runs on, where its provider tells.
+    pub host: Option<String>,
     pub addresses: Vec<String>,
     pub tags: BTreeMap<String, String>,
     pub roles: Vec<String>,
@@ -61,11 +63,17 @@ pub enum State {
     Unknown,
     Terminating,
     Terminated,
+    /// A machine that nobody holds, and that can be handed out again.
+    Free,
 }
 
 impl State {
     pub fn is_alive(self) -> bool {
-        !matches!(self, Self::Terminating | Self::Terminated)
+        self != Self::Terminating && !self.is_gone()
+    }
+
+    pub(crate) fn is_gone(self) -> bool {
+        matches!(self, Self::Terminated | Self::Free)
     }
 }
 
@@ -79,6 +87,7 @@ impl From<proto::State> for State {
             proto::State::Failed => Self::Failed,
             proto::State::Terminating => Self::Terminating,
             proto::State::Terminated => Self::Terminated,
+            proto::State::Free => Self::Free,
         }
     }
 }
@@ -115,16 +124,22 @@ pub enum Standing {
 impl Vm {
     /// The VM at a time when its standing, if it was alive, was as given.
     pub fn at(inquiry: &Inquiry, id: &Subject, at: Time, standing: Option<Standing>) -> Known<Self> {
-        let case = Case::load(inquiry, id)?;
+        let lives = Case::lives(inquiry, id)?;
+        let begun = &lives[..lives.partition_point(|case| case.vm.window.from <= at).max(1)];
+        let case = &begun[begun.len() - 1];
         let (vm, now) = (&case.vm, case.vm.at(at));
+        let is_deleted = || Ok(vm.missed(inquiry, vm.born, || Ok(None))?.is_some_and(|end| end.at <= at));
         let state = match vm.state_at(at) {
-            State::Terminating if vm.gone_at(inquiry)? <= at => State::Terminated,
+            State::Terminating | State::Free if is_deleted()? => State::Terminated,
             state => state,
         };
-        let end = vm.end.as_ref().filter(|end| end.at <= at);
+        // A machine that was free when it was first seen has not had a life yet.
+        let was_held = |case: &&Case| case.vm.history.first().state != State::Free;
+        let end = vm.end.as_ref().filter(|end| end.at <= at && was_held(&case));
+        let aliases: BTreeSet<&str> = lives.iter().flat_map(|case| case.vm.aliases()).collect();
         Ok(Self {
             id: id.to_string(),
-            life: 1,
+            life: begun.iter().filter(was_held).count().max(1) as u32,
             provider: id.prefix().into(),
             name: now.name().map(String::from),
             state,
@@ -135,6 +150,7 @@ impl Vm {
             cluster: case.cluster_name(at),
             team: inquiry.policy.team(&now.tags),
             instance_type: known(now.instance_type),
+            host: known(now.host),
             addresses: now.addresses.to_vec(),
             tags: now.tags.iter().map(|(&key, &value)| (key.into(), value.into())).collect(),
             roles: case.roles(at),
@@ -142,7 +158,7 @@ impl Vm {
             launched_by: vm.launched_by().map(String::from),
             ended_at: end.map(|end| end.at),
             ended_by: end.and_then(|end| end.by.clone()),
-            aliases: vm.aliases().into_iter().map(String::from).collect(),
+            aliases: aliases.into_iter().map(String::from).collect(),
         })
     }
 }

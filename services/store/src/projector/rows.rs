@@ -9,7 +9,7 @@ use crate::{Error, Result};
 #[derive(Default)]
 pub struct RowChanges {
     outdated: Vec<Cell>,
-    vms: Vec<[Cell; 12]>,
+    vms: Vec<[Cell; 13]>,
     claims: Vec<[Cell; 9]>,
     findings: Vec<[Cell; 13]>,
 }
@@ -19,7 +19,14 @@ impl RowChanges {
         self.outdated.extend(had_rows.then(|| subject.as_str().into()));
         for it in rows.vms {
             let (standing, unread) = (it.standing.map(|it| it.to_string()), it.unread.map(String::from));
-            let own = [it.ended_at.into(), it.scope.into(), standing.into(), it.group.into(), unread.into()];
+            let own = [
+                it.ended_at.into(),
+                it.scope.into(),
+                standing.into(),
+                it.group.into(),
+                unread.into(),
+                it.cluster_id.into(),
+            ];
             self.vms.push(row(subject, it.span, it.facets, own));
         }
         for it in rows.claims {

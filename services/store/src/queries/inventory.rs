@@ -1,6 +1,6 @@
 //! VMs and claims.
 
-use ledger::view::{Claim, Standing, Vm};
+use ledger::view::{Claim, Retirable, Standing, Vm};
 use ledger::{Subject, Time};
 
 use super::{Filter, Snapshot, from_json};
@@ -81,11 +81,20 @@ impl Snapshot {
         rows.iter().map(|(json,)| from_json(json)).collect()
     }
 
-    /// One VM from each scope in which a cluster of this name has had any.
-    pub async fn samples_of_cluster(&mut self, cluster: &str) -> Result<Vec<Vm>> {
-        let sql =
-            Sql::new("SELECT min(subject) FROM vm_spans").with(" WHERE cluster = ", cluster).text(" GROUP BY scope");
-        let ids: Vec<(String,)> = sql.fetch(&mut self.transaction).await?;
-        self.ask_each(&ids, |inquiry, (id,)| Vm::at(inquiry, &id.as_str().into(), Time::LATEST, None)).await
+    /// Each cluster of this name or id, once for each scope in which it has had VMs.
+    pub async fn clusters_called(&mut self, name: &str) -> Result<Vec<Retirable>> {
+        let sql = Sql::new("SELECT coalesce(cluster_id, cluster), min(subject) FROM vm_spans")
+            .with(" WHERE cluster = ", name);
+        let sql = sql.with(" OR cluster_id = ", name).text(" GROUP BY 1, scope");
+        let samples: Vec<(String, String)> = sql.fetch(&mut self.transaction).await?;
+        self.ask_each(&samples, |inquiry, (cluster, id)| {
+            let Vm { account, region, .. } = Vm::at(inquiry, &id.as_str().into(), Time::LATEST, None)?;
+            Ok(Retirable {
+                subject: Subject::cluster(cluster),
+                account: account.unwrap_or_default(),
+                region: region.unwrap_or_default(),
+            })
+        })
+        .await
     }
 }

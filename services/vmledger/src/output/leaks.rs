@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use api::{Balance, Gap, GapKind, Leaks, Source, Sources};
 use ledger::count;
+use ledger::listing::{CLUSTERS, VMS};
 use ledger::view::{Finding, Kind};
 
 use super::text::{Text, aligned, joined, or_dash};
@@ -11,6 +12,8 @@ use super::{EMPTY_LEDGER, Printable};
 
 /// `sources` lists the rest.
 const MOST_GAPS: usize = 5;
+/// More orphans than this of one cause are one row.
+const MOST_REPEATS: usize = 5;
 
 impl Printable for Leaks {
     const COLUMNS: &[&str] = &[
@@ -39,8 +42,9 @@ impl Printable for Leaks {
         }
         let storms: BTreeSet<&String> =
             findings.iter().filter(|it| it.kind == Kind::LaunchStorm).map(|it| &it.id).collect();
-        let shown: Vec<&Finding> =
+        let mut shown: Vec<&Finding> =
             findings.iter().filter(|it| it.parent.as_ref().is_none_or(|parent| !storms.contains(parent))).collect();
+        shown.sort_by_key(|it| (it.opened_at, &it.cluster));
 
         let header = ["ID", "KIND", "CLUSTER", "VMS", "AGE", "CONFIDENCE", ""].map(String::from);
         let rows = shown.iter().map(|it| {
@@ -59,19 +63,44 @@ impl Printable for Leaks {
         text.line(
             &lines.next().filter(|_| !shown.is_empty()).unwrap_or_else(|| none_found(coverage.is_blind()).into()),
         );
-        for (finding, line) in shown.into_iter().zip(lines) {
-            text.line(&line);
-            text.prose("  ", &finding.summary);
-            match (finding.closed_at, finding.kind) {
-                (Some(_), _) => {}
-                (None, Kind::LaunchStorm) => text.prose("  ", &format!("Next: vmledger show {}", finding.id)),
-                (None, _) => text.prose("  ", &format!("Next: {}", finding.next_step)),
+        for alike in shown.chunk_by(|one, other| are_alike(one, other)) {
+            for (index, (finding, line)) in alike.iter().zip(lines.by_ref()).enumerate() {
+                if index == 0 || alike.len() <= MOST_REPEATS {
+                    text.line(&line);
+                    explain(text, finding);
+                }
+            }
+            if let Some(cluster) = alike[0].cluster.as_ref().filter(|_| alike.len() > MOST_REPEATS) {
+                let cluster = shlex::try_quote(cluster).unwrap_or_default();
+                text.prose(
+                    "  ",
+                    &format!(
+                        "And {} more like it: vmledger vms --standing orphaned --cluster {cluster}",
+                        alike.len() - 1
+                    ),
+                );
             }
         }
 
         text.gap();
         text.prose("", &format!("{}  {}", balance(self.balance), reads(text, &coverage.sources)));
         gaps(text, &coverage.gaps, MOST_GAPS);
+    }
+}
+
+fn are_alike(one: &Finding, other: &Finding) -> bool {
+    let is_open_orphan = |it: &Finding| it.kind == Kind::Orphan && it.cluster.is_some() && status(it).is_empty();
+    let are_of_one_cause =
+        (&one.cluster, one.reason, one.confidence) == (&other.cluster, other.reason, other.confidence);
+    is_open_orphan(one) && is_open_orphan(other) && are_of_one_cause
+}
+
+fn explain(text: &mut Text, finding: &Finding) {
+    text.prose("  ", &finding.summary);
+    match (finding.closed_at, finding.kind) {
+        (Some(_), _) => {}
+        (None, Kind::LaunchStorm) => text.prose("  ", &format!("Next: vmledger show {}", finding.id)),
+        (None, _) => text.prose("  ", &format!("Next: {}", finding.next_step)),
     }
 }
 
@@ -107,15 +136,14 @@ fn balance(Balance { claimed, orphaned, pending, uncovered, unowned }: Balance) 
 fn reads(text: &Text, sources: &[Source]) -> String {
     let sources = || sources.iter().filter(|source| !source.retired);
     // An account's scopes differ only after a slash, by their region.
-    let scopes = |of_vms| {
-        let sources = sources().filter(|it| (it.kind == ledger::listing::VMS) == of_vms);
-        sources.map(|it| it.scope.split('/').next()).collect::<BTreeSet<_>>().len()
-    };
+    let accounts: BTreeSet<_> = sources().filter(|it| it.kind == VMS).map(|it| it.scope.split('/').next()).collect();
+    let clusters: BTreeSet<_> =
+        sources().filter(|it| it.kind != VMS && it.kind != CLUSTERS).map(|it| &it.scope).collect();
     match sources().map(|source| source.last_read_at).min() {
         Some(oldest) => format!(
             "Read: {}, {}; the oldest read is {} old.",
-            count(scopes(true), "account"),
-            count(scopes(false), "cluster"),
+            count(accounts.len(), "account"),
+            count(clusters.len(), "cluster"),
             text.age(oldest)
         ),
         None => "Read: no listing.".into(),

@@ -89,6 +89,8 @@ fn describe_vm(text: &mut Text, vm: &Vm) {
         ("State", listed(&[&Some(vm.state.to_string()), &vm.standing.map(|it| it.to_string())])),
         ("Place", listed(&[&vm.account, &vm.region])),
         ("Type", vm.instance_type.clone()),
+        ("Host", vm.host.clone()),
+        ("Life", (vm.life > 1).then(|| vm.life.to_string())),
         ("Team", vm.team.clone()),
         ("Roles", Some(vm.roles.join(", "))),
         ("Addresses", Some(vm.addresses.join(", "))),

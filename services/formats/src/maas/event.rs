@@ -1,0 +1,70 @@
+//! `maas PROFILE events query`.
+
+use chrono::NaiveDateTime;
+use proto::{Actor, Change, Event, State, StateChanged, Terminated, Vm};
+use serde_json::Value;
+
+use super::machine::state_of;
+use super::{place, vm};
+use crate::context::{Context, Stamp, Verdict};
+use crate::lenient::Lenient;
+use crate::{Cause, local_time};
+
+const FIELDS: &[&str] = &["id", "node", "hostname", "created", "type", "description", "username"];
+
+pub fn read(event: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    FIELDS[..5].iter().all(|field| event.get(field).is_some()).then(|| emit(event, context))
+}
+
+fn emit(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
+    let description = event.text("description");
+    // Power events are left out, because a free machine is switched on and off too.
+    let status = match event.text("type") {
+        "Node changed status" => description.split('\'').nth(3).unwrap_or_default(),
+        "User acquiring node" => "Allocated",
+        "User releasing node" => "Releasing",
+        "Released" => "Ready",
+        status @ ("Deploying" | "Deployed" | "Releasing" | "Ready") => status,
+        _ => "",
+    };
+    let site = context.options.site();
+    let (Some(state), Some(subject)) = (state_of(status), vm(&site, &event.scalar("node"))) else {
+        return Ok(Verdict::Unrelated);
+    };
+    let created = NaiveDateTime::parse_from_str(event.text("created"), "%a, %d %b. %Y %H:%M:%S")
+        .map_err(|_| event.unexpected("created", "a time such as Fri, 07 Dec. 2018 20:11:08"))?;
+    let at = local_time::resolve(created, context.options);
+
+    let owner = description.split_once("(to ").and_then(|(_, rest)| rest.strip_suffix(')')).unwrap_or_default();
+    let record = Vm {
+        state: state.into(),
+        name: event.scalar("hostname"),
+        owner: owner.into(),
+        without_tags: true,
+        ..Vm::default()
+    };
+    let change = match state {
+        _ if status == "Allocated" => Change::Allocated(record.into()),
+        State::Terminating => {
+            Change::Terminated(Terminated { in_progress: true, vm: Some(record.into()), ..Terminated::default() })
+        }
+        _ => Change::StateChanged(StateChanged {
+            state: state.into(),
+            vm: Some(record.into()),
+            ..StateChanged::default()
+        }),
+    };
+    let user = [owner, event.text("username")].into_iter().find(|user| !matches!(*user, "" | "unknown"));
+    let stamp = Stamp {
+        source: "maas-events",
+        // A MAAS that is installed anew counts from 1 again.
+        id: format!("{}@{}", event.scalar("id"), event.text("created")),
+        at: Some(at),
+        actor: user.map(|user| Actor { principal: user.into(), ..Actor::default() }),
+        place: place(&site),
+        ..Stamp::default()
+    };
+    let sequence = event["id"].as_u64().unwrap_or_default();
+    context.emit(Event { sequence, ..stamp.event(subject, change) }, &event.excerpt(FIELDS));
+    Ok(Verdict::Used)
+}

@@ -1,0 +1,98 @@
+//! Nova's notifications, versioned and legacy, with or without oslo's wrapping.
+
+use proto::{Actor, Change, Place, State, StateChanged, Terminated, Vm};
+use serde_json::{Value, json};
+
+use super::{nova, vm};
+use crate::Cause;
+use crate::context::{Context, Stamp, Verdict};
+use crate::lenient::Lenient;
+
+/// The request's context is not among them, because old releases put a token there.
+const EVIDENCE: &[&str] = &[
+    "uuid",
+    "instance_id",
+    "display_name",
+    "state",
+    "task_state",
+    "state_description",
+    "tenant_id",
+    "user_id",
+    "action_initiator_user",
+    "request_id",
+    "created_at",
+    "deleted_at",
+    "metadata",
+];
+
+pub fn read(message: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    if let Some(wrapped) = message.get("oslo.message") {
+        return Some(context.nested(wrapped.text("").as_bytes()));
+    }
+    let (event_type, payload) = (message.get("event_type")?.as_str()?, message.get("payload")?);
+    let Some(action) = event_type.trim_start_matches("compute.").strip_prefix("instance.") else {
+        return Some(Ok(Verdict::Unrelated));
+    };
+    Some(emit(message, action, unwrapped(payload), context))
+}
+
+fn unwrapped(object: &Value) -> &Value {
+    object.get("nova_object.data").unwrap_or(object)
+}
+
+/// The payload is the server as it is, so a `.start` does not say that its action has happened.
+fn emit(message: &Value, action: &str, server: &Value, context: &mut Context) -> Result<Verdict, Cause> {
+    let subject = match server.first_text(&["uuid", "instance_id", "request_spec.instance_properties.uuid"]) {
+        "" if action.ends_with(".error") => return Ok(Verdict::Unrelated),
+        id => vm(id).ok_or_else(|| server.unexpected("uuid", "a server's UUID"))?,
+    };
+    let state = match nova::state(server.text("state"), server.first_text(&["task_state", "state_description"])) {
+        State::Provisioning if action == "create.error" => State::Failed,
+        state => state,
+    };
+    let of_payload =
+        ["created_at", "launched_at", "updated_at", "terminated_at", "deleted_at"].map(|it| server.time(it));
+    let sent_at = message.time("timestamp").or_else(|| message.time("metadata.timestamp"));
+    let at =
+        sent_at.or(of_payload.into_iter().max().flatten()).map_or_else(|| message.required_time("timestamp"), Ok)?;
+
+    let record = Box::new(Vm {
+        state: state.into(),
+        name: server.scalar("display_name"),
+        tags: server.map("metadata"),
+        without_tags: !server.has("metadata"),
+        addresses: nova::addresses(&json!([server["ip_addresses"], server["fixed_ips"]])),
+        instance_type: [unwrapped(&server["flavor"]).text("name"), server.text("instance_type")].concat(),
+        key_name: server.scalar("key_name"),
+        system_uuid: subject.local().into(),
+        launched_at: server.time("created_at").map(Into::into),
+        owner: server.text("user_id").into(),
+        host: server.text("host").into(),
+        ..Vm::default()
+    });
+    let change = match state {
+        State::Terminating | State::Terminated => Change::Terminated(Terminated {
+            in_progress: state == State::Terminating,
+            vm: Some(record),
+            ..Terminated::default()
+        }),
+        _ if action == "create.start" => Change::Allocated(record),
+        _ => Change::StateChanged(StateChanged { state: state.into(), vm: Some(record), ..StateChanged::default() }),
+    };
+    let user = [server.text("action_initiator_user"), message.first_text(&["_context_user_id", "_context.user_id"])];
+    let stamp = Stamp {
+        source: "nova",
+        id: message.first_text(&["message_id", "metadata.message_id"]).into(),
+        at: Some(at),
+        actor: user
+            .into_iter()
+            .find(|user| !user.is_empty())
+            .map(|user| Actor { principal: user.into(), ..Actor::default() }),
+        place: Some(Place { account: server.text("tenant_id").into(), ..Place::default() }),
+        ..Stamp::default()
+    };
+    let mut excerpt = message.excerpt(&["event_type", "message_id", "publisher_id", "timestamp"]);
+    excerpt["payload"] = server.excerpt(EVIDENCE);
+    context.emit(stamp.event(subject, change), &excerpt);
+    Ok(Verdict::Used)
+}

@@ -1,0 +1,56 @@
+//! What each source's module tells the rest of this crate.
+
+use ledger::Subject;
+use ledger::vocabulary::{Description, Origin, Provider, Reading};
+use proto::{Place, Resource};
+use serde_json::Value;
+
+use crate::Cause;
+use crate::context::{Context, Verdict};
+
+pub struct Source {
+    /// The keys of the arrays in which it keeps many records. Those are read one by one, and the envelope after them.
+    pub lists: &'static [&'static str],
+    /// Whether a record is plainly of this source and not about VMs, so that it need not be parsed.
+    pub is_unrelated: fn(&[u8]) -> bool,
+    /// `None` if the record is not of this source.
+    pub read: fn(&Value, &mut Context) -> Option<Result<Verdict, Cause>>,
+    pub sheets: &'static [Sheet],
+    pub screens: &'static [Screen],
+    pub provider: Option<Provider>,
+    /// Adds what it knows of a VM's tags and launch to what the sources before it have said.
+    pub origin: fn(&Description, Origin) -> Origin,
+    /// The scope whose listings would show one of its provider's VMs.
+    pub scope: fn(&Subject, &Place) -> Option<String>,
+    /// What one of its records means.
+    pub reading: fn(&Resource) -> Option<Reading>,
+}
+
+impl Source {
+    pub const SILENT: Self = Self {
+        lists: &[],
+        is_unrelated: |_| false,
+        read: |_, _| None,
+        sheets: &[],
+        screens: &[],
+        provider: None,
+        origin: |_, origin| origin,
+        scope: |_, _| None,
+        reading: |_| None,
+    };
+}
+
+/// A kind of CSV file. Its columns go by the letters and digits of their headers, in lower case.
+pub struct Sheet {
+    /// Those that tell it from any other.
+    pub columns: &'static [&'static str],
+    pub read: fn(&Value, &mut Context) -> Result<Verdict, Cause>,
+}
+
+/// Output that is laid out for people, and leaves out what the ledger needs.
+pub struct Screen {
+    /// Words that its heading has.
+    pub words: &'static [&'static str],
+    /// What to run in its place.
+    pub command: &'static str,
+}

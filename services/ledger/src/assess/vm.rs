@@ -1,0 +1,80 @@
+//! The rows and notes of a VM, over all its lives.
+
+use std::collections::BTreeMap;
+
+use super::{Facets, Outcome, Rows, VmSpan, finding_spans};
+use crate::fold::{Case, standings};
+use crate::timeline::stretches;
+use crate::view::{Kind, Standing};
+use crate::wording::known;
+use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic, rules};
+
+pub fn assess(inquiry: &Inquiry, id: &Subject) -> Known<Outcome> {
+    let parents: Vec<(Span, &str)> = inquiry
+        .notes(Topic::Inbox(id.clone()))?
+        .iter()
+        .filter_map(|note| match note {
+            Note::Parent { storm, span } => Some((*span, storm.as_str())),
+            _ => None,
+        })
+        .collect();
+
+    let (mut rows, mut notes) = (Rows::default(), Vec::new());
+    // Lives share their findings' ids, so at any time the latest that has a kind speaks for it.
+    let mut spoken: BTreeMap<Kind, Vec<Span>> = BTreeMap::new();
+    for case in Case::lives(inquiry, id)?.iter().rev() {
+        let verdict = rules::on_vm(inquiry, case)?;
+        let standings = standings(inquiry, case, &verdict.orphaned)?;
+        rows.vms.extend(vm_spans(inquiry, case, &standings));
+        notes.extend(own_notes(case).chain(rules::launch_notes(case, &verdict.findings, &standings)));
+        for found in verdict.findings {
+            let spoken = spoken.entry(found.kind).or_default();
+            let found = found.except(spoken);
+            spoken.extend(found.spans());
+            let parents = if found.kind.is_waste() { parents.as_slice() } else { &[] };
+            rows.findings.extend(finding_spans(&found, parents, |at| facets(inquiry, case, at)));
+        }
+    }
+    Ok((rows, notes))
+}
+
+fn own_notes(Case { vm, .. }: &Case) -> impl Iterator<Item = (Topic, Note)> {
+    let claim_names = vm.history.steps().filter_map(|(_, it)| it.origin.claim_name.clone()).map(Topic::ClaimName);
+    let topics = vm.aliases().into_iter().map(Topic::alias).chain(claim_names);
+    let origin = &vm.history.last().origin;
+    let registry = origin.cluster.clone().map(Topic::Cluster).zip(origin.registry.clone().map(Note::Registry));
+    topics.map(|topic| (topic, Note::Member(vm.id.clone()))).chain(registry)
+}
+
+pub fn facets(inquiry: &Inquiry, case: &Case, at: Time) -> Facets {
+    Facets {
+        provider: known(case.vm.id.prefix()),
+        account: known(&case.vm.place.account),
+        cluster: case.cluster_name(at),
+        team: inquiry.policy.team(&case.vm.at(at).tags),
+    }
+}
+
+fn vm_spans(inquiry: &Inquiry, case: &Case, standings: &[(Span, Standing)]) -> Vec<VmSpan> {
+    let vm = &case.vm;
+    let cuts = case.changes().into_iter().chain(standings.iter().map(|(span, _)| span.from));
+    let spans = stretches(vm.window.starting(vm.born), cuts, |at| {
+        let standing = standings.iter().rfind(|(span, _)| span.from <= at).map(|&(_, standing)| standing);
+        let owner = vm.at(at).origin.owner.filter(|_| standing == Some(Standing::Uncovered));
+        let unread = owner.and_then(|owner| owner.claims).map(|claims| claims.listed_as);
+        let cluster_id = case.cluster(at).filter(|cluster| case.has_title(cluster)).map(String::from);
+        Some((facets(inquiry, case, at), standing, case.group(at).map(|group| group.name.clone()), unread, cluster_id))
+    });
+    let (ended_at, scope) = (vm.alive().until, (inquiry.vocabulary.scope)(&vm.id, &vm.place));
+    let row = |(span, (facets, standing, group, unread, cluster_id))| VmSpan {
+        span,
+        ended_at,
+        facets,
+        scope: scope.clone(),
+        standing,
+        group,
+        unread,
+        cluster_id,
+    };
+    spans.into_iter().map(row).collect()
+}

@@ -113,7 +113,7 @@ fn each_way_to_end_is_final() {
     let scaled_in = json!({"EC2InstanceId": "i-1", "AutoScalingGroupName": "web", "ActivityId": "a"});
     for end in [
         vm().termination(at("09:00")),
-        call("BidEvictedEvent", at("09:00")).with(json!({"serviceEventDetails": {"instanceIdSet": ["i-1"]}})),
+        vm().eviction(at("09:00")),
         event_bridge(
             "EC2 Instance State-change Notification",
             at("09:00"),

@@ -102,7 +102,7 @@ fn a_model_that_its_controller_no_longer_lists_leaves_orphans() {
 #[test]
 fn only_its_own_controllers_list_can_lack_a_model() {
     let others = models(&[Model::new("other", 2)]);
-    let elsewhere: Value = serde_json::from_str(&others.to_string().replace("cccccccc", "eeeeeeee")).unwrap();
+    let elsewhere = models(&[Model { controller: "elsewhere", ..Model::new("other", 2) }]);
     for (list, flag, expected) in [(&elsewhere, "--complete", 0), (&others, "", 2)] {
         let ledger = on_maas();
         ledger.import(list, &format!("{flag} --observed-at {}", at("08:01")));

@@ -49,7 +49,11 @@ fn each_status_has_its_state() {
         (16, json!("juju"), "on", "running"),
     ] {
         let ledger = Ledger::new();
-        ledger.import(ready(ID).with(json!({"status": status, "owner": owner, "power_state": power})), "");
+        ledger.import(
+            ready(ID)
+                .with(json!({"status": status.to_string(), "node_type": 0.0, "owner": owner, "power_state": power})),
+            "",
+        );
         assert_eq!(ledger.vm(ID)["state"], state, "{status}");
     }
 }

@@ -22,3 +22,4 @@ mod maas;
 mod openstack;
 mod order;
 mod sheets;
+mod simulator;

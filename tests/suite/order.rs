@@ -151,6 +151,13 @@ async fn answers(ledger: &Embedded, times: &[Time]) -> Vec<Value> {
         for id in vms.column("id") {
             answers.push(ledger.get(&format!("/v1/vms/{id}?at={at}")).await);
         }
+        for (standing, count) in leaks["balance"].as_object().unwrap() {
+            assert_eq!(
+                *count,
+                vms.column("standing").iter().filter(|&it| it == standing).count(),
+                "{standing} at {at}"
+            );
+        }
         let claims = ledger.get(&format!("/v1/claims?at={at}")).await;
         answers.extend([leaks["items"].take(), leaks["balance"].take(), vms, claims]);
     }

@@ -57,13 +57,14 @@ fn history() -> Vec<Value> {
 }
 
 /// The sheet as it was downloaded, and as spreadsheets save it.
-fn forms(rows: &[Vec<String>]) -> [String; 4] {
+fn forms(rows: &[Vec<String>]) -> [String; 5] {
     let shouting = [vec![rows[0].iter().map(|header| header.to_uppercase()).collect()], rows[1..].to_vec()].concat();
     [
         sheet(b',', rows),
         format!("\u{feff}sep=;\r\nOur incident;;\r\n;;\r\n{};;;\r\n", sheet(b';', rows).replace('\n', "\r\n")),
         sheet(b'\t', &shouting),
         sheet(b',', rows).repeat(2),
+        format!("\"Note\": old line ends\r{}", sheet(b',', rows).replace('\n', "\r")),
     ]
 }
 

@@ -12,7 +12,7 @@ INSERT INTO progress VALUES (0);
 
 CREATE TABLE subjects (
     subject TEXT NOT NULL UNIQUE,
-    -- Its events that stand, and the reads at which it changed.
+    -- Its events that stand, and the reads at which it changed, as LZ4.
     dossier BLOB NOT NULL,
     -- What its last assessment wrote to the other tables.
     trace   BLOB NOT NULL
@@ -109,8 +109,26 @@ CREATE TABLE vm_spans (
     PRIMARY KEY (subject, since)
 ) STRICT, WITHOUT ROWID;
 
-CREATE INDEX vm_spans_by_end ON vm_spans (ended_at);
 CREATE INDEX vm_spans_by_group ON vm_spans (launch_group) WHERE launch_group IS NOT NULL;
+
+-- What alive VMs are counted by.
+CREATE TABLE sorts (
+    -- A hash of the rest.
+    sort     INTEGER PRIMARY KEY,
+    provider TEXT,
+    account  TEXT,
+    cluster  TEXT,
+    team     TEXT,
+    standing TEXT NOT NULL,
+    scope    TEXT,
+    unread   TEXT
+) STRICT;
+
+-- How the count of each sort changed in a period.
+CREATE TABLE balance (
+    period  INTEGER PRIMARY KEY,
+    changes BLOB NOT NULL
+) STRICT;
 
 CREATE TABLE claim_spans (
     subject  TEXT NOT NULL,

@@ -8,10 +8,9 @@ use proto::{Actor, Change, Event, Evidence, Place};
 use serde_json::Value;
 
 use crate::reader::Outcome;
-use crate::{Cause, Draft, Limit, Options, Refusal, SOURCES};
+use crate::source::Glance;
+use crate::{Cause, Draft, Limit, Options, Refusal, SOURCES, syntax};
 
-/// Events leave in groups of about this many, so that memory stays flat however long the file.
-const EVENTS_AT_ONCE: usize = 512;
 /// Keeps every event well within one message of any log.
 const LONGEST_EVIDENCE: usize = 64 * 1024;
 /// A file of nothing but bad records should not fill the screen, or the memory.
@@ -31,8 +30,7 @@ pub struct Context<'a> {
     file: &'a str,
     outcome: Outcome,
     unknown_records: Vec<u64>,
-    events: Vec<Event>,
-    sink: &'a mut dyn FnMut(Vec<Event>),
+    sink: &'a mut dyn FnMut(Event),
     depth: u8,
     held: BTreeMap<&'static str, (Vec<Held>, Settle)>,
     /// The number of the held record that is being settled.
@@ -80,14 +78,14 @@ impl Stamp {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(file: &'a str, draft: Draft, options: &'a Options, sink: &'a mut dyn FnMut(Vec<Event>)) -> Self {
+    pub fn new(file: &'a str, draft: Draft, options: &'a Options, sink: &'a mut dyn FnMut(Event)) -> Self {
         Self {
             options,
             draft,
             file,
             outcome: Outcome::default(),
             unknown_records: Vec::new(),
-            events: Vec::new(),
+
             sink,
             depth: 0,
             held: BTreeMap::new(),
@@ -111,10 +109,12 @@ impl<'a> Context<'a> {
 
     /// Reads one record of JSON, unless it is plainly unrelated.
     pub fn json(&mut self, bytes: &[u8], read: fn(&mut Self, Value)) {
-        if SOURCES.iter().any(|source| (source.is_unrelated)(bytes)) {
-            return self.count(Ok(Verdict::Unrelated));
-        }
-        match serde_json::from_slice(bytes) {
+        let parsed = match SOURCES.iter().find_map(|source| (source.glance)(bytes)) {
+            Some(Glance::Unrelated) => return self.count(Ok(Verdict::Unrelated)),
+            Some(Glance::Skim(unread)) => syntax::skim(bytes, unread),
+            None => serde_json::from_slice(bytes),
+        };
+        match parsed {
             Ok(value) => read(self, value),
             Err(error) if error.is_eof() => self.refuse(Cause::CutOff),
             Err(error) => self.refuse(Cause::Malformed { syntax: "JSON", problem: error.to_string() }),
@@ -203,17 +203,15 @@ impl<'a> Context<'a> {
     }
 
     pub fn evidence(&self, excerpt: &Value) -> Evidence {
-        let mut text = excerpt.to_string();
+        let mut text = serde_json::to_string(excerpt).unwrap_or_default();
         text.truncate(text.floor_char_boundary(LONGEST_EVIDENCE));
         Evidence { file: self.file.into(), record: self.recalled.unwrap_or(self.outcome.records + 1), text }
     }
 
     pub fn emit(&mut self, event: Event, excerpt: &Value) {
         if event::is_shared(&event) || self.options.window.contains(event::time(&event)) {
-            self.events.push(Event { evidence: Some(self.evidence(excerpt)), ..event });
-        }
-        if self.events.len() >= EVENTS_AT_ONCE {
-            (self.sink)(std::mem::take(&mut self.events));
+            let evidence = Some(self.evidence(excerpt));
+            (self.sink)(Event { evidence, ..event });
         }
     }
 
@@ -235,9 +233,6 @@ impl<'a> Context<'a> {
                 .for_each(|record| self.report(Some(record), Cause::Unknown));
         }
         self.draft.end_file();
-        if !self.events.is_empty() {
-            (self.sink)(self.events);
-        }
         (self.outcome, self.draft)
     }
 }

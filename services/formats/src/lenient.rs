@@ -34,6 +34,11 @@ pub trait Lenient {
         }
     }
 
+    /// A whole number, also one that was saved as text or with a point.
+    fn number(&self, path: &str) -> Option<u64> {
+        self.scalar(path).trim_end_matches(".0").parse().ok()
+    }
+
     /// An array, one wrapped in `items` or `item`, or a lone value that stands for an array of one.
     fn list(&self, path: &str) -> &[Value] {
         match self.at(path) {
@@ -84,8 +89,8 @@ pub trait Lenient {
     /// A copy of these paths alone. Evidence is made so, because whatever is not named may be a secret.
     fn excerpt(&self, paths: &[&str]) -> Value {
         let mut excerpt = Value::Object(Map::new());
-        for path in paths.iter().filter(|path| self.has(path)) {
-            *path.split('.').fold(&mut excerpt, |parent, key| &mut parent[key]) = self.at(path).clone();
+        for (path, value) in paths.iter().map(|path| (path, self.at(path))).filter(|(_, value)| !value.is_null()) {
+            *path.split('.').fold(&mut excerpt, |parent, key| &mut parent[key]) = value.clone();
         }
         excerpt
     }
@@ -93,11 +98,14 @@ pub trait Lenient {
 
 impl Lenient for Value {
     fn at(&self, path: &str) -> &Value {
-        path.split_terminator('.').fold(self, |value, key| {
-            let Value::Object(fields) = value else { return &Value::Null };
-            let other_case = || fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);
-            fields.get(key).or_else(other_case).unwrap_or(&Value::Null)
-        })
+        let Value::Object(fields) = self else { return if path.is_empty() { self } else { &Value::Null } };
+        let (key, rest) = match path.bytes().position(|byte| byte == b'.') {
+            _ if path.is_empty() => return self,
+            Some(dot) => (&path[..dot], &path[dot + 1..]),
+            None => (path, ""),
+        };
+        let other_case = || fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);
+        fields.get(key).or_else(other_case).map_or(&Value::Null, |value| value.at(rest))
     }
 }
 

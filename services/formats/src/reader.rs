@@ -27,7 +27,7 @@ pub struct Outcome {
 }
 
 /// Hands events to `sink` as they are read. Listings come back as a draft, since other files may add to them.
-pub fn read(file: &File, input: impl Read, options: &Options, sink: &mut dyn FnMut(Vec<Event>)) -> (Outcome, Draft) {
+pub fn read(file: &File, input: impl Read, options: &Options, sink: &mut dyn FnMut(Event)) -> (Outcome, Draft) {
     let mut context = Context::new(&file.name, Draft::new(file), options, sink);
     let read = if kubernetes::bundle::is_timestamp(&file.name) {
         kubernetes::bundle::read_timestamp(input, &mut context)

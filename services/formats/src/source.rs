@@ -11,8 +11,8 @@ use crate::context::{Context, Verdict};
 pub struct Source {
     /// The keys of the arrays in which it keeps many records. Those are read one by one, and the envelope after them.
     pub lists: &'static [&'static str],
-    /// Whether a record is plainly of this source and not about VMs, so that it need not be parsed.
-    pub is_unrelated: fn(&[u8]) -> bool,
+    /// What a record's bytes tell before they are parsed, if they are plainly of this source.
+    pub glance: fn(&[u8]) -> Option<Glance>,
     /// `None` if the record is not of this source.
     pub read: fn(&Value, &mut Context) -> Option<Result<Verdict, Cause>>,
     pub sheets: &'static [Sheet],
@@ -29,7 +29,7 @@ pub struct Source {
 impl Source {
     pub const SILENT: Self = Self {
         lists: &[],
-        is_unrelated: |_| false,
+        glance: |_| None,
         read: |_, _| None,
         sheets: &[],
         screens: &[],
@@ -38,6 +38,12 @@ impl Source {
         scope: |_, _| None,
         reading: |_| None,
     };
+}
+
+pub enum Glance {
+    Unrelated,
+    /// It is worth parsing, but for the members with such keys.
+    Skim(fn(&str) -> bool),
 }
 
 /// A kind of CSV file. Its columns go by the letters and digits of their headers, in lower case.

@@ -11,11 +11,8 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::{Error, Report, Until};
 
-/// Larger blocks compress better, and smaller ones are quicker to find one event in.
-pub const BLOCK: usize = 2048;
-
 pub struct Batch<'a> {
-    id: String,
+    pub id: String,
     log: &'a Log,
     store: &'a Arc<Store>,
     until: Until,
@@ -55,9 +52,19 @@ impl<'a> Batch<'a> {
             let is_retractable = !event::is_shared(event) && !matches!(event.change, Some(Change::Retracted(_)));
             event.batch = if is_retractable { self.id.clone() } else { String::new() };
         }
-        self.unprojected += events.len();
-        self.log.append(spawn_blocking(|| Packed::new(events)).await??).await?;
-        self.project_meanwhile().await
+        self.write_packed(spawn_blocking(|| Packed::new(events)).await??).await
+    }
+
+    /// Appends events that already have the batch's id, and that no listing shares.
+    pub async fn write_packed(&mut self, packed: Packed) -> Result<(), Error> {
+        if self.until == Until::Read {
+            self.new += packed.events as u64;
+        } else if packed.events > 0 {
+            self.unprojected += packed.events;
+            self.log.append(packed).await?;
+            self.project_meanwhile().await?;
+        }
+        Ok(())
     }
 
     /// Leaves out the sightings and manifests that the log has, so that an unchanged listing costs one small event.
@@ -83,7 +90,7 @@ impl<'a> Batch<'a> {
         }
         if self.until == Until::Visible && self.unprojected >= store::STEP && self.projecting.is_none() {
             let store = self.store.clone();
-            self.projecting = Some(tokio::spawn(async move { store.catch_up().await }));
+            self.projecting = Some(tokio::spawn(async move { store.work_off().await }));
             self.unprojected = 0;
         }
         Ok(())

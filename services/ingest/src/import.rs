@@ -1,23 +1,26 @@
 //! Reads files on every core, into one writer.
 
+use std::cell::RefCell;
 use std::io::Read;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
 
 use formats::{Cause, Draft, File, Options, Outcome, Refusal, bundle};
 use log::Log;
-use proto::Event;
-use rayon::iter::{ParallelBridge, ParallelIterator};
 use store::Store;
 use tokio::sync::mpsc;
 
-use crate::batch::{BLOCK, Batch};
+use crate::batch::Batch;
 use crate::inputs::{Arrival, Counted, Opened};
+use crate::outbox::{Outbox, Parcel};
 use crate::unpack::unpack;
 use crate::{Error, Input, Progress, Refused, Report, Until};
 
-/// Groups of events that may wait for the writer, before the readers do.
-const QUEUE: usize = 32;
+/// Parcels that may wait for the writer, before the readers do.
+const QUEUE: usize = 8;
+/// More would only wait for the one writer.
+const MOST_READERS: usize = 8;
 
 pub async fn import(
     log: &Log,
@@ -28,24 +31,22 @@ pub async fn import(
     progress: Arc<Progress>,
 ) -> Result<Report, Error> {
     let (sender, mut receiver) = mpsc::channel(QUEUE);
-    let reading =
-        tokio::task::spawn_blocking(move || Reading { options, sender, progress, found: Mutex::default() }.run(inputs));
-
     let mut batch = Batch::new(log, store, until);
-    let mut block = Vec::new();
-    while let Some(events) = receiver.recv().await {
-        block.extend(events);
-        if block.len() >= BLOCK {
-            batch.write(std::mem::take(&mut block)).await?;
+    let reading = Reading { options, batch: batch.id.clone(), sender, progress, found: Mutex::default() };
+    let reading = tokio::task::spawn_blocking(move || reading.run(inputs));
+    while let Some(parcel) = receiver.recv().await {
+        match parcel {
+            Parcel::Packed(packed) => batch.write_packed(packed?).await?,
+            Parcel::Loose(events) => batch.write(events).await?,
         }
     }
-    batch.write(block).await?;
     batch.finish(reading.await?).await
 }
 
 struct Reading {
     options: Options,
-    sender: mpsc::Sender<Vec<Event>>,
+    batch: String,
+    sender: mpsc::Sender<Parcel>,
     progress: Arc<Progress>,
     found: Mutex<(Report, Vec<Draft>)>,
 }
@@ -54,15 +55,27 @@ impl Reading {
     fn run(self, inputs: Vec<Input>) -> Report {
         self.progress.total.store(inputs.iter().map(Input::size).sum(), Ordering::Relaxed);
         let files = inputs.into_iter().flat_map(Input::open).take_while(|_| !self.sender.is_closed());
-        files.par_bridge().for_each(|opened| self.unpack(opened));
+        let files = Mutex::new(files);
+        let next = || files.lock().unwrap_or_else(PoisonError::into_inner).next();
+        // They wait for their input and for the writer, so they must not be a shared pool's.
+        thread::scope(|readers| {
+            for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MOST_READERS) {
+                readers.spawn(|| {
+                    give_way();
+                    let outbox = RefCell::new(Outbox::new(&self.sender, &self.batch));
+                    std::iter::from_fn(next).for_each(|opened| self.unpack(opened, &outbox));
+                    outbox.into_inner().flush();
+                });
+            }
+        });
+        drop(files);
 
         // Listings go last, so an import that is killed ends nothing.
         let (mut report, drafts) = std::mem::take(&mut *self.found());
         let listings = formats::finish(drafts, &self.options);
-        let mut events = listings.events.into_iter();
-        while events.len() > 0 {
-            self.send(events.by_ref().take(BLOCK).collect());
-        }
+        let mut outbox = Outbox::new(&self.sender, &self.batch);
+        listings.events.into_iter().for_each(|event| outbox.push_in_order(event));
+        outbox.flush();
         listings.refusals.into_iter().for_each(|refusal| report.refuse(refusal));
         report.notes.extend(listings.remarks);
         if report.errors.is_empty() && report.files == report.unknown_files {
@@ -76,11 +89,11 @@ impl Reading {
         report
     }
 
-    fn unpack(&self, Opened { file, arrival, content }: Opened) {
+    fn unpack(&self, Opened { file, arrival, content }: Opened, outbox: &RefCell<Outbox>) {
         let unpacked = content.map_err(Cause::from).and_then(|content| {
             let content = Counted { content, progress: &self.progress };
             unpack(&file, arrival, content, self.options.limits, &|file, arrival, content| {
-                self.read(file, arrival, content)
+                self.read(file, arrival, content, &mut outbox.borrow_mut())
             })
         });
         if let Err(cause) = unpacked {
@@ -93,11 +106,11 @@ impl Reading {
         }
     }
 
-    fn read(&self, file: &File, arrival: Arrival, content: &mut dyn Read) {
+    fn read(&self, file: &File, arrival: Arrival, content: &mut dyn Read, outbox: &mut Outbox) {
         if arrival == Arrival::Found && bundle::is_irrelevant(&file.name) {
             return;
         }
-        let (outcome, draft) = formats::read(file, content, &self.options, &mut |events| self.send(events));
+        let (outcome, draft) = formats::read(file, content, &self.options, &mut |event| outbox.push(event));
         let is_ignored = arrival == Arrival::Found && is_stranger(file, &outcome) && !draft.is_something();
         let (report, drafts) = &mut *self.found();
         if draft.is_something() || (draft.is_flawed() && (!is_ignored || bundle::should_hold_claims(&file.name))) {
@@ -107,14 +120,16 @@ impl Reading {
         report.add(if is_ignored { Outcome::default() } else { outcome });
     }
 
-    /// If the writer has gone, it is reporting why.
-    fn send(&self, events: Vec<Event>) {
-        drop(self.sender.blocking_send(events));
-    }
-
     fn found(&self) -> MutexGuard<'_, (Report, Vec<Draft>)> {
         self.found.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Lets folding and queries go before the calling thread. Folding is one step after another, so it decides when an
+/// import ends. Only on Linux does a thread have its own priority.
+fn give_way() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
 }
 
 /// Whether a file is of no known kind, as opposed to a damaged one that is.

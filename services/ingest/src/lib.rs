@@ -4,6 +4,7 @@ mod batch;
 mod import;
 mod inputs;
 mod native;
+mod outbox;
 mod report;
 mod unpack;
 

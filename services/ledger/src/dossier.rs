@@ -60,7 +60,12 @@ impl Mark {
 impl Dossier {
     /// Files an event, and tells whether its id is new.
     pub fn add(&mut self, event: Event, carrier: Carrier) -> bool {
-        let event = Event { subject: String::new(), batch: String::new(), recorded_at: None, evidence: None, ..event };
+        let mut event =
+            Event { subject: String::new(), batch: String::new(), recorded_at: None, evidence: None, ..event };
+        // Only a launch's user agent says anything of an owner.
+        if let Some(actor) = event.actor.as_mut().filter(|_| !matches!(event.change, Some(Change::Allocated(_)))) {
+            actor.user_agent = String::new();
+        }
         let key = order(&event);
         let start = self.entries.partition_point(|entry| order(&entry.event) < key);
         let namesakes = self.entries[start..].iter().take_while(|entry| order(&entry.event) == key).count();

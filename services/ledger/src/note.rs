@@ -36,6 +36,13 @@ impl Topic {
     }
 }
 
+impl Note {
+    /// Whether it names its author, so that no other subject can post the same.
+    pub fn is_signed(&self) -> bool {
+        matches!(self, Self::Member(_) | Self::Held { .. })
+    }
+}
+
 /// Equal notes under one topic are one note, however many subjects post it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Note {

@@ -2,7 +2,7 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::Duration;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, Utc};
+use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, Utc};
 use proto::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -27,10 +27,15 @@ impl Time {
         self.0
     }
 
-    /// Reads RFC 3339 and its looser forms: a space for the `T`, no zone (so UTC), or a date alone.
+    /// Reads RFC 3339 and its looser forms: a space for the `T`, no colon in the zone, no zone (so UTC), or a date alone.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
-        let zoned = || DateTime::parse_from_rfc3339(text).ok().map(|time| time.to_utc());
+        let zoned = || {
+            DateTime::parse_from_rfc3339(text)
+                .or_else(|_| text.parse::<DateTime<FixedOffset>>())
+                .ok()
+                .map(|time| time.to_utc())
+        };
         let zoneless = || text.replacen(' ', "T", 1).parse::<NaiveDateTime>().ok().map(|time| time.and_utc());
         let date = || text.parse::<NaiveDate>().ok().map(|date| date.and_time(NaiveTime::MIN).and_utc());
         zoned().or_else(zoneless).or_else(date).map(Self::from)
@@ -181,6 +186,7 @@ mod tests {
             "2019-08-08T03:59:27.000Z",
             "2019-08-08 03:59:27+00:00",
             "2019-08-08T05:59:27+02:00",
+            "2019-08-08T05:59:27+0200",
             "2019-08-08 03:59:27.000",
         ] {
             assert_eq!(Time::parse(text).unwrap().to_string(), "2019-08-08T03:59:27Z", "{text}");

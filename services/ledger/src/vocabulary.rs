@@ -199,6 +199,8 @@ pub enum TaintClass {
     Birth,
     /// Mirrors a fault of the Node.
     Health,
+    /// The Node has stopped reporting, as it also does when its VM is stopped.
+    Silent,
     /// Says that the VM is stopped.
     Stopped,
     /// The Node is meant to vanish.

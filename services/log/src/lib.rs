@@ -11,6 +11,8 @@ use proto::Event;
 use sqlx::sqlite::SqliteSynchronous;
 use sqlx::{Row, SqlitePool};
 
+pub use block::{Packed, Packer};
+
 const MIGRATIONS: &[&str] = &[include_str!("../../../migrations/sqlite/log/0001_initial.sql")];
 
 #[derive(Debug, thiserror::Error)]
@@ -35,19 +37,6 @@ pub struct Log {
 pub struct Block {
     pub position: i64,
     pub events: Vec<Event>,
-}
-
-/// Events that are ready to be appended. Making this is most of the work, so callers can spread it over threads.
-pub struct Packed {
-    events: usize,
-    body: Vec<u8>,
-    evidence: Vec<u8>,
-}
-
-impl Packed {
-    pub fn new(events: Vec<Event>) -> Result<Self, Error> {
-        block::pack(events).map_err(Error::Pack)
-    }
 }
 
 impl Log {

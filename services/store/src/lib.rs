@@ -2,6 +2,7 @@
 //!
 //! The rules are the `ledger` crate's. This one loads what they ask for, stores what they return, and knows no provider.
 
+mod balance;
 mod files;
 mod loader;
 mod projector;
@@ -26,7 +27,7 @@ pub use verify::Verification;
 const MIGRATIONS: &[&str] = &[include_str!("../../../migrations/sqlite/store/0001_initial.sql")];
 
 /// About how many events one transaction folds. It bounds the memory.
-pub const STEP: usize = 20_000;
+pub const STEP: usize = 16_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -100,6 +101,15 @@ impl Store {
         while self.position().await? < head {
             let _projecting = sqlite::lock(&self.projector_lock).await?;
             self.commit_step(head).await?;
+        }
+        Ok(())
+    }
+
+    /// Folds for as long as there is a whole step to fold, however the log grows meanwhile.
+    pub async fn work_off(&self) -> Result<()> {
+        while self.log.count_after(self.position().await?).await? >= STEP as u64 {
+            let _projecting = sqlite::lock(&self.projector_lock).await?;
+            self.commit_step(self.log.head().await?).await?;
         }
         Ok(())
     }

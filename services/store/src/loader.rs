@@ -4,33 +4,34 @@ use std::collections::{BTreeSet, HashMap};
 
 use ledger::listing::{Read, Series};
 use ledger::{Dossier, Inquiry, Known, Need, Note, Subject, Time, Topic, Watched, World};
-use prost::Message;
+use rayon::prelude::*;
 use sqlx::{Row, SqliteConnection};
 
 use crate::sql::{self, Sql};
-use crate::{Error, Lens, Result};
+use crate::{Lens, Result};
 
 /// How many reads of a series are loaded for one question. Its neighbours mostly ask about the same ones.
 const WINDOW: usize = 64;
+/// Fewer subjects than twice this are dealt with on the calling thread.
+pub const WORTH_A_THREAD: usize = 128;
 
 /// `unsaved` gives the dossiers that are newer than those in the database.
-pub async fn answer<'u, Q: Sync, T>(
+pub async fn answer<'u, Q: Sync, T: Send>(
     connection: &mut SqliteConnection,
     lens: &Lens,
     world: &mut World,
     unsaved: impl Fn(&Subject) -> Option<&'u Dossier>,
     questions: &[Q],
-    ask: impl Fn(Inquiry, &Q) -> Known<T>,
+    ask: impl Fn(Inquiry, &Q) -> Known<T> + Sync,
 ) -> Result<Vec<T>> {
     let mut answers: Vec<Option<T>> = questions.iter().map(|_| None).collect();
     loop {
-        let mut needs = BTreeSet::new();
-        for (question, answer) in questions.iter().zip(&mut answers).filter(|(_, answer)| answer.is_none()) {
-            match ask(Inquiry::new(world, &lens.policy, &lens.vocabulary), question) {
-                Ok(known) => *answer = Some(known),
-                Err(need) => drop(needs.insert(need)),
-            }
-        }
+        let open =
+            questions.par_iter().zip(&mut answers).with_min_len(WORTH_A_THREAD).filter(|(_, answer)| answer.is_none());
+        let attempt = |(question, answer): (&Q, &mut Option<T>)| {
+            ask(Inquiry::new(world, &lens.policy, &lens.vocabulary), question).map(|known| *answer = Some(known)).err()
+        };
+        let needs: BTreeSet<Need> = open.filter_map(attempt).collect();
         if needs.is_empty() {
             return Ok(answers.into_iter().flatten().collect());
         }
@@ -56,7 +57,7 @@ async fn load_dossiers(connection: &mut SqliteConnection, world: &mut World, sub
     let keys = subjects.iter().map(|subject| subject.as_str().into()).collect();
     world.dossiers.extend(subjects.into_iter().map(|subject| (subject, Dossier::default())));
     for row in sql::for_keys(connection, "SELECT subject, dossier FROM subjects WHERE subject IN", keys).await? {
-        let dossier = Dossier::decode(row.try_get::<&[u8], _>(1)?).map_err(Error::damaged)?;
+        let dossier = sql::unpack(row.try_get(1)?)?;
         world.dossiers.insert(row.try_get::<&str, _>(0)?.into(), dossier);
     }
     Ok(())

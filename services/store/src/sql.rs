@@ -1,7 +1,8 @@
 //! Statements over many rows at once. One round trip for each row would cost ten times the work itself.
 
-use ledger::Time;
 use ledger::listing::Series;
+use ledger::{Dossier, Time};
+use prost::Message;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::sqlite::SqliteRow;
@@ -10,7 +11,7 @@ use sqlx::{QueryBuilder, Sqlite, SqliteConnection};
 use crate::{Error, Result};
 
 /// Every table but `progress`.
-pub const TABLES: [&str; 11] = [
+pub const TABLES: [&str; 13] = [
     "subjects",
     "shared",
     "reads",
@@ -20,6 +21,8 @@ pub const TABLES: [&str; 11] = [
     "notes",
     "watches",
     "vm_spans",
+    "sorts",
+    "balance",
     "claim_spans",
     "finding_spans",
 ];
@@ -169,6 +172,16 @@ pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     postcard::from_bytes(bytes).map_err(Error::damaged)
+}
+
+/// A subject's events repeat each other's actors and places.
+pub fn pack(dossier: &Dossier) -> Vec<u8> {
+    lz4_flex::compress_prepend_size(&dossier.encode_to_vec())
+}
+
+pub fn unpack(bytes: &[u8]) -> Result<Dossier> {
+    Dossier::decode(lz4_flex::decompress_size_prepended(bytes).map_err(Error::damaged)?.as_slice())
+        .map_err(Error::damaged)
 }
 
 /// A key of eight bytes for what would be long in an index.

@@ -9,12 +9,13 @@ use crate::sql::{self, Cell};
 use crate::{Result, Store};
 
 /// The other tables record how events arrived, which a fresh fold need not repeat.
-const CONTENTS: [(&str, &str); 7] = [
+const CONTENTS: [(&str, &str); 8] = [
     ("subjects", "SELECT * FROM subjects ORDER BY subject"),
     ("reads", "SELECT * FROM reads ORDER BY scope, kind, completeness, at, event, batch"),
     ("notes", "SELECT * FROM notes ORDER BY topic, digest"),
     ("watches", "SELECT * FROM watches ORDER BY watched, until, subject"),
     ("vm_spans", "SELECT * FROM vm_spans ORDER BY subject, since"),
+    ("balance", "SELECT * FROM balance WHERE length(changes) > 1 ORDER BY period"),
     ("claim_spans", "SELECT * FROM claim_spans ORDER BY subject, since"),
     ("finding_spans", "SELECT * FROM finding_spans ORDER BY id, since"),
 ];

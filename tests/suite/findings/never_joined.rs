@@ -33,9 +33,22 @@ fn a_scaling_groups_vm_should_join_unless_it_is_stopped_warm_or_there_without_an
     let ledger = worker.ledger();
     let warmed = json!({"EC2InstanceId": "i-4", "AutoScalingGroupName": "web", "Destination": "WarmPool"});
     ledger.import(aws::event_bridge("EC2 Instance Launch Successful", at("08:01"), warmed), "");
-    ledger.list_vms("08:10", &[&worker.vm, &member("i-2"), &member("i-3").now("stopped"), &member("i-4"), &nameless]);
+    ledger.list_vms("08:59", &[&worker.vm, &member("i-2"), &member("i-3").now("stopped"), &member("i-4"), &nameless]);
 
     let by_address = node("node-5", at("08:02"), "").with(json!({"status": {"addresses": [{"address": "10.0.0.5"}]}}));
     ledger.list_cluster("09:00", &[&worker.claim, &worker.node, &by_address]);
+    assert_eq!(ledger.findings(), ["confirmed never-joined: i-2"]);
+}
+
+#[test]
+fn a_scaling_groups_vm_may_have_joined_and_left_since_it_was_listed() {
+    let worker = Worker::new(1, "07:00");
+    let member =
+        Instance::new("i-2", at("08:00")).tag("aws:autoscaling:groupName", "web").tag("eks:cluster-name", "prod");
+    let ledger = worker.ledger();
+    ledger.list_vms("08:05", &[&worker.vm, &member]);
+    ledger.list_cluster("09:00", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.findings(), ["suspected never-joined: i-2"]);
+    ledger.list_vms("09:01", &[&worker.vm, &member]);
     assert_eq!(ledger.findings(), ["confirmed never-joined: i-2"]);
 }

@@ -162,3 +162,31 @@ fn a_new_grace_period_applies_to_the_past() {
     ledger.write("vmledger.toml", "[[grace.override]]\nselector = 'team=web'\norphan = '1h'");
     assert_eq!(ledger.findings().len(), 1);
 }
+
+#[test]
+fn a_vm_that_was_last_listed_well_before_the_read_may_have_ended_with_its_claim() {
+    let (ledger, worker) = with_stray(&stray());
+    ledger.list_cluster("08:30", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.findings(), ["suspected orphan (never-claimed): i-2"]);
+    ledger.list_vms("08:31", &[&worker.vm, &stray()]);
+    assert_eq!(ledger.findings(), ["confirmed orphan (never-claimed): i-2"]);
+}
+
+#[test]
+fn two_files_from_one_sitting_are_enough() {
+    let (worker, ledger) = (Worker::new(1, "07:00"), Ledger::new());
+    ledger.list_vms("08:20", &[&worker.vm, &stray()]);
+    ledger.list_cluster("08:30", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.findings(), ["confirmed orphan (never-claimed): i-2"]);
+}
+
+#[test]
+fn a_new_node_with_the_address_of_a_namesakes_vm_does_not_bring_its_cluster_into_that_network() {
+    let elsewhere = |id| Instance { network: "vpc-2", ..Instance::of_karpenter(id, at("07:00")) };
+    let (worker, lookalike) = (Worker::new(1, "07:00"), Instance { address: "10.0.0.5".into(), ..elsewhere("i-2") });
+    let new = node("new", at("08:20"), "").with(json!({"status": {"addresses": [{"address": "10.0.0.5"}]}}));
+    let ledger = worker.ledger();
+    ledger.list_vms("08:20", &[&worker.vm, &lookalike, &elsewhere("i-3")]);
+    ledger.list_cluster("08:21", &[&worker.claim, &worker.node, &new]);
+    assert_eq!(ledger.json("leaks").column("confidence"), ["suspected"; 2]);
+}

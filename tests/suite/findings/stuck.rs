@@ -72,6 +72,18 @@ fn a_taint_that_is_meant_or_whose_vm_is_stopped_is_not_stuck() {
 }
 
 #[test]
+fn a_silent_node_is_only_suspected_until_its_vm_is_seen_running() {
+    let worker = Worker::new(1, "07:00");
+    let ledger = worker.ledger();
+    for clock in ["08:00", "08:20"] {
+        ledger.list_cluster(clock, &[&worker.claim, &tainted(&worker.node, "node.kubernetes.io/unreachable")]);
+    }
+    assert_eq!(ledger.findings(), ["suspected stuck-taint: i-1"]);
+    ledger.list_vms("08:21", &[&worker.vm]);
+    assert_eq!(ledger.findings(), ["confirmed stuck-taint: i-1"]);
+}
+
+#[test]
 fn a_taint_that_its_owner_calls_a_start_up_taint_can_stick() {
     let worker = Worker::new(1, "07:00");
     let claim = worker.claim.clone().with(json!({"spec": {"startupTaints": [{"key": "example.com/setup"}]}}));

@@ -1,6 +1,7 @@
 //! A ledger within the test's own process, for tests that make too many calls to start a process for each.
 
 use std::io::Cursor;
+use std::path::Path;
 use std::sync::Arc;
 
 use api::{Service, Settings};
@@ -20,7 +21,7 @@ pub struct Embedded {
     service: Arc<Service>,
     router: Router,
     log: Log,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Embedded {
@@ -28,7 +29,7 @@ impl Embedded {
         let folder = tempfile::tempdir().unwrap();
         let service = Arc::new(Service::open(folder.path(), Settings::default()).await.unwrap());
         let log = Log::open(folder.path()).await.unwrap();
-        Self { router: api::router(service.clone()), service, log, _folder: folder }
+        Self { router: api::router(service.clone()), service, log, folder }
     }
 
     /// Takes import's flags as a query string.
@@ -58,6 +59,13 @@ impl Embedded {
     /// All of the log.
     pub async fn events(&self) -> Vec<Event> {
         self.log.read(0, i64::MAX, usize::MAX).await.unwrap().into_iter().flat_map(|block| block.events).collect()
+    }
+
+    pub async fn copy_to(self, folder: &Path) {
+        self.log.close().await;
+        self.service.close().await;
+        std::fs::create_dir_all(folder).unwrap();
+        std::fs::copy(self.folder.path().join("log.sqlite"), folder.join("log.sqlite")).unwrap();
     }
 
     /// Writes straight to the log, as any producer might.

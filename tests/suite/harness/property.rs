@@ -2,8 +2,8 @@
 
 use proptest::test_runner::{Config, RngSeed};
 
-pub fn block_on(test: impl Future<Output = ()>) {
-    tokio::runtime::Runtime::new().unwrap().block_on(test);
+pub fn block_on<T>(test: impl Future<Output = T>) -> T {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(test)
 }
 
 /// `PROPTEST_RNG_SEED` and `PROPTEST_CASES` choose other histories, and more of them.

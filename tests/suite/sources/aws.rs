@@ -11,8 +11,10 @@ pub const CALLER: &str = "arn:aws:iam::011122223333:user/deployer";
 pub struct Instance {
     pub id: String,
     pub launched_at: Time,
+    pub restarted_at: Option<Time>,
     pub state: &'static str,
     pub account: &'static str,
+    pub region: &'static str,
     pub network: &'static str,
     pub address: String,
     pub tags: Vec<(String, String)>,
@@ -20,8 +22,18 @@ pub struct Instance {
 
 impl Instance {
     pub fn new(id: &str, launched_at: Time) -> Self {
-        let (state, account, network) = ("running", ACCOUNT, "vpc-1");
-        Self { id: id.into(), launched_at, state, account, network, address: String::new(), tags: Vec::new() }
+        let (state, account, region, network) = ("running", ACCOUNT, "us-west-2", "vpc-1");
+        Self {
+            id: id.into(),
+            launched_at,
+            restarted_at: None,
+            state,
+            account,
+            region,
+            network,
+            address: String::new(),
+            tags: Vec::new(),
+        }
     }
 
     /// As Karpenter launches it for the cluster `prod`.
@@ -54,13 +66,25 @@ impl Instance {
             "instanceState": {"code": 0, "name": "pending"},
             "instanceType": "m5.large",
             "launchTime": self.launched_at.millis(),
-            "placement": {"availabilityZone": "us-west-2a"},
+            "placement": {"availabilityZone": format!("{}a", self.region)},
             "vpcId": self.network,
             "privateIpAddress": self.address,
             "tagSet": {"items": tags},
         });
         let response = json!({"ownerId": self.account, "instancesSet": {"items": [instance]}});
         self.call("RunInstances", self.launched_at).with(json!({"responseElements": response}))
+    }
+
+    pub fn fleet_launch(&self) -> Value {
+        let tags: Value = self.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect();
+        self.call("CreateFleet", self.launched_at).with(json!({
+            "requestParameters": {"CreateFleetRequest": {"TagSpecification": {"ResourceType": "instance", "Tag": tags}}},
+            "responseElements": {"CreateFleetResponse": {"fleetInstanceSet": {"item": {"instanceIds": {"item": self.id}}}}},
+        }))
+    }
+
+    pub fn eviction(&self, at: Time) -> Value {
+        self.call("BidEvictedEvent", at).with(json!({"serviceEventDetails": {"instanceIdSet": [self.id]}}))
     }
 
     pub fn termination(&self, at: Time) -> Value {
@@ -79,7 +103,7 @@ impl Instance {
     }
 
     fn call(&self, name: &str, at: Time) -> Value {
-        call(name, at).with(json!({"eventID": format!("{name}-{}-{at}", self.id), "recipientAccountId": self.account}))
+        call(name, at).with(json!({"eventID": format!("{name}-{}-{at}", self.id), "recipientAccountId": self.account, "awsRegion": self.region}))
     }
 }
 
@@ -121,9 +145,10 @@ pub fn describe(instances: &[&Instance]) -> Value {
         json!({"OwnerId": instance.account, "Instances": [{
             "InstanceId": instance.id,
             "InstanceType": "m5.large",
-            "LaunchTime": instance.launched_at,
+            "LaunchTime": instance.restarted_at.unwrap_or(instance.launched_at),
+            "NetworkInterfaces": [{"OwnerId": instance.account, "Attachment": {"DeviceIndex": 0, "AttachTime": instance.launched_at}}],
             "State": {"Name": instance.state},
-            "Placement": {"AvailabilityZone": "us-west-2a"},
+            "Placement": {"AvailabilityZone": format!("{}a", instance.region)},
             "VpcId": instance.network,
             "PrivateIpAddress": instance.address,
             "Tags": tags,

@@ -10,6 +10,7 @@ use super::calls::{CALLS, Call, Effect};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
 use crate::lenient::Lenient;
+use crate::source::Glance;
 
 /// What is kept of every record. The caller's key and the request's user data are not.
 const EVIDENCE: &[&str] = &[
@@ -29,13 +30,37 @@ const EVIDENCE: &[&str] = &[
 ];
 
 /// Nineteen records in twenty are other calls. Their bytes tell so for far less than parsing costs.
-pub fn is_unrelated(record: &[u8]) -> bool {
+pub fn glance(record: &[u8]) -> Option<Glance> {
     static VERSION: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""eventVersion""#));
     static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""eventName""#));
     let names = NAME.find_iter(record).map(|at| record[at + NAME.needle().len()..].split(|&byte| byte == b'"').nth(1));
     let mut names = names.peekable();
     let is_call = |name: Option<&[u8]>| CALLS.iter().any(|call| name == Some(call.name.as_bytes()));
-    VERSION.find(record).is_some() && names.peek().is_some() && !names.any(is_call)
+    VERSION.find(record).and(names.peek())?;
+    Some(if names.any(is_call) { Glance::Skim(is_bulk) } else { Glance::Unrelated })
+}
+
+/// The larger parts of a call that say nothing of a VM's life.
+fn is_bulk(key: &str) -> bool {
+    matches!(
+        key,
+        "attributes"
+            | "blockDeviceMapping"
+            | "capacityReservationSpecification"
+            | "cpuOptions"
+            | "enclaveOptions"
+            | "groupSet"
+            | "maintenanceOptions"
+            | "metadataOptions"
+            | "monitoring"
+            | "privateDnsNameOptions"
+            | "privateIpAddressesSet"
+            | "sessionIssuer"
+            | "stateReason"
+            | "tlsDetails"
+            | "userData"
+            | "webIdFederationData"
+    )
 }
 
 /// `account` is that of the envelope, for old records that do not name their own.

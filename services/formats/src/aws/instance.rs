@@ -66,12 +66,13 @@ pub fn tags<'a>(pairs: impl IntoIterator<Item = &'a Value>) -> BTreeMap<String, 
 /// Reads a state's name, or an object with its name or code.
 pub fn state(state: &Value) -> State {
     // The high byte of a code is for AWS's own use.
-    match (state.first_text(&["", "name"]), state.scalar("code").parse::<u16>().map(|code| code & 0xff)) {
-        ("pending", _) | ("", Ok(0)) => State::Provisioning,
-        ("running", _) | ("", Ok(16)) => State::Running,
-        ("shutting-down", _) | ("", Ok(32)) => State::Terminating,
-        ("terminated", _) | ("", Ok(48)) => State::Terminated,
-        ("stopping" | "stopped", _) | ("", Ok(64 | 80)) => State::Stopped,
+    let (name, code) = (state.first_text(&["", "name"]), state.number("code").map(|code| code & 0xff));
+    match (name.trim().to_lowercase().as_str(), code.filter(|_| name.is_empty())) {
+        ("pending", _) | (_, Some(0)) => State::Provisioning,
+        ("running", _) | (_, Some(16)) => State::Running,
+        ("shutting-down", _) | (_, Some(32)) => State::Terminating,
+        ("terminated", _) | (_, Some(48)) => State::Terminated,
+        ("stopping" | "stopped", _) | (_, Some(64 | 80)) => State::Stopped,
         _ => State::Unspecified,
     }
 }

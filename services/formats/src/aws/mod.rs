@@ -17,7 +17,7 @@ use crate::source::{Screen, Source};
 
 pub const SOURCE: Source = Source {
     lists: &["Records", "Reservations", "Events", "events", "logEvents", "Messages"],
-    is_unrelated: cloudtrail::is_unrelated,
+    glance: cloudtrail::glance,
     read: |record, context| {
         cloudtrail::read(record, "", context)
             .or_else(|| eventbridge::read(record, context))

@@ -16,6 +16,9 @@ pub const SHEETS: &[Sheet] = &[
 fn read(row: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     let cell = |column: &str| Some(row.text(column)).filter(|&text| !matches!(text, "null" | "-")).unwrap_or_default();
     let name = cell("eventname");
+    if name.is_empty() {
+        return Err(row.unexpected("eventname", "the name of a call"));
+    }
     let source = if row.has("eventsource") { cell("eventsource") } else { "ec2.amazonaws.com" };
     if cloudtrail::call(source, name).is_none() || !cell("errorcode").is_empty() {
         return Ok(Verdict::Unrelated);

@@ -75,7 +75,9 @@ impl Object {
             Kind::Node => vec![node(object, record)],
             Kind::Pod => waiting_pod(object, record).into_iter().collect(),
             Kind::Owner(_) | Kind::InfrastructureMachine => vec![machine(object, record)],
-            Kind::Group => vec![Resource { replicas: object.scalar("spec.replicas").parse().ok(), ..record }],
+            Kind::Group => {
+                vec![Resource { replicas: object.number("spec.replicas").and_then(|it| it.try_into().ok()), ..record }]
+            }
             Kind::MachinePool => {
                 let ids = object.list("spec.providerIDList").iter();
                 ids.map(|id| Resource { provider_id: id.text("").into(), created_at: None, ..record.clone() }).collect()

@@ -1,7 +1,7 @@
 //! The taints that are known to be passing. Dedicated pools use any key, so every other one is presumed intended.
 
 use ledger::Time;
-use ledger::vocabulary::TaintClass::{Birth, Health, Intended, Leaving, Soft, Stopped};
+use ledger::vocabulary::TaintClass::{Birth, Health, Intended, Leaving, Silent, Soft, Stopped};
 use ledger::vocabulary::TaintMeaning;
 use proto::Taint;
 
@@ -43,7 +43,7 @@ pub fn taint_meaning(taint: &Taint) -> TaintMeaning {
             "Read the Node's Ready condition: the network plugin or the container runtime is the usual cause.",
         ),
         "node.kubernetes.io/unreachable" => (
-            Health,
+            Silent,
             "its kubelet has stopped reporting",
             "Check the VM and its route to the API server, or replace the Node.",
         ),

@@ -55,16 +55,16 @@ fn emit(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         }),
     };
     let user = [owner, event.text("username")].into_iter().find(|user| !matches!(*user, "" | "unknown"));
+    let sequence = event.number("id").unwrap_or_default();
     let stamp = Stamp {
         source: "maas-events",
         // A MAAS that is installed anew counts from 1 again.
-        id: format!("{}@{}", event.scalar("id"), event.text("created")),
+        id: format!("{sequence}@{}", event.text("created")),
         at: Some(at),
         actor: user.map(|user| Actor { principal: user.into(), ..Actor::default() }),
         place: place(&site),
         ..Stamp::default()
     };
-    let sequence = event["id"].as_u64().unwrap_or_default();
     context.emit(Event { sequence, ..stamp.event(subject, change) }, &event.excerpt(FIELDS));
     Ok(Verdict::Used)
 }

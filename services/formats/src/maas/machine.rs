@@ -56,7 +56,7 @@ const STATUSES: [&str; 23] = [
 pub fn read(node: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
     node.get("system_id").and(node.get("hostname").or(node.get("status_name")))?;
     // The other nodes are controllers, and devices such as Juju's containers.
-    let is_machine = node.get("node_type").is_none_or(|kind| kind == 0);
+    let is_machine = node.number("node_type").is_none_or(|kind| kind == 0);
     Some(if is_machine { sight(node, context) } else { Ok(Verdict::Unrelated) })
 }
 
@@ -75,7 +75,7 @@ pub fn state_of(status: &str) -> Option<State> {
 fn sight(machine: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     let site = context.options.site();
     let subject = vm(&site, &machine.scalar("system_id")).ok_or_else(|| machine.unexpected("system_id", "an id"))?;
-    let by_code = machine["status"].as_u64().and_then(|code| STATUSES.get(code as usize).copied());
+    let by_code = machine.number("status").and_then(|code| STATUSES.get(code as usize).copied());
     let status = by_code.or(machine["status_name"].as_str()).ok_or_else(|| machine.unexpected("status", "a status"))?;
     let is_ownerless = machine.get("owner").is_some_and(Value::is_null);
     let state = match state_of(status) {

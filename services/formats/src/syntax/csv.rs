@@ -51,7 +51,7 @@ pub fn read(
             return Err(Limit::RecordSize(largest).into());
         }
         rows.get_mut().set_limit(largest.as_u64());
-        let is_blank = row.iter().all(|cell| cell.trim_ascii().is_empty());
+        let is_blank = row.iter().all(|cell| matches!(cell.trim_ascii(), b"" | b"```"));
         if is_blank || row.iter().map(column).eq(columns.iter().cloned()) {
             continue;
         }

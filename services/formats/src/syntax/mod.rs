@@ -5,6 +5,7 @@ mod colour;
 mod csv;
 mod extent;
 mod json;
+mod skim;
 mod xml;
 mod yaml;
 
@@ -15,6 +16,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use crate::context::Context;
 use crate::{Cause, SOURCES};
 use chatter::Line;
+pub use skim::skim;
 
 /// How much is looked at to tell the syntax.
 const GLANCE: u64 = 16 * 1024;
@@ -53,7 +55,8 @@ fn read_from(mut start: Vec<u8>, rest: &mut dyn Read, context: &mut Context) -> 
         };
     };
     for (_, line) in lines(&start[..offset]) {
-        if !chatter::pass_over(line, context) {
+        // Nothing above a header is a row.
+        if !chatter::pass_over(line, context) && !matches!(syntax, Syntax::Csv(_)) {
             context.report(None, Cause::NoStart);
             break;
         }
@@ -69,8 +72,8 @@ fn read_from(mut start: Vec<u8>, rest: &mut dyn Read, context: &mut Context) -> 
 
 /// The lines that are not blank, each with its offset.
 fn lines(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
-    let starts = [0].into_iter().chain(memchr::memchr_iter(b'\n', text).map(|end| end + 1));
-    starts.zip(text.split(|&byte| byte == b'\n')).filter(|(_, line)| !line.trim_ascii().is_empty())
+    let starts = [0].into_iter().chain(memchr::memchr2_iter(b'\n', b'\r', text).map(|end| end + 1));
+    starts.zip(text.split(|byte| b"\r\n".contains(byte))).filter(|(_, line)| !line.trim_ascii().is_empty())
 }
 
 fn find_data(start: &[u8]) -> Result<Option<(usize, Syntax)>, Cause> {

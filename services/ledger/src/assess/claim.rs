@@ -78,7 +78,7 @@ fn cluster_notes(claim: &Claim, held: &[(&Link, Vm)]) -> Vec<(Topic, Note)> {
     let reading = claim.reading();
     if let (Role::Cluster { read_as }, Some(cluster)) = (&reading.role, &reading.cluster) {
         let vouch = |scope: &String| {
-            let voucher = Voucher { scope: scope.clone(), only: None, stated: false, site: None };
+            let voucher = Voucher { scope: scope.clone(), only: None, stated: false, site: None, is_guess: false };
             vouching(voucher, cluster, &reading.cluster_name)
         };
         return read_as.iter().flat_map(vouch).collect();
@@ -106,6 +106,7 @@ fn cluster_notes(claim: &Claim, held: &[(&Link, Vm)]) -> Vec<(Topic, Note)> {
                 only: reading.managed_from_afar.then(|| reading.listed_as.clone()),
                 stated: reading.cluster.is_some(),
                 site: held.map(|(_, vm)| [&vm.place.account, &vm.place.region, &vm.place.network].map(String::clone)),
+                is_guess: held.is_some_and(|(link, _)| link.basis == Basis::Likeness),
             };
             notes.extend(vouching(voucher, cluster, name));
             notes.extend(held.filter(|_| reading.tagged_as.is_some()).map(|(link, _)| {

@@ -23,6 +23,8 @@ pub struct Voucher {
     pub stated: bool,
     /// The account, region and network of the VM that the claim holds, if it holds one.
     pub site: Option<[String; 3]>,
+    /// That VM is only like the Node. An address can be in use in another network too.
+    pub is_guess: bool,
 }
 
 pub struct Cluster<'w> {
@@ -101,7 +103,9 @@ impl<'w> Cluster<'w> {
 
     /// The places of the VMs that the cluster holds, by the reads of one scope.
     pub fn places(&self, scope: &str) -> Vec<Place> {
-        let sites = self.vouchers.iter().filter(|it| it.scope == scope).filter_map(|it| it.site.clone());
+        let own = || self.vouchers.iter().filter(|it| it.scope == scope && it.site.is_some());
+        let are_guesses = own().all(|it| it.is_guess);
+        let sites = own().filter(|it| it.is_guess == are_guesses).filter_map(|it| it.site.clone());
         sites.map(|[account, region, network]| Place { account, region, network }).collect()
     }
 

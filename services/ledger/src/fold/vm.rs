@@ -1,17 +1,21 @@
 //! One life of a VM, by its provider's word alone.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use proto::{Change, Event, Place};
+use proto::{Change, Completeness, Event, Place};
 
 use super::life;
 use super::presence::{End, Moment, Presence, Sight, is_taint};
 use super::snapshot::{SAME_MOMENT, Snapshot, history, shows_alive, stated_state};
-use crate::listing::VMS;
+use crate::listing::{Series, VMS};
 use crate::timeline::Timeline;
 use crate::view::State;
 use crate::vocabulary::{Origin, Provider};
 use crate::{Inquiry, Known, Span, Subject, Time, event};
+
+/// How long a person may take to fetch both sides for the first time.
+const ONE_SITTING: Duration = Duration::from_mins(15);
 
 pub struct Vm<'w> {
     pub id: Subject,
@@ -154,6 +158,20 @@ impl<'w> Vm<'w> {
     /// The first time within the span that the provider showed it alive.
     pub fn seen_alive(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
         self.presence.first_seen(inquiry, span, shows_alive)
+    }
+
+    /// From when a sighting shows that it was still there at a read of its cluster. It may have ended after an older one,
+    /// and its claims with it.
+    pub fn recent_for(&self, inquiry: &Inquiry, read_at: Time) -> Known<Time> {
+        let scope = (inquiry.vocabulary.scope)(&self.id, &self.place).unwrap_or_default();
+        let earlier = Span::new(Time::DAWN, read_at - ONE_SITTING);
+        let is_polled = inquiry.first_read(&Series::new(&scope, VMS, Completeness::Complete), earlier)?.is_some();
+        Ok(read_at - if is_polled { SAME_MOMENT } else { ONE_SITTING })
+    }
+
+    /// The first time within the span that the provider showed it alive, and not stopped.
+    pub fn seen_running(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
+        self.presence.first_seen(inquiry, span, |it| shows_alive(it) && stated_state(it) != Some(State::Stopped))
     }
 
     /// The first time from then on that the provider showed it ended, or lacked it.

@@ -29,7 +29,14 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
             since + inquiry.policy.grace_or(Kind::NeverJoined, &vm.at(span.from).tags, vm.provider.slow_boot),
         );
         let Some((sight, flaw)) = first_miss(inquiry, case, cluster, holder(span.from), due)? else { continue };
-        phases.extend(stretches(span.starting(sight.at), case.changes(), |at| {
+        // A scaling group's VM may have joined, left and ended between two reads.
+        let listed = vm.seen_running(inquiry, span.starting(vm.recent_for(inquiry, sight.at)?))?;
+        let held = holder(span.from).map_or(Ok(None), |hold| hold.claim.seen(inquiry, span.starting(sight.at)))?;
+        let still_there = listed.into_iter().chain(held).min();
+        let cuts = case.changes().into_iter().chain(still_there.as_ref().map(|sight| sight.at));
+        phases.extend(stretches(span.starting(sight.at), cuts, |at| {
+            let is_unseen = still_there.as_ref().is_none_or(|sight| at < sight.at);
+            let flaw = flaw.or(is_unseen.then_some("it may have left again, so import a later listing of its provider's VMs"));
             let claim = holder(at).map(|hold| &hold.claim);
             let group = || case.group(at).map(|group| format!("{} {}", group.kind, group.name));
             let held_by = claim.map(Claim::label).or_else(group).unwrap_or_else(|| "its group".into());

@@ -13,6 +13,9 @@ use crate::view::{Confidence, Ground, Kind, Reason};
 use crate::vocabulary::{ClaimKind, Owner, Reading};
 use crate::{Inquiry, Known, Span, SubjectKind, Time, Topic};
 
+/// No claim gets its VM and is removed between two reads that are this close.
+const CLOSELY: Duration = Duration::from_mins(5);
+
 pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
     let mut phases = Vec::new();
     for (span, expectation) in case.unheld(inquiry.policy) {
@@ -44,6 +47,8 @@ struct Proof {
     ground: Ground,
     /// Why it is not enough.
     flaw: Option<String>,
+    /// The provider must show the VM alive from this time on.
+    alive_from: Time,
 }
 
 /// The first evidence that the cluster is gone.
@@ -70,15 +75,18 @@ impl<'w> Unclaimed<'_, 'w> {
         proofs.extend(self.absences(since, grace)?);
         proofs.sort_by_key(|proof| proof.ground.at);
         let Some(first) = proofs.first() else { return Ok(Vec::new()) };
-        let seen_alive = vm.seen_alive(self.inquiry, self.span.starting(since + grace))?;
+        let sightings = proofs.iter().map(|proof| vm.seen_alive(self.inquiry, self.span.starting(proof.alive_from)));
+        let sightings: Vec<Option<Sight>> = sightings.collect::<Known<_>>()?;
         let intended = self.intended()?;
 
         let cuts = proofs.iter().map(|proof| proof.ground.at);
-        let cuts = cuts.chain(seen_alive.iter().chain(ending.iter().map(|it| &it.sight)).map(|sight| sight.at));
+        let cuts =
+            cuts.chain(sightings.iter().flatten().chain(ending.iter().map(|it| &it.sight)).map(|sight| sight.at));
         let cuts = cuts.chain(intended.iter().flat_map(Intended::changes)).chain(self.case.changes());
         Ok(stretches(self.span.starting(first.ground.at), cuts, |at| {
-            let proof = proofs.iter().find(|proof| proof.ground.at <= at && proof.flaw.is_none()).unwrap_or(first);
-            let seen_alive = seen_alive.as_ref().filter(|sight| sight.at <= at);
+            let known = proofs.iter().zip(&sightings).filter(|(proof, _)| proof.ground.at <= at);
+            let known = known.map(|(proof, sight)| (proof, sight.as_ref().filter(|sight| sight.at <= at)));
+            let (proof, seen_alive) = known.min_by_key(|(proof, sight)| (proof.flaw.is_some(), sight.is_none()))?;
             let ending = ending.as_ref().filter(|ending| ending.sight.at <= at);
             let rival = intended.iter().find_map(|it| Some((&it.claim, it.other_vm(self.case, at)?)));
             let (reason, story) = self.reason(at, ending, rival, released_at);
@@ -86,7 +94,7 @@ impl<'w> Unclaimed<'_, 'w> {
             let unseen = || {
                 format!(
                     "import a listing of its provider's VMs from after {}, to show that it is still there",
-                    since + grace
+                    proof.alive_from
                 )
             };
             let undecided = || "the claim has no VM's id yet, and may still take this one; read it again".to_owned();
@@ -134,7 +142,12 @@ impl<'w> Unclaimed<'_, 'w> {
                     || format!("import all of its owner's {name}s with --complete, to show that none holds it");
                 let flaw = doubt.map(explain).or_else(|| (!series.is_complete()).then(undeclared));
                 let ground = Sight::of_read(&series, read).shows(&format!("No {name} holds it"));
-                proofs.push(Proof { since, ground, flaw });
+                proofs.push(Proof {
+                    since,
+                    ground,
+                    flaw,
+                    alive_from: self.alive_from(&series, read.at, since, grace)?,
+                });
             }
         }
         Ok(proofs)
@@ -150,16 +163,31 @@ impl<'w> Unclaimed<'_, 'w> {
             let flaw = (!series.is_complete()).then(|| "import its controller's whole list with --complete".to_owned());
             if let Some(read) = self.inquiry.first_read(&series, self.span.starting(end.at.max(since + grace)))? {
                 let ground = Sight::of_read(&series, read).shows(&format!("{} is gone", self.cluster_label()));
-                proofs.push(Proof { since, ground, flaw: flaw.clone() });
+                let alive_from = self.alive_from(&series, read.at, since, grace)?;
+                proofs.push(Proof { since, ground, flaw: flaw.clone(), alive_from });
             }
             endings.push((Ending { sight: end.evidence, is_stated: false }, flaw));
         }
         for (ending, flaw) in &endings {
             let since = since.max(ending.sight.at);
             let sight = self.case.vm.seen_alive(self.inquiry, self.span.starting(since + grace))?;
-            proofs.extend(sight.map(|sight| Proof { since, ground: sight.shows("Still alive"), flaw: flaw.clone() }));
+            proofs.extend(sight.map(|sight| Proof {
+                since,
+                ground: sight.shows("Still alive"),
+                flaw: flaw.clone(),
+                alive_from: sight.at,
+            }));
         }
         Ok((proofs, endings.into_iter().map(|(ending, _)| ending).min_by_key(|ending| ending.sight.at)))
+    }
+
+    /// Unless the ledger saw its claim go, or was reading closely, the VM may have had one and have ended with it.
+    fn alive_from(&self, series: &Series, read_at: Time, since: Time, grace: Duration) -> Known<Time> {
+        let was_released = since > self.case.vm.born;
+        if was_released || self.inquiry.first_read(series, Span::new(read_at - CLOSELY, read_at))?.is_some() {
+            return Ok(since + grace);
+        }
+        Ok(self.case.vm.recent_for(self.inquiry, read_at)?.max(since + grace))
     }
 
     fn cluster_label(&self) -> String {

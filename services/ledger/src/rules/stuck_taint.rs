@@ -1,7 +1,7 @@
 //! A Node keeps a blocking taint that should have cleared.
 
 use super::finding::{Found, Statement};
-use crate::fold::{Case, Claim, Sight, Stain};
+use crate::fold::{Case, Claim, SKEW, Sight, Stain};
 use crate::timeline::stretches;
 use crate::view::{Confidence, Kind, State};
 use crate::vocabulary::{Role, TaintClass};
@@ -27,7 +27,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
     taints.sort_unstable();
     taints.dedup();
 
-    let mut stuck: Vec<(_, (Stain, Sight))> = Vec::new();
+    let mut stuck: Vec<(_, (Stain, Sight, Time))> = Vec::new();
     for (key, effect) in taints {
         let overstaying = |at| {
             let stain = node.at(at).taints.iter().find(|it| (&it.taint.key, &it.taint.effect) == (key, effect))?;
@@ -37,20 +37,31 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
         };
         for (span, stain) in stretches(node.span(), changes.iter().copied(), overstaying) {
             if let Some(sight) = node.seen(inquiry, span.starting(stain.since + grace))? {
-                stuck.push((span.starting(sight.at), (stain, sight)));
+                let confirmed_at = match (stain.meaning.class, vm) {
+                    (TaintClass::Silent, Some(vm)) => {
+                        vm.seen_running(inquiry, span.starting(stain.since + SKEW))?.map_or(Time::NEVER, |it| it.at)
+                    }
+                    (TaintClass::Silent, None) => Time::NEVER,
+                    _ => sight.at,
+                };
+                stuck.push((span.starting(sight.at), (stain, sight, confirmed_at)));
             }
         }
     }
-    stuck.sort_by_key(|(_, (stain, _))| stain.since);
+    stuck.sort_by_key(|(_, (stain, ..))| stain.since);
 
     let mut workloads = Vec::new();
     for scope in node.scopes().into_iter().filter(|_| !stuck.is_empty()) {
         workloads.extend(Claim::load_all(inquiry, inquiry.members(Topic::Waiting(scope.into()))?)?);
     }
     let cuts = workloads.iter().flat_map(|it| it.history.changes().chain(it.span().bounds()));
+    let cuts = cuts.chain(stuck.iter().map(|&(_, (.., confirmed_at))| confirmed_at));
 
-    Ok(Found::from_causes(Kind::StuckTaint, &node.id, &stuck, cuts, |at, (oldest, sight), all| {
-        let mut keys: Vec<&str> = all.iter().map(|(stain, _)| stain.taint.key.as_str()).collect();
+    Ok(Found::from_causes(Kind::StuckTaint, &node.id, &stuck, cuts, |at, (oldest, sight, _), all| {
+        let is_confirmed = all.iter().any(|&&(.., confirmed_at)| confirmed_at <= at);
+        let caveat =
+            if is_confirmed { "" } else { "Its VM may just be stopped: import a listing of its provider's VMs. " };
+        let mut keys: Vec<&str> = all.iter().map(|(stain, ..)| stain.taint.key.as_str()).collect();
         keys.dedup();
         let blocked: Vec<_> = workloads.iter().filter(|workload| is_blocked(workload, &keys, at)).collect();
         let waiting = match blocked.first() {
@@ -65,12 +76,12 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
         let (taints, cause) = (list(keys.iter().map(|&key| key.to_owned())), oldest.meaning.cause);
         Statement {
             since: oldest.since,
-            confidence: Confidence::Confirmed,
+            confidence: Confidence::when(is_confirmed),
             reason: None,
             vms: case.map(|case| case.vm.id.clone()).into_iter().collect(),
             claims: vec![node.reference()],
             summary: format!("{} has kept the taint {taints} since {}: {cause}.{waiting}", node.label(), oldest.since),
-            next_step: format!("{} See: {}", oldest.meaning.remedy, node.reading().inspect),
+            next_step: format!("{caveat}{} See: {}", oldest.meaning.remedy, node.reading().inspect),
             grounds: vec![sight.shows(&format!("{} still has the taint", node.label()))],
         }
     }))
@@ -83,7 +94,7 @@ fn transient_since(node: &Claim, case: Option<&Case>, stain: &Stain) -> Option<T
     match stain.meaning.class {
         TaintClass::Soft | TaintClass::Leaving => None,
         _ if owners().any(|owner| owner.intended_taints.contains(key)) => None,
-        TaintClass::Birth | TaintClass::Health | TaintClass::Stopped => Some(stain.since),
+        TaintClass::Birth | TaintClass::Health | TaintClass::Silent | TaintClass::Stopped => Some(stain.since),
         TaintClass::Intended if owners().any(|owner| owner.startup_taints.contains(key)) => {
             let from_birth = stain.taint.added_at.is_none() && node.history.changes().next() == Some(stain.since);
             Some(if from_birth { node.born } else { stain.since })

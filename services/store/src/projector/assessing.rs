@@ -9,10 +9,11 @@ use sqlx::Row;
 use super::Desk;
 use super::desk::Folder;
 use super::rows::RowChanges;
+use crate::balance::Balance;
 use crate::sql::{self, Cell};
 use crate::{Lens, Result, loader};
 
-const SUBJECTS_AT_ONCE: usize = 2048;
+const SUBJECTS_AT_ONCE: usize = 1024;
 
 /// What an assessment wrote, so that the next one writes only what differs.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -30,6 +31,7 @@ struct Posted {
     digest: i64,
     /// The subject whose inbox the topic is.
     inbox: Option<Subject>,
+    is_signed: bool,
 }
 
 /// What a round of assessments changes in the tables.
@@ -68,7 +70,7 @@ async fn round(desk: &mut Desk<'_>, lens: &Lens, subjects: Vec<Subject>) -> Resu
     let mut changes = Changes::default();
     for ((subject, folder), assessment) in subjects.iter().zip(&mut folders).zip(assessments) {
         let old = if folder.trace.is_empty() { Trace::default() } else { sql::decode(&folder.trace)? };
-        let new = changes.record(subject, &old, assessment)?;
+        let new = changes.record(subject, &old, assessment, &mut desk.balance)?;
         folder.dossier = world.dossiers.remove(subject).unwrap_or_default();
         folder.is_changed |= new != old;
         folder.trace = if new == Trace::default() { Vec::new() } else { sql::encode(&new)? };
@@ -78,18 +80,29 @@ async fn round(desk: &mut Desk<'_>, lens: &Lens, subjects: Vec<Subject>) -> Resu
 }
 
 impl Changes {
-    fn record(&mut self, subject: &Subject, old: &Trace, assessment: Assessment) -> Result<Trace> {
+    fn record(
+        &mut self,
+        subject: &Subject,
+        old: &Trace,
+        assessment: Assessment,
+        balance: &mut Balance,
+    ) -> Result<Trace> {
         let Assessment { rows, notes, watches } = assessment;
         let digest = if rows.is_empty() { None } else { Some(sql::hash(&sql::encode(&rows)?)) };
         let mut new = Trace { rows: digest, ..Trace::default() };
         if new.rows != old.rows {
-            self.rows.replace(subject, old.rows.is_some(), rows)?;
+            self.rows.replace(subject, old.rows.is_some(), rows, balance)?;
         }
 
         for (topic, note) in notes {
             let body = sql::encode(&note)?;
             let inbox = if let Topic::Inbox(subject) = &topic { Some(subject.clone()) } else { None };
-            let posted = Posted { topic: sql::key(&Watched::Notes(topic))?, digest: sql::hash(&body), inbox };
+            let posted = Posted {
+                topic: sql::key(&Watched::Notes(topic))?,
+                digest: sql::hash(&body),
+                inbox,
+                is_signed: note.is_signed(),
+            };
             if !old.notes.contains(&posted) {
                 let change = self.notes.entry(posted.clone()).or_default();
                 *change = (change.0 + 1, body);
@@ -113,27 +126,38 @@ impl Changes {
     }
 
     async fn write(self, desk: &mut Desk<'_>) -> Result<()> {
-        self.rows.write(desk.connection).await?;
+        self.rows.write(desk.connection, &mut desk.balance).await?;
         // Before the notes: a subject of this round may have read one that another of them has just changed.
         let unwatch = "DELETE FROM watches WHERE (watched, until, subject) IN (SELECT column1, column2, column3 FROM (";
         sql::for_rows(desk.connection, unwatch, self.old_watches, ") AS old)").await?;
         sql::for_rows(desk.connection, "INSERT INTO watches (watched, until, subject, since)", self.new_watches, "")
             .await?;
 
-        let (mut rows, mut deltas) = (Vec::new(), BTreeMap::new());
-        for (Posted { topic, digest, inbox }, (delta, body)) in
-            self.notes.into_iter().filter(|(_, change)| change.0 != 0)
+        // Reading a count back costs more than writing the note, and a signed note's is known.
+        let (mut signed, mut rows, mut counted, mut deltas) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new());
+        for (Posted { topic, digest, inbox, is_signed }, (delta, body)) in
+            self.notes.into_iter().filter(|it| it.1.0 != 0)
         {
-            rows.push([topic.into(), digest.into(), delta.into(), body.into()]);
-            deltas.insert((topic, digest), (delta, inbox));
+            let row = [topic.into(), digest.into(), delta.into(), body.into()];
+            if is_signed {
+                signed.extend((delta > 0).then_some(row));
+                counted.push((topic, digest, delta.max(0), delta, inbox));
+            } else {
+                rows.push(row);
+                deltas.insert((topic, digest), (delta, inbox));
+            }
         }
+        let insert = "INSERT INTO notes (topic, digest, authors, body)";
+        sql::for_rows(desk.connection, insert, signed, "").await?;
         let add_up = " ON CONFLICT (topic, digest) DO UPDATE SET authors = notes.authors + excluded.authors RETURNING topic, digest, authors";
-        let (mut changed, mut orphaned) = (BTreeSet::new(), Vec::new());
-        for row in
-            sql::for_rows(desk.connection, "INSERT INTO notes (topic, digest, authors, body)", rows, add_up).await?
-        {
+        for row in sql::for_rows(desk.connection, insert, rows, add_up).await? {
             let (topic, digest, authors): (i64, i64, i64) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
-            let Some((delta, inbox)) = deltas.remove(&(topic, digest)) else { continue };
+            counted
+                .extend(deltas.remove(&(topic, digest)).map(|(delta, inbox)| (topic, digest, authors, delta, inbox)));
+        }
+
+        let (mut changed, mut orphaned) = (BTreeSet::new(), Vec::new());
+        for (topic, digest, authors, delta, inbox) in counted {
             // Readers see a note come with its first author, and go with its last.
             if authors == delta || authors == 0 {
                 changed.insert(topic);

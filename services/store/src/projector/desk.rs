@@ -4,11 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 
 use ledger::listing::Series;
 use ledger::{Dossier, Subject, SubjectKind, Time, Watched};
-use prost::Message;
+use rayon::iter::Either;
+use rayon::prelude::*;
 use sqlx::{Row, SqliteConnection};
 
-use crate::sql::{self, Sql};
-use crate::{Error, Result};
+use crate::Result;
+use crate::balance::Balance;
+use crate::loader::WORTH_A_THREAD;
+use crate::sql::{self, Cell, Sql};
 
 /// Past this many, open subjects are written back before they are assessed, so that a large listing fits in memory.
 const MOST_OPEN: usize = 2 * crate::STEP;
@@ -16,6 +19,7 @@ const MOST_OPEN: usize = 2 * crate::STEP;
 pub struct Desk<'c> {
     pub connection: &'c mut SqliteConnection,
     pub open: HashMap<Subject, Folder>,
+    pub balance: Balance,
     stale: BTreeSet<(SubjectKind, Subject)>,
 }
 
@@ -29,7 +33,7 @@ pub struct Folder {
 
 impl<'c> Desk<'c> {
     pub fn new(connection: &'c mut SqliteConnection) -> Self {
-        Self { connection, open: HashMap::new(), stale: BTreeSet::new() }
+        Self { connection, open: HashMap::new(), balance: Balance::default(), stale: BTreeSet::new() }
     }
 
     pub async fn fetch(&mut self, subjects: &[Subject]) -> Result<()> {
@@ -43,7 +47,7 @@ impl<'c> Desk<'c> {
         for row in sql::for_keys(self.connection, "SELECT subject, dossier, trace FROM subjects WHERE subject IN", keys)
             .await?
         {
-            let dossier = Dossier::decode(row.try_get::<&[u8], _>(1)?).map_err(Error::damaged)?;
+            let dossier = sql::unpack(row.try_get(1)?)?;
             self.open.insert(
                 row.try_get::<&str, _>(0)?.into(),
                 Folder { dossier, trace: row.try_get(2)?, is_changed: false },
@@ -76,13 +80,13 @@ impl<'c> Desk<'c> {
     }
 
     pub async fn put_away(&mut self, folders: Vec<(Subject, Folder)>) -> Result<()> {
-        let (mut kept, mut emptied) = (Vec::new(), Vec::new());
-        for (subject, Folder { dossier, trace, .. }) in folders.into_iter().filter(|(_, folder)| folder.is_changed) {
+        let changed = folders.into_par_iter().with_min_len(WORTH_A_THREAD).filter(|(_, folder)| folder.is_changed);
+        let (emptied, kept) = changed.partition_map(|(subject, Folder { dossier, trace, .. })| {
             match dossier.is_empty() && trace.is_empty() {
-                true => emptied.push(subject.as_str().into()),
-                false => kept.push([String::from(subject).into(), dossier.encode_to_vec().into(), trace.into()]),
+                true => Either::Left(Cell::from(String::from(subject))),
+                false => Either::Right([String::from(subject).into(), sql::pack(&dossier).into(), trace.into()]),
             }
-        }
+        });
         let replace = " ON CONFLICT (subject) DO UPDATE SET dossier = excluded.dossier, trace = excluded.trace";
         sql::for_rows(self.connection, "INSERT INTO subjects (subject, dossier, trace)", kept, replace).await?;
         sql::for_keys(self.connection, "DELETE FROM subjects WHERE subject IN", emptied).await?;

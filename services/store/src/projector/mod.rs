@@ -17,5 +17,6 @@ pub async fn fold(connection: &mut SqliteConnection, lens: &Lens, blocks: Vec<Bl
     let mut desk = Desk::new(connection);
     filing::file(&mut desk, blocks).await?;
     listings::apply_whole(&mut desk).await?;
-    assessing::settle(&mut desk, lens).await
+    assessing::settle(&mut desk, lens).await?;
+    desk.balance.write(desk.connection).await
 }

@@ -1,8 +1,9 @@
 //! Writes the rows that queries read.
 
-use ledger::{Facets, Rows, Span, Subject};
-use sqlx::SqliteConnection;
+use ledger::{Facets, Rows, Span, Subject, Time};
+use sqlx::{FromRow, SqliteConnection};
 
+use crate::balance::{Balance, Sort};
 use crate::sql::{self, Cell};
 use crate::{Error, Result};
 
@@ -15,10 +16,15 @@ pub struct RowChanges {
 }
 
 impl RowChanges {
-    pub fn replace(&mut self, subject: &Subject, had_rows: bool, rows: Rows) -> Result<()> {
+    pub fn replace(&mut self, subject: &Subject, had_rows: bool, rows: Rows, balance: &mut Balance) -> Result<()> {
         self.outdated.extend(had_rows.then(|| subject.as_str().into()));
         for it in rows.vms {
             let (standing, unread) = (it.standing.map(|it| it.to_string()), it.unread.map(String::from));
+            if let Some(standing) = standing.clone() {
+                let sort =
+                    Sort { facets: it.facets.clone(), standing, scope: it.scope.clone(), unread: unread.clone() };
+                balance.add(sort, Span::new(it.span.from, it.span.until.min(it.ended_at)), 1)?;
+            }
             let own = [
                 it.ended_at.into(),
                 it.scope.into(),
@@ -48,7 +54,19 @@ impl RowChanges {
         Ok(())
     }
 
-    pub async fn write(self, connection: &mut SqliteConnection) -> Result<()> {
+    pub async fn write(self, connection: &mut SqliteConnection, balance: &mut Balance) -> Result<()> {
+        let counted = "SELECT provider, account, cluster, team, standing, scope, unread, since, until, ended_at
+            FROM vm_spans WHERE standing IS NOT NULL AND subject IN";
+        for row in sql::for_keys(connection, counted, self.outdated.clone()).await? {
+            let (provider, account, cluster, team, standing, scope, unread, since, until, ended_at) =
+                FromRow::from_row(&row)?;
+            let alive = Span::new(Time::from_millis(since), Time::from_millis(i64::min(until, ended_at)));
+            balance.add(
+                Sort { facets: Facets { provider, account, cluster, team }, standing, scope, unread },
+                alive,
+                -1,
+            )?;
+        }
         for delete in [
             "DELETE FROM vm_spans WHERE subject IN",
             "DELETE FROM claim_spans WHERE subject IN",

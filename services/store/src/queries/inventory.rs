@@ -5,7 +5,9 @@ use ledger::{Subject, Time};
 
 use super::{Filter, Snapshot, from_json};
 use crate::sql::Sql;
-use crate::{Error, Result};
+use crate::{Error, Result, balance};
+
+const SORTS_AT_ONCE: usize = 4096;
 
 #[derive(Default)]
 pub struct VmFilter {
@@ -53,17 +55,19 @@ impl Snapshot {
     }
 
     pub async fn tallies(&mut self, filter: &Filter) -> Result<Vec<Tally>> {
-        let alive = filter
-            .current(Sql::new("SELECT standing, scope, cluster, unread, count(*) FROM vm_spans"))
-            .with(" AND ended_at > ", filter.at);
-        let rows = alive
-            .text(" GROUP BY 1, 2, 3, 4 ORDER BY 2, 3, 4")
-            .fetch::<(String, _, _, _, _)>(&mut self.transaction)
-            .await?;
-        let tally = |(standing, scope, cluster, unread, vms): (String, _, _, _, _)| {
-            Ok(Tally { standing: standing.parse().map_err(Error::damaged)?, scope, cluster, unread, vms })
-        };
-        rows.into_iter().map(tally).collect()
+        let counts = balance::counts(&mut self.transaction, filter.at).await?;
+        let mut tallies = Vec::new();
+        for sorts in counts.keys().copied().collect::<Vec<i64>>().chunks(SORTS_AT_ONCE) {
+            let select = Sql::new("SELECT sort, standing, scope, cluster, unread FROM sorts");
+            let rows = filter.narrow(select.with_list(" WHERE sort IN ", sorts.to_vec()));
+            for (sort, standing, scope, cluster, unread) in
+                rows.fetch::<(i64, String, _, _, _)>(&mut self.transaction).await?
+            {
+                let (standing, vms) = (standing.parse().map_err(Error::damaged)?, counts[&sort].unsigned_abs());
+                tallies.push(Tally { standing, scope, cluster, unread, vms });
+            }
+        }
+        Ok(tallies)
     }
 
     /// Those that have not ended, in order of name and then of id.

@@ -42,7 +42,11 @@ impl Filter {
 
     /// The spans that had begun by the time.
     fn begun(&self, select: Sql) -> Sql {
-        let sql = select.with(" WHERE since <= ", self.at).with_some(" AND provider = ", self.provider.clone());
+        self.narrow(select.with(" WHERE since <= ", self.at))
+    }
+
+    fn narrow(&self, sql: Sql) -> Sql {
+        let sql = sql.with_some(" AND provider = ", self.provider.clone());
         let sql = sql.with_some(" AND account = ", self.account.clone()).with_some(" AND team = ", self.team.clone());
         if self.clusters.is_empty() { sql } else { sql.with_list(" AND cluster IN ", self.clusters.clone()) }
     }
@@ -69,17 +73,17 @@ impl Snapshot {
         Ok(self.log.count_after(self.position).await?)
     }
 
-    pub async fn ask<T>(&mut self, ask: impl Fn(&Inquiry) -> Known<T>) -> Result<T> {
+    pub async fn ask<T: Send>(&mut self, ask: impl Fn(&Inquiry) -> Known<T> + Sync) -> Result<T> {
         self.ask_each(&[()], |inquiry, ()| ask(inquiry))
             .await?
             .pop()
             .ok_or_else(|| Error::damaged("a question has no answer"))
     }
 
-    pub async fn ask_each<Q: Sync, T>(
+    pub async fn ask_each<Q: Sync, T: Send>(
         &mut self,
         questions: &[Q],
-        ask: impl Fn(&Inquiry, &Q) -> Known<T>,
+        ask: impl Fn(&Inquiry, &Q) -> Known<T> + Sync,
     ) -> Result<Vec<T>> {
         let ask = |inquiry: Inquiry, question: &Q| ask(&inquiry, question);
         loader::answer(&mut self.transaction, &self.lens, &mut World::default(), |_| None, questions, ask).await

@@ -1,0 +1,122 @@
+//! Counts the VMs that were alive at any time, without looking at any of them.
+//!
+//! Each span of an alive VM adds one to its sort when it begins, and takes it off when it ends. Those changes are summed
+//! over ever longer periods, so any moment is reached from the beginning of time in a few dozen strides.
+
+use std::collections::{BTreeMap, HashMap};
+
+use ledger::{Facets, Span, Time};
+use serde::Serialize;
+use sqlx::{Row, SqliteConnection};
+
+use crate::Result;
+use crate::sql::{self, Cell, Sql};
+
+/// For each level, how many of a time's last bits its periods take in: 17 minutes, 9 hours, 12 days and 13 months.
+const PERIODS: [u32; 4] = [20, 25, 30, 35];
+/// The level that has the shortest periods' changes one by one.
+const EXACT: i64 = -1;
+
+/// What alive VMs are counted by.
+#[derive(Serialize)]
+pub struct Sort {
+    pub facets: Facets,
+    pub standing: String,
+    pub scope: Option<String>,
+    pub unread: Option<String>,
+}
+
+/// By time and sort. In a sum, the time is zero.
+type Changes = BTreeMap<(i64, i64), i64>;
+
+/// What one step changes.
+#[derive(Default)]
+pub struct Balance {
+    changes: Changes,
+    sorts: HashMap<i64, Sort>,
+}
+
+impl Balance {
+    pub fn add(&mut self, sort: Sort, alive: Span, vms: i64) -> Result<()> {
+        if !alive.is_empty() {
+            let key = sql::hash(&sql::encode(&sort)?);
+            self.sorts.entry(key).or_insert(sort);
+            for (time, change) in [(alive.from, vms), (alive.until, -vms)].into_iter().filter(|it| it.0 < Time::NEVER) {
+                *self.changes.entry((time.millis(), key)).or_default() += change;
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn write(self, connection: &mut SqliteConnection) -> Result<()> {
+        let mut periods: BTreeMap<i64, Changes> = BTreeMap::new();
+        for ((time, sort), change) in self.changes.into_iter().filter(|&(_, change)| change != 0) {
+            let sums = PERIODS.iter().zip(0..).map(|(bits, level)| (period(level, time >> bits), 0));
+            for (period, time) in sums.chain([(period(EXACT, time >> PERIODS[0]), time)]) {
+                *periods.entry(period).or_default().entry((time, sort)).or_default() += change;
+            }
+        }
+        let keys = periods.keys().map(|&period| period.into()).collect();
+        for row in sql::for_keys(connection, "SELECT period, changes FROM balance WHERE period IN", keys).await? {
+            let changes = periods.entry(row.try_get(0)?).or_default();
+            sql::decode::<Changes>(row.try_get(1)?)?
+                .into_iter()
+                .for_each(|(key, old)| *changes.entry(key).or_default() += old);
+        }
+
+        let mut rows = Vec::new();
+        for (period, mut changes) in periods {
+            changes.retain(|_, change| *change != 0);
+            rows.push([period.into(), sql::encode(&changes)?.into()]);
+        }
+        let replace = " ON CONFLICT (period) DO UPDATE SET changes = excluded.changes";
+        sql::for_rows(connection, "INSERT INTO balance (period, changes)", rows, replace).await?;
+        sql::for_rows(
+            connection,
+            "INSERT INTO sorts",
+            self.sorts.into_iter().map(row).collect(),
+            " ON CONFLICT DO NOTHING",
+        )
+        .await?;
+        Ok(())
+    }
+}
+
+fn row((key, Sort { facets, standing, scope, unread }): (i64, Sort)) -> [Cell; 8] {
+    let Facets { provider, account, cluster, team } = facets;
+    [
+        key.into(),
+        provider.into(),
+        account.into(),
+        cluster.into(),
+        team.into(),
+        standing.into(),
+        scope.into(),
+        unread.into(),
+    ]
+}
+
+/// A level's periods are consecutive numbers, and far from any other level's.
+fn period(level: i64, number: i64) -> i64 {
+    (level << 40) + number
+}
+
+/// How many VMs of each sort were alive.
+pub async fn counts(connection: &mut SqliteConnection, at: Time) -> Result<HashMap<i64, i64>> {
+    let time = at.millis();
+    let mut sql = Sql::new("SELECT changes FROM balance").with(" WHERE period = ", period(EXACT, time >> PERIODS[0]));
+    for (level, bits) in PERIODS.into_iter().enumerate() {
+        let start = PERIODS.get(level + 1).map_or(Time::DAWN.millis(), |longer| time >> longer << longer);
+        let [from, until] = [start, time].map(|time| period(level as i64, time >> bits));
+        sql = sql.with(" UNION ALL SELECT changes FROM balance WHERE period >= ", from).with(" AND period < ", until);
+    }
+    let mut counts = HashMap::new();
+    for row in sql.rows(connection).await? {
+        let changes: Vec<((i64, i64), i64)> = sql::decode(row.try_get(0)?)?;
+        for ((_, sort), change) in changes.into_iter().filter(|&((when, _), _)| when == 0 || when <= time) {
+            *counts.entry(sort).or_default() += change;
+        }
+    }
+    counts.retain(|_, vms| *vms != 0);
+    Ok(counts)
+}

@@ -1,0 +1,35 @@
+"""Measures vmledger. Each figure is a ratio of two things that were measured in turn, in this run."""
+
+import argparse
+import os
+import shutil
+from pathlib import Path
+
+import imports
+import queries
+from measure import Bench
+
+PARTS = {"peer": imports.against_duckdb, "growth": imports.growth, "listing": imports.listing, "scale": queries.scale}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("binary", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("cache", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--only", action="append", choices=PARTS, help="run this part alone (repeatable)")
+    parser.add_argument("--runs", type=int, default=5, help="pairs of imports, whose median counts (default: 5)")
+    parser.add_argument("--vms", type=int, default=1_000_000, help="of the large ledger (default: 1000000)")
+    args = parser.parse_args()
+
+    for name in [name for name in os.environ if name.startswith("VMLEDGER_")]:
+        del os.environ[name]
+    bench = Bench(args.binary.resolve(), args.cache, args.runs, args.vms)
+    print("| Measure | This | Against | Ratio |\n|---|---|---|---|", flush=True)
+    for part in args.only or PARTS:
+        shutil.rmtree(bench.scratch, ignore_errors=True)
+        PARTS[part](bench)
+    shutil.rmtree(bench.scratch, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main()

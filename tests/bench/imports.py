@@ -1,0 +1,92 @@
+"""What an import costs."""
+
+import hashlib
+import json
+import shutil
+import sys
+from pathlib import Path
+from statistics import median
+
+from measure import Bench, Cost, row, run
+
+HERE = Path(__file__).parent
+
+
+def trail(bench: Bench, records: int, vm_share: float) -> Path:
+    folder = bench.cache / f"trail-{records}-{vm_share}"
+    if not Path(f"{folder}.truth.json").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        run(sys.executable, HERE / "make_trail.py", folder, "--records", records, "--vm-share", vm_share)
+    return folder
+
+
+def load(bench: Bench, folder: Path) -> Cost:
+    shutil.rmtree(bench.scratch / "trail", ignore_errors=True)
+    return bench.vmledger("trail", "import", folder)
+
+
+def check(bench: Bench, folder: Path) -> None:
+    alive = sorted(vm["id"].removeprefix("aws:") for vm in bench.vmledger("trail", "vms", "--alive").answer["items"])
+    truth = json.loads(Path(f"{folder}.truth.json").read_text())
+    if hashlib.sha256("\n".join(alive).encode()).hexdigest() != truth["alive_sha256"]:
+        raise SystemExit(f"the VMs that are alive after importing {folder} are not the true ones")
+
+
+def against_duckdb(bench: Bench) -> None:
+    for name, folder in (
+        ("1M records, 5% about VMs", trail(bench, 1_000_000, 0.05)),
+        ("200k records, all about VMs", trail(bench, 200_000, 1)),
+    ):
+        pairs = [
+            (load(bench, folder), run(sys.executable, HERE / "duckdb_baseline.py", folder).answer)
+            for _ in range(bench.runs)
+        ]
+        ours, theirs = median(cost.seconds for cost, _ in pairs), median(peer["seconds"] for _, peer in pairs)
+        row(
+            f"Import of {name}, against DuckDB: time",
+            ours,
+            theirs,
+            "s",
+            median(cost.seconds / peer["seconds"] for cost, peer in pairs),
+        )
+        row("The same: size on disk", bench.size("trail") / 1e6, pairs[-1][1]["database_mb"], "MB")
+        row("The same: memory", median(cost.peak_mib for cost, _ in pairs), pairs[-1][1]["peak_rss_mib"], "MiB")
+        check(bench, folder)
+    row("`rebuild` of that ledger, against its import", bench.vmledger("trail", "rebuild").seconds, ours, "s")
+    row(
+        "`leaks --known-at` on it, against its import",
+        bench.vmledger("trail", "leaks", "--known-at", "now").seconds,
+        ours,
+        "s",
+    )
+
+
+def growth(bench: Bench) -> None:
+    small, large = trail(bench, 1_000_000, 0.05), trail(bench, 10_000_000, 0.05)
+    few = [load(bench, small) for _ in range(bench.runs)]
+    many = load(bench, large)
+    row("Import of 10M records, against 1M: time", many.seconds, median(cost.seconds for cost in few), "s")
+    row("The same: memory", many.peak_mib, median(cost.peak_mib for cost in few), "MiB")
+    check(bench, large)
+
+
+def listing(bench: Bench) -> None:
+    place = {"Placement": {"AvailabilityZone": "us-west-2a"}, "State": {"Name": "running"}}
+    instances = [
+        place | {"InstanceId": f"i-{n:017x}", "Tags": [{"Key": "Name", "Value": f"web-{n}"}]} for n in range(10_000)
+    ]
+    text = json.dumps({"Reservations": [{"OwnerId": "011122223333", "Instances": instances}]})
+
+    # A file grows by whole pages, so one listing's share is taken from many.
+    sizes = []
+    for minute in range(51):
+        bench.vmledger(
+            "listed", "import", "-", "--complete", "--observed-at", f"2026-01-01T00:{minute:02}:00Z", lines=[text]
+        )
+        sizes.append(bench.size("listed", "log.*"))
+    row(
+        "Growth of the log by an unchanged listing of 10,000 VMs, against the first",
+        (sizes[-1] - sizes[0]) / 50e3,
+        sizes[0] / 1e3,
+        "KB",
+    )

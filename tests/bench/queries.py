@@ -1,0 +1,144 @@
+"""What a query costs on a large ledger, against one of a hundredth of its size with the same findings."""
+
+import json
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from http.client import HTTPConnection
+from random import Random
+from statistics import quantiles
+from typing import Any
+
+from measure import Bench, row
+
+START, YEAR = 1_735_689_600, 365 * 86_400
+ORPHANS, REQUESTS = 20, 1500
+
+CALL = (
+    '{"eventVersion":"1.10","eventID":"%s","eventTime":"%s","eventSource":"ec2.amazonaws.com","eventName":"%s",'
+    '"awsRegion":"us-west-2","recipientAccountId":"%012d","userIdentity":{"arn":"arn:aws:iam::1:user/launcher"},%s}\n'
+)
+LAUNCH = (
+    '"responseElements":{"instancesSet":{"items":[{"instanceId":"%s","privateIpAddress":"10.%d.%d.%d","tagSet":%s}]}}'
+)
+TAGS = '[{"key":"Name","value":"web-%d"},{"key":"kubernetes.io/cluster/c%d","value":"owned"},{"key":"aws:autoscaling:groupName","value":"web"}]'
+TAGGING = '"requestParameters":{"resourcesSet":[{"resourceId":"%s"}],"tagSet":[{"key":"release","value":"%d"}]}'
+CHANGE = '"requestParameters":{"instancesSet":{"items":[{"instanceId":"%s"}]}}'
+
+
+def stamp(second: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
+
+
+def instance_id(number: int) -> str:
+    """Real ids are in no order."""
+    return f"i-0{number * 0x9E3779B97F4A7C15 % 2**64:016x}"
+
+
+def history(vms: int) -> Iterator[str]:
+    """Ten events for each VM, over a year, in 20 clusters of 4 accounts. One VM in twenty stays alive."""
+    for number in range(vms):
+        vm, born, cluster = instance_id(number), START + YEAR * number // vms, number // 20 % 20
+        launch = LAUNCH % (vm, number >> 16, number >> 8 & 255, number & 255, TAGS % (number, cluster))
+        calls = [("RunInstances", launch), *[("CreateTags", TAGGING % (vm, release)) for release in range(6)]]
+        last = "TerminateInstances" if number % 20 else "StartInstances"
+        calls += [(name, CHANGE % vm) for name in ("StopInstances", "StartInstances", last)]
+        for step, (name, body) in enumerate(calls):
+            yield CALL % (f"{number}-{step}", stamp(born + 600 * step), name, cluster % 4 + 1, body)
+
+
+def add_orphans(bench: Bench, ledger: str) -> None:
+    tags = [{"Key": "kubernetes.io/cluster/leaky", "Value": "owned"}, {"Key": "karpenter.sh/nodepool", "Value": "a"}]
+    common = {"Placement": {"AvailabilityZone": "eu-west-1a"}, "State": {"Name": "running"}, "Tags": tags}
+    vms = [common | {"InstanceId": f"i-{n}", "LaunchTime": stamp(START - 7200 * (n + 1))} for n in range(ORPHANS + 1)]
+    claim = {
+        "apiVersion": "karpenter.sh/v1",
+        "kind": "NodeClaim",
+        "metadata": {"name": "a"},
+        "status": {"providerID": "i-0"},
+    }
+    for listing in ({"Reservations": [{"OwnerId": "000000000009", "Instances": vms}]}, [claim]):
+        flags = ["--complete", "--cluster", "leaky", "--observed-at", stamp(START)]
+        bench.vmledger(ledger, "import", "-", *flags, lines=[json.dumps(listing)])
+
+
+class Client:
+    def __init__(self, address: str, vms: int) -> None:
+        self.connection, self.vms, self.rng = HTTPConnection(address), vms, Random(1)
+
+    def call(self, path: str, body: object = None) -> Any:
+        self.connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body))
+        response = self.connection.getresponse()
+        text = response.read()
+        if response.status != 200:
+            raise SystemExit(f"{path}: {text!r}")
+        return text
+
+    def some_vm(self) -> str:
+        """One of the year's first half, which has been launched by `some_time`."""
+        return instance_id(self.rng.randrange(self.vms // 2))
+
+    def some_time(self) -> str:
+        return stamp(START + YEAR * self.rng.uniform(0.5, 1))
+
+    def tag_and_show(self) -> None:
+        vm, value = instance_id(20 * self.rng.randrange(self.vms // 20)), str(self.rng.random())
+        event = {"subject": f"aws:{vm}", "occurred_at": stamp(time.time()), "tagged": {"tags": {"probe": value}}}
+        self.call("/v1/events?wait=true", event)
+        if value.encode() not in self.call(f"/v1/vms/{vm}"):
+            raise SystemExit("an event was answered before queries saw it")
+
+
+QUERIES: dict[str, Callable[[Client], object]] = {
+    "`show`": lambda it: it.call(f"/v1/vms/{it.some_vm()}"),
+    "`show --at`": lambda it: it.call(f"/v1/vms/{it.some_vm()}?at={it.some_time()}"),
+    "`leaks`": lambda it: it.call("/v1/leaks"),
+    "`leaks --at`": lambda it: it.call(f"/v1/leaks?at={it.some_time()}"),
+    "A page of `vms`": lambda it: it.call("/v1/vms"),
+    "A page of `vms --alive`": lambda it: it.call("/v1/vms?alive=true"),
+    "A page of `vms --at`": lambda it: it.call(f"/v1/vms?at={it.some_time()}"),
+    "One new event, to its answer": Client.tag_and_show,
+}
+
+
+@contextmanager
+def serving(bench: Bench, ledger: str, vms: int) -> Iterator[Client]:
+    command = [str(bench.binary), "serve", "--listen", "127.0.0.1:0", "--data-dir", str(bench.scratch / ledger)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        assert server.stderr
+        try:
+            yield Client(server.stderr.readline().strip().rpartition("//")[2], vms)
+        finally:
+            server.terminate()
+
+
+def scale(bench: Bench) -> None:
+    sizes = {"large": bench.vms, "small": bench.vms // 100}
+    costs = [bench.vmledger(ledger, "import", "-", lines=history(vms)) for ledger, vms in sizes.items()]
+    row(
+        f"Import of {bench.vms:,} VMs and ten events each, against a hundredth: time",
+        costs[0].seconds,
+        costs[1].seconds,
+        "s",
+    )
+    row("The same: memory", costs[0].peak_mib, costs[1].peak_mib, "MiB")
+
+    with ExitStack() as stack:
+        clients = []
+        for ledger, vms in sizes.items():
+            add_orphans(bench, ledger)
+            clients.append(stack.enter_context(serving(bench, ledger, vms)))
+            leaks = json.loads(clients[-1].call("/v1/leaks"))
+            if (len(leaks["items"]), leaks["balance"]["claimed"]) != (ORPHANS, vms // 20 + 1):
+                raise SystemExit(f"the {ledger} ledger is not as it should be: {leaks['balance']}")
+
+        for name, query in QUERIES.items():
+            took: list[list[float]] = [[], []]
+            for _ in range(REQUESTS):
+                for client, times in zip(clients, took, strict=True):
+                    start = time.perf_counter()
+                    query(client)
+                    times.append(1000 * (time.perf_counter() - start))
+            large, small = (quantiles(times, n=100)[-1] for times in took)
+            row(f"{name} on those two: p99", large, small, "ms")

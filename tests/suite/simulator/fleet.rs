@@ -1,0 +1,152 @@
+//! What really happens.
+
+use std::ops::Range;
+
+pub type Second = i64;
+pub const MINUTE: Second = 60;
+/// The ledger is given what happens from 0 until this.
+pub const END: Second = 240 * MINUTE;
+pub const NEVER: Second = 1_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Platform {
+    MachineApi,
+    ClusterApi,
+    Karpenter,
+    AutoScaling,
+    JujuOnMaas,
+    JujuOnAws,
+    Magnum,
+}
+
+impl Platform {
+    pub fn is_juju(self) -> bool {
+        matches!(self, Self::JujuOnMaas | Self::JujuOnAws)
+    }
+
+    pub fn is_on_aws(self) -> bool {
+        !matches!(self, Self::JujuOnMaas | Self::Magnum)
+    }
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    pub platform: Platform,
+    pub name: &'static str,
+    /// The user's name for it, or for its Juju controller. `None` if nobody reads it.
+    pub label: Option<&'static str>,
+    pub account: &'static str,
+    pub region: &'static str,
+    pub network: &'static str,
+    pub life: Range<Second>,
+    pub is_audited: bool,
+}
+
+pub struct Vm {
+    pub cluster: usize,
+    pub id: String,
+    /// That of the claim that it was launched for.
+    pub number: usize,
+    pub address: String,
+    pub life: Range<Second>,
+    /// Some tags are written only after the launch.
+    pub tagged_at: Second,
+    pub pause: Range<Second>,
+    pub is_reclaimed: bool,
+}
+
+pub struct Claim {
+    pub cluster: usize,
+    /// Counts from 0 in each cluster.
+    pub number: usize,
+    pub life: Range<Second>,
+    pub vm: Option<usize>,
+    /// When it learns its VM's id.
+    pub recorded_at: Second,
+    /// When its VM has booted.
+    pub booted_at: Second,
+    pub deleting_at: Second,
+}
+
+pub struct Node {
+    pub vm: usize,
+    pub life: Range<Second>,
+    /// Until then it has its birth taint, and no `providerID`.
+    pub initialised_at: Second,
+}
+
+/// A fault that was injected, and that lasts.
+#[derive(Debug)]
+pub struct Fault {
+    pub kind: &'static str,
+    pub cluster: usize,
+    /// A VM's id; else the claim's name.
+    pub subject: String,
+    pub since: Second,
+    /// Whether some record tells when it began. Otherwise its grace can run only from when it is first seen.
+    pub is_dated: bool,
+}
+
+#[derive(Default)]
+pub struct Fleet {
+    pub clusters: Vec<Cluster>,
+    pub vms: Vec<Vm>,
+    pub claims: Vec<Claim>,
+    pub nodes: Vec<Node>,
+    pub faults: Vec<Fault>,
+}
+
+impl Fleet {
+    /// OpenShift adds random letters to a cluster's name. The others have namesakes.
+    pub fn tag_of(&self, cluster: usize) -> String {
+        match self.clusters[cluster] {
+            Cluster { platform: Platform::MachineApi, name, .. } => format!("{name}-{}", letters(cluster)),
+            Cluster { name, .. } => name.into(),
+        }
+    }
+
+    pub fn claim_name(&self, cluster: usize, number: usize) -> String {
+        match self.clusters[cluster].platform {
+            Platform::JujuOnMaas | Platform::JujuOnAws => number.to_string(),
+            Platform::Magnum => format!("{}-x{cluster}-kube_minions-a-{number}-b/kube-minion", self.tag_of(cluster)),
+            _ => format!("{}-worker-{}", self.tag_of(cluster), letters(1000 * cluster + number)),
+        }
+    }
+
+    /// When the Node's kubelet fell silent, if it is silent at that time.
+    pub fn silent_since(&self, node: &Node, at: Second) -> Option<Second> {
+        let Vm { life, pause, .. } = &self.vms[node.vm];
+        let silences = [pause.start + 40..pause.end + 2 * MINUTE, life.end + 40..NEVER];
+        silences.into_iter().find(|silence| silence.contains(&at)).map(|silence| silence.start)
+    }
+
+    /// Whether a VM is as a kind of finding says.
+    pub fn vm_is(&self, kind: &str, index: usize, at: Second) -> bool {
+        let vm = &self.vms[index];
+        let claims = || self.claims.iter().filter(|claim| claim.vm == Some(index) && claim.life.contains(&at));
+        let nodes = || self.nodes.iter().filter(|node| node.vm == index);
+        let (is_alive, is_paused) = (vm.life.contains(&at), vm.pause.contains(&at));
+        let is_tainted = |node: &Node| at < node.initialised_at || self.silent_since(node, at).is_some();
+        match kind {
+            "orphan" => {
+                is_alive && claims().count() == 0 && self.clusters[vm.cluster].platform != Platform::AutoScaling
+            }
+            "ghost" => vm.life.end <= at && (claims().count() > 0 || nodes().any(|node| node.life.contains(&at))),
+            "double-claim" => claims().count() > 1,
+            "never-joined" => is_alive && !is_paused && nodes().all(|node| at < node.life.start),
+            "stuck-taint" => !is_paused && nodes().any(|node| node.life.contains(&at) && is_tainted(node)),
+            "stuck-deleting" => is_alive && claims().any(|claim| claim.deleting_at <= at),
+            _ => panic!("{kind} is not of a VM"),
+        }
+    }
+
+    pub fn claim_waits(&self, name: &str, at: Second) -> bool {
+        let waits = |claim: &&Claim| claim.life.contains(&at) && claim.vm.is_none_or(|vm| at < self.vms[vm].life.start);
+        self.claims.iter().filter(waits).any(|claim| self.claim_name(claim.cluster, claim.number) == name)
+    }
+}
+
+/// Five of the letters from which Kubernetes makes names.
+pub fn letters(number: usize) -> String {
+    (0..5).map(|place| b"bcdfghjklmnpqrstvwxz"[number / 20_usize.pow(place) % 20] as char).collect()
+}

@@ -1,0 +1,220 @@
+//! The fleet as each source would list it at one time.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::feeds::{Clock, Feed, Feeds};
+use super::fleet::{Claim, Cluster, Fleet, MINUTE, Node, Platform, Second, Vm};
+use crate::harness::Json;
+use crate::sources::aws::{self, Instance};
+use crate::sources::juju::{self, Model};
+use crate::sources::{kubernetes, maas, openstack};
+
+pub struct Reader<'a> {
+    pub fleet: &'a Fleet,
+    pub clock: Clock,
+    pub at: Second,
+    /// A provider's listing lacks the VMs that are younger than this.
+    pub blind_to: Second,
+}
+
+impl Reader<'_> {
+    /// The listing and its import's flags. `None` while there is no such cluster.
+    pub fn listing(&self, feed: Feed) -> Option<(Value, String)> {
+        let is_fed = |&index: &usize| Feeds::of(self.fleet, index).all().any(|other| other == feed);
+        let fed: Vec<usize> = (0..self.fleet.clusters.len()).filter(is_fed).collect();
+        let living: Vec<usize> =
+            fed.iter().copied().filter(|&it| self.fleet.clusters[it].life.contains(&self.at)).collect();
+        let vms =
+            self.fleet.vms.iter().filter(|vm| fed.contains(&vm.cluster) && vm.life.start + self.blind_to <= self.at);
+        let claims = self.fleet.claims.iter().filter(|it| living.contains(&it.cluster) && it.life.contains(&self.at));
+        let list = |objects: Vec<Value>| kubernetes::list(&objects.iter().collect::<Vec<_>>());
+        Some(match feed {
+            Feed::Ec2 { account, region } => {
+                let instances: Vec<_> =
+                    vms.filter(|vm| self.at < vm.life.end + 30 * MINUTE).map(|vm| self.instance(vm)).collect();
+                (aws::describe(&instances.iter().collect::<Vec<_>>()), format!("scope=aws:{account}/{region}"))
+            }
+            Feed::Maas => (self.machines(vms), "kinds=vms&scope=maas:default".into()),
+            Feed::Nova => {
+                let servers: Vec<_> = vms.filter(|vm| self.at < vm.life.end).map(|vm| self.server(vm)).collect();
+                (
+                    openstack::servers(&servers.iter().collect::<Vec<_>>()),
+                    format!("scope=openstack:{}", openstack::PROJECT),
+                )
+            }
+            Feed::Kubernetes(label) => {
+                let is_own = Feeds::of(self.fleet, *living.first()?).claims == Some(feed);
+                let nodes = self
+                    .fleet
+                    .nodes
+                    .iter()
+                    .filter(|it| it.life.contains(&self.at) && living.contains(&self.fleet.vms[it.vm].cluster));
+                let objects =
+                    nodes.map(|node| self.node(node)).chain(claims.filter(|_| is_own).map(|claim| self.machine(claim)));
+                (list(objects.collect()), format!("cluster={label}&kinds=nodes,nodeclaims,machines"))
+            }
+            Feed::Management(label) => (
+                list(claims.map(|claim| self.machine(claim)).collect()),
+                format!("cluster={label}-management&kinds=machines"),
+            ),
+            Feed::JujuStatus(_) => {
+                let machines: Vec<_> = claims.map(|claim| (claim.number, self.juju_machine(claim))).collect();
+                (self.model(*living.first()?).status(&machines), String::new())
+            }
+            Feed::JujuModels(_) => {
+                let own = Model { name: "controller", serial: 99 + fed[0] as u32, ..self.model(fed[0]) };
+                (juju::models(&living.iter().map(|&it| self.model(it)).chain([own]).collect::<Vec<_>>()), String::new())
+            }
+            Feed::Stack(_) => (self.resources(*living.first()?, claims), String::new()),
+            Feed::MagnumClusters => {
+                let clusters: Vec<_> = living.iter().map(|&index| self.stack(index)).collect();
+                (openstack::clusters(&clusters.iter().collect::<Vec<_>>()), "scope=magnum:default".into())
+            }
+        })
+    }
+
+    pub fn instance(&self, vm: &Vm) -> Instance {
+        let Cluster { platform, account, region, network, .. } = self.fleet.clusters[vm.cluster];
+        let (cluster, claim) = (self.fleet.tag_of(vm.cluster), self.fleet.claim_name(vm.cluster, vm.number));
+        let state = match self.at - vm.life.end {
+            MINUTE.. => "terminated",
+            0.. => "shutting-down",
+            _ if vm.pause.contains(&self.at) => "stopped",
+            _ => "running",
+        };
+        let restarted_at = (vm.pause.end <= self.at).then(|| self.clock.shows(vm.pause.end));
+        let plain = Instance::new(&vm.id, self.clock.shows(vm.life.start));
+        let plain = Instance { state, account, region, network, restarted_at, address: vm.address.clone(), ..plain };
+        let owned = plain.clone().tag(&format!("kubernetes.io/cluster/{cluster}"), "owned");
+        match platform {
+            Platform::MachineApi => owned.tag("Name", &claim),
+            Platform::ClusterApi => owned
+                .tag(&format!("sigs.k8s.io/cluster-api-provider-aws/cluster/{cluster}"), "owned")
+                .tag("MachineName", &format!("default/{claim}")),
+            Platform::Karpenter => owned.tag("karpenter.sh/nodepool", "default"),
+            Platform::AutoScaling => owned.tag("aws:autoscaling:groupName", "workers"),
+            _ => {
+                self.juju_tags(vm).as_object().unwrap().iter().fold(plain, |it, (key, value)| it.tag(key, value.text()))
+            }
+        }
+    }
+
+    fn model(&self, index: usize) -> Model {
+        let Cluster { name, label, .. } = self.fleet.clusters[index];
+        Model { controller: label.unwrap_or("unread"), ..Model::new(name, index as u32) }
+    }
+
+    fn juju_tags(&self, vm: &Vm) -> Value {
+        if self.at < vm.tagged_at { json!({}) } else { self.model(vm.cluster).tags(vm.number) }
+    }
+
+    fn machines<'a>(&self, vms: impl Iterator<Item = &'a Vm>) -> Value {
+        let mut vms: Vec<&Vm> = vms.collect();
+        vms.sort_by_key(|vm| vm.life.start);
+        let latest: BTreeMap<&str, &Vm> = vms.into_iter().map(|vm| (vm.id.as_str(), vm)).collect();
+        let machine = |(id, vm): (&str, &Vm)| {
+            let power = if vm.pause.contains(&self.at) { "off" } else { "on" };
+            let held = maas::deployed(id, &self.juju_tags(vm)).with(json!({"power_state": power}));
+            if self.at < vm.life.end { Some(held) } else { id.starts_with("hw").then(|| maas::ready(id)) }
+        };
+        latest.into_iter().filter_map(machine).collect()
+    }
+
+    pub fn server(&self, vm: &Vm) -> Value {
+        let status = if vm.pause.contains(&self.at) { "SHUTOFF" } else { "ACTIVE" };
+        openstack::server(vm.number, self.clock.shows(vm.life.start)).with(json!({"id": vm.id, "status": status}))
+    }
+
+    fn recorded(&self, claim: &Claim) -> Option<&Vm> {
+        claim.vm.filter(|_| claim.recorded_at <= self.at).map(|vm| &self.fleet.vms[vm])
+    }
+
+    fn provider_id(&self, vm: &Vm) -> String {
+        format!("{}:///{}", if vm.id.starts_with("i-") { "aws" } else { "openstack" }, vm.id)
+    }
+
+    fn node(&self, node: &Node) -> Value {
+        let (vm, is_new) = (&self.fleet.vms[node.vm], self.at < node.initialised_at);
+        let provider_id = if is_new { String::new() } else { self.provider_id(vm) };
+        let uuid = if vm.id.starts_with("i-") { "" } else { &vm.id };
+        let object = kubernetes::node(&node_name(vm), self.clock.shows(node.life.start), &provider_id).with(json!({
+            "metadata": {"uid": format!("node-of-{}", vm.id)},
+            "status": {"addresses": [{"address": vm.address}], "nodeInfo": {"systemUUID": uuid}},
+        }));
+        match self.fleet.silent_since(node, self.at) {
+            _ if is_new => kubernetes::tainted(&object, "node.cloudprovider.kubernetes.io/uninitialized"),
+            Some(since) => {
+                let taint = json!({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute", "timeAdded": self.clock.shows(since)});
+                kubernetes::not_ready(&object).with(json!({"spec": {"taints": [taint]}}))
+            }
+            None => object,
+        }
+    }
+
+    pub fn machine(&self, claim: &Claim) -> Value {
+        let (name, cluster) = (self.fleet.claim_name(claim.cluster, claim.number), self.fleet.tag_of(claim.cluster));
+        let (created, vm) = (self.clock.shows(claim.life.start), self.recorded(claim));
+        let provider_id = vm.map(|vm| self.provider_id(vm)).unwrap_or_default();
+        let object = match self.fleet.clusters[claim.cluster].platform {
+            Platform::MachineApi => kubernetes::machine(&name, created, &provider_id)
+                .with(json!({"metadata": {"labels": {"machine.openshift.io/cluster-api-cluster": cluster}}})),
+            Platform::ClusterApi => kubernetes::cluster_api_machine(&name, created, &provider_id)
+                .with(json!({"spec": {"clusterName": cluster}})),
+            _ => kubernetes::node_claim(&name, created, &provider_id),
+        };
+        let object =
+            object.with(json!({"status": {"nodeName": vm.filter(|_| claim.booted_at <= self.at).map(node_name)}}));
+        if claim.deleting_at <= self.at {
+            kubernetes::deleting(&object, self.clock.shows(claim.deleting_at))
+        } else {
+            object
+        }
+    }
+
+    fn juju_machine(&self, claim: &Claim) -> Value {
+        let waiting = juju::machine("pending", self.clock.shows(claim.life.start));
+        let machine = match self.recorded(claim) {
+            Some(vm) if claim.booted_at <= self.at => juju::machine(&vm.id, self.clock.shows(claim.booted_at)),
+            Some(vm) => juju::machine(&vm.id, self.clock.shows(claim.recorded_at))
+                .with(json!({"juju-status": waiting["juju-status"]})),
+            None => waiting,
+        };
+        machine.with(json!({"juju-status": {"life": (claim.deleting_at <= self.at).then_some("dying")}}))
+    }
+
+    fn stack(&self, index: usize) -> openstack::Cluster {
+        openstack::Cluster { name: self.fleet.clusters[index].name, stack: index }
+    }
+
+    fn resources<'a>(&self, index: usize, claims: impl Iterator<Item = &'a Claim>) -> Value {
+        let claims: Vec<&Claim> = claims.collect();
+        let member = |claim: &&Claim| {
+            (claim.number, self.clock.shows(claim.life.start), self.recorded(claim).map_or("", |vm| &vm.id))
+        };
+        let mut listing = self.stack(index).resources(&claims.iter().map(member).collect::<Vec<_>>());
+        for (position, _) in claims.iter().enumerate().filter(|(_, claim)| claim.deleting_at <= self.at) {
+            listing["resources"][position + 1]["resource_status"] = json!("DELETE_IN_PROGRESS");
+        }
+        listing
+    }
+}
+
+fn node_name(vm: &Vm) -> String {
+    format!("ip-{}", vm.address.replace('.', "-"))
+}
+
+/// Half of a listing, with a token for the rest, if its API has pages.
+pub fn first_page(mut listing: Value) -> Option<Value> {
+    let tokens = [
+        ("Reservations", json!({"NextToken": "more"})),
+        ("items", json!({"metadata": {"continue": "more"}})),
+        ("servers", json!({"servers_links": [{"rel": "next"}]})),
+        ("clusters", json!({"next": "more"})),
+    ];
+    let (key, token) = tokens.into_iter().find(|(key, _)| listing.get(key).is_some())?;
+    let items = listing[key].as_array_mut()?;
+    items.truncate(items.len() / 2);
+    Some(listing.with(token))
+}

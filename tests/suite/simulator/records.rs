@@ -1,0 +1,102 @@
+//! What the fleet's sources log.
+
+use serde_json::{Value, json};
+
+use super::feeds::{Clock, Feed, Feeds};
+use super::fleet::{Cluster, Fleet, NEVER, Platform, Second, Vm};
+use super::listings::Reader;
+use crate::harness::Json;
+use crate::sources::{aws, kubernetes, maas, openstack};
+
+pub struct Record {
+    pub at: Second,
+    pub content: Value,
+    /// Its import's flags.
+    pub query: String,
+}
+
+pub fn all(fleet: &Fleet, of_cloud: Clock, of_cluster: Clock) -> Vec<Record> {
+    let cloud = |at| Reader { fleet, clock: of_cloud, at, blind_to: 0 };
+    let of_vms = fleet.vms.iter().flat_map(|vm| match Feeds::of(fleet, vm.cluster).cloud {
+        Feed::Maas => of_maas(vm, of_cloud),
+        Feed::Nova => of_nova(vm, cloud(vm.life.start)),
+        _ => of_cloudtrail(vm, cloud(vm.life.start), cloud(vm.tagged_at)),
+    });
+    let is_of_eks = |cluster: &&Cluster| matches!(cluster.platform, Platform::Karpenter | Platform::AutoScaling);
+    let deletions = fleet
+        .clusters
+        .iter()
+        .filter(is_of_eks)
+        .map(|Cluster { name, life, .. }| (life.end, aws::cluster_deletion(name, of_cloud.shows(life.end))));
+    let logged = of_vms.chain(deletions).map(|(at, content)| Record { at, content, query: String::new() });
+    logged.chain(audited(fleet, of_cluster)).collect()
+}
+
+fn of_cloudtrail(vm: &Vm, at_launch: Reader, once_tagged: Reader) -> Vec<(Second, Value)> {
+    let (instance, shows) = (at_launch.instance(vm), |time| at_launch.clock.shows(time));
+    let launch = match at_launch.fleet.clusters[vm.cluster].platform {
+        Platform::Karpenter => instance.fleet_launch(),
+        _ => instance.launch(),
+    };
+    let end =
+        if vm.is_reclaimed { instance.eviction(shows(vm.life.end)) } else { instance.termination(shows(vm.life.end)) };
+    let tags = once_tagged.instance(vm).tags.iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
+    vec![
+        (vm.life.start, launch),
+        (
+            if instance.tags.is_empty() { vm.tagged_at } else { NEVER },
+            instance.tagging("CreateTags", shows(vm.tagged_at), tags),
+        ),
+        (vm.pause.start, instance.state_change("StopInstances", shows(vm.pause.start), "stopping")),
+        (vm.pause.end, instance.state_change("StartInstances", shows(vm.pause.end), "pending")),
+        (vm.life.end, end),
+    ]
+}
+
+/// The events of a composed VM go with it.
+fn of_maas(vm: &Vm, clock: Clock) -> Vec<(Second, Value)> {
+    let (start, end) = (vm.life.start, if vm.id.starts_with("hw") { vm.life.end } else { NEVER });
+    let changes = [(start, "Allocated"), (start, "Deploying"), (end, "Releasing"), (end, "Ready")].into_iter().zip(0..);
+    changes
+        .map(|((at, status), step)| {
+            (at, maas::status_change(4 * (at + NEVER) as u64 + step, &vm.id, clock.shows(at), status))
+        })
+        .collect()
+}
+
+fn of_nova(vm: &Vm, reader: Reader) -> Vec<(Second, Value)> {
+    let changes = [
+        (vm.life.start, "create.start", "building"),
+        (vm.life.start + 20, "create.end", "active"),
+        (vm.pause.start, "power_off.end", "stopped"),
+        (vm.pause.end, "power_on.end", "active"),
+        (vm.life.end, "delete.start", "active"),
+        (vm.life.end + 3, "delete.end", "deleted"),
+    ];
+    let notification =
+        |(at, action, state)| (at, openstack::notification(action, reader.clock.shows(at), &reader.server(vm), state));
+    changes.map(notification).into()
+}
+
+fn audited(fleet: &Fleet, clock: Clock) -> Vec<Record> {
+    let mut records = Vec::new();
+    for claim in fleet.claims.iter().filter(|claim| fleet.clusters[claim.cluster].is_audited) {
+        let query = match Feeds::of(fleet, claim.cluster).claims {
+            Some(Feed::Kubernetes(label)) => format!("cluster={label}"),
+            Some(Feed::Management(label)) => format!("cluster={label}-management"),
+            _ => continue,
+        };
+        let writes = [
+            (claim.life.start, "create"),
+            (claim.recorded_at, "patch"),
+            (claim.booted_at, "patch"),
+            (claim.life.end, "delete"),
+        ];
+        records.extend(writes.map(|(at, verb)| {
+            let object = Reader { fleet, clock, at, blind_to: 0 }.machine(claim);
+            let object = if verb == "delete" { object.with(json!({"metadata": {"finalizers": []}})) } else { object };
+            Record { at, content: kubernetes::audit(verb, clock.shows(at), &object), query: query.clone() }
+        }));
+    }
+    records
+}

@@ -138,6 +138,15 @@ fn a_model_that_is_made_again_starts_afresh() {
 }
 
 #[test]
+fn a_model_leaves_orphans_even_if_a_new_one_has_taken_its_name() {
+    let ledger = on_maas();
+    ledger.list("08:00", CORE.status(&[started(0, "aaaaaa"), started(1, "bbbbbb")]));
+    ledger.list("09:00", models(&[Model::new("core", 2)]));
+    ledger.list("09:20", json!([deployed("bbbbbb", &CORE.tags(1))]));
+    assert_eq!(ledger.findings(), ["confirmed orphan (owner-gone): bbbbbb"]);
+}
+
+#[test]
 fn a_model_is_retired_by_its_name_or_among_namesakes_by_its_uuid() {
     let (ledger, namesake) = (on_maas(), Model::new("core", 2));
     ledger.list("09:00", json!([deployed("aaaaaa", &CORE.tags(0)), deployed("cccccc", &namesake.tags(0))]));

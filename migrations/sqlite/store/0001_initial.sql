@@ -43,6 +43,14 @@ CREATE TABLE reads (
 
 CREATE INDEX reads_waiting ON reads (at) WHERE waiting = 1;
 
+-- Each series that has ever had a read, so that the last of each is found without going through them all.
+CREATE TABLE series (
+    scope        TEXT NOT NULL,
+    kind         TEXT NOT NULL,
+    completeness INTEGER NOT NULL,
+    PRIMARY KEY (scope, kind, completeness)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE batches (
     batch       TEXT PRIMARY KEY,
     recorded_at INTEGER NOT NULL,

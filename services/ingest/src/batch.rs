@@ -88,7 +88,7 @@ impl<'a> Batch<'a> {
         if let Some(finished) = self.projecting.take_if(|task| task.is_finished()) {
             finished.await??;
         }
-        if self.until == Until::Visible && self.unprojected >= store::STEP && self.projecting.is_none() {
+        if self.until == Until::Visible && self.unprojected >= store::SMALLEST_STEP && self.projecting.is_none() {
             let store = self.store.clone();
             self.projecting = Some(tokio::spawn(async move { store.work_off().await }));
             self.unprojected = 0;

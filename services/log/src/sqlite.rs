@@ -34,12 +34,13 @@ async fn connect(
     let options = SqliteConnectOptions::new()
         .filename(path)
         .create_if_missing(true)
+        .page_size(8192)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(synchronous)
         .busy_timeout(Duration::from_mins(1))
         .pragma("cache_size", "-32768")
         // A page that several steps change is then copied into the file once.
-        .pragma("wal_autocheckpoint", "12000")
+        .pragma("wal_autocheckpoint", "6000")
         .pragma("journal_size_limit", "67108864");
     let pool = SqlitePoolOptions::new().test_before_acquire(false).connect_with(options).await?;
 

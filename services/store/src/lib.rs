@@ -27,7 +27,9 @@ pub use verify::Verification;
 const MIGRATIONS: &[&str] = &[include_str!("../../../migrations/sqlite/store/0001_initial.sql")];
 
 /// About how many events one transaction folds. It bounds the memory.
-pub const STEP: usize = 16_000;
+const STEP: usize = 16_000;
+/// While more events are coming, fewer than this are not worth a transaction.
+pub const SMALLEST_STEP: usize = STEP / 2;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -105,9 +107,9 @@ impl Store {
         Ok(())
     }
 
-    /// Folds for as long as there is a whole step to fold, however the log grows meanwhile.
+    /// Folds for as long as there is enough for a step, however the log grows meanwhile.
     pub async fn work_off(&self) -> Result<()> {
-        while self.log.count_after(self.position().await?).await? >= STEP as u64 {
+        while self.log.count_after(self.position().await?).await? >= SMALLEST_STEP as u64 {
             let _projecting = sqlite::lock(&self.projector_lock).await?;
             self.commit_step(self.log.head().await?).await?;
         }

@@ -11,10 +11,11 @@ use sqlx::{QueryBuilder, Sqlite, SqliteConnection};
 use crate::{Error, Result};
 
 /// Every table but `progress`.
-pub const TABLES: [&str; 13] = [
+pub const TABLES: [&str; 14] = [
     "subjects",
     "shared",
     "reads",
+    "series",
     "batches",
     "carried",
     "retracted",
@@ -28,6 +29,8 @@ pub const TABLES: [&str; 13] = [
 ];
 
 const ROWS_AT_ONCE: usize = 256;
+/// Room for most values, so that their buffers need not grow.
+const USUAL_ENCODING: usize = 128;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
@@ -167,7 +170,7 @@ pub async fn position(connection: &mut SqliteConnection) -> Result<i64> {
 }
 
 pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
-    postcard::to_stdvec(value).map_err(Error::damaged)
+    postcard::to_extend(value, Vec::with_capacity(USUAL_ENCODING)).map_err(Error::damaged)
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

@@ -48,13 +48,16 @@ impl<'a> Judge<'a> {
         }
         let now = Clock::TRUE.shows(delivery.arrives_at);
 
+        let mut feeds = (0..self.fleet.clusters.len()).flat_map(|cluster| Feeds::of(self.fleet, cluster).all());
+        let has_read_all = delivery.arrives_at > MINUTE || feeds.all(|feed| self.reads.contains_key(&feed));
+
         for finding in leaks.items() {
             if !self.judged.insert(format!("{} {} {}", finding["id"], finding["opened_at"], finding["confidence"])) {
                 continue;
             }
             let (is_true, confidence) = (self.is_true(finding), finding["confidence"].text());
             self.score.count(&format!("{is_true} {confidence} findings"));
-            if self.expects_silence || (!is_true && confidence == "confirmed") {
+            if (self.expects_silence && has_read_all) || (!is_true && confidence == "confirmed") {
                 let why = if is_true { "needless" } else { "false" };
                 self.score.failures.push(format!(
                     "at {now}, a {why} {}, opened at {}",

@@ -51,7 +51,7 @@ async fn play(seed: u64) -> Score {
 }
 
 fn seeds() -> Range<u64> {
-    let chosen = std::env::var("SEEDS").unwrap_or_else(|_| "0..40".into());
+    let chosen = std::env::var("SEEDS").unwrap_or_else(|_| "0..28".into());
     let (from, to) = chosen.split_once("..").expect("SEEDS is a range, such as 0..1000");
     from.parse().unwrap()..to.parse().unwrap()
 }

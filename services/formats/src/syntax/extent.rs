@@ -15,7 +15,10 @@ pub fn value_length(text: &[u8], deepest: usize) -> Extent {
         match byte {
             b'"' => match string_length(&text[index..]) {
                 Extent::Whole(length) if depth == 0 && index == 0 => return Extent::Whole(length),
-                Extent::Whole(length) => index += length - 1,
+                // A colon or a comma nearly always follows, and passing over it here saves a turn of the loop.
+                Extent::Whole(length) => {
+                    index += length - usize::from(depth == 0 || !matches!(text.get(index + length), Some(b':' | b',')))
+                }
                 other => return other,
             },
             b'{' if text[..index].ends_with(b"\n")

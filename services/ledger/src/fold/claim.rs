@@ -104,7 +104,17 @@ impl<'w> Claim<'w> {
         }
         let last_seen = || self.presence.last_seen(inquiry, Time::NEVER, describes);
         let clusters = self.clusters(inquiry)?;
-        End::last_of(clusters.iter().map(|cluster| cluster.dropped(inquiry, self.born, last_seen)))
+        let mut ends =
+            Vec::from_iter(End::last_of(clusters.iter().map(|it| it.dropped(inquiry, self.born, last_seen)))?);
+        // Of several clusters that have had one name, it was of the one that it did not outlast.
+        for cluster in clusters.iter().filter(|_| clusters.len() > 1) {
+            if let Some(end) = cluster.dropped(inquiry, Time::DAWN, || Ok(None))?.filter(|end| self.predates(end.at))
+                && self.seen(inquiry, Span::onward(end.at))?.is_none()
+            {
+                ends.push(end);
+            }
+        }
+        Ok(ends.into_iter().min_by_key(|end| end.at))
     }
 
     /// Whether a read over an hour after its cluster's stated end still shows it.

@@ -115,11 +115,13 @@ pub fn history<'w>(
 ) -> Timeline<Snapshot<'w>> {
     let launcher = launch.and_then(|launch| launch.actor.as_ref());
     let mut now = Snapshot::default();
-    let mut steps = Vec::with_capacity(moments.len());
+    let mut steps: Vec<(Time, Snapshot)> = Vec::with_capacity(moments.len());
     for &(at, event) in moments.iter().filter(|(_, event)| !is_taint(event)) {
         let was_idle = now.is_idle();
         now.apply(event, vocabulary.is_reserved_tag);
-        now.origin = (vocabulary.origin)(&Description { vm, tags: &now.tags, lifecycle: now.lifecycle, launcher });
+        if steps.last().is_none_or(|(_, before)| (&before.tags, before.lifecycle) != (&now.tags, now.lifecycle)) {
+            now.origin = (vocabulary.origin)(&Description { vm, tags: &now.tags, lifecycle: now.lifecycle, launcher });
+        }
 
         let recorded = event::vm_record(event).and_then(|record| record.started_at).map(Time::from);
         let observed = (was_idle && !now.is_idle()).then_some(at);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::{Assessment, Subject, Time, Topic, Watched, World, assess};
+use ledger::{Assessment, Inquiry, Rows, Subject, Time, Topic, Watched, World, assess};
 use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
@@ -32,6 +32,36 @@ struct Posted {
     /// The subject whose inbox the topic is.
     inbox: Option<Subject>,
     is_signed: bool,
+}
+
+/// An assessment as the tables have it. It is made on the thread that assessed.
+struct Encoded {
+    trace: Trace,
+    rows: Rows,
+    bodies: Vec<(Posted, Vec<u8>)>,
+}
+
+impl Encoded {
+    fn new(Assessment { rows, notes, watches }: Assessment) -> Result<Self> {
+        let mut bodies = Vec::new();
+        for (topic, note) in notes {
+            let (body, is_signed) = (sql::encode(&note)?, note.is_signed());
+            let inbox = if let Topic::Inbox(subject) = &topic { Some(subject.clone()) } else { None };
+            bodies.push((
+                Posted { topic: sql::key(&Watched::Notes(topic))?, digest: sql::hash(&body), inbox, is_signed },
+                body,
+            ));
+        }
+        let trace = Trace {
+            rows: if rows.is_empty() { None } else { Some(sql::hash(&sql::encode(&rows)?)) },
+            notes: bodies.iter().map(|(posted, _)| posted.clone()).collect(),
+            watches: watches
+                .iter()
+                .map(|(it, span)| Ok((sql::key(it)?, span.until, span.from)))
+                .collect::<Result<_>>()?,
+        };
+        Ok(Self { trace, rows, bodies })
+    }
 }
 
 /// What a round of assessments changes in the tables.
@@ -65,12 +95,13 @@ async fn round(desk: &mut Desk<'_>, lens: &Lens, subjects: Vec<Subject>) -> Resu
     loader::load_notes(desk.connection, &mut world, subjects.iter().cloned().map(Topic::Inbox).collect()).await?;
 
     let unsaved = |subject: &Subject| desk.open.get(subject).map(|folder| &folder.dossier);
-    let assessments = loader::answer(desk.connection, lens, &mut world, unsaved, &subjects, assess).await?;
+    let encoded = |inquiry: Inquiry, subject: &Subject| assess(inquiry, subject).map(Encoded::new);
+    let assessments = loader::answer(desk.connection, lens, &mut world, unsaved, &subjects, encoded).await?;
 
     let mut changes = Changes::default();
     for ((subject, folder), assessment) in subjects.iter().zip(&mut folders).zip(assessments) {
         let old = if folder.trace.is_empty() { Trace::default() } else { sql::decode(&folder.trace)? };
-        let new = changes.record(subject, &old, assessment, &mut desk.balance)?;
+        let new = changes.record(subject, &old, assessment?, &mut desk.balance)?;
         folder.dossier = world.dossiers.remove(subject).unwrap_or_default();
         folder.is_changed |= new != old;
         folder.trace = if new == Trace::default() { Vec::new() } else { sql::encode(&new)? };
@@ -80,42 +111,20 @@ async fn round(desk: &mut Desk<'_>, lens: &Lens, subjects: Vec<Subject>) -> Resu
 }
 
 impl Changes {
-    fn record(
-        &mut self,
-        subject: &Subject,
-        old: &Trace,
-        assessment: Assessment,
-        balance: &mut Balance,
-    ) -> Result<Trace> {
-        let Assessment { rows, notes, watches } = assessment;
-        let digest = if rows.is_empty() { None } else { Some(sql::hash(&sql::encode(&rows)?)) };
-        let mut new = Trace { rows: digest, ..Trace::default() };
+    fn record(&mut self, subject: &Subject, old: &Trace, assessment: Encoded, balance: &mut Balance) -> Result<Trace> {
+        let Encoded { trace: new, rows, bodies } = assessment;
         if new.rows != old.rows {
             self.rows.replace(subject, old.rows.is_some(), rows, balance)?;
         }
 
-        for (topic, note) in notes {
-            let body = sql::encode(&note)?;
-            let inbox = if let Topic::Inbox(subject) = &topic { Some(subject.clone()) } else { None };
-            let posted = Posted {
-                topic: sql::key(&Watched::Notes(topic))?,
-                digest: sql::hash(&body),
-                inbox,
-                is_signed: note.is_signed(),
-            };
-            if !old.notes.contains(&posted) {
-                let change = self.notes.entry(posted.clone()).or_default();
-                *change = (change.0 + 1, body);
-            }
-            new.notes.insert(posted);
+        for (posted, body) in bodies.into_iter().filter(|(posted, _)| !old.notes.contains(posted)) {
+            let change = self.notes.entry(posted).or_default();
+            *change = (change.0 + 1, body);
         }
         for withdrawn in old.notes.difference(&new.notes) {
             self.notes.entry(withdrawn.clone()).or_default().0 -= 1;
         }
 
-        for (watched, span) in watches {
-            new.watches.insert((sql::key(&watched)?, span.until, span.from));
-        }
         let dropped = old.watches.difference(&new.watches);
         self.old_watches.extend(dropped.map(|&(key, until, _)| [key.into(), until.into(), subject.as_str().into()]));
         let added = new.watches.difference(&old.watches);

@@ -26,6 +26,8 @@ pub async fn enqueue(desk: &mut Desk<'_>, event: &Event, listing: &Listing, posi
         .with(" AND at = ", at)
         .with(" AND event = ", event.id.as_str());
     let is_new = same.rows(desk.connection).await?.is_empty();
+    let known = [series.scope.as_str().into(), series.kind.as_str().into(), (series.completeness as i64).into()];
+    sql::for_rows(desk.connection, "INSERT INTO series", vec![known], " ON CONFLICT DO NOTHING").await?;
     let row = [
         series.scope.into(),
         series.kind.into(),

@@ -31,12 +31,12 @@ pub struct Batch {
 impl Snapshot {
     /// The last read of each series by a time.
     pub async fn last_reads(&mut self, at: Time) -> Result<Vec<LastRead>> {
-        let sql = Sql::new(
-            "SELECT scope, kind, completeness, at, max(members) FROM reads WHERE (scope, kind, completeness, at) IN (",
-        );
-        let sql = sql.with("SELECT scope, kind, completeness, max(at) FROM reads WHERE waiting = 0 AND at <= ", at);
-        let rows =
-            sql.text(" GROUP BY 1, 2, 3) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 4, 3").rows(&mut self.transaction).await?;
+        let last = "SELECT scope, kind, completeness, at, max(members) FROM series CROSS JOIN reads USING (scope, kind, completeness)
+            WHERE at = (SELECT at FROM reads AS own WHERE waiting = 0
+                AND (own.scope, own.kind, own.completeness) = (series.scope, series.kind, series.completeness) AND at <= ";
+        let sql =
+            Sql::new("").with(last, at).text(" ORDER BY at DESC LIMIT 1) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 4, 3");
+        let rows = sql.rows(&mut self.transaction).await?;
         let last_read =
             |row| read_of(row).and_then(|(series, at)| Ok(LastRead { series, at, members: row.try_get(4)? }));
         rows.iter().map(last_read).collect()

@@ -52,3 +52,15 @@ fn a_scaling_groups_vm_may_have_joined_and_left_since_it_was_listed() {
     ledger.list_vms("09:01", &[&worker.vm, &member]);
     assert_eq!(ledger.findings(), ["confirmed never-joined: i-2"]);
 }
+
+#[test]
+fn a_node_on_no_known_vm_raises_doubt_unless_it_has_another_address() {
+    let (worker, slow) = (Worker::new(1, "07:00"), Worker::new(2, "08:00"));
+    for (addresses, confidence) in [(json!([]), "suspected"), (json!([{"address": "10.0.0.9"}]), "confirmed")] {
+        let stranger = node("stranger", at("08:05"), "").with(json!({"status": {"addresses": addresses}}));
+        let ledger = worker.ledger();
+        ledger.list_vms("08:20", &[&worker.vm, &Instance { address: "10.0.0.2".into(), ..slow.vm.clone() }]);
+        ledger.list_cluster("08:21", &[&worker.claim, &worker.node, &slow.claim, &stranger]);
+        assert_eq!(ledger.findings(), [format!("{confidence} never-joined: i-2")]);
+    }
+}

@@ -190,3 +190,26 @@ fn a_new_node_with_the_address_of_a_namesakes_vm_does_not_bring_its_cluster_into
     ledger.list_cluster("08:21", &[&worker.claim, &worker.node, &new]);
     assert_eq!(ledger.json("leaks").column("confidence"), ["suspected"; 2]);
 }
+
+#[test]
+fn a_vm_whose_network_is_unknown_may_be_a_namesakes() {
+    let worker = Worker::new(1, "07:00");
+    let ledger = worker.ledger();
+    ledger.trail(&[stray().fleet_launch(), stray().state_change("StopInstances", at("08:20"), "stopping")]);
+    ledger.list_cluster("08:21", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.findings(), ["suspected orphan (never-claimed): i-2"]);
+}
+
+#[test]
+fn a_new_cluster_that_surely_holds_no_vm_yet_may_be_a_namesake() {
+    let of_karpenter = Instance { address: "10.0.0.5".into(), ..stray() };
+    let of_cluster_api =
+        Instance::new("i-2", at("08:00")).tag("sigs.k8s.io/cluster-api-provider-aws/cluster/prod", "owned");
+    let lookalike = node("new", at("08:20"), "").with(json!({"status": {"addresses": [{"address": "10.0.0.5"}]}}));
+    for (vm, object) in [(of_karpenter, lookalike), (of_cluster_api, cluster_api_machine("new", at("08:20"), ""))] {
+        let ledger = Ledger::new();
+        ledger.list_vms("08:20", &[&vm]);
+        ledger.list_cluster("08:21", &[&object]);
+        assert_eq!(ledger.findings(), ["suspected orphan (never-claimed): i-2"]);
+    }
+}

@@ -116,7 +116,8 @@ impl<'a> Judge<'a> {
             "stuck-taint" => (15, feeds.nodes),
             _ => (60, feeds.claims),
         };
-        let opened_at = first_read(decider?, if fault.is_dated { fault.since } else { evident_at } + grace * MINUTE)?;
+        let grace_from = if fault.is_dated { fault.since } else { evident_at };
+        let opened_at = first_read(decider?, evident_at.max(grace_from + grace * MINUTE))?;
         // That a VM is still there, only its provider can show.
         let needs_provider = matches!(fault.kind, "orphan" | "launch-storm" | "never-joined");
         Some(if needs_provider && first_read(feeds.cloud, opened_at).is_none() {

@@ -49,6 +49,7 @@ pub struct Witness<'a> {
 pub enum Doubt {
     MixedScope,
     UnknownPlace,
+    UnknownNetwork,
     OtherNetwork,
 }
 
@@ -56,7 +57,8 @@ impl Doubt {
     pub fn explain(self) -> &'static str {
         match self {
             Self::MixedScope => "what was read under its name is on the VMs of several clusters, or of another",
-            Self::UnknownPlace => "no provider has shown any VM that the cluster holds, so it may be a namesake",
+            Self::UnknownPlace => "nothing shows for sure where the cluster's own VMs are, so it may be a namesake",
+            Self::UnknownNetwork => "no listing has shown the VM's network, so it may belong to a namesake",
             Self::OtherNetwork => "the VM is in another network than the cluster's, so it may belong to a namesake",
         }
     }
@@ -120,10 +122,12 @@ impl<'w> Cluster<'w> {
                 continue;
             }
             let is_mixed = !own().any(|voucher| voucher.stated) && clusters_of_scope(inquiry, scope)?.len() > 1;
-            let is_lost =
-                !places.is_empty() && places.iter().all(|it| *it == Place::default()) && vm.place != Place::default();
-            let in_other_network = is_in_other_network(&places, &vm.place).then_some(Doubt::OtherNetwork);
-            let doubt = in_other_network.or(is_lost.then_some(Doubt::UnknownPlace));
+            let is_lost = match places.as_slice() {
+                [] => kind.managed_from_afar,
+                places => places.iter().all(|it| *it == Place::default()) && vm.place != Place::default(),
+            };
+            let is_guessed = own().all(|voucher| voucher.is_guess);
+            let doubt = network_doubt(&places, &vm.place).or((is_lost || is_guessed).then_some(Doubt::UnknownPlace));
             if is_mixed {
                 witnesses.extend(self.sole_tenancy(inquiry, scope)?.into_iter().map(|span| Witness {
                     scope,
@@ -188,7 +192,7 @@ impl<'w> Cluster<'w> {
         })?;
         let scopes = self.scopes().into_iter().filter(|scope| self.concerns(retirement, scope));
         let places: Vec<Place> = scopes.flat_map(|scope| self.places(scope)).collect();
-        let doubt = is_in_other_network(&places, &vm.place).then_some(Doubt::OtherNetwork);
+        let doubt = network_doubt(&places, &vm.place);
         (!is_elsewhere(&places, &vm.place)).then_some((retirement, doubt))
     }
 }
@@ -204,6 +208,8 @@ fn is_elsewhere(places: &[Place], place: &Place) -> bool {
         || differs(&place.region, places.iter().map(|it| &it.region))
 }
 
-fn is_in_other_network(places: &[Place], place: &Place) -> bool {
-    differs(&place.network, places.iter().map(|it| &it.network))
+fn network_doubt(places: &[Place], place: &Place) -> Option<Doubt> {
+    let networks = || places.iter().map(|it| &it.network);
+    let is_unknown = place.network.is_empty() && networks().any(|network| !network.is_empty());
+    differs(&place.network, networks()).then_some(Doubt::OtherNetwork).or(is_unknown.then_some(Doubt::UnknownNetwork))
 }

@@ -99,5 +99,10 @@ fn first_miss<'w>(
 
 fn has_unplaced_node(inquiry: &Inquiry, scope: &str, case: &Case, at: Time) -> Known<bool> {
     let nodes = Claim::load_all(inquiry, inquiry.members(Topic::Unplaced(scope.into()))?)?;
-    Ok(nodes.iter().any(|node| node.born >= case.vm.born && node.span().contains(at)))
+    let own = case.vm.at(at).addresses;
+    let may_be_its = |node: &Claim| {
+        let addresses = &node.record().addresses;
+        own.is_empty() || addresses.is_empty() || addresses.iter().any(|address| own.contains(address))
+    };
+    Ok(nodes.iter().any(|node| node.born >= case.vm.born && node.span().contains(at) && may_be_its(node)))
 }

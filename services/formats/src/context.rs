@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use ledger::{Subject, Time, event, listing};
 use proto::sighted::What;
 use proto::{Actor, Change, Event, Evidence, Place};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::reader::Outcome;
 use crate::source::Glance;
@@ -13,6 +14,7 @@ use crate::{Cause, Draft, Limit, Options, Refusal, SOURCES, syntax};
 
 /// Keeps every event well within one message of any log.
 const LONGEST_EVIDENCE: usize = 64 * 1024;
+const USUAL_EVIDENCE: usize = 2048;
 /// A file of nothing but bad records should not fill the screen, or the memory.
 const MOST_REFUSALS: usize = 100;
 
@@ -85,7 +87,6 @@ impl<'a> Context<'a> {
             file,
             outcome: Outcome::default(),
             unknown_records: Vec::new(),
-
             sink,
             depth: 0,
             held: BTreeMap::new(),
@@ -154,8 +155,8 @@ impl<'a> Context<'a> {
     }
 
     /// Keeps a record until the end of the file, when `settle` is given all those of its sort.
-    pub fn hold(&mut self, sort: &'static str, record: Value, settle: Settle) {
-        let held = Held { number: self.outcome.records + 1, record };
+    pub fn hold(&mut self, sort: &'static str, record: impl Serialize, settle: Settle) {
+        let held = Held { number: self.outcome.records + 1, record: json!(record) };
         self.held.entry(sort).or_insert((Vec::new(), settle)).0.push(held);
     }
 
@@ -202,13 +203,15 @@ impl<'a> Context<'a> {
         self.outcome.remarks.insert(remark);
     }
 
-    pub fn evidence(&self, excerpt: &Value) -> Evidence {
-        let mut text = serde_json::to_string(excerpt).unwrap_or_default();
+    pub fn evidence(&self, excerpt: &impl Serialize) -> Evidence {
+        let mut text = Vec::with_capacity(USUAL_EVIDENCE);
+        drop(serde_json::to_writer(&mut text, excerpt));
+        let mut text = String::from_utf8(text).unwrap_or_default();
         text.truncate(text.floor_char_boundary(LONGEST_EVIDENCE));
         Evidence { file: self.file.into(), record: self.recalled.unwrap_or(self.outcome.records + 1), text }
     }
 
-    pub fn emit(&mut self, event: Event, excerpt: &Value) {
+    pub fn emit(&mut self, event: Event, excerpt: &impl Serialize) {
         if event::is_shared(&event) || self.options.window.contains(event::time(&event)) {
             let evidence = Some(self.evidence(excerpt));
             (self.sink)(Event { evidence, ..event });
@@ -216,7 +219,7 @@ impl<'a> Context<'a> {
     }
 
     /// Adds a member to the listing of `kind` in the stamp's scope.
-    pub fn sight(&mut self, stamp: Stamp, kind: &str, subject: Subject, what: What, excerpt: &Value) {
+    pub fn sight(&mut self, stamp: Stamp, kind: &str, subject: Subject, what: What, excerpt: &impl Serialize) {
         let sighting = listing::sighting(subject.clone(), stamp.place, what);
         self.draft.records += 1;
         self.draft.members(&stamp.scope, kind).insert(subject, sighting.id.clone());

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use ledger::Time;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::Cause;
+use crate::excerpt::Excerpt;
 
 pub trait Lenient {
     /// The value at a dotted path, whatever the letter case of its keys; else null.
@@ -86,13 +87,8 @@ pub trait Lenient {
         Cause::Field { field, found, expected }
     }
 
-    /// A copy of these paths alone. Evidence is made so, because whatever is not named may be a secret.
-    fn excerpt(&self, paths: &[&str]) -> Value {
-        let mut excerpt = Value::Object(Map::new());
-        for (path, value) in paths.iter().map(|path| (path, self.at(path))).filter(|(_, value)| !value.is_null()) {
-            *path.split('.').fold(&mut excerpt, |parent, key| &mut parent[key]) = value.clone();
-        }
-        excerpt
+    fn excerpt<'a>(&'a self, paths: &'a [&'a str]) -> Excerpt<'a> {
+        Excerpt::new(self.at(""), paths)
     }
 }
 

@@ -5,6 +5,7 @@
 mod aws;
 mod context;
 mod draft;
+mod excerpt;
 mod juju;
 mod kubernetes;
 mod lenient;

@@ -38,7 +38,9 @@ async fn connect(
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(synchronous)
         .busy_timeout(Duration::from_mins(1))
+        .row_buffer_size(1024)
         .pragma("cache_size", "-32768")
+        .pragma("temp_store", "memory")
         // A page that several steps change is then copied into the file once.
         .pragma("wal_autocheckpoint", "6000")
         .pragma("journal_size_limit", "67108864");

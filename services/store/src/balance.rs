@@ -27,7 +27,7 @@ pub struct Sort {
 }
 
 /// By time and sort. In a sum, the time is zero.
-type Changes = BTreeMap<(i64, i64), i64>;
+type Changes = Vec<((i64, i64), i64)>;
 
 /// What one step changes.
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl Balance {
             let key = sql::hash(&sql::encode(&sort)?);
             self.sorts.entry(key).or_insert(sort);
             for (time, change) in [(alive.from, vms), (alive.until, -vms)].into_iter().filter(|it| it.0 < Time::NEVER) {
-                *self.changes.entry((time.millis(), key)).or_default() += change;
+                self.changes.push(((time.millis(), key), change));
             }
         }
         Ok(())
@@ -50,24 +50,20 @@ impl Balance {
 
     pub async fn write(self, connection: &mut SqliteConnection) -> Result<()> {
         let mut periods: BTreeMap<i64, Changes> = BTreeMap::new();
-        for ((time, sort), change) in self.changes.into_iter().filter(|&(_, change)| change != 0) {
+        for ((time, sort), change) in summed(self.changes) {
             let sums = PERIODS.iter().zip(0..).map(|(bits, level)| (period(level, time >> bits), 0));
             for (period, time) in sums.chain([(period(EXACT, time >> PERIODS[0]), time)]) {
-                *periods.entry(period).or_default().entry((time, sort)).or_default() += change;
+                periods.entry(period).or_default().push(((time, sort), change));
             }
         }
         let keys = periods.keys().map(|&period| period.into()).collect();
         for row in sql::for_keys(connection, "SELECT period, changes FROM balance WHERE period IN", keys).await? {
-            let changes = periods.entry(row.try_get(0)?).or_default();
-            sql::decode::<Changes>(row.try_get(1)?)?
-                .into_iter()
-                .for_each(|(key, old)| *changes.entry(key).or_default() += old);
+            periods.entry(row.try_get(0)?).or_default().extend(sql::decode::<Changes>(row.try_get(1)?)?);
         }
 
         let mut rows = Vec::new();
-        for (period, mut changes) in periods {
-            changes.retain(|_, change| *change != 0);
-            rows.push([period.into(), sql::encode(&changes)?.into()]);
+        for (period, changes) in periods {
+            rows.push([period.into(), sql::encode(&summed(changes))?.into()]);
         }
         let replace = " ON CONFLICT (period) DO UPDATE SET changes = excluded.changes";
         sql::for_rows(connection, "INSERT INTO balance (period, changes)", rows, replace).await?;
@@ -80,6 +76,13 @@ impl Balance {
         .await?;
         Ok(())
     }
+}
+
+/// In order, with one change for each time and sort, and none that is zero.
+fn summed(mut changes: Changes) -> Changes {
+    changes.sort();
+    let sum = |same: &[((i64, i64), i64)]| (same[0].0, same.iter().map(|(_, change)| change).sum());
+    changes.chunk_by(|one, other| one.0 == other.0).map(sum).filter(|&(_, change)| change != 0).collect()
 }
 
 fn row((key, Sort { facets, standing, scope, unread }): (i64, Sort)) -> [Cell; 8] {
@@ -112,7 +115,7 @@ pub async fn counts(connection: &mut SqliteConnection, at: Time) -> Result<HashM
     }
     let mut counts = HashMap::new();
     for row in sql.rows(connection).await? {
-        let changes: Vec<((i64, i64), i64)> = sql::decode(row.try_get(0)?)?;
+        let changes: Changes = sql::decode(row.try_get(0)?)?;
         for ((_, sort), change) in changes.into_iter().filter(|&((when, _), _)| when == 0 || when <= time) {
             *counts.entry(sort).or_default() += change;
         }

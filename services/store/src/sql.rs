@@ -28,9 +28,10 @@ pub const TABLES: [&str; 14] = [
     "finding_spans",
 ];
 
-const ROWS_AT_ONCE: usize = 256;
+const ROWS_AT_ONCE: usize = 1024;
 /// Room for most values, so that their buffers need not grow.
 const USUAL_ENCODING: usize = 128;
+const USUAL_DOSSIER: usize = 4096;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
@@ -81,6 +82,11 @@ pub struct Sql(QueryBuilder<Sqlite>);
 impl Sql {
     pub fn new(text: &'static str) -> Self {
         Self(QueryBuilder::new(text))
+    }
+
+    /// A failed statement ends its transaction anyway, so SQLite need not copy each page to be able to undo it.
+    fn insert(head: &'static str) -> Self {
+        head.strip_prefix("INSERT").map_or(Self::new(head), |rest| Self::new("INSERT OR FAIL").text(rest))
     }
 
     pub fn text(mut self, text: &'static str) -> Self {
@@ -145,7 +151,7 @@ pub async fn for_rows<const COLUMNS: usize>(
         let length = (1 << rows.len().ilog2()).min(ROWS_AT_ONCE);
         let chunk = rows.by_ref().take(length).enumerate();
         let sql = chunk
-            .fold(Sql::new(head), |sql, (index, row)| sql.with_list(if index == 0 { " VALUES " } else { "," }, row));
+            .fold(Sql::insert(head), |sql, (index, row)| sql.with_list(if index == 0 { " VALUES " } else { "," }, row));
         returned.extend(sql.text(tail).rows(connection).await?);
     }
     Ok(returned)
@@ -179,7 +185,9 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 
 /// A subject's events repeat each other's actors and places.
 pub fn pack(dossier: &Dossier) -> Vec<u8> {
-    lz4_flex::compress_prepend_size(&dossier.encode_to_vec())
+    let mut bytes = Vec::with_capacity(USUAL_DOSSIER);
+    dossier.encode_raw(&mut bytes);
+    lz4_flex::compress_prepend_size(&bytes)
 }
 
 pub fn unpack(bytes: &[u8]) -> Result<Dossier> {

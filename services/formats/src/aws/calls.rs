@@ -2,6 +2,8 @@
 
 use ledger::Subject;
 use proto::{Change, Retired, State, StateChanged, Tagged, Terminated, Untagged, Vm, untagged};
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::{instance, vm};
@@ -35,11 +37,11 @@ pub struct Effect {
     pub change: Change,
     pub network: String,
     /// The part of the record that says so.
-    pub detail: Value,
+    pub detail: Box<RawValue>,
 }
 
-fn effect(id: &str, change: Change, detail: Value) -> Option<Effect> {
-    Some(Effect { subject: vm(id)?, change, network: String::new(), detail })
+fn effect(id: &str, change: Change, detail: impl Serialize) -> Option<Effect> {
+    Some(Effect { subject: vm(id)?, change, network: String::new(), detail: to_raw_value(&detail).ok()? })
 }
 
 /// CloudTrail leaves out a response that is too large, so a call that did much can seem to have done nothing.
@@ -118,7 +120,7 @@ fn on_resources(record: &Value, change: &Change) -> Result<Vec<Effect>, Cause> {
         return Err(Cause::NoInstances(record.text("eventName").into()));
     }
     let detail = record.at("requestParameters").excerpt(&["tagSet"]);
-    Ok(resources.iter().filter_map(|it| effect(it.text("resourceId"), change.clone(), detail.clone())).collect())
+    Ok(resources.iter().filter_map(|it| effect(it.text("resourceId"), change.clone(), detail)).collect())
 }
 
 fn create_tags(record: &Value) -> Result<Vec<Effect>, Cause> {
@@ -143,7 +145,7 @@ fn change_lifecycle(record: &Value, lifecycle: &str) -> Vec<Effect> {
     record
         .list("requestParameters.instanceIds")
         .iter()
-        .filter_map(|id| effect(id.text(""), change.clone(), detail.clone()))
+        .filter_map(|id| effect(id.text(""), change.clone(), detail))
         .collect()
 }
 
@@ -154,7 +156,7 @@ fn delete_cluster(record: &Value) -> Result<Vec<Effect>, Cause> {
             subject: Subject::cluster(name),
             change: Change::Retired(Retired {}),
             network: String::new(),
-            detail: json!({"name": name}),
+            detail: to_raw_value(&json!({"name": name})).unwrap_or_default(),
         }]),
     }
 }

@@ -40,25 +40,46 @@ pub fn glance(record: &[u8]) -> Option<Glance> {
     Some(if names.any(is_call) { Glance::Skim(is_bulk) } else { Glance::Unrelated })
 }
 
-/// The larger parts of a call that say nothing of a VM's life.
+/// The usual parts of a call that say nothing of a VM's life.
 fn is_bulk(key: &str) -> bool {
     matches!(
         key,
-        "attributes"
+        "accessKeyId"
+            | "amiLaunchIndex"
+            | "architecture"
+            | "attachmentId"
+            | "attributes"
             | "blockDeviceMapping"
             | "capacityReservationSpecification"
             | "cpuOptions"
+            | "deleteOnTermination"
+            | "ebsOptimized"
+            | "enaSupport"
             | "enclaveOptions"
+            | "eventCategory"
+            | "eventType"
             | "groupSet"
+            | "hypervisor"
+            | "interfaceType"
+            | "ipv6AddressesSet"
+            | "macAddress"
             | "maintenanceOptions"
+            | "managementEvent"
             | "metadataOptions"
             | "monitoring"
+            | "networkInterfaceId"
             | "privateDnsNameOptions"
             | "privateIpAddressesSet"
+            | "productCodes"
+            | "readOnly"
+            | "rootDeviceName"
+            | "rootDeviceType"
             | "sessionIssuer"
+            | "sourceDestCheck"
             | "stateReason"
             | "tlsDetails"
             | "userData"
+            | "virtualizationType"
             | "webIdFederationData"
     )
 }
@@ -94,22 +115,21 @@ fn read_call(record: &Value, account: &str, context: &mut Context) -> Result<Ver
     ];
     let account = accounts.into_iter().find(|account| !account.is_empty()).unwrap_or_default();
     let place = Place { account, region: record.text("awsRegion").into(), network: String::new() };
-    let stamp = Stamp {
+    let mut stamp = Stamp {
         source: "cloudtrail",
         // Each account that is involved logs its own copy, under its own `eventID`.
         id: record.first_text(&["sharedEventID", "eventID"]).into(),
         at: Some(record.required_time("eventTime")?),
         actor: Some(actor(record)),
+        place: Some(place),
         ..Stamp::default()
     };
 
     let effects = (call.read)(record)?;
     let verdict = if effects.is_empty() { Verdict::Unrelated } else { Verdict::Used };
-    let mut excerpt = record.excerpt(EVIDENCE);
     for Effect { subject, change, network, detail } in effects {
-        let stamp = Stamp { place: Some(Place { network, ..place.clone() }), ..stamp.clone() };
-        excerpt["detail"] = detail;
-        context.emit(stamp.event(subject, change), &excerpt);
+        stamp.place.get_or_insert_default().network = network;
+        context.emit(stamp.event(subject, change), &record.excerpt(EVIDENCE).and("detail", detail));
     }
     Ok(verdict)
 }

@@ -45,7 +45,7 @@ pub fn read(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         scope: named_scope(context.options).unwrap_or_default(),
         place: None,
     };
-    let mut excerpt = event.excerpt(&[
+    let excerpt = event.excerpt(&[
         "auditID",
         "verb",
         "stageTimestamp",
@@ -79,7 +79,7 @@ pub fn read(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
             || object.record().and_then(reading::unique_cluster).map(|name| scope(&name)).unwrap_or_default();
         let stamp =
             Stamp { scope: if stamp.scope.is_empty() { own_scope() } else { stamp.scope.clone() }, ..stamp.clone() };
-        excerpt["responseObject"] = value.excerpt(EVIDENCE);
+        let excerpt = excerpt.and("responseObject", value.excerpt(EVIDENCE));
         dump::changes(&object, is_gone, &stamp).for_each(|event| context.emit(event, &excerpt));
         verdict = Verdict::Used;
     }

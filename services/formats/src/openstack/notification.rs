@@ -91,8 +91,7 @@ fn emit(message: &Value, action: &str, server: &Value, context: &mut Context) ->
         place: Some(Place { account: server.text("tenant_id").into(), ..Place::default() }),
         ..Stamp::default()
     };
-    let mut excerpt = message.excerpt(&["event_type", "message_id", "publisher_id", "timestamp"]);
-    excerpt["payload"] = server.excerpt(EVIDENCE);
-    context.emit(stamp.event(subject, change), &excerpt);
+    let excerpt = message.excerpt(&["event_type", "message_id", "publisher_id", "timestamp"]);
+    context.emit(stamp.event(subject, change), &excerpt.and("payload", server.excerpt(EVIDENCE)));
     Ok(Verdict::Used)
 }

@@ -1,7 +1,9 @@
 //! Parses JSON without building the parts that nobody reads. Building is most of the cost.
 
+use std::borrow::Cow;
 use std::fmt;
 
+use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
@@ -13,6 +15,9 @@ pub fn skim(bytes: &[u8], unread: fn(&str) -> bool) -> serde_json::Result<Value>
     let value = Skim(unread).deserialize(&mut parser)?;
     parser.end().map(|()| value)
 }
+
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 #[derive(Clone, Copy)]
 struct Skim(fn(&str) -> bool);
@@ -34,11 +39,11 @@ impl<'de> Visitor<'de> for Skim {
 
     fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
         let mut object = Map::new();
-        while let Some(key) = members.next_key::<String>()? {
+        while let Some(Key(key)) = members.next_key()? {
             if self.0(&key) {
                 members.next_value::<IgnoredAny>()?;
             } else {
-                object.insert(key, members.next_value_seed(self)?);
+                object.insert(key.into_owned(), members.next_value_seed(self)?);
             }
         }
         Ok(Value::Object(object))

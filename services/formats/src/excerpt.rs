@@ -1,0 +1,75 @@
+//! The part of a record that is kept as evidence. It names what it keeps, because whatever else may be a secret.
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde_json::Value;
+
+use crate::lenient::Lenient;
+
+#[derive(Clone, Copy)]
+pub struct Excerpt<'a> {
+    value: &'a Value,
+    /// Dotted paths. Those that begin alike stand together.
+    paths: &'a [&'a str],
+    /// The length of what leads to `value` in each of them.
+    depth: usize,
+}
+
+impl<'a> Excerpt<'a> {
+    pub fn new(value: &'a Value, paths: &'a [&'a str]) -> Self {
+        Self { value, paths, depth: 0 }
+    }
+
+    /// This, with one more member.
+    pub fn and(self, key: &'static str, value: impl Serialize) -> impl Serialize {
+        Extended(self, key, value)
+    }
+
+    fn write_members<M: SerializeMap>(self, members: &mut M) -> Result<(), M::Error> {
+        let key = |path: &'a str| path[self.depth..].split('.').next().unwrap_or_default();
+        for paths in self.paths.chunk_by(|one, other| key(one) == key(other)) {
+            let key = key(paths[0]);
+            let member = Self { value: self.value.at(key), paths, depth: self.depth + key.len() + 1 };
+            match member.depth > paths[0].len() {
+                true if !member.value.is_null() => members.serialize_entry(key, member.value)?,
+                false if paths.iter().any(|path| member.value.has(&path[member.depth..])) => {
+                    members.serialize_entry(key, &member)?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for Excerpt<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut members = serializer.serialize_map(None)?;
+        self.write_members(&mut members)?;
+        members.end()
+    }
+}
+
+struct Extended<'a, T>(Excerpt<'a>, &'static str, T);
+
+impl<T: Serialize> Serialize for Extended<'_, T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut members = serializer.serialize_map(None)?;
+        self.0.write_members(&mut members)?;
+        members.serialize_entry(self.1, &self.2)?;
+        members.end()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn keeps_what_it_names_and_nothing_else() {
+        let record = json!({"Id": 1, "password": "x", "user": {"name": "a", "key": "x", "role": {"key": "x"}}});
+        let excerpt = Excerpt::new(&record, &["id", "absent", "user.name", "user.role.name"]);
+        assert_eq!(json!(excerpt.and("more", 2)), json!({"id": 1, "user": {"name": "a"}, "more": 2}));
+    }
+}

@@ -5,11 +5,18 @@ import os
 import shutil
 from pathlib import Path
 
+import cluster
 import imports
 import queries
 from measure import Bench
 
-PARTS = {"peer": imports.against_duckdb, "growth": imports.growth, "listing": imports.listing, "scale": queries.scale}
+PARTS = {
+    "peer": imports.against_duckdb,
+    "growth": imports.growth,
+    "listing": imports.listing,
+    "scale": queries.scale,
+    "cluster": cluster.mode,
+}
 
 
 def main() -> None:

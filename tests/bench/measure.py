@@ -4,8 +4,10 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +50,27 @@ class Bench:
 
     def size(self, ledger: str, files: str = "*") -> int:
         return sum(file.stat().st_size for file in (self.scratch / ledger).glob(files))
+
+
+@contextmanager
+def serving(bench: Bench, *ledger: object) -> Iterator[str]:
+    """Gives the address of `vmledger serve`."""
+    command = list(map(str, [bench.binary, "serve", "--listen", "127.0.0.1:0", *ledger]))
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        assert server.stderr
+        try:
+            yield next(line for line in server.stderr if line.startswith("Listening")).strip().rpartition("//")[2]
+        finally:
+            server.terminate()
+
+
+def call(connection: HTTPConnection, path: str, body: str | None = None) -> bytes:
+    connection.request("GET" if body is None else "POST", path, body)
+    response = connection.getresponse()
+    text = response.read()
+    if response.status != 200:
+        raise SystemExit(f"{path}: {text!r}")
+    return text
 
 
 def row(measure: str, this: float, against: float, unit: str, ratio: float | None = None) -> None:

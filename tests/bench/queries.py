@@ -1,16 +1,14 @@
 """What a query costs on a large ledger, against one of a hundredth of its size with the same findings."""
 
 import json
-import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from http.client import HTTPConnection
 from random import Random
 from statistics import quantiles
-from typing import Any
 
-from measure import Bench, row
+from measure import Bench, call, row, serving
 
 START, YEAR = 1_735_689_600, 365 * 86_400
 ORPHANS, REQUESTS = 20, 1500
@@ -67,13 +65,8 @@ class Client:
     def __init__(self, address: str, vms: int) -> None:
         self.connection, self.vms, self.rng = HTTPConnection(address), vms, Random(1)
 
-    def call(self, path: str, body: object = None) -> Any:
-        self.connection.request("GET" if body is None else "POST", path, None if body is None else json.dumps(body))
-        response = self.connection.getresponse()
-        text = response.read()
-        if response.status != 200:
-            raise SystemExit(f"{path}: {text!r}")
-        return text
+    def call(self, path: str, body: object = None) -> bytes:
+        return call(self.connection, path, None if body is None else json.dumps(body))
 
     def some_vm(self) -> str:
         """One of the year's first half, which has been launched by `some_time`."""
@@ -102,17 +95,6 @@ QUERIES: dict[str, Callable[[Client], object]] = {
 }
 
 
-@contextmanager
-def serving(bench: Bench, ledger: str, vms: int) -> Iterator[Client]:
-    command = [str(bench.binary), "serve", "--listen", "127.0.0.1:0", "--data-dir", str(bench.scratch / ledger)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        assert server.stderr
-        try:
-            yield Client(server.stderr.readline().strip().rpartition("//")[2], vms)
-        finally:
-            server.terminate()
-
-
 def scale(bench: Bench) -> None:
     sizes = {"large": bench.vms, "small": bench.vms // 100}
     costs = [bench.vmledger(ledger, "import", "-", lines=history(vms)) for ledger, vms in sizes.items()]
@@ -128,7 +110,7 @@ def scale(bench: Bench) -> None:
         clients = []
         for ledger, vms in sizes.items():
             add_orphans(bench, ledger)
-            clients.append(stack.enter_context(serving(bench, ledger, vms)))
+            clients.append(Client(stack.enter_context(serving(bench, "--data-dir", bench.scratch / ledger)), vms))
             leaks = json.loads(clients[-1].call("/v1/leaks"))
             if (len(leaks["items"]), leaks["balance"]["claimed"]) != (ORPHANS, vms // 20 + 1):
                 raise SystemExit(f"the {ledger} ledger is not as it should be: {leaks['balance']}")

@@ -9,16 +9,16 @@ use serde_json::{Value, json};
 use crate::harness::{Json, Ledger, Server, repository};
 
 #[derive(Deserialize)]
-struct Incident {
+pub struct Incident {
     #[serde(skip)]
     folder: PathBuf,
     config: Option<String>,
-    imports: Vec<Step>,
-    checks: Vec<Value>,
+    pub imports: Vec<Step>,
+    pub checks: Vec<Value>,
 }
 
 #[derive(Deserialize)]
-struct Step {
+pub struct Step {
     file: String,
     args: Vec<String>,
     #[serde(default)]
@@ -26,9 +26,13 @@ struct Step {
 }
 
 impl Incident {
-    fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> {
         let entries = fs::read_dir(repository().join("tests/incidents")).unwrap().map(|entry| entry.unwrap().path());
         entries.filter(|path| path.is_dir()).map(Self::read)
+    }
+
+    pub fn named(name: &str) -> Self {
+        Self::read(repository().join("tests/incidents").join(name))
     }
 
     fn read(folder: PathBuf) -> Self {
@@ -36,17 +40,24 @@ impl Incident {
         Self { folder, ..incident }
     }
 
+    pub fn configuration(&self) -> String {
+        self.config.as_ref().map(|name| fs::read_to_string(self.folder.join(name)).unwrap()).unwrap_or_default()
+    }
+
     fn play<'a>(&self, steps: impl Iterator<Item = &'a Step>) -> Ledger {
-        let config = self.config.as_ref().map(|name| fs::read_to_string(self.folder.join(name)).unwrap());
-        let ledger = Ledger::configured(&config.unwrap_or_default());
+        let ledger = Ledger::configured(&self.configuration());
+        self.import(&ledger, steps);
+        ledger
+    }
+
+    pub fn import<'a>(&self, ledger: &Ledger, steps: impl Iterator<Item = &'a Step>) {
         for step in steps {
             let output = ledger.command("import").arg(self.folder.join(&step.file)).args(&step.args).output().unwrap();
             assert!(output.status.success() || step.may_fail, "{}: {output:?}", step.file);
         }
-        ledger
     }
 
-    fn check(&self, ledger: &Ledger, check: &Value) {
+    pub fn check(&self, ledger: &Ledger, check: &Value) {
         let when = check["at"].as_str().map(|at| format!("--at {at}")).unwrap_or_default();
         let context = format!("{} {when}", self.folder.display());
         if let Some(thing) = check["show"].as_str() {
@@ -112,7 +123,7 @@ fn the_demo_gives_each_story_the_findings_that_it_has_alone() {
     };
     let mut expected = Vec::new();
     for story in serde_json::from_slice::<Value>(&stories).unwrap().items() {
-        let incident = Incident::read(repository().join("tests/incidents").join(story["incident"].text()));
+        let incident = Incident::named(story["incident"].text());
         let alone = incident.play(incident.imports.iter()).json(&format!("leaks --at {}", story["until"].text()));
         assert!(!alone.items().is_empty(), "{story} has no open finding");
         expected.extend(alone.items().iter().map(essence));

@@ -5,8 +5,11 @@
 mod harness;
 mod sources;
 
+mod access;
 mod aws;
+mod backup;
 mod clocks;
+mod cluster;
 mod command_line;
 mod corrections;
 mod damage;

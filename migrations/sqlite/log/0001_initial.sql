@@ -9,8 +9,9 @@ INSERT INTO identity VALUES (lower(hex(randomblob(16))));
 
 -- Events that were appended together. They compress far better so than one by one.
 CREATE TABLE blocks (
+    -- Counted from 0.
     position    INTEGER PRIMARY KEY,
-    -- Milliseconds since 1970. It never decreases.
+    -- Milliseconds since 1970. It never decreases. An event that was restored has its own.
     recorded_at INTEGER NOT NULL,
     events      INTEGER NOT NULL,
     -- A zstd frame of `vmledger.v1.Events`, less their evidence.

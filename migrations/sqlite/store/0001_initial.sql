@@ -1,12 +1,18 @@
 -- The store. All of it is worked out from the log, and can be dropped and rebuilt.
 -- Times are milliseconds since 1970. A span holds from `since` up to `until`, which is the year 9999 if it has not ended.
 
--- One row: the last block of the log that has been folded. It commits together with what that block changed.
+-- One row, which commits together with what each step changed. A null is nothing yet.
 CREATE TABLE progress (
-    position INTEGER NOT NULL
+    -- How far the log has been folded, as JSON.
+    bookmark TEXT,
+    -- The version of the rules, and the policy as JSON.
+    fold     INTEGER NOT NULL,
+    policy   TEXT,
+    -- Why the projector cannot go on.
+    halted   TEXT
 ) STRICT;
 
-INSERT INTO progress VALUES (0);
+INSERT INTO progress (fold) VALUES (0);
 
 -- What the log says ---------------------------------------------------------------------------------------------------
 
@@ -57,10 +63,13 @@ CREATE TABLE batches (
     source      TEXT NOT NULL,
     newest_at   INTEGER NOT NULL,
     events      INTEGER NOT NULL,
-    duplicates  INTEGER NOT NULL
+    duplicates  INTEGER NOT NULL,
+    -- Null unless it stands for a message that is no event.
+    problem     TEXT
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX batches_by_time ON batches (recorded_at);
+CREATE INDEX batches_unreadable ON batches (recorded_at) WHERE problem IS NOT NULL;
 
 -- The subjects that a batch has events of, so that it can be retracted.
 CREATE TABLE carried (

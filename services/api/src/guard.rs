@@ -1,29 +1,103 @@
-//! Keeps web pages away from a service that has no tokens.
-//!
-//! A page on any site can send requests to a loopback address, or have its own host name resolve to one. The first
-//! shows in `Origin`, and the second in `Host`.
+//! What stands between the network and the routes: who may call, and how many at once.
 
 use std::net::IpAddr;
+use std::sync::Arc;
 
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{StatusCode, header};
-use axum::middleware::Next;
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::middleware::{self, Next};
 use axum::response::Response;
+use axum::{Extension, Router};
+use tokio::sync::Semaphore;
 
-use crate::Problem;
+use crate::access::{IMPORT, needs};
+use crate::{Problem, Role, Token};
 
-pub async fn loopback_only(request: Request, next: Next) -> Result<Response, Problem> {
-    let headers = request.headers();
+/// Past these, a caller is told to come back, so that nothing queues without bound.
+const MOST_IMPORTS: usize = 4;
+const MOST_SENDERS: usize = 64;
+const MOST_QUERIES: usize = 256;
+
+struct Guard {
+    roles: Arc<[Role]>,
+    tokens: Vec<Arc<Token>>,
+    imports: Semaphore,
+    senders: Semaphore,
+    queries: Semaphore,
+}
+
+pub fn guarded(router: Router, roles: &[Role], tokens: Vec<Token>) -> Router {
+    let guard = Guard {
+        roles: roles.into(),
+        tokens: tokens.into_iter().map(Arc::new).collect(),
+        imports: Semaphore::new(MOST_IMPORTS),
+        senders: Semaphore::new(MOST_SENDERS),
+        queries: Semaphore::new(MOST_QUERIES),
+    };
+    router.layer(Extension(guard.roles.clone())).layer(middleware::from_fn_with_state(Arc::new(guard), admit))
+}
+
+async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Result<Response, Problem> {
+    if guard.tokens.is_empty() {
+        keep_pages_away(request.headers())?;
+    }
+    let Some((role, scopes)) = needs(request.method(), request.uri().path()) else {
+        return Ok(next.run(request).await);
+    };
+    let is_import = request.uri().path() == IMPORT;
+
+    if !guard.tokens.is_empty() {
+        let token = guard.identify(request.headers())?;
+        token.require(scopes).map_err(Problem::forbidden)?;
+        if is_import && token.source.is_some() {
+            return Err(Problem::forbidden(
+                "a token that is bound to one source cannot import, as a file can be of any",
+            ));
+        }
+        request.extensions_mut().insert(token.clone());
+    }
+    if !guard.roles.contains(&role) {
+        return Err(Problem::not_found(format!(
+            "this process does not have the role `{role}`, which serves this route"
+        )));
+    }
+
+    let places = match role {
+        Role::Ingest if is_import => &guard.imports,
+        Role::Ingest => &guard.senders,
+        Role::Api | Role::Project => &guard.queries,
+    };
+    let busy =
+        |_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "too many such requests are under way; try again shortly");
+    let _place = places.try_acquire().map_err(busy)?;
+    Ok(next.run(request).await)
+}
+
+impl Guard {
+    fn identify(&self, headers: &HeaderMap) -> Result<&Arc<Token>, Problem> {
+        let refusal = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
+        let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
+        let (_, secret) =
+            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer ")).ok_or_else(|| {
+                refusal("this needs a token: send `Authorization: Bearer`, or set VMLEDGER_TOKEN for the command")
+            })?;
+        Token::find(&self.tokens, secret.trim_ascii()).ok_or_else(|| refusal("the service does not know this token"))
+    }
+}
+
+/// A page on any site can send requests to a loopback address, or have its own host name resolve to one. The first
+/// shows in `Origin`, and the second in `Host`.
+fn keep_pages_away(headers: &HeaderMap) -> Result<(), Problem> {
     let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let host = header(header::HOST).unwrap_or_default();
     if !is_loopback(host) {
-        return Err(Problem::new(StatusCode::FORBIDDEN, "the Host header must name localhost or a loopback address"));
+        return Err(Problem::forbidden("the Host header must name localhost or a loopback address"));
     }
     if header(header::ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
-        return Err(Problem::new(StatusCode::FORBIDDEN, "requests from another origin are refused"));
+        return Err(Problem::forbidden("requests from another origin are refused"));
     }
-    Ok(next.run(request).await)
+    Ok(())
 }
 
 fn is_loopback(host: &str) -> bool {

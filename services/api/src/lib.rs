@@ -1,5 +1,6 @@
 //! The HTTP API. The command line calls these same routes, in its own process or over the network.
 
+mod access;
 mod guard;
 mod page;
 mod params;
@@ -15,7 +16,8 @@ use tower_http::catch_panic::CatchPanicLayer;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use guard::loopback_only;
+pub use access::{Role, Scope, Token};
+pub use guard::guarded;
 pub use page::{Page, Paging};
 pub use params::{View, When};
 pub use problem::Problem;
@@ -27,7 +29,7 @@ pub use routes::inventory::VmParams;
 pub use routes::leaks::{Balance, LeakParams, Leaks};
 pub use routes::show::Shown;
 pub use routes::sources::{Import, Sources};
-pub use service::{Service, Settings};
+pub use service::{Location, Service, Settings};
 
 #[derive(OpenApi)]
 #[openapi(
@@ -40,6 +42,7 @@ pub fn router(service: Arc<Service>) -> Router {
     let (router, mut description) =
         routes::add_to(OpenApiRouter::with_openapi(Description::openapi())).split_for_parts();
     problem::describe(&mut description);
+    access::describe(&mut description);
     let known_parameters = Arc::new(params::Known::from(&description));
     router
         .route_layer(middleware::from_fn_with_state(known_parameters, params::refuse_unknown))

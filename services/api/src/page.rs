@@ -21,6 +21,8 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// Pass it back as `cursor`. Null on the last page.
     pub next: Option<String>,
+    /// How many events of the log the answer does not reflect yet.
+    pub lag: u64,
 }
 
 impl Paging {
@@ -38,11 +40,11 @@ impl Paging {
     }
 
     /// Cuts to one page. There is a next one if there were more items.
-    pub(crate) fn page<T, K: Serialize>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {
+    pub(crate) fn page<T, K: Serialize>(&self, mut items: Vec<T>, lag: u64, key: impl Fn(&T) -> K) -> Page<T> {
         let has_more = items.len() > self.limit();
         items.truncate(self.limit());
         let next = items.last().filter(|_| has_more).map(|last| cursor(&key(last)));
-        Page { items, next }
+        Page { items, next, lag }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
@@ -34,20 +34,20 @@ impl Problem {
         Self::new(StatusCode::NOT_FOUND, detail)
     }
 
-    pub(crate) fn internal(detail: impl ToString) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, detail)
+    pub(crate) fn forbidden(detail: impl ToString) -> Self {
+        Self::new(StatusCode::FORBIDDEN, detail)
     }
 }
 
 impl From<log::Error> for Problem {
     fn from(error: log::Error) -> Self {
-        Self::internal(error)
+        store::Error::from(error).into()
     }
 }
 
 impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
-        Self::internal(error)
+        Self::new(status_of(&error), error)
     }
 }
 
@@ -55,18 +55,31 @@ impl From<ingest::Error> for Problem {
     fn from(error: ingest::Error) -> Self {
         match error {
             ingest::Error::Invalid { .. } => Self::bad_request(error),
-            _ => Self::internal(error),
+            ingest::Error::Log(cause) => cause.into(),
+            ingest::Error::Unseen { ref cause, .. } => Self::new(status_of(cause), error),
+            ingest::Error::Interrupted(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, error),
         }
     }
+}
+
+fn status_of(error: &store::Error) -> StatusCode {
+    let has_halted = matches!(error, store::Error::Halted(_) | store::Error::Log(log::Error::Halt(_)));
+    if error.is_passing() || has_halted { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::INTERNAL_SERVER_ERROR }
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-        if status.is_server_error() {
+        let advice = match status {
+            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, "1")),
+            StatusCode::SERVICE_UNAVAILABLE => Some((header::RETRY_AFTER, "5")),
+            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, "Bearer")),
+            _ => None,
+        };
+        if status == StatusCode::INTERNAL_SERVER_ERROR {
             tracing::error!(detail = self.detail, "a request failed");
         }
-        (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(self)).into_response()
+        (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], AppendHeaders(advice), Json(self)).into_response()
     }
 }
 

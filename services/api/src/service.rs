@@ -1,20 +1,23 @@
 //! An open ledger: its log and its store.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use formats::Limits;
 use ingest::{Input, Progress, Report, Until};
 use ledger::{Policy, Time, view};
-use log::Log;
-use store::{Filter, Lens, Snapshot, Store};
+use log::{Log, kafka};
+use store::{Duty, Filter, Lag, Lens, Snapshot, Store};
 use tokio::sync::Mutex;
 
 use crate::{ImportParams, Problem, View};
 
-/// How soon the store follows what another process appends.
-const FOLLOW_EVERY: Duration = Duration::from_millis(200);
+/// Where a ledger is kept.
+pub enum Location {
+    Embedded(PathBuf),
+    Cluster { kafka: kafka::Settings, database_url: String },
+}
 
 #[derive(Clone)]
 pub struct Settings {
@@ -31,8 +34,8 @@ impl Default for Settings {
 }
 
 pub struct Service {
-    pub(crate) log: Log,
-    pub(crate) store: Arc<Store>,
+    pub log: Log,
+    pub store: Arc<Store>,
     pub(crate) stale_after: Duration,
     limits: Limits,
     /// The store of the last `known_at`, which the next page will want again.
@@ -45,14 +48,24 @@ pub(crate) struct Reader {
     pub filter: Filter,
     /// What ages are counted from.
     pub now: Time,
+    pub lag: Lag,
     _store: Arc<Store>,
 }
 
 impl Service {
-    pub async fn open(folder: &Path, settings: Settings) -> Result<Self, Problem> {
-        let log = Log::open(folder).await?;
+    pub async fn open(location: Location, settings: Settings, duty: Duty) -> Result<Self, Problem> {
         let lens = Arc::new(Lens { policy: settings.policy, vocabulary: formats::VOCABULARY });
-        let store = Arc::new(Store::open(folder, log.clone(), lens).await?);
+        let (store, log) = match location {
+            Location::Embedded(folder) => {
+                let log = Log::embedded(&folder).await?;
+                (Store::embedded(&folder, log.clone(), lens, duty).await?, log)
+            }
+            Location::Cluster { kafka, database_url } => {
+                let log = Log::kafka(kafka).await?;
+                (Store::postgres(&database_url, log.clone(), lens, duty).await?, log)
+            }
+        };
+        let store = Arc::new(store);
         Ok(Self { log, store, stale_after: settings.stale_after, limits: settings.limits, past: Mutex::default() })
     }
 
@@ -67,17 +80,6 @@ impl Service {
         Ok(ingest::import(&self.log, &self.store, inputs, params.options(self.limits), until, progress).await?)
     }
 
-    /// Keeps the store up with the log, and never returns.
-    pub async fn follow(&self) {
-        loop {
-            if let Err(error) = self.store.try_catch_up().await {
-                tracing::error!(%error, "cannot fold the log");
-                tokio::time::sleep(50 * FOLLOW_EVERY).await;
-            }
-            tokio::time::sleep(FOLLOW_EVERY).await;
-        }
-    }
-
     pub async fn close(&self) {
         if let Some(past) = self.past.lock().await.take() {
             past.close().await;
@@ -90,7 +92,7 @@ impl Service {
         let store = match view.known_at {
             Some(known_at) => self.as_known_at(known_at.0).await?,
             None => {
-                self.store.try_catch_up().await?;
+                self.store.freshen().await?;
                 self.store.clone()
             }
         };
@@ -110,14 +112,15 @@ impl Service {
             clusters,
             team: view.team.clone(),
         };
-        Ok(Reader { snapshot, filter, now: view.now(), _store: store })
+        let lag = snapshot.lag().await?;
+        Ok(Reader { snapshot, filter, now: view.now(), lag, _store: store })
     }
 
     async fn as_known_at(&self, known_at: Time) -> Result<Arc<Store>, Problem> {
         let mut past = self.past.lock().await;
-        let store = match past.take().filter(|store| store.known_at() == known_at) {
-            Some(store) => store,
-            None => Arc::new(self.store.scratch(known_at).await?),
+        let store = match past.take() {
+            Some(store) if self.store.is_stood_for_by(&store, known_at).await? => store,
+            _ => Arc::new(self.store.scratch(known_at).await?),
         };
         store.catch_up().await?;
         Ok(past.insert(store).clone())

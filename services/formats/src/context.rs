@@ -208,22 +208,34 @@ impl<'a> Context<'a> {
         drop(serde_json::to_writer(&mut text, excerpt));
         let mut text = String::from_utf8(text).unwrap_or_default();
         text.truncate(text.floor_char_boundary(LONGEST_EVIDENCE));
-        Evidence { file: self.file.into(), record: self.recalled.unwrap_or(self.outcome.records + 1), text }
+        Evidence { file: self.file.into(), record: self.record_number(), text }
     }
 
     pub fn emit(&mut self, event: Event, excerpt: &impl Serialize) {
-        if event::is_shared(&event) || self.options.window.contains(event::time(&event)) {
-            let evidence = Some(self.evidence(excerpt));
-            (self.sink)(Event { evidence, ..event });
+        if self.options.window.contains(event::time(&event)) {
+            self.offer(event, excerpt);
         }
+    }
+
+    /// Passes the event on if a log can hold it, and tells whether it can.
+    fn offer(&mut self, event: Event, excerpt: &impl Serialize) -> bool {
+        let event = Event { evidence: Some(self.evidence(excerpt)), ..event };
+        let passed = event::check(&event).map(|()| (self.sink)(event));
+        passed.map_err(|invalid| self.report(Some(self.record_number()), invalid.into())).is_ok()
+    }
+
+    fn record_number(&self) -> u64 {
+        self.recalled.unwrap_or(self.outcome.records + 1)
     }
 
     /// Adds a member to the listing of `kind` in the stamp's scope.
     pub fn sight(&mut self, stamp: Stamp, kind: &str, subject: Subject, what: What, excerpt: &impl Serialize) {
         let sighting = listing::sighting(subject.clone(), stamp.place, what);
+        let id = sighting.id.clone();
         self.draft.records += 1;
-        self.draft.members(&stamp.scope, kind).insert(subject, sighting.id.clone());
-        self.emit(Event { source: stamp.source.into(), ..sighting }, excerpt);
+        if self.offer(Event { source: stamp.source.into(), ..sighting }, excerpt) {
+            self.draft.members(&stamp.scope, kind).insert(subject, id);
+        }
     }
 
     pub fn finish(mut self) -> (Outcome, Draft) {

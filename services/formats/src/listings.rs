@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use ledger::listing::{self, Members, Series, VMS};
-use ledger::{Time, count};
+use ledger::{Time, count, event};
 use proto::{Completeness, Event, Evidence};
 
 use crate::{Cause, Draft, Options, Refusal, kubernetes, provider_names};
@@ -16,6 +16,19 @@ pub struct Listings {
     /// For the user: what was taken to be what.
     pub remarks: Vec<String>,
     pub refusals: Vec<Refusal>,
+}
+
+impl Listings {
+    /// Takes the event if a log can hold it, and tells whether it can.
+    pub(crate) fn offer(&mut self, event: Event) -> bool {
+        let Err(invalid) = event::check(&event) else {
+            self.events.push(event);
+            return true;
+        };
+        let Evidence { file, record, .. } = event.evidence.unwrap_or_default();
+        self.refusals.push(Refusal { file, record: (record > 0).then_some(record), cause: invalid.into() });
+        false
+    }
 }
 
 /// A file's part of a listing.
@@ -36,7 +49,7 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
     for mut draft in pooled(drafts).into_iter().filter(Draft::is_something) {
         let (at, dating) = date(&draft, options);
         let dump = std::mem::take(&mut draft.dump);
-        let cluster = dump.settle(&mut draft, at, options, &mut listings.events);
+        let cluster = dump.settle(&mut draft, at, options, &mut listings);
         if draft.listed.keys().any(|(scope, _)| scope.ends_with(':')) {
             draft.cut_short("it does not say where its VMs are; give --scope");
         }
@@ -72,10 +85,9 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
     for ((scope, kind, at), Part { file, completeness, members }) in parts.into_iter().chain(declared) {
         let mut events = listing::events(Series { scope, kind, completeness }, at, members);
         events.iter_mut().for_each(|event| event.source = "listing".into());
-        if let Some(listing) = events.last_mut() {
-            listing.evidence = Some(Evidence { file, ..Evidence::default() });
-        }
+        let listing = events.pop().unwrap_or_default();
         listings.events.extend(events);
+        listings.offer(Event { evidence: Some(Evidence { file, ..Evidence::default() }), ..listing });
     }
     listings
 }

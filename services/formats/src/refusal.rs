@@ -46,6 +46,8 @@ pub enum Cause {
     MangledAccount(String),
     #[error(transparent)]
     PastLimit(#[from] Limit),
+    #[error(transparent)]
+    Invalid(#[from] ledger::event::Invalid),
     #[error("`{field}` is {found}; expected {expected}")]
     Field { field: &'static str, found: String, expected: &'static str },
     #[error("the command that made it reported an error: {0}")]

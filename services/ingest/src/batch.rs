@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use ledger::event;
-use log::{Log, Packed};
+use log::{Frontier, Log, Parcel};
 use proto::{Change, Event};
 use store::Store;
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::task::spawn_blocking;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{Error, Report, Until};
 
@@ -16,11 +17,14 @@ pub struct Batch<'a> {
     log: &'a Log,
     store: &'a Arc<Store>,
     until: Until,
+    /// How far the store must come to have all of it.
+    appended: Frontier,
     /// Sightings belong to no batch, so the store cannot count them for one. In a dry run, this is every event.
     new: u64,
     duplicates: u64,
+    is_store_down: bool,
     unprojected: usize,
-    projecting: Option<JoinHandle<store::Result<()>>>,
+    projecting: Option<AbortOnDropHandle<store::Result<()>>>,
 }
 
 impl<'a> Batch<'a> {
@@ -31,48 +35,55 @@ impl<'a> Batch<'a> {
             log,
             store,
             until,
+            appended: Frontier::default(),
             new: 0,
             duplicates: 0,
+            is_store_down: false,
             unprojected: 0,
             projecting: None,
         }
     }
 
-    /// Appends the events as one block.
+    /// Appends the events as one parcel.
     pub async fn write(&mut self, mut events: Vec<Event>) -> Result<(), Error> {
         if self.until == Until::Read {
             self.new += events.iter().filter(|event| !is_manifest(event)).count() as u64;
             return Ok(());
         }
-        self.drop_known(&mut events).await?;
+        self.drop_known(&mut events).await;
         if events.is_empty() {
             return Ok(());
         }
         for event in &mut events {
-            let is_retractable = !event::is_shared(event) && !matches!(event.change, Some(Change::Retracted(_)));
-            event.batch = if is_retractable { self.id.clone() } else { String::new() };
+            event.batch = if event::is_retractable(event) { self.id.clone() } else { String::new() };
         }
-        self.write_packed(spawn_blocking(|| Packed::new(events)).await??).await
+        self.write_parcel(spawn_blocking(|| Parcel::from_iter(events)).await?).await
     }
 
     /// Appends events that already have the batch's id, and that no listing shares.
-    pub async fn write_packed(&mut self, packed: Packed) -> Result<(), Error> {
+    pub async fn write_parcel(&mut self, parcel: Parcel) -> Result<(), Error> {
         if self.until == Until::Read {
-            self.new += packed.events as u64;
-        } else if packed.events > 0 {
-            self.unprojected += packed.events;
-            self.log.append(packed).await?;
-            self.project_meanwhile().await?;
+            self.new += parcel.len() as u64;
+        } else if !parcel.is_empty() {
+            self.unprojected += parcel.len();
+            self.appended.join(&self.log.append(parcel).await?);
+            self.project_meanwhile();
         }
         Ok(())
     }
 
     /// Leaves out the sightings and manifests that the log has, so that an unchanged listing costs one small event.
-    async fn drop_known(&mut self, events: &mut Vec<Event>) -> Result<(), Error> {
+    async fn drop_known(&mut self, events: &mut Vec<Event>) {
         let shared: Vec<&str> =
             events.iter().filter(|event| event::is_shared(event)).map(|event| event.id.as_str()).collect();
-        let mut known =
-            if shared.is_empty() { HashSet::new() } else { self.store.snapshot().await?.shared_among(shared).await? };
+        let mut known = HashSet::new();
+        if !shared.is_empty() && !self.is_store_down {
+            // That only saves room, so the import goes on without it.
+            match async { self.store.snapshot().await?.shared_among(shared).await }.await {
+                Ok(found) => known = found,
+                Err(_) => self.is_store_down = true,
+            }
+        }
         events.retain(|event| {
             let is_new = !event::is_shared(event) || known.insert(event.id.clone());
             if event::is_shared(event) && !is_manifest(event) {
@@ -80,33 +91,25 @@ impl<'a> Batch<'a> {
             }
             is_new
         });
-        Ok(())
     }
 
-    /// Folds a long import while the rest of it is still being read.
-    async fn project_meanwhile(&mut self) -> Result<(), Error> {
-        if let Some(finished) = self.projecting.take_if(|task| task.is_finished()) {
-            finished.await??;
-        }
-        if self.until == Until::Visible && self.unprojected >= store::SMALLEST_STEP && self.projecting.is_none() {
+    /// Folds a long import while the rest of it is still being read. Whatever goes wrong will again at the end.
+    fn project_meanwhile(&mut self) {
+        let is_idle = self.projecting.as_ref().is_none_or(|task| task.is_finished());
+        if self.until == Until::Visible && self.unprojected >= store::SMALLEST_STEP && is_idle {
             let store = self.store.clone();
-            self.projecting = Some(tokio::spawn(async move { store.work_off().await }));
+            self.projecting = Some(AbortOnDropHandle::new(tokio::spawn(async move { store.work_off().await })));
             self.unprojected = 0;
         }
-        Ok(())
     }
 
-    pub async fn finish(self, report: Report) -> Result<Report, Error> {
+    pub async fn finish(mut self, report: Report) -> Result<Report, Error> {
         match self.until {
             Until::Read => return Ok(Report { events: Some(self.new), ..report }),
             Until::Logged => return Ok(Report { batch: Some(self.id), ..report }),
             Until::Visible => {}
         }
-        if let Some(projecting) = self.projecting {
-            projecting.await??;
-        }
-        self.store.catch_up().await?;
-        let folded = self.store.snapshot().await?.batches(Some(&self.id), 1).await?.pop();
+        let folded = self.folded().await.map_err(|cause| Error::Unseen { batch: self.id.clone(), cause })?;
         let (new, duplicates) = folded.map_or((0, 0), |batch| (batch.events, batch.duplicates));
         Ok(Report {
             batch: Some(self.id),
@@ -114,6 +117,14 @@ impl<'a> Batch<'a> {
             duplicates: Some(self.duplicates + duplicates),
             ..report
         })
+    }
+
+    async fn folded(&mut self) -> store::Result<Option<store::Batch>> {
+        if let Some(projecting) = self.projecting.take() {
+            drop(projecting.await);
+        }
+        self.store.catch_up_to(&self.appended).await?;
+        Ok(self.store.snapshot().await?.batches(Some(&self.id), 1).await?.pop())
     }
 }
 

@@ -13,12 +13,12 @@ use tokio::sync::mpsc;
 
 use crate::batch::Batch;
 use crate::inputs::{Arrival, Counted, Opened};
-use crate::outbox::{Outbox, Parcel};
+use crate::outbox::{Delivery, Outbox};
 use crate::unpack::unpack;
 use crate::{Error, Input, Progress, Refused, Report, Until};
 
-/// Parcels that may wait for the writer, before the readers do.
-const QUEUE: usize = 8;
+/// How many may wait for the writer, before the readers do.
+const QUEUE: usize = 4;
 /// More would only wait for the one writer.
 const MOST_READERS: usize = 8;
 
@@ -34,10 +34,10 @@ pub async fn import(
     let mut batch = Batch::new(log, store, until);
     let reading = Reading { options, batch: batch.id.clone(), sender, progress, found: Mutex::default() };
     let reading = tokio::task::spawn_blocking(move || reading.run(inputs));
-    while let Some(parcel) = receiver.recv().await {
-        match parcel {
-            Parcel::Packed(packed) => batch.write_packed(packed?).await?,
-            Parcel::Loose(events) => batch.write(events).await?,
+    while let Some(delivery) = receiver.recv().await {
+        match delivery {
+            Delivery::Packed(parcel) => batch.write_parcel(parcel).await?,
+            Delivery::Loose(events) => batch.write(events).await?,
         }
     }
     batch.finish(reading.await?).await
@@ -46,7 +46,7 @@ pub async fn import(
 struct Reading {
     options: Options,
     batch: String,
-    sender: mpsc::Sender<Parcel>,
+    sender: mpsc::Sender<Delivery>,
     progress: Arc<Progress>,
     found: Mutex<(Report, Vec<Draft>)>,
 }

@@ -17,8 +17,8 @@ pub use report::{Refused, Report};
 pub enum Error {
     #[error(transparent)]
     Log(#[from] log::Error),
-    #[error(transparent)]
-    Store(#[from] store::Error),
+    #[error("the log has the events, as batch {batch}, but queries do not see them yet: {cause}")]
+    Unseen { batch: String, cause: store::Error },
     #[error("the import was interrupted: {0}")]
     Interrupted(#[from] tokio::task::JoinError),
     #[error("event {number}: {cause}")]

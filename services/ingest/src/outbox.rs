@@ -1,35 +1,36 @@
 //! Carries events from a reader's thread to the writer.
 
 use ledger::event;
-use log::{Packed, Packer};
+use log::Parcel;
 use proto::Event;
 use tokio::sync::mpsc::Sender;
 
-/// Larger blocks compress better, and smaller ones are quicker to find one event in.
-const BLOCK: usize = 2048;
+const MOST_LOOSE: usize = 2048;
 
-pub enum Parcel {
-    Packed(Result<Packed, log::Error>),
+pub enum Delivery {
+    Packed(Parcel),
     /// The writer must look at these: it leaves out the sightings that the log has.
     Loose(Vec<Event>),
 }
 
 pub struct Outbox<'a> {
-    sender: &'a Sender<Parcel>,
+    sender: &'a Sender<Delivery>,
     batch: &'a str,
-    packer: Packer,
+    parcel: Parcel,
     loose: Vec<Event>,
 }
 
 impl<'a> Outbox<'a> {
-    pub fn new(sender: &'a Sender<Parcel>, batch: &'a str) -> Self {
-        Self { sender, batch, packer: Packer::default(), loose: Vec::new() }
+    pub fn new(sender: &'a Sender<Delivery>, batch: &'a str) -> Self {
+        Self { sender, batch, parcel: Parcel::default(), loose: Vec::new() }
     }
 
     pub fn push(&mut self, event: Event) {
         if event::is_shared(&event) {
-            self.push_in_order(event);
-        } else if self.packer.push(Event { batch: self.batch.into(), ..event }) >= BLOCK {
+            return self.push_in_order(event);
+        }
+        self.parcel.push(Event { batch: self.batch.into(), ..event });
+        if self.parcel.is_full() {
             self.flush();
         }
     }
@@ -37,15 +38,15 @@ impl<'a> Outbox<'a> {
     /// It reaches the log after all that was pushed in this way before it.
     pub fn push_in_order(&mut self, event: Event) {
         self.loose.push(event);
-        if self.loose.len() >= BLOCK {
+        if self.loose.len() >= MOST_LOOSE {
             self.flush();
         }
     }
 
     /// If the writer has gone, it is reporting why.
     pub fn flush(&mut self) {
-        for parcel in [Parcel::Packed(self.packer.pack()), Parcel::Loose(std::mem::take(&mut self.loose))] {
-            drop(self.sender.blocking_send(parcel));
+        for delivery in [Delivery::Packed(self.parcel.take()), Delivery::Loose(std::mem::take(&mut self.loose))] {
+            drop(self.sender.blocking_send(delivery));
         }
     }
 }

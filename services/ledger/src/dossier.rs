@@ -75,8 +75,9 @@ impl Dossier {
         match self.entries[start..start + namesakes].binary_search_by(|entry| body(&entry.event).cmp(&body(&event))) {
             Ok(index) => {
                 let carriers = &mut self.entries[start + index].carriers;
-                if carriers.iter().all(|known| known.batch != carrier.batch) {
-                    carriers.push(carrier);
+                match carriers.binary_search_by(|known| known.batch.cmp(&carrier.batch)) {
+                    Ok(index) => carriers[index].position = carriers[index].position.min(carrier.position),
+                    Err(index) => carriers.insert(index, carrier),
                 }
             }
             Err(index) => self.entries.insert(start + index, Entry { event, carriers: vec![carrier] }),

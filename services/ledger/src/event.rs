@@ -4,8 +4,9 @@ use prost::Message;
 use proto::sighted::What;
 use proto::{Change, Completeness, Event, State};
 
+use crate::Time;
+pub use crate::validity::{Invalid, LARGEST, check};
 use crate::wording::{count, list};
-use crate::{Subject, SubjectKind, Time};
 
 /// A 128-bit hash of the parts, in hexadecimal.
 pub fn digest(parts: &[&[u8]]) -> String {
@@ -37,6 +38,21 @@ pub fn time(event: &Event) -> Time {
 /// Whether listings share the event. Such an event has no time and belongs to no batch.
 pub fn is_shared(event: &Event) -> bool {
     matches!(event.change, Some(Change::Sighted(_) | Change::Manifest(_)))
+}
+
+pub fn is_retractable(event: &Event) -> bool {
+    !is_shared(event) && !matches!(event.change, Some(Change::Retracted(_)))
+}
+
+/// Supplies what another system may leave out, and cuts its time to the millisecond.
+pub fn fill_in(event: &mut Event, source: &str) {
+    event.occurred_at = event.occurred_at.map(|at| Time::from(at).into());
+    if event.source.is_empty() {
+        event.source = source.into();
+    }
+    if event.id.is_empty() {
+        event.id = content_id(event);
+    }
 }
 
 pub fn principal(event: &Event) -> Option<&str> {
@@ -116,43 +132,4 @@ pub fn describe(event: &Event) -> String {
         Change::Acknowledged(it) => format!("acknowledged: {}", it.reason),
         Change::Retracted(_) => "retracted".into(),
     }
-}
-
-/// Why an event that another system wrote cannot be taken.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Invalid {
-    #[error("it has no change, such as `allocated` or `tagged`")]
-    NoChange,
-    #[error("`occurred_at` is missing, or is not between the years 1970 and 9999")]
-    NoTime,
-    #[error("the subject of `{kind}` must be {expected}, and {subject:?} is not")]
-    WrongSubject { kind: &'static str, expected: &'static str, subject: String },
-    #[error("`claimed` needs the record's `kind` and `name`")]
-    Nameless,
-    #[error("`{0}` is part of a listing, which only an import can write")]
-    PartOfListing(&'static str),
-}
-
-pub fn validate(event: &Event) -> Result<(), Invalid> {
-    use SubjectKind::{Batch, Claim, Cluster, Finding, Scope, Vm};
-    let (kinds, expected): (&[SubjectKind], _) = match event.change.as_ref().ok_or(Invalid::NoChange)? {
-        Change::Sighted(_) | Change::Manifest(_) | Change::Listing(_) => {
-            return Err(Invalid::PartOfListing(kind(event)));
-        }
-        Change::Claimed(it) if it.kind.is_empty() || it.name.is_empty() => return Err(Invalid::Nameless),
-        Change::Claimed(_) | Change::Released(_) => (&[Claim], "`claim:<id>`"),
-        Change::Tainted(_) | Change::Untainted(_) => (&[Claim, Vm], "a Node's `claim:<id>`, or a VM"),
-        Change::Retired(_) => (&[Cluster, Scope], "`cluster:<name>`"),
-        Change::Acknowledged(_) => (&[Finding], "a finding's id"),
-        Change::Retracted(_) => (&[Batch], "`batch:<batch>`"),
-        _ => (&[Vm], "a VM, such as `aws:i-0abc`"),
-    };
-    let subject = Subject::from(event.subject.as_str());
-    if subject.local().is_empty() || !kinds.contains(&subject.kind()) {
-        return Err(Invalid::WrongSubject { kind: kind(event), expected, subject: subject.into() });
-    }
-    if !(Time::from_millis(0)..Time::LATEST).contains(&time(event)) {
-        return Err(Invalid::NoTime);
-    }
-    Ok(())
 }

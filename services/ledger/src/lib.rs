@@ -16,6 +16,7 @@ mod selector;
 mod subject;
 mod time;
 mod timeline;
+mod validity;
 pub mod view;
 pub mod vocabulary;
 mod wording;

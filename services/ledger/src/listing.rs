@@ -15,7 +15,7 @@ pub const VMS: &str = "vms";
 pub const CLUSTERS: &str = "clusters";
 
 /// Bounds a manifest's part, so that it fits in one message of any log.
-const LARGEST_PART: usize = 2048;
+const LARGEST_PART: usize = 1024;
 
 /// The id of each member's sighting.
 pub type Members = BTreeMap<Subject, String>;

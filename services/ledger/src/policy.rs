@@ -10,7 +10,7 @@ use crate::Selector;
 use crate::view::Kind;
 use crate::vocabulary::Tags;
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Policy {
     pub grace: Grace,
     pub teams: Vec<Team>,

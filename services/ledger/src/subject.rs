@@ -23,6 +23,9 @@ pub enum SubjectKind {
 }
 
 impl Subject {
+    /// In bytes.
+    pub const LONGEST: usize = 512;
+
     /// `None` for an empty id, or all the Machines that still wait for a VM would seem to share one.
     pub fn vm(provider: &str, id: &str) -> Option<Self> {
         (!id.is_empty()).then(|| Self(format!("{provider}:{id}")))
@@ -53,8 +56,12 @@ impl Subject {
         Self(format!("manifest:{id}"))
     }
 
+    /// The path is made of tags, which can be of any length.
     pub(crate) fn group(path: &str) -> Self {
-        Self(format!("group:{path}"))
+        match path.len() {
+            ..=Self::LONGEST => Self(format!("group:{path}")),
+            _ => Self(format!("group:{}", crate::event::digest(&[path.as_bytes()]))),
+        }
     }
 
     pub(crate) fn launches(hour: i64, group: &Self) -> Self {

@@ -1,19 +1,21 @@
 //! The append-only log: the only truth, kept for ever. It stores events and does not interpret them.
 
-mod block;
+mod embedded;
+pub mod export;
+pub mod kafka;
+mod parcel;
+mod position;
+mod reader;
 pub mod sqlite;
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::Arc;
 
-use ledger::Time;
-use proto::Event;
-use sqlx::sqlite::SqliteSynchronous;
-use sqlx::{Row, SqlitePool};
-
-pub use block::{Packed, Packer};
-
-const MIGRATIONS: &[&str] = &[include_str!("../../../migrations/sqlite/log/0001_initial.sql")];
+use embedded::Embedded;
+use kafka::Kafka;
+pub use parcel::Parcel;
+pub use position::{Bookmark, Frontier, Position};
+pub use reader::{Block, Reader, Stretch, Unreadable};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -23,113 +25,134 @@ pub enum Error {
     Database(#[from] sqlx::Error),
     #[error("cannot compress events for the log: {0}")]
     Pack(std::io::Error),
-    #[error("block {position} of the log is damaged: {cause}")]
-    Damaged { position: i64, cause: std::io::Error },
+    #[error("block {block} of the log is damaged: {cause}")]
+    Damaged { block: i64, cause: std::io::Error },
+    #[error("cannot use the Kafka property `{name}`: {cause}")]
+    Property { name: String, cause: String },
+    /// It may pass by itself.
+    #[error("Kafka is unavailable: {0}")]
+    Unavailable(String),
+    #[error(transparent)]
+    Halt(#[from] Halt),
+    #[error("work on the log was interrupted: {0}")]
+    Interrupted(#[from] tokio::task::JoinError),
 }
+
+/// Why folding must not go on until a person has acted.
+#[derive(Debug, thiserror::Error)]
+pub enum Halt {
+    #[error("the topic {0} does not exist; vmledger creates it only for an empty store")]
+    NoTopic(String),
+    #[error("the topic {topic} is not fit to be the log: {faults}; change that with kafka-configs.sh --alter")]
+    Unfit { topic: String, faults: String },
+    #[error("history is lost: partition {0} no longer has its first messages; restore an export into a new topic")]
+    Expired(i32),
+    #[error(
+        "the log is not the one that the store was folded from: partition {0} was cut short or made anew. \
+         If the log is as it should be, `vmledger rebuild` folds it"
+    )]
+    Replaced(i32),
+    #[error("{position} has schema version {version}, which a newer vmledger wrote; upgrade to read on")]
+    Newer { position: Position, version: u32 },
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone)]
-pub struct Log {
-    pool: SqlitePool,
-    id: String,
+pub enum Log {
+    Embedded(Embedded),
+    Kafka(Arc<Kafka>),
 }
 
-/// Events that were appended together.
-pub struct Block {
-    pub position: i64,
-    pub events: Vec<Event>,
+/// How the log was when it was last looked at.
+#[derive(Clone, Default)]
+pub struct Status {
+    pub head: Frontier,
+    /// What has been in the log for so long that a working projector has folded it.
+    pub overdue: Frontier,
+    /// Why the head may be out of date.
+    pub problem: Option<String>,
 }
 
 impl Log {
-    pub async fn open(folder: &Path) -> Result<Self, Error> {
-        // A sender hears success only after the event is on the disk.
-        let pool = sqlite::open(&folder.join("log.sqlite"), MIGRATIONS, SqliteSynchronous::Full).await?;
-        let id = sqlx::query_scalar("SELECT id FROM identity").fetch_one(&pool).await?;
-        Ok(Self { pool, id })
+    pub async fn embedded(folder: &Path) -> Result<Self> {
+        Ok(Self::Embedded(Embedded::open(folder).await?))
     }
 
-    pub fn id(&self) -> &str {
-        &self.id
+    /// Succeeds even while the brokers are down.
+    pub async fn kafka(settings: kafka::Settings) -> Result<Self> {
+        Ok(Self::Kafka(Arc::new(Kafka::open(settings).await?)))
     }
 
-    /// Appends all of the events or none, durably, and returns their position.
-    pub async fn append(&self, packed: Packed) -> Result<i64, Error> {
-        let append = sqlx::query(
-            "INSERT INTO blocks (recorded_at, events, body, evidence)
-             VALUES (max(?, coalesce((SELECT recorded_at FROM blocks ORDER BY position DESC LIMIT 1), 0)), ?, ?, ?)",
-        );
-        let append = append.bind(Time::from(SystemTime::now()).millis()).bind(packed.events as i64);
-        Ok(append.bind(packed.body).bind(packed.evidence).execute(&self.pool).await?.last_insert_rowid())
-    }
-
-    /// The position of the last block, or 0.
-    pub async fn head(&self) -> Result<i64, Error> {
-        Ok(sqlx::query_scalar("SELECT coalesce(max(position), 0) FROM blocks").fetch_one(&self.pool).await?)
-    }
-
-    pub async fn count_after(&self, position: i64) -> Result<u64, Error> {
-        let count = sqlx::query_scalar("SELECT coalesce(sum(events), 0) FROM blocks WHERE position > ?");
-        Ok(count.bind(position).fetch_one(&self.pool).await?)
-    }
-
-    /// The blocks after one position and up to another, without evidence. It stops once it has `enough` events.
-    pub async fn read(&self, after: i64, up_to: i64, enough: usize) -> Result<Vec<Block>, Error> {
-        let (mut blocks, mut events) = (Vec::<Block>::new(), 0);
-        while events < enough {
-            let next = sqlx::query(
-                "SELECT position, recorded_at, body FROM blocks WHERE position > ? AND position <= ? ORDER BY position LIMIT 1",
-            );
-            let next = next.bind(blocks.last().map_or(after, |block| block.position)).bind(up_to);
-            let Some(row) = next.fetch_optional(&self.pool).await? else { break };
-            let position = row.try_get(0)?;
-            let block = block::unpack(row.try_get(2)?, Time::from_millis(row.try_get(1)?));
-            let block = Block { position, events: block.map_err(|cause| Error::Damaged { position, cause })? };
-            events += block.events.len();
-            blocks.push(block);
+    pub async fn create_if_missing(&self) -> Result<()> {
+        match self {
+            Self::Embedded(_) => Ok(()),
+            Self::Kafka(log) => log.create_if_missing().await,
         }
-        Ok(blocks)
     }
 
-    /// Gives the events of a block their evidence.
-    pub async fn add_evidence(&self, block: &mut Block) -> Result<(), Error> {
-        let position = block.position;
-        let evidence = sqlx::query_scalar("SELECT evidence FROM blocks WHERE position = ?").bind(position);
-        let evidence: Vec<u8> = evidence.fetch_one(&self.pool).await?;
-        block::attach(&evidence, &mut block.events).map_err(|cause| Error::Damaged { position, cause })
+    /// Returns once the events are durable, with how far a reader must come to have seen them all.
+    ///
+    /// After an error, any of them may be in the log. Their ids make it harmless to append them again.
+    pub async fn append(&self, parcel: Parcel) -> Result<Frontier> {
+        match self {
+            Self::Embedded(log) => log.append(parcel).await,
+            Self::Kafka(log) => log.append(parcel).await,
+        }
     }
 
-    /// Leaves the log as a single file.
+    /// The end of all that has been appended.
+    pub async fn head(&self) -> Result<Frontier> {
+        match self {
+            Self::Embedded(log) => log.head().await,
+            Self::Kafka(log) => log.head().await,
+        }
+    }
+
+    /// Never waits for a network.
+    pub async fn status(&self) -> Result<Status> {
+        match self {
+            Self::Embedded(log) => log.head().await.map(|head| Status { overdue: head.clone(), head, problem: None }),
+            Self::Kafka(log) => Ok(log.status()),
+        }
+    }
+
+    /// How many events lie between the two.
+    pub async fn count(&self, from: &Frontier, up_to: &Frontier) -> Result<u64> {
+        match self {
+            Self::Embedded(log) => log.count(from, up_to).await,
+            Self::Kafka(_) => Ok(from.distance_to(up_to)),
+        }
+    }
+
+    pub fn reader(&self, from: Bookmark) -> Reader {
+        Reader::new(self.clone(), from)
+    }
+
+    /// Gives the events of a block their evidence, unless they have it.
+    pub async fn add_evidence(&self, block: &mut Block) -> Result<()> {
+        match self {
+            Self::Embedded(log) => log.add_evidence(block).await,
+            Self::Kafka(_) => Ok(()),
+        }
+    }
+
+    /// Checks that the log still has all that was read up to the bookmark.
+    pub async fn confirm(&self, bookmark: &Bookmark) -> Result<()> {
+        let head = self.head().await?;
+        if let Some((partition, _)) = bookmark.next.iter().find(|&(partition, next)| head.of(partition) < next) {
+            return Err(Halt::Replaced(partition).into());
+        }
+        match self {
+            Self::Embedded(_) => Ok(()),
+            Self::Kafka(log) => log.confirm(bookmark).await,
+        }
+    }
+
+    /// Leaves an embedded log as a single file.
     pub async fn close(&self) {
-        self.pool.close().await;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proto::Evidence;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn gives_back_what_was_appended_with_the_time_of_recording() {
-        let folder = tempfile::tempdir().unwrap();
-        let evidence = Evidence { file: "trail.json".into(), record: 7, text: "{}".into() };
-        let events = [
-            Event { id: "a".into(), evidence: Some(evidence), ..Event::default() },
-            Event { id: "b".into(), ..Event::default() },
-        ];
-        let log = Log::open(folder.path()).await.unwrap();
-        for _ in 0..3 {
-            log.append(Packed::new(events.to_vec()).unwrap()).await.unwrap();
+        if let Self::Embedded(log) = self {
+            log.close().await;
         }
-        log.close().await;
-
-        let log = Log::open(folder.path()).await.unwrap();
-        let mut blocks = log.read(1, log.head().await.unwrap(), 1).await.unwrap();
-        assert_eq!(blocks.iter().map(|block| block.position).collect::<Vec<_>>(), [2]);
-        log.add_evidence(&mut blocks[0]).await.unwrap();
-        let recorded_at = blocks[0].events[0].recorded_at;
-        assert!(recorded_at.is_some());
-        assert_eq!(blocks[0].events, events.map(|event| Event { recorded_at, ..event }));
-        assert_eq!(log.count_after(1).await.unwrap(), 4);
     }
 }

@@ -46,13 +46,18 @@ async fn connect(
         .pragma("journal_size_limit", "67108864");
     let pool = SqlitePoolOptions::new().test_before_acquire(false).connect_with(options).await?;
 
-    let migration = |(sql, version): (&&'static str, i64)| {
-        Migration::new(version, "".into(), MigrationType::Simple, sql.into_sql_str(), false)
-    };
-    match Migrator::with_migrations(migrations.iter().zip(1..).map(migration).collect()).run(&pool).await {
+    match migrator(migrations).run(&pool).await {
         Err(MigrateError::VersionMissing(_)) => Err("a newer vmledger wrote it; upgrade to open it".into()),
         migrated => Ok(migrated.map(|()| pool)?),
     }
+}
+
+/// The migrations are numbered from 1.
+pub fn migrator(migrations: &[&'static str]) -> Migrator {
+    let migration = |(sql, version): (&&'static str, i64)| {
+        Migration::new(version, "".into(), MigrationType::Simple, sql.into_sql_str(), false)
+    };
+    Migrator::with_migrations(migrations.iter().zip(1..).map(migration).collect())
 }
 
 /// Waits for a lock that lasts until the file is dropped, or the process dies.

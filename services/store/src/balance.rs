@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use ledger::{Facets, Span, Time};
 use serde::Serialize;
-use sqlx::{Row, SqliteConnection};
 
 use crate::Result;
-use crate::sql::{self, Cell, Sql};
+use crate::database::Transaction;
+use crate::encoding;
+use crate::sql::{Cell, Sql};
 
 /// For each level, how many of a time's last bits its periods take in: 17 minutes, 9 hours, 12 days and 13 months.
 const PERIODS: [u32; 4] = [20, 25, 30, 35];
@@ -39,7 +40,7 @@ pub struct Balance {
 impl Balance {
     pub fn add(&mut self, sort: Sort, alive: Span, vms: i64) -> Result<()> {
         if !alive.is_empty() {
-            let key = sql::hash(&sql::encode(&sort)?);
+            let key = encoding::hash(&encoding::encode(&sort)?);
             self.sorts.entry(key).or_insert(sort);
             for (time, change) in [(alive.from, vms), (alive.until, -vms)].into_iter().filter(|it| it.0 < Time::NEVER) {
                 self.changes.push(((time.millis(), key), change));
@@ -48,7 +49,7 @@ impl Balance {
         Ok(())
     }
 
-    pub async fn write(self, connection: &mut SqliteConnection) -> Result<()> {
+    pub async fn write(self, transaction: &mut Transaction) -> Result<()> {
         let mut periods: BTreeMap<i64, Changes> = BTreeMap::new();
         for ((time, sort), change) in summed(self.changes) {
             let sums = PERIODS.iter().zip(0..).map(|(bits, level)| (period(level, time >> bits), 0));
@@ -57,23 +58,19 @@ impl Balance {
             }
         }
         let keys = periods.keys().map(|&period| period.into()).collect();
-        for row in sql::for_keys(connection, "SELECT period, changes FROM balance WHERE period IN", keys).await? {
-            periods.entry(row.try_get(0)?).or_default().extend(sql::decode::<Changes>(row.try_get(1)?)?);
+        for row in transaction.for_keys("SELECT period, changes FROM balance WHERE period", keys).await? {
+            periods.entry(row.integer(0)?).or_default().extend(encoding::decode::<Changes>(row.bytes(1)?)?);
         }
 
         let mut rows = Vec::new();
         for (period, changes) in periods {
-            rows.push([period.into(), sql::encode(&summed(changes))?.into()]);
+            rows.push([period.into(), encoding::encode(&summed(changes))?.into()]);
         }
         let replace = " ON CONFLICT (period) DO UPDATE SET changes = excluded.changes";
-        sql::for_rows(connection, "INSERT INTO balance (period, changes)", rows, replace).await?;
-        sql::for_rows(
-            connection,
-            "INSERT INTO sorts",
-            self.sorts.into_iter().map(row).collect(),
-            " ON CONFLICT DO NOTHING",
-        )
-        .await?;
+        transaction.for_rows("INSERT INTO balance (period, changes)", rows, replace).await?;
+        transaction
+            .for_rows("INSERT INTO sorts", self.sorts.into_iter().map(row).collect(), " ON CONFLICT DO NOTHING")
+            .await?;
         Ok(())
     }
 }
@@ -105,7 +102,7 @@ fn period(level: i64, number: i64) -> i64 {
 }
 
 /// How many VMs of each sort were alive.
-pub async fn counts(connection: &mut SqliteConnection, at: Time) -> Result<HashMap<i64, i64>> {
+pub async fn counts(transaction: &mut Transaction, at: Time) -> Result<HashMap<i64, i64>> {
     let time = at.millis();
     let mut sql = Sql::new("SELECT changes FROM balance").with(" WHERE period = ", period(EXACT, time >> PERIODS[0]));
     for (level, bits) in PERIODS.into_iter().enumerate() {
@@ -114,8 +111,8 @@ pub async fn counts(connection: &mut SqliteConnection, at: Time) -> Result<HashM
         sql = sql.with(" UNION ALL SELECT changes FROM balance WHERE period >= ", from).with(" AND period < ", until);
     }
     let mut counts = HashMap::new();
-    for row in sql.rows(connection).await? {
-        let changes: Changes = sql::decode(row.try_get(0)?)?;
+    for row in sql.rows(transaction).await? {
+        let changes: Changes = encoding::decode(row.bytes(0)?)?;
         for ((_, sort), change) in changes.into_iter().filter(|&((when, _), _)| when == 0 || when <= time) {
             *counts.entry(sort).or_default() += change;
         }

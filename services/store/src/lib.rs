@@ -3,53 +3,38 @@
 //! The rules are the `ledger` crate's. This one loads what they ask for, stores what they return, and knows no provider.
 
 mod balance;
-mod files;
+mod catch_up;
+mod database;
+mod encoding;
+mod error;
+mod follow;
 mod loader;
+mod progress;
 mod projector;
 mod queries;
+mod rebuild;
 mod sql;
+mod steps;
 mod verify;
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
+use database::Database;
+pub use error::{Error, Result};
 use ledger::vocabulary::Vocabulary;
-use ledger::{Policy, Time};
-use log::{Log, sqlite};
-use sqlx::sqlite::SqliteSynchronous;
-use sqlx::{AssertSqlSafe, SqliteConnection, SqlitePool};
+use ledger::{FOLD_VERSION, Policy, Time};
+use log::{Halt, Log};
+use progress::{Lenses, Progress};
+pub use queries::{Batch, Filter, FindingFilter, Lag, LastRead, Snapshot, Tally, VmFilter};
 use tempfile::TempDir;
-
-pub use queries::{Batch, Filter, FindingFilter, LastRead, Snapshot, Tally, VmFilter};
 pub use verify::Verification;
-
-const MIGRATIONS: &[&str] = &[include_str!("../../../migrations/sqlite/store/0001_initial.sql")];
 
 /// About how many events one transaction folds. It bounds the memory.
 const STEP: usize = 16_000;
 /// While more events are coming, fewer than this are not worth a transaction.
 pub const SMALLEST_STEP: usize = STEP / 2;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Log(#[from] log::Error),
-    #[error("cannot use the store: {0}")]
-    Database(#[from] sqlx::Error),
-    #[error("cannot use the store's files: {0}")]
-    Files(#[from] std::io::Error),
-    #[error("the store is damaged ({0}); `vmledger rebuild` makes it anew from the log")]
-    Damaged(String),
-}
-
-impl Error {
-    fn damaged(cause: impl ToString) -> Self {
-        Self::Damaged(cause.to_string())
-    }
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
 
 /// All that decides, besides the events, what the ledger concludes.
 pub struct Lens {
@@ -57,119 +42,93 @@ pub struct Lens {
     pub vocabulary: Vocabulary,
 }
 
+/// What a process does about folding.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Duty {
+    /// It folds what it needs, unless another process is at it.
+    Command,
+    /// It runs [`Store::follow`].
+    Projector,
+    /// It leaves that to others.
+    None,
+}
+
 pub struct Store {
-    pool: SqlitePool,
+    database: Database,
     log: Log,
-    lens: Arc<Lens>,
-    /// Whoever holds this lock is the projector.
-    projector_lock: PathBuf,
+    lenses: Lenses,
+    duty: Duty,
+    is_projector: AtomicBool,
     /// Events recorded later are left out.
     known_at: Time,
-    _lease: File,
     _scratch: Option<TempDir>,
 }
 
 impl Store {
-    pub async fn open(folder: &Path, log: Log, lens: Arc<Lens>) -> Result<Self> {
-        let (path, lease) = files::lease(folder, &log, &lens).await?;
-        // A step that a power cut loses is folded again.
-        let pool = sqlite::open(&path, MIGRATIONS, SqliteSynchronous::Normal).await?;
-        let projector_lock = path.with_extension("projector");
-        let store = Self { pool, log, lens, projector_lock, known_at: Time::NEVER, _lease: lease, _scratch: None };
+    /// Each policy has its own file, so a command without the service's configuration disturbs nothing.
+    pub async fn embedded(folder: &Path, log: Log, lens: Arc<Lens>, duty: Duty) -> Result<Self> {
+        let log_id = if let Log::Embedded(log) = &log { log.id.as_str() } else { "" };
+        let identity = encoding::to_json(&(FOLD_VERSION, log_id, &lens.policy))?;
+        let store = Self::new(Database::sqlite(folder, identity.as_bytes()).await?, log, lens, duty)?;
+        let bookmark = store.progress().await?.bookmark;
         // The log was put back from a backup.
-        if store.position().await? > store.log.head().await? {
+        if !bookmark.next.is_start()
+            && let Err(log::Error::Halt(Halt::Replaced(_))) = store.log.confirm(&bookmark).await
+        {
             store.rebuild().await?;
         }
         Ok(store)
     }
 
+    /// Succeeds even while the database or the log is down.
+    pub async fn postgres(url: &str, log: Log, lens: Arc<Lens>, duty: Duty) -> Result<Self> {
+        let store = Self::new(Database::postgres(url).await?, log, lens, duty)?;
+        match store.start_log().await {
+            Err(error) if !error.is_passing() => Err(error),
+            _ => Ok(store),
+        }
+    }
+
+    fn new(database: Database, log: Log, lens: Arc<Lens>, duty: Duty) -> Result<Self> {
+        let lenses = Lenses::new(lens, duty)?;
+        Ok(Self { database, log, lenses, duty, is_projector: false.into(), known_at: Time::NEVER, _scratch: None })
+    }
+
     /// A store that is thrown away afterwards, and folds only the events that were recorded by `known_at`.
     pub async fn scratch(&self, known_at: Time) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("vmledger-").tempdir()?;
-        let store = Self::open(folder.path(), self.log.clone(), self.lens.clone()).await?;
+        let lens = self.lenses.of(&self.progress().await?)?;
+        let store = Self::embedded(folder.path(), self.log.clone(), lens, Duty::Command).await?;
         Ok(Self { known_at, _scratch: Some(folder), ..store })
     }
 
-    pub fn known_at(&self) -> Time {
-        self.known_at
-    }
-
-    /// Returns once queries see all that the log had when it was called.
-    pub async fn catch_up(&self) -> Result<()> {
-        self.catch_up_to(self.log.head().await?).await
-    }
-
-    async fn catch_up_to(&self, head: i64) -> Result<()> {
-        while self.position().await? < head {
-            let _projecting = sqlite::lock(&self.projector_lock).await?;
-            self.commit_step(head).await?;
-        }
-        Ok(())
-    }
-
-    /// Folds for as long as there is enough for a step, however the log grows meanwhile.
-    pub async fn work_off(&self) -> Result<()> {
-        while self.log.count_after(self.position().await?).await? >= SMALLEST_STEP as u64 {
-            let _projecting = sqlite::lock(&self.projector_lock).await?;
-            self.commit_step(self.log.head().await?).await?;
-        }
-        Ok(())
-    }
-
-    /// Catches up, unless another task or process is at it.
-    pub async fn try_catch_up(&self) -> Result<()> {
-        let head = self.log.head().await?;
-        while self.position().await? < head
-            && let Some(_projecting) = sqlite::try_lock(&self.projector_lock)?
-        {
-            self.commit_step(head).await?;
-        }
-        Ok(())
-    }
-
-    /// Folds the whole log anew in one transaction, so queries go on seeing the old rows until the new are ready.
-    pub async fn rebuild(&self) -> Result<u64> {
-        let _projecting = sqlite::lock(&self.projector_lock).await?;
-        let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
-        for table in sql::TABLES {
-            sqlx::query(AssertSqlSafe(format!("DELETE FROM {table}"))).execute(&mut *transaction).await?;
-        }
-        sqlx::query("UPDATE progress SET position = 0").execute(&mut *transaction).await?;
-        let (head, events) = (self.log.head().await?, self.log.count_after(0).await?);
-        while self.step(&mut transaction, head).await? {}
-        transaction.commit().await?;
-        Ok(events)
-    }
-
-    async fn commit_step(&self, head: i64) -> Result<()> {
-        let mut transaction = self.pool.begin_with("BEGIN IMMEDIATE").await?;
-        self.step(&mut transaction, head).await?;
-        Ok(transaction.commit().await?)
-    }
-
-    /// Folds the next blocks up to `head`, and tells whether there were any.
-    async fn step(&self, connection: &mut SqliteConnection, head: i64) -> Result<bool> {
-        let mut blocks = self.log.read(sql::position(connection).await?, head, STEP).await?;
-        let Some(last) = blocks.last().map(|block| block.position) else { return Ok(false) };
-        for block in &mut blocks {
-            block.events.retain(|event| event.recorded_at.is_none_or(|at| Time::from(at) <= self.known_at));
-        }
-        projector::fold(connection, &self.lens, blocks).await?;
-        sqlx::query("UPDATE progress SET position = ?").bind(last).execute(connection).await?;
-        Ok(true)
-    }
-
-    async fn position(&self) -> Result<i64> {
-        sql::position(&mut *self.pool.acquire().await?).await
+    /// Whether a scratch store still stands for this one as it was known at the time.
+    pub async fn is_stood_for_by(&self, scratch: &Self, known_at: Time) -> Result<bool> {
+        let lens = self.lenses.of(&self.progress().await?)?;
+        Ok(scratch.known_at == known_at && Arc::ptr_eq(&lens, &scratch.lenses.own))
     }
 
     /// A view that no later step changes.
     pub async fn snapshot(&self) -> Result<Snapshot> {
-        Snapshot::new(self.pool.begin().await?, self.lens.clone(), self.log.clone()).await
+        let mut transaction = self.database.begin_reading().await?;
+        let progress = Progress::load(&mut transaction).await?;
+        Ok(Snapshot::new(transaction, self.lenses.of(&progress)?, self.log.clone(), progress))
     }
 
-    /// Leaves the store as a single file.
+    /// Leaves an embedded store as a single file.
     pub async fn close(&self) {
-        self.pool.close().await;
+        self.database.close().await;
+    }
+
+    async fn progress(&self) -> Result<Progress> {
+        Progress::load(&mut self.database.begin_reading().await?).await
+    }
+
+    /// A log that is missing is made only for an empty store. For any other, its history has been lost.
+    async fn start_log(&self) -> Result<()> {
+        if self.progress().await?.bookmark.next.is_start() {
+            self.log.create_if_missing().await?;
+        }
+        Ok(())
     }
 }

@@ -5,9 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use ledger::listing::{Read, Series};
 use ledger::{Dossier, Inquiry, Known, Need, Note, Subject, Time, Topic, Watched, World};
 use rayon::prelude::*;
-use sqlx::{Row, SqliteConnection};
 
-use crate::sql::{self, Sql};
+use crate::database::{Row, Transaction};
+use crate::encoding;
+use crate::sql::Sql;
 use crate::{Lens, Result};
 
 /// How many reads of a series are loaded for one question. Its neighbours mostly ask about the same ones.
@@ -17,7 +18,7 @@ pub const WORTH_A_THREAD: usize = 128;
 
 /// `unsaved` gives the dossiers that are newer than those in the database.
 pub async fn answer<'u, Q: Sync, T: Send>(
-    connection: &mut SqliteConnection,
+    transaction: &mut Transaction,
     lens: &Lens,
     world: &mut World,
     unsaved: impl Fn(&Subject) -> Option<&'u Dossier>,
@@ -45,35 +46,33 @@ pub async fn answer<'u, Q: Sync, T: Send>(
                 },
                 Need::Notes(topic) => topics.push(topic),
                 Need::Reads(series, around) if world.has_reads(&series, around) => {}
-                Need::Reads(series, around) => load_reads(connection, world, series, around).await?,
+                Need::Reads(series, around) => load_reads(transaction, world, series, around).await?,
             }
         }
-        load_dossiers(connection, world, subjects).await?;
-        load_notes(connection, world, topics).await?;
+        load_dossiers(transaction, world, subjects).await?;
+        load_notes(transaction, world, topics).await?;
     }
 }
 
-async fn load_dossiers(connection: &mut SqliteConnection, world: &mut World, subjects: Vec<Subject>) -> Result<()> {
+async fn load_dossiers(transaction: &mut Transaction, world: &mut World, subjects: Vec<Subject>) -> Result<()> {
     let keys = subjects.iter().map(|subject| subject.as_str().into()).collect();
     world.dossiers.extend(subjects.into_iter().map(|subject| (subject, Dossier::default())));
-    for row in sql::for_keys(connection, "SELECT subject, dossier FROM subjects WHERE subject IN", keys).await? {
-        let dossier = sql::unpack(row.try_get(1)?)?;
-        world.dossiers.insert(row.try_get::<&str, _>(0)?.into(), dossier);
+    for row in transaction.for_keys("SELECT subject, dossier FROM subjects WHERE subject", keys).await? {
+        let dossier = encoding::unpack(row.bytes(1)?)?;
+        world.dossiers.insert(row.subject(0)?, dossier);
     }
     Ok(())
 }
 
-pub async fn load_notes(connection: &mut SqliteConnection, world: &mut World, topics: Vec<Topic>) -> Result<()> {
-    let keys: Vec<i64> = topics.iter().map(|topic| sql::key(&Watched::Notes(topic.clone()))).collect::<Result<_>>()?;
+pub async fn load_notes(transaction: &mut Transaction, world: &mut World, topics: Vec<Topic>) -> Result<()> {
+    let keys: Vec<i64> =
+        topics.iter().map(|topic| encoding::key(&Watched::Notes(topic.clone()))).collect::<Result<_>>()?;
     let mut notes: HashMap<i64, Vec<Note>> = HashMap::new();
-    for row in sql::for_keys(
-        connection,
-        "SELECT topic, body FROM notes WHERE topic IN",
-        keys.iter().map(|&key| key.into()).collect(),
-    )
-    .await?
+    for row in transaction
+        .for_keys("SELECT topic, body FROM notes WHERE topic", keys.iter().map(|&key| key.into()).collect())
+        .await?
     {
-        notes.entry(row.try_get(0)?).or_default().push(sql::decode(row.try_get(1)?)?);
+        notes.entry(row.integer(0)?).or_default().push(encoding::decode(row.bytes(1)?)?);
     }
     for (topic, key) in topics.into_iter().zip(keys) {
         world.add_notes(topic, notes.remove(&key).unwrap_or_default());
@@ -81,22 +80,17 @@ pub async fn load_notes(connection: &mut SqliteConnection, world: &mut World, to
     Ok(())
 }
 
-async fn load_reads(connection: &mut SqliteConnection, world: &mut World, series: Series, around: Time) -> Result<()> {
+async fn load_reads(transaction: &mut Transaction, world: &mut World, series: Series, around: Time) -> Result<()> {
     let reads = || Sql::new("SELECT at, min(event) FROM reads").in_series(&series).text(" AND waiting = 0");
-    let read = |(at, event): (i64, String)| Read { at: Time::from_millis(at), event };
-    let before =
-        reads().with(" AND at < ", around).text(" GROUP BY at ORDER BY at DESC LIMIT 1").fetch(connection).await?;
+    let read = |row: &Row| Ok(Read { at: row.time(0)?, event: row.text(1)? });
+    let mut before =
+        reads().with(" AND at < ", around).text(" GROUP BY at ORDER BY at DESC LIMIT 1").map(transaction, read).await?;
     let onward = reads()
         .with(" AND at >= ", around)
         .with(" GROUP BY at ORDER BY at LIMIT ", WINDOW as i64)
-        .fetch(connection)
+        .map(transaction, read)
         .await?;
     let reaches_the_end = onward.len() < WINDOW;
-    world.add_reads(
-        series,
-        before.into_iter().next().map(read),
-        onward.into_iter().map(read).collect(),
-        reaches_the_end,
-    );
+    world.add_reads(series, before.pop(), onward, reaches_the_end);
     Ok(())
 }

@@ -2,16 +2,19 @@
 
 use futures::TryStreamExt;
 use ledger::Time;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{Row, SqliteConnection};
 
-use crate::sql::{self, Cell};
+use crate::database::Transaction;
+use crate::progress::Progress;
+use crate::sql::{Cell, Sql};
 use crate::{Result, Store};
 
 /// The other tables record how events arrived, which a fresh fold need not repeat.
 const CONTENTS: [(&str, &str); 8] = [
     ("subjects", "SELECT * FROM subjects ORDER BY subject"),
-    ("reads", "SELECT * FROM reads ORDER BY scope, kind, completeness, at, event, batch"),
+    (
+        "reads",
+        "SELECT scope, kind, completeness, at, event, batch, manifest, waiting FROM reads ORDER BY 1, 2, 3, 4, 5, 6",
+    ),
     ("notes", "SELECT * FROM notes ORDER BY topic, digest"),
     ("watches", "SELECT * FROM watches ORDER BY watched, until, subject"),
     ("vm_spans", "SELECT * FROM vm_spans ORDER BY subject, since"),
@@ -30,13 +33,13 @@ pub struct Verification {
 impl Store {
     pub async fn verify(&self) -> Result<Verification> {
         self.catch_up().await?;
-        let mut stored = self.pool.begin().await?;
+        let mut stored = self.database.begin_reading().await?;
         let fresh = self.scratch(Time::NEVER).await?;
-        fresh.catch_up_to(sql::position(&mut stored).await?).await?;
+        fresh.catch_up_to(&Progress::load(&mut stored).await?.bookmark.next).await?;
 
         let mut verification = Verification { rows: 0, differences: Vec::new() };
         for (table, contents) in CONTENTS {
-            let (rows, difference) = compare(&mut stored, &mut *fresh.pool.acquire().await?, contents).await?;
+            let (rows, difference) = compare(&mut stored, &mut fresh.database.begin_reading().await?, contents).await?;
             verification.rows += rows;
             verification.differences.extend(difference.map(|key| format!("{table} differs at {key}")));
         }
@@ -47,14 +50,14 @@ impl Store {
 
 /// How many rows agree, and the first column of the first that does not.
 async fn compare(
-    one: &mut SqliteConnection,
-    other: &mut SqliteConnection,
+    one: &mut Transaction,
+    other: &mut Transaction,
     contents: &'static str,
 ) -> Result<(u64, Option<String>)> {
-    let (mut ones, mut others) = (sqlx::query(contents).fetch(one), sqlx::query(contents).fetch(other));
+    let [mut ones, mut others] = [one, other].map(|it| it.stream(Sql::new(contents)).map_ok(|row| row.cells()));
     let mut equal = 0;
     loop {
-        let (one, other) = (ones.try_next().await?.map(cells), others.try_next().await?.map(cells));
+        let (one, other) = (ones.try_next().await?, others.try_next().await?);
         if one != other || one.is_none() {
             let key = one.or(other).and_then(|cells| cells.into_iter().next()).map(|key| match key {
                 Cell::Text(Some(text)) => text,
@@ -64,14 +67,4 @@ async fn compare(
         }
         equal += 1;
     }
-}
-
-fn cells(row: SqliteRow) -> Vec<Cell> {
-    let cell = |index| {
-        row.try_get(index)
-            .map(Cell::Text)
-            .or_else(|_| row.try_get(index).map(Cell::Integer))
-            .or_else(|_| row.try_get(index).map(Cell::Bytes))
-    };
-    (0..row.len()).filter_map(|index| cell(index).ok()).collect()
 }

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use api::{EventParams, ImportParams, LeakParams, RetireParams, RetractParams, View, VmParams};
+use api::{EventParams, ImportParams, LeakParams, RetireParams, RetractParams, Role, View, VmParams};
 use clap::{Args, Parser, Subcommand};
 
 use crate::output::Format;
@@ -34,7 +34,16 @@ pub struct Global {
     /// The ledger's folder [default: vmledger, in your data folder]
     #[arg(long, global = true, env = "VMLEDGER_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,
-    /// Send the command to a running service
+    /// Cluster mode: the Kafka brokers that hold the log
+    #[arg(long, global = true, env = "VMLEDGER_KAFKA", value_name = "BROKERS")]
+    pub kafka: Option<String>,
+    /// Cluster mode: the PostgreSQL database that holds the store
+    #[arg(long, global = true, env = "VMLEDGER_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    pub database_url: Option<String>,
+    /// Cluster mode: the log's topic [default: vmledger.events]
+    #[arg(long, global = true, env = "VMLEDGER_TOPIC", value_name = "NAME")]
+    pub topic: Option<String>,
+    /// Send the command to a running service, with the token in VMLEDGER_TOKEN
     #[arg(long, global = true, env = "VMLEDGER_SERVER", value_name = "URL")]
     pub server: Option<String>,
     /// A TOML file of settings, grace periods, teams and owner rules
@@ -140,13 +149,37 @@ Examples:
         #[command(flatten)]
         view: View,
     },
+    /// Write the whole log to a file, as a backup or to move it
+    #[command(after_help = "Example:\n  vmledger export ledger.export")]
+    Export {
+        /// The file to write; - for standard output
+        file: PathBuf,
+    },
+    /// Read an export into an empty ledger, with both clocks kept
+    #[command(after_help = "\
+Examples:
+  vmledger restore ledger.export --data-dir ./copy
+  vmledger restore ledger.export --kafka kafka:9092 --database-url postgres://vmledger@db/vmledger")]
+    Restore {
+        /// The file to read; - for standard input
+        file: PathBuf,
+        /// Add its events to a ledger that is not empty. An event that is there already counts once
+        #[arg(long)]
+        merge: bool,
+    },
     /// Fold the store anew from the log, while queries go on
     Rebuild,
     /// Check that the store equals a fresh fold of the log
     Verify,
     /// Serve the HTTP API, which /openapi.json describes
     #[command(after_help = "Example:\n  vmledger serve &\n  curl http://127.0.0.1:8470/v1/leaks")]
-    Serve(Listen),
+    Serve {
+        #[command(flatten)]
+        listen: Listen,
+        /// What this process does [default: all three]
+        #[arg(long, env = "VMLEDGER_ROLE", value_delimiter = ',', value_name = "ROLES")]
+        role: Vec<Role>,
+    },
 }
 
 #[derive(Parser)]
@@ -160,7 +193,7 @@ pub struct Import {
 
 #[derive(Args)]
 pub struct Listen {
-    /// A loopback address and port [default: 127.0.0.1:8470]
+    /// An address and port; loopback unless there are tokens [default: 127.0.0.1:8470]
     #[arg(long, env = "VMLEDGER_LISTEN", value_name = "ADDR")]
     pub listen: Option<SocketAddr>,
 }

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use api::{Leaks, Page, Paging, Problem, Service};
 use axum::Router;
 use axum::body::{Body, Bytes};
-use axum::http::{Method, Request, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, Method, Request, StatusCode, header};
 use reqwest::Url;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use store::Duty;
 use tower::ServiceExt;
 
 use crate::config::Config;
@@ -65,10 +66,12 @@ impl Call {
 impl Client {
     pub async fn connect(config: &Config) -> anyhow::Result<Self> {
         let Some(server) = &config.server else {
-            return Ok(Self::local(Arc::new(Service::open(&config.data_dir()?, config.settings.clone()).await?)));
+            let service = Service::open(config.location()?, config.settings.clone(), Duty::Command).await?;
+            return Ok(Self::local(Arc::new(service)));
         };
         let base = if server.contains("://") { server.parse() } else { format!("http://{server}").parse() };
         let http = reqwest::Client::builder()
+            .default_headers(authorization()?)
             .connect_timeout(Duration::from_secs(10))
             .redirect(reqwest::redirect::Policy::none())
             .build()?;
@@ -107,11 +110,27 @@ impl Client {
         self.all(call, |leaks: &mut Leaks| &mut leaks.page).await
     }
 
+    pub fn service(&self) -> anyhow::Result<&Service> {
+        match self {
+            Self::Local { service, .. } => Ok(service),
+            Self::Remote { .. } => {
+                bail!("this opens the ledger itself; add --server '' to set aside the configured server")
+            }
+        }
+    }
+
     pub async fn close(&self) {
         if let Self::Local { service, .. } = self {
             service.close().await;
         }
     }
+}
+
+fn authorization() -> anyhow::Result<HeaderMap> {
+    let token = std::env::var("VMLEDGER_TOKEN").unwrap_or_default();
+    let mut value = HeaderValue::try_from(format!("Bearer {}", token.trim())).context("cannot send VMLEDGER_TOKEN")?;
+    value.set_sensitive(true);
+    Ok((!token.is_empty()).then_some((header::AUTHORIZATION, value)).into_iter().collect())
 }
 
 pub async fn send<T: DeserializeOwned>(

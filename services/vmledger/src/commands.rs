@@ -5,13 +5,14 @@ use std::time::Duration;
 use api::{EventPage, Page, Rebuilt, Retirement, Retraction, Shown, Sources, Verified, View};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
+use ledger::count;
 use ledger::view::{Claim, Vm};
 
 use crate::cli::{Cli, Command};
 use crate::client::{Call, Client};
 use crate::config::Config;
 use crate::output::{self, Printer};
-use crate::{demo, import, serve};
+use crate::{backup, demo, import, serve};
 
 const FOLLOW_EVERY: Duration = Duration::from_secs(1);
 
@@ -31,16 +32,22 @@ impl Status {
 
 pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
     if global.server.as_ref().is_some_and(|url| !url.is_empty())
-        && matches!(command, Command::Demo { .. } | Command::Serve(_))
+        && matches!(
+            command,
+            Command::Demo { .. } | Command::Serve { .. } | Command::Export { .. } | Command::Restore { .. }
+        )
     {
         Cli::command()
-            .error(ErrorKind::ArgumentConflict, "`demo` and `serve` run here, so they take no --server")
+            .error(
+                ErrorKind::ArgumentConflict,
+                "`demo`, `serve`, `export` and `restore` run here, so they take no --server",
+            )
             .exit();
     }
     let config = Config::load(global)?;
     match command {
         Command::Demo { no_serve, listen } => demo::run(&config, (!no_serve).then_some(&listen)).await?,
-        Command::Serve(listen) => serve::run(&config, &listen).await?,
+        Command::Serve { listen, role } => serve::run(&config, &listen, &role).await?,
         command => {
             let client = Client::connect(&config).await?;
             let status = on_ledger(command, &client, &config).await;
@@ -73,15 +80,17 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
         Command::Vms { params, view } => {
             let vms = client.all::<Page<Vm>, _>(Call::get(&["vms"]).with(&params)?.with(&view)?, |page| page).await?;
             printer(&view).print(&vms)?;
-            explain_if_none(client, &vms.items).await?;
+            explain(client, &vms).await?;
         }
         Command::Claims(view) => {
             let claims = client.all::<Page<Claim>, _>(Call::get(&["claims"]).with(&view)?, |page| page).await?;
             printer(&view).print(&claims)?;
-            explain_if_none(client, &claims.items).await?;
+            explain(client, &claims).await?;
         }
         Command::Show { thing, view } => {
-            printer(&view).print(&client.call::<Shown>(Call::get(&["vms", &thing]).with(&view)?).await?)?
+            let shown: Shown = client.call(Call::get(&["vms", &thing]).with(&view)?).await?;
+            printer(&view).print(&shown)?;
+            tell_of_lag(shown.lag);
         }
         Command::Sources(view) => {
             printer(&view).print(&client.call::<Sources>(Call::get(&["sources"]).with(&view)?).await?)?
@@ -91,7 +100,7 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
                 .all::<EventPage, _>(Call::get(&["events"]).with(&params)?.with(&view)?, |it| &mut it.page)
                 .await?;
             out.print(&events.page)?;
-            explain_if_none(client, &events.page.items).await?;
+            explain(client, &events.page).await?;
         }
         Command::Events { follow: true, params, view } => {
             follow(client, Call::get(&["events"]).with(&params)?.with(&view)?, &out).await?
@@ -100,19 +109,29 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             out.print(&client.call::<Retraction>(Call::post("retract").with(&params)?).await?)?
         }
         Command::Retire(params) => out.print(&client.call::<Retirement>(Call::post("retire").with(&params)?).await?)?,
+        Command::Export { file } => backup::export(client.service()?, &file).await?,
+        Command::Restore { file, merge } => out.print(&backup::restore(client.service()?, &file, merge).await?)?,
         Command::Rebuild => out.print(&client.call::<Rebuilt>(Call::post("rebuild")).await?)?,
         Command::Verify => {
             let verified: Verified = client.call(Call::post("verify")).await?;
             out.print(&verified)?;
             return Ok(Status::failed_if(!verified.ok));
         }
-        Command::Demo { .. } | Command::Serve(_) => unreachable!("they open their own ledger"),
+        Command::Demo { .. } | Command::Serve { .. } => unreachable!("they open their own ledger"),
     }
     Ok(Status::Done)
 }
 
-async fn explain_if_none<T>(client: &Client, items: &[T]) -> anyhow::Result<()> {
-    if items.is_empty() {
+fn tell_of_lag(events: u64) {
+    if events > 0 {
+        output::tell(&format!("This does not reflect the latest {} of the log.", count(events as usize, "event")));
+    }
+}
+
+/// Says why a list may be shorter than expected.
+async fn explain<T>(client: &Client, page: &Page<T>) -> anyhow::Result<()> {
+    tell_of_lag(page.lag);
+    if page.items.is_empty() && page.lag == 0 {
         let sources: Sources = client.call(Call::get(&["sources"])).await?;
         output::tell_lines(if sources.imports.is_empty() { output::EMPTY_LEDGER } else { "Nothing matches." });
     }

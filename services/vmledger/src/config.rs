@@ -1,18 +1,24 @@
 //! A setting comes from its flag, else from the environment, else from the configuration file.
 
+use std::collections::{BTreeMap, HashSet};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use api::Settings;
+use anyhow::{Context, bail, ensure};
+use api::{Location, Role, Scope, Settings, Token};
 use etcetera::BaseStrategy;
 use formats::Limits;
 use ledger::{Grace, OwnerRule, Policy, Team};
+use log::kafka::{self, TopicSettings};
 use serde::Deserialize;
 
 use crate::cli::{Global, Listen};
 use crate::output::Format;
+use crate::secret::Secret;
+
+/// Anything shorter could be guessed.
+const SHORTEST_TOKEN: usize = 16;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -20,22 +26,50 @@ struct File {
     #[serde(alias = "data-dir")]
     data_dir: Option<PathBuf>,
     server: Option<String>,
+    kafka: Option<String>,
+    #[serde(alias = "database-url")]
+    database_url: Option<Property>,
     output: Option<Format>,
     listen: Option<SocketAddr>,
+    role: Vec<Role>,
     #[serde(with = "humantime_serde", alias = "stale-after")]
     stale_after: Option<Duration>,
+    topic: TopicSettings,
+    kafka_properties: BTreeMap<String, Property>,
+    token: Vec<TokenEntry>,
     limits: Limits,
     grace: Grace,
     team: Vec<Team>,
     owner: Vec<OwnerRule>,
 }
 
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a value, or where a secret is; a name with dots in it needs quotes")]
+enum Property {
+    Text(String),
+    Number(i64),
+    Switch(bool),
+    Secret(Secret),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TokenEntry {
+    name: String,
+    scopes: Vec<Scope>,
+    source: Option<String>,
+    env: Option<String>,
+    file: Option<PathBuf>,
+}
+
 pub struct Config {
     pub server: Option<String>,
     pub output: Format,
     pub settings: Settings,
-    data_dir: Option<PathBuf>,
-    listen: Option<SocketAddr>,
+    global: Global,
+    file: File,
+    /// Where the file's relative paths start, wherever the command runs.
+    folder: PathBuf,
 }
 
 impl Config {
@@ -44,39 +78,84 @@ impl Config {
             Some(path) => read(path).with_context(|| format!("cannot use the configuration in {}", path.display()))?,
             None => File::default(),
         };
-        let policy = Policy { grace: file.grace, teams: file.team, owners: file.owner };
+        let policy = Policy { grace: file.grace.clone(), teams: file.team.clone(), owners: file.owner.clone() };
         if let Some(rule) = policy.catch_all_rule() {
             bail!("the owner rule {rule:?} has an empty entry in `match`, which would take in every VM");
         }
         if file.limits.nesting > Limits::DEEPEST_NESTING {
             bail!("`nesting` under [limits] can be at most {}", Limits::DEEPEST_NESTING);
         }
+        let stale_after = file.stale_after.unwrap_or(Settings::default().stale_after);
         Ok(Self {
-            server: global.server.or(file.server).filter(|url| !url.is_empty()),
+            server: global.server.clone().or(file.server.clone()).filter(|url| !url.is_empty()),
             output: global.output.or(file.output).unwrap_or(Format::Table),
-            settings: Settings {
-                policy,
-                stale_after: file.stale_after.unwrap_or(Settings::default().stale_after),
-                limits: file.limits,
-            },
-            data_dir: global.data_dir.or(file.data_dir),
-            listen: file.listen,
+            settings: Settings { policy, stale_after, limits: file.limits },
+            folder: global.config.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).into(),
+            global,
+            file,
         })
     }
 
-    pub fn data_dir(&self) -> anyhow::Result<PathBuf> {
-        match &self.data_dir {
-            Some(folder) => Ok(folder.clone()),
-            None => Ok(etcetera::choose_base_strategy()
-                .context("you have no home folder; give --data-dir")?
-                .data_dir()
-                .join("vmledger")),
+    pub fn location(&self) -> anyhow::Result<Location> {
+        let (Global { data_dir, kafka, database_url, topic, .. }, file) = (&self.global, &self.file);
+        let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
+        if let Some(folder) = data_dir {
+            ensure!(given(kafka).is_none(), "--data-dir and --kafka each choose a ledger; give one of them");
+            return Ok(Location::Embedded(folder.clone()));
+        }
+        let in_file = || file.database_url.as_ref().map(|url| self.value("database_url", url)).transpose();
+        match (given(kafka).or(given(&file.kafka)), given(database_url).map_or_else(in_file, |url| Ok(Some(url)))?) {
+            (Some(brokers), Some(database_url)) => {
+                let mut kafka = kafka::Settings { brokers, topic: file.topic.clone(), properties: BTreeMap::new() };
+                kafka.topic.name = given(topic).unwrap_or(kafka.topic.name);
+                for (name, property) in &file.kafka_properties {
+                    kafka.properties.insert(name.clone(), self.value(name, property)?);
+                }
+                Ok(Location::Cluster { kafka, database_url })
+            }
+            (None, None) => Ok(Location::Embedded(match &file.data_dir {
+                Some(folder) => self.folder.join(folder),
+                None => usual_data_dir()?,
+            })),
+            _ => bail!("cluster mode needs both --kafka and --database-url"),
         }
     }
 
     /// The address that the user chose, if any.
     pub fn listen(&self, flag: &Listen) -> Option<SocketAddr> {
-        flag.listen.or(self.listen)
+        flag.listen.or(self.file.listen)
+    }
+
+    pub fn roles<'a>(&'a self, flag: &'a [Role]) -> &'a [Role] {
+        let chosen = [flag, &self.file.role].into_iter().find(|roles| !roles.is_empty());
+        chosen.unwrap_or(&[Role::Ingest, Role::Project, Role::Api])
+    }
+
+    pub fn tokens(&self) -> anyhow::Result<Vec<Token>> {
+        let mut secrets = HashSet::new();
+        let mut token = |TokenEntry { name, scopes, source, env, file }: &TokenEntry| {
+            let secret = Secret { env: env.clone(), file: file.clone() }.read(&self.folder)?;
+            ensure!(secret.trim().len() >= SHORTEST_TOKEN, "it must have at least {SHORTEST_TOKEN} characters");
+            ensure!(secrets.insert(secret.trim().to_owned()), "another token has the same secret");
+            ensure!(source.is_none() || scopes == &[Scope::Ingest], "with a `source`, its only scope must be `ingest`");
+            Ok(Token::new(name.clone(), scopes.clone(), source.clone(), secret.trim()))
+        };
+        self.file
+            .token
+            .iter()
+            .map(|it| token(it).with_context(|| format!("cannot use the token {:?}", it.name)))
+            .collect()
+    }
+
+    fn value(&self, name: &str, property: &Property) -> anyhow::Result<String> {
+        let is_secret = ["password", "secret", "key.pem"].iter().any(|ending| name.ends_with(ending));
+        Ok(match property {
+            Property::Secret(secret) => secret.read(&self.folder).with_context(|| format!("cannot use `{name}`"))?,
+            _ if is_secret => bail!(r#"`{name}` is a secret; give it as {{ env = "NAME" }} or {{ file = "PATH" }}"#),
+            Property::Text(text) => text.clone(),
+            Property::Number(number) => number.to_string(),
+            Property::Switch(switch) => switch.to_string(),
+        })
     }
 }
 
@@ -84,13 +163,16 @@ pub fn default_address() -> SocketAddr {
     (Ipv4Addr::LOCALHOST, 8470).into()
 }
 
-/// A relative `data_dir` is beside the file, wherever the command runs.
+fn usual_data_dir() -> anyhow::Result<PathBuf> {
+    let folders = etcetera::choose_base_strategy().context("you have no home folder; give --data-dir")?;
+    Ok(folders.data_dir().join("vmledger"))
+}
+
 fn read(path: &Path) -> anyhow::Result<File> {
     let text = std::fs::read_to_string(path)?;
-    let file: File = toml::from_str(&text).map_err(|error: toml::de::Error| {
+    toml::from_str(&text).map_err(|error: toml::de::Error| {
         let line =
             error.span().map_or(1, |span| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1);
         anyhow::anyhow!("line {line}: {}", error.message())
-    })?;
-    Ok(File { data_dir: file.data_dir.map(|folder| path.parent().unwrap_or(Path::new("")).join(folder)), ..file })
+    })
 }

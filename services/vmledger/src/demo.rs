@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use api::{ImportParams, Service, Settings, When};
+use api::{ImportParams, Location, Role, Service, Settings, When};
 use clap::Parser;
 use formats::File;
 use include_dir::{Dir, include_dir};
 use ingest::Input;
 use serde::Deserialize;
+use store::Duty;
 
 use crate::cli::{Import, Listen};
 use crate::client::{Call, Client};
@@ -49,7 +50,7 @@ pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()>
     let folder = tempfile::Builder::new().prefix("vmledger-demo-").tempdir()?;
     // The stories are years apart, and nobody will read their sources again.
     let settings = Settings { stale_after: Duration::MAX, ..Settings::default() };
-    let service = Arc::new(Service::open(folder.path(), settings).await?);
+    let service = Arc::new(Service::open(Location::Embedded(folder.path().into()), settings, Duty::Command).await?);
     for story in serde_json::from_str::<Vec<Story>>(text("demo.json")?)? {
         load(&service, &story).await?;
     }
@@ -61,18 +62,19 @@ pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()>
         return Ok(());
     };
     let listener = match (config.listen(listen), default_address()) {
-        (Some(chosen), _) => serve::bind(chosen).await?,
-        (None, usual) => match serve::bind(usual).await {
+        (Some(chosen), _) => serve::bind(chosen, &[]).await?,
+        (None, usual) => match serve::bind(usual, &[]).await {
             Ok(listener) => listener,
-            Err(_) => serve::bind((usual.ip(), 0).into()).await?,
+            Err(_) => serve::bind((usual.ip(), 0).into(), &[]).await?,
         },
     };
     let address = listener.local_addr()?;
-    tell_lines(&format!(
+    let announcement = format!(
         "\nThese incidents are made up. They are served at http://{address}/v1/leaks until you press Ctrl-C.\n\
          To explore them from another terminal: export VMLEDGER_SERVER=http://{address}"
-    ));
-    serve::until_stopped(service, listener).await
+    );
+    serve::start_logging();
+    serve::until_stopped(service, listener, &[Role::Ingest, Role::Api], Vec::new(), || tell_lines(&announcement)).await
 }
 
 async fn load(service: &Service, story: &Story) -> anyhow::Result<()> {

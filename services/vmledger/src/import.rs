@@ -88,8 +88,8 @@ fn pack(paths: &[PathBuf], sink: impl Write) -> anyhow::Result<()> {
     Ok(archive.finish()?)
 }
 
-/// A tar file gives each member's size before its content.
-fn spool(mut stream: impl io::Read) -> io::Result<std::fs::File> {
+/// A copy that has a size, and can be read twice.
+pub fn spool(mut stream: impl io::Read) -> io::Result<std::fs::File> {
     let mut file = tempfile::tempfile()?;
     io::copy(&mut stream, &mut file)?;
     io::Seek::rewind(&mut file).map(|()| file)

@@ -1,5 +1,6 @@
 //! The `vmledger` command: arguments, configuration and wiring.
 
+mod backup;
 mod cli;
 mod client;
 mod commands;
@@ -7,6 +8,7 @@ mod config;
 mod demo;
 mod import;
 mod output;
+mod secret;
 mod serve;
 
 use std::io::ErrorKind;

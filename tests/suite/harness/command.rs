@@ -13,6 +13,7 @@ use crate::sources::kubernetes;
 
 pub struct Ledger {
     folder: TempDir,
+    env: Vec<(String, String)>,
 }
 
 #[derive(Debug)]
@@ -28,9 +29,17 @@ impl Ledger {
     }
 
     pub fn configured(toml: &str) -> Self {
-        let ledger = Self { folder: tempfile::tempdir().unwrap() };
+        let env = vec![("VMLEDGER_DATA_DIR".into(), "data".into())];
+        let ledger = Self { folder: tempfile::tempdir().unwrap(), env };
         ledger.write("vmledger.toml", toml);
         ledger
+    }
+
+    /// Its commands get these variables, and no longer the one that names its data folder.
+    pub fn with_env(mut self, variables: impl IntoIterator<Item = (impl ToString, impl ToString)>) -> Self {
+        self.env.retain(|(name, _)| name != "VMLEDGER_DATA_DIR");
+        self.env.extend(variables.into_iter().map(|(name, value)| (name.to_string(), value.to_string())));
+        self
     }
 
     /// Commands run in the folder that this is in.
@@ -48,11 +57,10 @@ impl Ledger {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vmledger"));
         command.args(shlex::split(arguments).unwrap()).current_dir(self.folder.path()).stdin(Stdio::null());
-        command.env_clear().envs([
-            ("VMLEDGER_DATA_DIR", "data"),
-            ("VMLEDGER_CONFIG", "vmledger.toml"),
-            ("AWS_EC2_METADATA_DISABLED", "true"),
-        ]);
+        command
+            .env_clear()
+            .envs(self.env.clone())
+            .envs([("VMLEDGER_CONFIG", "vmledger.toml"), ("AWS_EC2_METADATA_DISABLED", "true")]);
         command
     }
 

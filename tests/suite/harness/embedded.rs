@@ -1,35 +1,46 @@
 //! A ledger within the test's own process, for tests that make too many calls to start a process for each.
 
+use std::convert::Infallible;
 use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
 
-use api::{Service, Settings};
+use api::{Location, Service, Settings};
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::{Method, Request};
 use formats::File;
 use ingest::{Input, Report};
 use ledger::Time;
-use log::{Log, Packed};
+use log::Bookmark;
 use proto::Event;
 use serde_json::Value;
+use store::Duty;
 use tempfile::TempDir;
+use tokio_util::task::AbortOnDropHandle;
 use tower::ServiceExt;
 
 pub struct Embedded {
     service: Arc<Service>,
     router: Router,
-    log: Log,
-    folder: TempDir,
+    folder: Option<TempDir>,
+    _following: Option<AbortOnDropHandle<Infallible>>,
 }
 
 impl Embedded {
     pub async fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let service = Arc::new(Service::open(folder.path(), Settings::default()).await.unwrap());
-        let log = Log::open(folder.path()).await.unwrap();
-        Self { router: api::router(service.clone()), service, log, folder }
+        let location = Location::Embedded(folder.path().into());
+        let service = Arc::new(Service::open(location, Settings::default(), Duty::Command).await.unwrap());
+        Self { router: api::router(service.clone()), service, folder: Some(folder), _following: None }
+    }
+
+    /// With a projector, as `serve` has.
+    pub async fn serving(location: Location) -> Self {
+        let service = Arc::new(Service::open(location, Settings::default(), Duty::Projector).await.unwrap());
+        let store = service.store.clone();
+        let following = AbortOnDropHandle::new(tokio::spawn(async move { store.follow().await }));
+        Self { router: api::router(service.clone()), service, folder: None, _following: Some(following) }
     }
 
     /// Takes import's flags as a query string.
@@ -58,18 +69,19 @@ impl Embedded {
 
     /// All of the log.
     pub async fn events(&self) -> Vec<Event> {
-        self.log.read(0, i64::MAX, usize::MAX).await.unwrap().into_iter().flat_map(|block| block.events).collect()
+        let (head, mut reader) = (self.service.log.head().await.unwrap(), self.service.log.reader(Bookmark::default()));
+        let all = reader.read(&head, usize::MAX).await.unwrap();
+        all.into_iter().flat_map(|all| all.blocks).flat_map(|block| block.events).collect()
     }
 
     pub async fn copy_to(self, folder: &Path) {
-        self.log.close().await;
         self.service.close().await;
         std::fs::create_dir_all(folder).unwrap();
-        std::fs::copy(self.folder.path().join("log.sqlite"), folder.join("log.sqlite")).unwrap();
+        std::fs::copy(self.folder.unwrap().path().join("log.sqlite"), folder.join("log.sqlite")).unwrap();
     }
 
     /// Writes straight to the log, as any producer might.
     pub async fn append(&self, events: Vec<Event>) {
-        self.log.append(Packed::new(events).unwrap()).await.unwrap();
+        self.service.log.append(events.into_iter().collect()).await.unwrap();
     }
 }

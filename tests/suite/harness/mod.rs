@@ -2,6 +2,7 @@
 
 mod command;
 mod embedded;
+mod process;
 mod property;
 mod server;
 
@@ -10,9 +11,10 @@ use std::path::PathBuf;
 pub use command::{Ledger, Run};
 pub use embedded::Embedded;
 use ledger::Time;
+pub use process::{Process, eventually, free_port};
 pub use property::{block_on, seeded};
 use serde_json::Value;
-pub use server::Server;
+pub use server::{Answer, Server, client};
 
 /// A time of day, such as `08:15` or `08:15:30`, on the day on which the tests are set.
 pub fn at(clock: &str) -> Time {

@@ -1,34 +1,34 @@
 //! `vmledger serve`, on a free loopback port.
 
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, ChildStderr, Stdio};
+use std::process::Command;
 
 use reqwest::{Method, RequestBuilder};
 use serde_json::Value;
 
-use super::Ledger;
+use super::{Json, Ledger, Process, block_on};
 
 pub struct Server {
     pub url: String,
-    process: Child,
-    /// Held open, so that the server can go on writing to it.
-    _messages: BufReader<ChildStderr>,
+    pub process: Process,
 }
 
 impl Server {
     pub fn start(ledger: &Ledger, command: &str) -> Self {
-        let mut command = ledger.command(&format!("{command} --listen 127.0.0.1:0"));
-        let mut process = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-        let mut messages = BufReader::new(process.stderr.take().unwrap());
-        let port = messages.by_ref().lines().find_map(|line| {
-            let line = line.unwrap();
-            Some(line.split_once("http://127.0.0.1:")?.1.chars().take_while(char::is_ascii_digit).collect::<String>())
+        Self::of(ledger, &mut ledger.command(&format!("{command} --listen 127.0.0.1:0")))
+    }
+
+    pub fn of(ledger: &Ledger, command: &mut Command) -> Self {
+        let mut process = Process::start(command, &ledger.path(""));
+        let port = process.until("it listens", |process| {
+            let output = process.output();
+            let (port, _) = output.split_once("http://127.0.0.1:")?.1.split_once(['/', '\n'])?;
+            Some(port.to_owned())
         });
-        Self { url: format!("http://127.0.0.1:{}", port.expect("it never listened")), process, _messages: messages }
+        Self { url: format!("http://127.0.0.1:{port}"), process }
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        reqwest::Client::builder().no_proxy().build().unwrap().request(method, format!("{}{path}", self.url))
+        client().request(method, format!("{}{path}", self.url))
     }
 
     pub async fn get(&self, path: &str) -> Value {
@@ -36,11 +36,47 @@ impl Server {
         assert!(response.status().is_success(), "{path}: {}", response.text().await.unwrap());
         response.json().await.unwrap()
     }
+
+    pub fn ask(&self, path: &str) -> Answer {
+        Answer::to(self.request(Method::GET, path))
+    }
+
+    pub fn post(&self, path: &str, body: &Value) -> Answer {
+        Answer::to(self.request(Method::POST, path).json(body))
+    }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        drop(self.process.kill());
-        drop(self.process.wait());
+/// It speaks no TLS, so it need not load the system's certificates.
+pub fn client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap()
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub status: u16,
+    pub has_retry_after: bool,
+    pub body: Value,
+}
+
+impl Answer {
+    pub fn to(request: RequestBuilder) -> Self {
+        block_on(async {
+            let response = request.send().await.unwrap();
+            let (status, has_retry_after) =
+                (response.status().as_u16(), response.headers().contains_key("retry-after"));
+            Self { status, has_retry_after, body: response.json().await.unwrap_or_default() }
+        })
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Value {
+        assert_eq!(self.status, 200, "{}", self.body);
+        self.body
+    }
+
+    pub fn is(&self, status: u16, words: &str) -> bool {
+        self.status == status
+            && self.body["detail"].text().contains(words)
+            && self.has_retry_after == [429, 503].contains(&status)
     }
 }

@@ -34,7 +34,8 @@ struct World {
     conditions: Conditions,
 }
 
-async fn play(seed: u64) -> Score {
+/// A twin is given the same files, and must have the same findings and balance after each.
+pub async fn play(seed: u64, twin: Option<&Embedded>) -> Score {
     let (mut rng, world) = (Rng::with_seed(seed), WORLDS[seed as usize % WORLDS.len()]);
     let fleet = stories::plan(&mut rng, world, seed as usize / WORLDS.len());
     let ledger = Embedded::new().await;
@@ -42,7 +43,14 @@ async fn play(seed: u64) -> Score {
     for delivery in feeds::deliveries(&mut rng, &fleet, world.conditions) {
         let report = ledger.import(delivery.content.clone(), &delivery.query).await;
         assert!(report.errors.is_empty() || delivery.is_damaged, "seed {seed}: {report:?}");
-        judge.see(&delivery, &ledger.get("/v1/leaks?limit=1000").await);
+        let leaks = ledger.get("/v1/leaks?limit=1000").await;
+        judge.see(&delivery, &leaks);
+        if let Some(twin) = twin {
+            let its_report = twin.import(delivery.content, &delivery.query).await;
+            let its = twin.get("/v1/leaks?limit=1000").await;
+            assert_eq!((its_report.events, its_report.duplicates), (report.events, report.duplicates), "seed {seed}");
+            assert_eq!((&its["items"], &its["balance"]), (&leaks["items"], &leaks["balance"]), "seed {seed}");
+        }
     }
     if let Some(folder) = std::env::var_os("KEEP_LEDGER") {
         ledger.copy_to(folder.as_ref()).await;
@@ -64,7 +72,7 @@ fn no_false_leak_is_confirmed_and_every_fault_is_found() {
         for _ in 0..=std::thread::available_parallelism().unwrap().get() {
             threads.spawn(|| {
                 while let Some(seed) = next() {
-                    let score = block_on(play(seed));
+                    let score = block_on(play(seed, None));
                     total.lock().unwrap().add(score);
                 }
             });

@@ -9,11 +9,11 @@ use axum::http::StatusCode;
 use ingest::Until;
 use ledger::view::{self, Retirable};
 use ledger::{Subject, SubjectKind, Time};
-use proto::{Change, Event, Place};
+use proto::{Actor, Change, Event, Place};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Answer, Ledger};
+use super::{Answer, Caller, Ledger};
 use crate::service::Reader;
 use crate::{Problem, Service, View, When};
 
@@ -38,6 +38,7 @@ pub struct Retraction {
 #[utoipa::path(post, path = "/v1/retract", params(RetractParams), responses((status = OK, body = Retraction)))]
 pub async fn retract(
     State(service): Ledger,
+    caller: Caller,
     Query(RetractParams { batch }): Query<RetractParams>,
 ) -> Answer<Retraction> {
     service.store.catch_up().await?;
@@ -47,7 +48,8 @@ pub async fn retract(
         )));
     };
     if !known.is_retracted {
-        append(&service, Subject::batch(&batch), When::now().0, None, Change::Retracted(proto::Retracted {})).await?;
+        append(&service, caller, Subject::batch(&batch), When::now().0, None, Change::Retracted(proto::Retracted {}))
+            .await?;
     }
     Ok(Json(Retraction { batch, events: known.events + known.duplicates }))
 }
@@ -81,7 +83,7 @@ pub struct Retirement {
 
 /// Records that a cluster is gone for good. A name that fits several is refused with 409.
 #[utoipa::path(post, path = "/v1/retire", params(RetireParams), responses((status = OK, body = Retirement)))]
-pub async fn retire(State(service): Ledger, Query(params): Query<RetireParams>) -> Answer<Retirement> {
+pub async fn retire(State(service): Ledger, caller: Caller, Query(params): Query<RetireParams>) -> Answer<Retirement> {
     let at = params.at.unwrap_or_else(When::now).0;
     if at > When::now().0 + CLOCK_SKEW {
         return Err(Problem::bad_request(format!("{at} is in the future; retire a cluster once it is gone")));
@@ -123,7 +125,8 @@ pub async fn retire(State(service): Ledger, Query(params): Query<RetireParams>) 
         region: region.clone().unwrap_or_default(),
         network: String::new(),
     };
-    let batch = append(&service, cluster.subject.clone(), at, Some(place), Change::Retired(proto::Retired {})).await?;
+    let batch =
+        append(&service, caller, cluster.subject.clone(), at, Some(place), Change::Retired(proto::Retired {})).await?;
     Ok(Json(Retirement { cluster: params.cluster, account, region, at, batch }))
 }
 
@@ -159,6 +162,7 @@ async fn candidates(reader: &mut Reader, name: &str) -> Result<Vec<Retirable>, P
 
 async fn append(
     service: &Service,
+    caller: Caller,
     subject: Subject,
     at: Time,
     place: Option<Place>,
@@ -167,6 +171,7 @@ async fn append(
     let event = Event {
         subject: subject.into(),
         occurred_at: Some(at.into()),
+        actor: caller.map(|token| Actor { principal: token.name.clone(), ..Actor::default() }),
         place,
         change: Some(change),
         ..Event::default()

@@ -12,6 +12,8 @@ use utoipa::ToSchema;
 use crate::service::Reader;
 use crate::{Problem, Service, View};
 
+const MOST_UNREADABLE: usize = 100;
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Coverage {
     pub sources: Vec<Source>,
@@ -50,7 +52,7 @@ pub enum Completeness {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct Gap {
     pub kind: GapKind,
-    /// The scope or the cluster that it is about.
+    /// The scope, cluster or batch that it is about.
     pub subject: Option<String>,
     pub message: String,
 }
@@ -60,8 +62,14 @@ pub struct Gap {
 pub enum GapKind {
     /// Nothing has been imported.
     Empty,
-    /// The store has yet to fold a part of the log.
+    /// The store has yet to fold a part of the log, and should have by now.
     Behind,
+    /// The projector has stopped, and needs a person.
+    Halted,
+    /// The log cannot be reached, so the lag is unknown.
+    Unreachable,
+    /// A message in the log is no event. Retracting the gap's subject dismisses it.
+    Unreadable,
     NeverRead,
     /// The last read failed, or was cut short.
     Partial,
@@ -114,12 +122,10 @@ pub(super) async fn coverage(
         };
     }
 
-    let lag = reader.snapshot.lag().await?;
-    let general = match (lag, reader.snapshot.is_empty().await?) {
-        (1.., _) => {
-            Some((GapKind::Behind, format!("{} of the log are still being folded", count(lag as usize, "event"))))
-        }
-        (_, true) => Some((GapKind::Empty, "the ledger is empty".into())),
+    let lag = reader.lag.events;
+    let troubles = troubles(reader).await?;
+    let general = match reader.snapshot.is_empty().await? {
+        true if troubles.is_empty() && lag == 0 => Some((GapKind::Empty, "the ledger is empty".into())),
         _ if sources.iter().all(|source| source.kind != VMS)
             && gaps.iter().all(|gap| gap.kind != GapKind::NeverRead) =>
         {
@@ -128,7 +134,24 @@ pub(super) async fn coverage(
         _ => None,
     };
     gaps.extend(general.map(|(kind, message)| Gap { kind, subject: None, message }));
+    gaps.extend(troubles);
     Ok(Coverage { sources, gaps: gaps.into_iter().collect(), lag })
+}
+
+/// What the log has, or may have, and the store lacks.
+async fn troubles(Reader { snapshot, lag, .. }: &mut Reader) -> Result<Vec<Gap>, Problem> {
+    let gap = |kind, message| Gap { kind, subject: None, message };
+    let behind = format!("the answer does not reflect the latest {} of the log", count(lag.events as usize, "event"));
+    let stopped = lag.halted.as_ref().map(|cause| gap(GapKind::Halted, format!("the projector has stopped: {cause}")));
+    let unreachable =
+        lag.log_problem.as_ref().map(|cause| gap(GapKind::Unreachable, format!("the log may have more: {cause}")));
+    let unreadable = snapshot.unreadable(MOST_UNREADABLE).await?.into_iter().map(|(batch, problem)| Gap {
+        kind: GapKind::Unreadable,
+        message: format!("{problem}. To dismiss it: vmledger retract {batch}"),
+        subject: Some(batch),
+    });
+    let behind = lag.is_overdue.then(|| gap(GapKind::Behind, behind));
+    Ok(behind.into_iter().chain(stopped.or(unreachable)).chain(unreadable).collect())
 }
 
 async fn sources(reader: &mut Reader) -> Result<Vec<Source>, Problem> {

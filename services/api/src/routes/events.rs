@@ -3,6 +3,7 @@ use std::collections::{BTreeSet, HashSet};
 use axum::Json;
 use axum::extract::{Query, State};
 use ledger::{Span, Subject, Time, event};
+use log::{Frontier, Position, Stretch};
 use proto::{Change, Event};
 use serde::{Deserialize, Serialize};
 use store::VmFilter;
@@ -85,8 +86,10 @@ impl From<Event> for Logged {
     }
 }
 
-/// A block of the log, and an event within it.
-type Place = (i64, usize);
+/// The blocks of the log that have been gone through, and how many events of the next.
+type Cursor = (Frontier, usize);
+
+const EVENTS_AT_ONCE: usize = 512;
 
 /// The log with its evidence, in order of arrival.
 #[utoipa::path(get, path = "/v1/events", params(EventParams, View, Paging), responses((status = OK, body = EventPage)))]
@@ -114,36 +117,48 @@ pub async fn events(
             && view.known_at.is_none_or(|known_at| event.recorded_at.is_none_or(|at| Time::from(at) <= known_at.0))
     };
 
-    let after: Place = paging.after()?.unwrap_or_default();
-    let mut found: Vec<(Place, Logged)> = Vec::new();
-    let mut next_block = Some(after.0.max(1));
-    while let Some(from) = next_block.filter(|_| found.len() <= paging.limit()) {
-        let from = match &subject {
-            Some((_, positions)) if !positions.is_empty() => {
-                positions.range(from..).next().copied().unwrap_or(i64::MAX)
-            }
-            _ => from,
-        };
-        let block = service.log.read(from - 1, head, 1).await?.pop();
-        next_block = block.as_ref().map(|block| block.position + 1);
-        let Some(mut block) = block.filter(|block| block.events.iter().any(is_wanted)) else { continue };
+    let (from, mut skip): Cursor = paging.after()?.unwrap_or_default();
+    let (mut log, mut found) = (service.log.reader(from.into()), Vec::<(Cursor, Logged)>::new());
+    let mut positions = subject.as_ref().map(|(_, it)| it.iter()).filter(|it| it.len() > 0);
+    while found.len() <= paging.limit() {
+        let mut up_to = head.clone();
+        if let Some(positions) = &mut positions {
+            let Some(&position) = positions.find(|&&it| !log.bookmark().next.has_passed(it)) else { break };
+            log.skip_to(position);
+            up_to = Frontier::past(position);
+        }
+        let Some(Stretch { from, mut blocks, .. }) = log.read(&up_to, EVENTS_AT_ONCE).await? else { break };
 
-        service.log.add_evidence(&mut block).await?;
-        let admitted = if view.is_narrowed() { Some(admitted(&mut reader, &block.events).await?) } else { None };
-        let placed = block.events.into_iter().enumerate().map(|(index, event)| ((block.position, index), event));
-        let wanted = placed.filter(|(place, event)| {
-            *place > after && is_wanted(event) && admitted.as_ref().is_none_or(|it| it.contains(&event.subject))
-        });
-        found.extend(wanted.map(|(place, event)| (place, event.into())));
+        let events = || blocks.iter().flat_map(|block| &block.events).filter(|event| is_wanted(event));
+        let admitted = if view.is_narrowed() { Some(admitted(&mut reader, events().collect()).await?) } else { None };
+        let is_wanted =
+            |event: &Event| is_wanted(event) && admitted.as_ref().is_none_or(|it| it.contains(&event.subject));
+        let mut before = from.next;
+        for block in &mut blocks {
+            let (skip, length) = (std::mem::take(&mut skip), block.events.len());
+            let mut after = before.clone();
+            after.pass(block.position);
+            if found.len() <= paging.limit() && block.events.iter().any(is_wanted) {
+                service.log.add_evidence(block).await?;
+                let wanted = block.events.drain(..).zip(1..).skip(skip).filter(|(event, _)| is_wanted(event));
+                let cursor = |taken| if taken == length { (after.clone(), 0) } else { (before.clone(), taken) };
+                found.extend(wanted.map(|(event, taken)| (cursor(taken), event.into())));
+            }
+            before = after;
+        }
     }
 
-    let Page { items, next } = paging.page(found, |&(place, _)| place);
-    let resume = next.clone().unwrap_or_else(|| cursor(&(head, usize::MAX)));
-    Ok(Json(EventPage { page: Page { items: items.into_iter().map(|(_, event)| event).collect(), next }, resume }))
+    let Page { items, next, lag } =
+        paging.page(found, if positions.is_some() { reader.lag.events } else { 0 }, |(cursor, _)| cursor.clone());
+    // The store knows a subject's positions only as far as it has come.
+    let mut end = if positions.is_some() { reader.snapshot.frontier().clone() } else { head };
+    end.join(&log.bookmark().next);
+    let resume = next.clone().unwrap_or_else(|| cursor(&(end, 0)));
+    Ok(Json(EventPage { page: Page { items: items.into_iter().map(|(_, event)| event).collect(), next, lag }, resume }))
 }
 
 /// The subject that a word names, and the blocks that hold its events if the store knows them.
-async fn subject(reader: &mut Reader, word: &str) -> Result<(Subject, BTreeSet<i64>), Problem> {
+async fn subject(reader: &mut Reader, word: &str) -> Result<(Subject, BTreeSet<Position>), Problem> {
     let found = lookup::find(reader, word).await?;
     let exact_claim = found.claims.iter().find(|claim| claim.id == word).map(|claim| &claim.id);
     let id = exact_claim.or(found.vms.first().map(|vm| &vm.id)).or(found.claims.first().map(|claim| &claim.id));
@@ -153,7 +168,7 @@ async fn subject(reader: &mut Reader, word: &str) -> Result<(Subject, BTreeSet<i
 }
 
 /// The VMs among the events' subjects that the query is narrowed to.
-async fn admitted(reader: &mut Reader, events: &[Event]) -> Result<HashSet<String>, Problem> {
+async fn admitted(reader: &mut Reader, events: Vec<&Event>) -> Result<HashSet<String>, Problem> {
     let ids: Vec<Subject> =
         events.iter().map(|event| Subject::from(event.subject.as_str())).collect::<BTreeSet<_>>().into_iter().collect();
     let mut admitted = HashSet::new();

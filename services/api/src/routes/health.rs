@@ -1,16 +1,22 @@
-use axum::Json;
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Answer, Ledger};
-use crate::Problem;
+use crate::{Problem, Role};
 
 #[derive(Serialize, ToSchema)]
 pub struct Ready {
-    /// How many events of the log queries do not see yet.
-    lag: u64,
+    /// How many events of the log queries do not see yet. Null while the log or the store cannot be reached.
+    lag: Option<u64>,
+    /// Whether this process is the one that folds.
+    projector: bool,
+    /// What keeps some of its roles from working.
+    problems: Vec<String>,
 }
 
 /// Whether the process answers.
@@ -19,9 +25,24 @@ pub async fn healthz() -> &'static str {
     "ok\n"
 }
 
-/// Whether the log and the store can be read.
+/// Whether any of the process's roles can work. With the role `project`, it also fails once the projector has stopped.
 #[utoipa::path(get, path = "/readyz", responses((status = OK, body = Ready)))]
-pub async fn readyz(State(service): Ledger) -> Answer<Ready> {
-    let lag = async { service.store.snapshot().await?.lag().await };
-    Ok(Json(Ready { lag: lag.await.map_err(|error| Problem::new(StatusCode::SERVICE_UNAVAILABLE, error))? }))
+pub async fn readyz(State(service): Ledger, Extension(roles): Extension<Arc<[Role]>>) -> Answer<Ready> {
+    let log_problem = service.log.status().await?.problem;
+    let (lag, halted, store_problem) = match async { service.store.snapshot().await?.lag().await }.await {
+        Ok(lag) => (log_problem.is_none().then_some(lag.events), lag.halted, None),
+        Err(error) => (None, None, Some(error.to_string())),
+    };
+    let can_work = |role: &Role| match role {
+        Role::Ingest => log_problem.is_none(),
+        Role::Api => store_problem.is_none(),
+        Role::Project => log_problem.is_none() && store_problem.is_none(),
+    };
+    let is_ready = roles.iter().any(can_work) && !(halted.is_some() && roles.contains(&Role::Project));
+    let halted = halted.map(|cause| store::Error::Halted(cause).to_string());
+    let problems: Vec<String> = halted.or(log_problem).into_iter().chain(store_problem).collect();
+    if !is_ready {
+        return Err(Problem::new(StatusCode::SERVICE_UNAVAILABLE, problems.join("; ")));
+    }
+    Ok(Json(Ready { lag, projector: service.store.is_projector(), problems }))
 }

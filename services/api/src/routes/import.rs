@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio_util::io::{StreamReader, SyncIoBridge};
 use utoipa::IntoParams;
 
-use super::{Answer, Ledger};
+use super::{Answer, Caller, Ledger};
 use crate::params::one_of;
 use crate::service::until;
 use crate::{Problem, When};
@@ -136,6 +136,7 @@ pub async fn import(
 )]
 pub async fn post_events(
     State(service): Ledger,
+    caller: Caller,
     Query(Wait { wait }): Query<Wait>,
     headers: HeaderMap,
     body: Body,
@@ -147,12 +148,18 @@ pub async fn post_events(
         )
     };
     let body = axum::body::to_bytes(body, LARGEST_EVENTS_BODY).await.map_err(too_large)?;
-    let events = match headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()) {
+    let mut events = match headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()) {
         Some(media_type) if media_type.contains("protobuf") => {
             Events::decode(body).map_err(Problem::bad_request)?.events
         }
         _ => events_from_json(&body)?,
     };
+    if let Some(token) = caller {
+        let admit = |(event, number)| {
+            token.admit(event).map_err(|cause| Problem::forbidden(format!("event {number}: {cause}")))
+        };
+        events.iter_mut().zip(1..).try_for_each(admit)?;
+    }
     Ok(Json(ingest::append(&service.log, &service.store, events, "api", until(wait)).await?))
 }
 

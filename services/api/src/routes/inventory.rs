@@ -70,7 +70,7 @@ pub async fn vms(
         }
         wanted = Paging::LARGEST as usize;
     }
-    Ok(Json(paging.page(items, |vm| vm.id.clone())))
+    Ok(Json(paging.page(items, reader.lag.events, |vm| vm.id.clone())))
 }
 
 /// The claims that have not ended, with their taints, in order of name.
@@ -82,5 +82,5 @@ pub async fn claims(
 ) -> Answer<Page<Claim>> {
     let mut reader = service.read(&view).await?;
     let items = reader.snapshot.claims(&reader.filter, paging.after()?, paging.limit() + 1).await?;
-    Ok(Json(paging.page(items, |claim| (claim.name.clone(), claim.id.clone()))))
+    Ok(Json(paging.page(items, reader.lag.events, |claim| (claim.name.clone(), claim.id.clone()))))
 }

@@ -78,5 +78,5 @@ pub async fn leaks(
     }
     let tallies = reader.snapshot.tallies(&reader.filter).await?;
     let coverage = coverage(&service, &mut reader, &view, &tallies).await?;
-    Ok(Json(Leaks { page: paging.page(items, key), balance: Balance::of(&tallies), coverage }))
+    Ok(Json(Leaks { page: paging.page(items, reader.lag.events, key), balance: Balance::of(&tallies), coverage }))
 }

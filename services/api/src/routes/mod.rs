@@ -16,9 +16,11 @@ use std::sync::Arc;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use crate::{Problem, Service};
+use crate::{Problem, Service, Token};
 
 type Ledger = axum::extract::State<Arc<Service>>;
+/// `None` where the service has no tokens, and for a command that opens the ledger itself.
+type Caller = Option<axum::Extension<Arc<Token>>>;
 type Answer<T> = Result<axum::Json<T>, Problem>;
 
 pub fn add_to(router: OpenApiRouter<Arc<Service>>) -> OpenApiRouter<Arc<Service>> {

@@ -32,6 +32,8 @@ pub struct Shown {
     pub vms: Vec<Vm>,
     /// The ids of other VMs that have had the name or address that was asked for.
     pub namesakes: Vec<String>,
+    /// How many events of the log the answer does not reflect yet.
+    pub lag: u64,
 }
 
 /// A VM by its id, name, Node name or address, an alive one first; or a finding, a claim or a group.
@@ -39,7 +41,7 @@ pub struct Shown {
 pub async fn show(State(service): Ledger, Path(word): Path<String>, Query(view): Query<View>) -> Answer<Shown> {
     let mut reader = service.read(&view).await?;
     if let Some(shown) = of_finding(&mut reader, &word).await? {
-        return Ok(Json(shown));
+        return Ok(Json(Shown { lag: reader.lag.events, ..shown }));
     }
     let Matches { vms, claims } = find(&mut reader, &word).await?;
     let (mut vms, claim) = (vms.into_iter(), claims.into_iter().next());
@@ -53,7 +55,7 @@ pub async fn show(State(service): Ledger, Path(word): Path<String>, Query(view):
         }
         (None, None) => of_group(&mut reader, &word).await?,
     };
-    shown.map(Json).ok_or_else(|| {
+    shown.map(|shown| Json(Shown { lag: reader.lag.events, ..shown })).ok_or_else(|| {
         Problem::not_found(format!(
             "no VM, finding, claim or group is called {word:?}; `vmledger vms --search` finds a part of a name"
         ))
@@ -63,7 +65,8 @@ pub async fn show(State(service): Ledger, Path(word): Path<String>, Query(view):
 /// A finding, by its id or the start of it.
 #[utoipa::path(get, path = "/v1/leaks/{id}", params(("id" = String, Path), View), responses((status = OK, body = Shown)))]
 pub async fn show_finding(State(service): Ledger, Path(id): Path<String>, Query(view): Query<View>) -> Answer<Shown> {
-    let shown = of_finding(&mut service.read(&view).await?, &id).await?;
+    let mut reader = service.read(&view).await?;
+    let shown = of_finding(&mut reader, &id).await?.map(|shown| Shown { lag: reader.lag.events, ..shown });
     shown.map(Json).ok_or_else(|| Problem::not_found(format!("no finding has the id {id:?}")))
 }
 

@@ -18,13 +18,15 @@ pub struct Sources {
     pub gaps: Vec<Gap>,
     /// The latest batches, newest first.
     pub imports: Vec<Import>,
+    /// How many events of the log the answer does not reflect yet.
+    pub lag: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Import {
     pub batch: String,
     pub recorded_at: Time,
-    /// That of its first event.
+    /// Of its events' sources, the first by name.
     pub source: String,
     pub newest_event_at: Time,
     /// New ones, sightings aside.
@@ -38,7 +40,7 @@ pub struct Import {
 pub async fn sources(State(service): Ledger, Query(view): Query<View>) -> Answer<Sources> {
     let mut reader = service.read(&view).await?;
     let tallies = reader.snapshot.tallies(&reader.filter).await?;
-    let Coverage { sources, gaps, .. } = coverage(&service, &mut reader, &view, &tallies).await?;
+    let Coverage { sources, gaps, lag } = coverage(&service, &mut reader, &view, &tallies).await?;
     let import = |Batch { id, recorded_at, source, newest_at, events, duplicates, is_retracted }| Import {
         batch: id,
         recorded_at,
@@ -49,5 +51,5 @@ pub async fn sources(State(service): Ledger, Query(view): Query<View>) -> Answer
         retracted: is_retracted,
     };
     let imports = reader.snapshot.batches(None, RECENT_IMPORTS).await?.into_iter().map(import).collect();
-    Ok(Json(Sources { items: sources, gaps, imports }))
+    Ok(Json(Sources { items: sources, gaps, imports, lag }))
 }

@@ -12,6 +12,7 @@ use super::object::{EVIDENCE, Object};
 use super::{named_scope, reading, scope};
 use crate::context::{Context, Stamp, Verdict};
 use crate::lenient::Lenient;
+use crate::listings::Listings;
 use crate::{Cause, Draft, Options};
 
 #[derive(Default)]
@@ -130,7 +131,7 @@ impl Dump {
     }
 
     /// Lists the objects in the draft, adds their events, and tells the scope if this may be a cluster's listing.
-    pub fn settle(self, draft: &mut Draft, at: Time, options: &Options, events: &mut Vec<Event>) -> Option<String> {
+    pub fn settle(self, draft: &mut Draft, at: Time, options: &Options, listings: &mut Listings) -> Option<String> {
         let may_be_cluster = self.is_something() || (draft.is_empty_list() && draft.listed.is_empty());
         let scope = named_scope(options).or_else(|| self.own_scope()).filter(|_| may_be_cluster)?;
         for kind in &self.kinds {
@@ -149,9 +150,9 @@ impl Dump {
                     scope: scope.clone(),
                     ..Stamp::default()
                 };
-                events.extend(
-                    changes(&object, is_gone, &stamp).map(|event| Event { evidence: Some(evidence.clone()), ..event }),
-                );
+                for event in changes(&object, is_gone, &stamp) {
+                    listings.offer(Event { evidence: Some(evidence.clone()), ..event });
+                }
             }
             if is_gone {
                 sightings.remove(&Subject::claim(&object.uid));
@@ -164,8 +165,12 @@ impl Dump {
             }
         }
         for (subject, (kind, sighting)) in sightings {
-            draft.members(&scope, &kind).insert(subject, sighting.id.clone());
-            events.push(sighting);
+            let id = sighting.id.clone();
+            if listings.offer(sighting) {
+                draft.members(&scope, &kind).insert(subject, id);
+            } else {
+                draft.cut_short("a part of it could not be read");
+            }
         }
         Some(scope)
     }

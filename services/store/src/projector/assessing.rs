@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::{Assessment, Inquiry, Rows, Subject, Time, Topic, Watched, World, assess};
 use serde::{Deserialize, Serialize};
-use sqlx::Row;
 
 use super::Desk;
 use super::desk::Folder;
 use super::rows::RowChanges;
 use crate::balance::Balance;
-use crate::sql::{self, Cell};
+use crate::encoding;
+use crate::sql::Cell;
 use crate::{Lens, Result, loader};
 
 const SUBJECTS_AT_ONCE: usize = 1024;
@@ -45,19 +45,24 @@ impl Encoded {
     fn new(Assessment { rows, notes, watches }: Assessment) -> Result<Self> {
         let mut bodies = Vec::new();
         for (topic, note) in notes {
-            let (body, is_signed) = (sql::encode(&note)?, note.is_signed());
+            let (body, is_signed) = (encoding::encode(&note)?, note.is_signed());
             let inbox = if let Topic::Inbox(subject) = &topic { Some(subject.clone()) } else { None };
             bodies.push((
-                Posted { topic: sql::key(&Watched::Notes(topic))?, digest: sql::hash(&body), inbox, is_signed },
+                Posted {
+                    topic: encoding::key(&Watched::Notes(topic))?,
+                    digest: encoding::hash(&body),
+                    inbox,
+                    is_signed,
+                },
                 body,
             ));
         }
         let trace = Trace {
-            rows: if rows.is_empty() { None } else { Some(sql::hash(&sql::encode(&rows)?)) },
+            rows: if rows.is_empty() { None } else { Some(encoding::hash(&encoding::encode(&rows)?)) },
             notes: bodies.iter().map(|(posted, _)| posted.clone()).collect(),
             watches: watches
                 .iter()
-                .map(|(it, span)| Ok((sql::key(it)?, span.until, span.from)))
+                .map(|(it, span)| Ok((encoding::key(it)?, span.until, span.from)))
                 .collect::<Result<_>>()?,
         };
         Ok(Self { trace, rows, bodies })
@@ -92,19 +97,19 @@ async fn round(desk: &mut Desk<'_>, lens: &Lens, subjects: Vec<Subject>) -> Resu
     world
         .dossiers
         .extend(subjects.iter().cloned().zip(folders.iter_mut().map(|folder| std::mem::take(&mut folder.dossier))));
-    loader::load_notes(desk.connection, &mut world, subjects.iter().cloned().map(Topic::Inbox).collect()).await?;
+    loader::load_notes(desk.transaction, &mut world, subjects.iter().cloned().map(Topic::Inbox).collect()).await?;
 
     let unsaved = |subject: &Subject| desk.open.get(subject).map(|folder| &folder.dossier);
     let encoded = |inquiry: Inquiry, subject: &Subject| assess(inquiry, subject).map(Encoded::new);
-    let assessments = loader::answer(desk.connection, lens, &mut world, unsaved, &subjects, encoded).await?;
+    let assessments = loader::answer(desk.transaction, lens, &mut world, unsaved, &subjects, encoded).await?;
 
     let mut changes = Changes::default();
     for ((subject, folder), assessment) in subjects.iter().zip(&mut folders).zip(assessments) {
-        let old = if folder.trace.is_empty() { Trace::default() } else { sql::decode(&folder.trace)? };
+        let old = if folder.trace.is_empty() { Trace::default() } else { encoding::decode(&folder.trace)? };
         let new = changes.record(subject, &old, assessment?, &mut desk.balance)?;
         folder.dossier = world.dossiers.remove(subject).unwrap_or_default();
         folder.is_changed |= new != old;
-        folder.trace = if new == Trace::default() { Vec::new() } else { sql::encode(&new)? };
+        folder.trace = if new == Trace::default() { Vec::new() } else { encoding::encode(&new)? };
     }
     desk.put_away(subjects.into_iter().zip(folders).collect()).await?;
     changes.write(desk).await
@@ -135,12 +140,11 @@ impl Changes {
     }
 
     async fn write(self, desk: &mut Desk<'_>) -> Result<()> {
-        self.rows.write(desk.connection, &mut desk.balance).await?;
+        self.rows.write(desk.transaction, &mut desk.balance).await?;
         // Before the notes: a subject of this round may have read one that another of them has just changed.
         let unwatch = "DELETE FROM watches WHERE (watched, until, subject) IN (SELECT column1, column2, column3 FROM (";
-        sql::for_rows(desk.connection, unwatch, self.old_watches, ") AS old)").await?;
-        sql::for_rows(desk.connection, "INSERT INTO watches (watched, until, subject, since)", self.new_watches, "")
-            .await?;
+        desk.transaction.for_rows(unwatch, self.old_watches, ") AS old)").await?;
+        desk.transaction.for_rows("INSERT INTO watches (watched, until, subject, since)", self.new_watches, "").await?;
 
         // Reading a count back costs more than writing the note, and a signed note's is known.
         let (mut signed, mut rows, mut counted, mut deltas) = (Vec::new(), Vec::new(), Vec::new(), BTreeMap::new());
@@ -157,10 +161,10 @@ impl Changes {
             }
         }
         let insert = "INSERT INTO notes (topic, digest, authors, body)";
-        sql::for_rows(desk.connection, insert, signed, "").await?;
+        desk.transaction.for_rows(insert, signed, "").await?;
         let add_up = " ON CONFLICT (topic, digest) DO UPDATE SET authors = notes.authors + excluded.authors RETURNING topic, digest, authors";
-        for row in sql::for_rows(desk.connection, insert, rows, add_up).await? {
-            let (topic, digest, authors): (i64, i64, i64) = (row.try_get(0)?, row.try_get(1)?, row.try_get(2)?);
+        for row in desk.transaction.for_rows(insert, rows, add_up).await? {
+            let (topic, digest, authors) = (row.integer(0)?, row.integer(1)?, row.integer(2)?);
             counted
                 .extend(deltas.remove(&(topic, digest)).map(|(delta, inbox)| (topic, digest, authors, delta, inbox)));
         }
@@ -175,7 +179,7 @@ impl Changes {
             orphaned.extend((authors == 0).then(|| [topic.into(), digest.into()]));
         }
         let withdraw = "DELETE FROM notes WHERE (topic, digest) IN (SELECT column1, column2 FROM (";
-        sql::for_rows(desk.connection, withdraw, orphaned, ") AS old)").await?;
+        desk.transaction.for_rows(withdraw, orphaned, ") AS old)").await?;
         desk.wake_watchers(changed.into_iter().collect()).await
     }
 }

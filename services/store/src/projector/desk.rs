@@ -6,18 +6,19 @@ use ledger::listing::Series;
 use ledger::{Dossier, Subject, SubjectKind, Time, Watched};
 use rayon::iter::Either;
 use rayon::prelude::*;
-use sqlx::{Row, SqliteConnection};
 
 use crate::Result;
 use crate::balance::Balance;
+use crate::database::Transaction;
+use crate::encoding;
 use crate::loader::WORTH_A_THREAD;
-use crate::sql::{self, Cell, Sql};
+use crate::sql::{Cell, Sql};
 
 /// Past this many, open subjects are written back before they are assessed, so that a large listing fits in memory.
 const MOST_OPEN: usize = 2 * crate::STEP;
 
 pub struct Desk<'c> {
-    pub connection: &'c mut SqliteConnection,
+    pub transaction: &'c mut Transaction,
     pub open: HashMap<Subject, Folder>,
     pub balance: Balance,
     stale: BTreeSet<(SubjectKind, Subject)>,
@@ -32,8 +33,8 @@ pub struct Folder {
 }
 
 impl<'c> Desk<'c> {
-    pub fn new(connection: &'c mut SqliteConnection) -> Self {
-        Self { connection, open: HashMap::new(), balance: Balance::default(), stale: BTreeSet::new() }
+    pub fn new(transaction: &'c mut Transaction) -> Self {
+        Self { transaction, open: HashMap::new(), balance: Balance::default(), stale: BTreeSet::new() }
     }
 
     pub async fn fetch(&mut self, subjects: &[Subject]) -> Result<()> {
@@ -44,14 +45,10 @@ impl<'c> Desk<'c> {
                 keys.push(subject.as_str().into());
             }
         }
-        for row in sql::for_keys(self.connection, "SELECT subject, dossier, trace FROM subjects WHERE subject IN", keys)
-            .await?
+        for row in self.transaction.for_keys("SELECT subject, dossier, trace FROM subjects WHERE subject", keys).await?
         {
-            let dossier = sql::unpack(row.try_get(1)?)?;
-            self.open.insert(
-                row.try_get::<&str, _>(0)?.into(),
-                Folder { dossier, trace: row.try_get(2)?, is_changed: false },
-            );
+            let dossier = encoding::unpack(row.bytes(1)?)?;
+            self.open.insert(row.subject(0)?, Folder { dossier, trace: row.bytes(2)?.into(), is_changed: false });
         }
         Ok(())
     }
@@ -71,7 +68,7 @@ impl<'c> Desk<'c> {
                 let folder = self.open.entry(subject.clone()).or_default();
                 apply(&mut folder.dossier, change);
                 folder.is_changed = true;
-                keys.push(sql::key(&Watched::Dossier(subject.clone()))?);
+                keys.push(encoding::key(&Watched::Dossier(subject.clone()))?);
                 self.wake(subject);
             }
             self.wake_watchers(keys).await?;
@@ -84,12 +81,12 @@ impl<'c> Desk<'c> {
         let (emptied, kept) = changed.partition_map(|(subject, Folder { dossier, trace, .. })| {
             match dossier.is_empty() && trace.is_empty() {
                 true => Either::Left(Cell::from(String::from(subject))),
-                false => Either::Right([String::from(subject).into(), sql::pack(&dossier).into(), trace.into()]),
+                false => Either::Right([String::from(subject).into(), encoding::pack(&dossier).into(), trace.into()]),
             }
         });
         let replace = " ON CONFLICT (subject) DO UPDATE SET dossier = excluded.dossier, trace = excluded.trace";
-        sql::for_rows(self.connection, "INSERT INTO subjects (subject, dossier, trace)", kept, replace).await?;
-        sql::for_keys(self.connection, "DELETE FROM subjects WHERE subject IN", emptied).await?;
+        self.transaction.for_rows("INSERT INTO subjects (subject, dossier, trace)", kept, replace).await?;
+        self.transaction.for_keys("DELETE FROM subjects WHERE subject", emptied).await?;
         Ok(())
     }
 
@@ -99,19 +96,17 @@ impl<'c> Desk<'c> {
 
     pub async fn wake_watchers(&mut self, keys: Vec<i64>) -> Result<()> {
         let keys = keys.into_iter().map(Into::into).collect();
-        for row in sql::for_keys(self.connection, "SELECT subject FROM watches WHERE watched IN", keys).await? {
-            self.wake(row.try_get::<&str, _>(0)?.into());
+        for row in self.transaction.for_keys("SELECT subject FROM watches WHERE watched", keys).await? {
+            self.wake(row.subject(0)?);
         }
         Ok(())
     }
 
     /// Wakes those to whom it matters that the series has gained or lost a read at this time.
     pub async fn wake_readers(&mut self, series: &Series, at: Time) -> Result<()> {
-        let due = Sql::new("SELECT subject FROM watches").with(" WHERE watched = ", sql::key(&series.into())?);
-        for (subject,) in
-            due.with(" AND until > ", at).with(" AND since <= ", at).fetch::<(String,)>(self.connection).await?
-        {
-            self.wake(subject.into());
+        let due = Sql::new("SELECT subject FROM watches").with(" WHERE watched = ", encoding::key(&series.into())?);
+        for row in due.with(" AND until > ", at).with(" AND since <= ", at).rows(self.transaction).await? {
+            self.wake(row.subject(0)?);
         }
         Ok(())
     }

@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use ledger::{Carrier, Subject, Time, event};
-use log::Block;
+use log::{Block, Unreadable};
 use prost::Message;
 use proto::{Change, Event};
-use sqlx::Row;
 
 use super::{Desk, listings};
 use crate::Result;
-use crate::sql::{self, Cell, Sql};
+use crate::encoding;
+use crate::sql::{Cell, Sql};
 
 /// What this step has seen of one batch.
 struct Receipt {
@@ -29,9 +29,11 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
     let mut shared = Vec::new();
 
     for Block { position, events } in blocks {
+        let position = i64::from(position);
         for mut event in events {
             if event::is_shared(&event) {
-                let said = Event { source: String::new(), batch: String::new(), recorded_at: None, ..event };
+                let said =
+                    Event { source: String::new(), batch: String::new(), recorded_at: None, evidence: None, ..event };
                 shared.push([said.id.as_str().into(), position.into(), said.encode_to_vec().into()]);
                 continue;
             }
@@ -39,7 +41,7 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
                 continue;
             }
             let receipt = receipts.entry(event.batch.clone()).or_insert_with(|| Receipt::new(&event));
-            receipt.newest_at = receipt.newest_at.max(event::time(&event));
+            receipt.note(&event);
             if let Some(Change::Listing(listing)) = &event.change {
                 receipt.count(listings::enqueue(desk, &event, listing, position).await?);
             } else {
@@ -51,8 +53,7 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
         }
     }
 
-    sql::for_rows(desk.connection, "INSERT INTO shared (id, position, event)", shared, " ON CONFLICT DO NOTHING")
-        .await?;
+    desk.transaction.for_rows("INSERT INTO shared (id, position, event)", shared, " ON CONFLICT DO NOTHING").await?;
     desk.amend(by_subject.into_iter().collect(), |dossier, events| {
         for (event, carrier) in events {
             let receipt = receipts.get_mut(&carrier.batch);
@@ -64,22 +65,27 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
     keep(desk, receipts).await
 }
 
+/// Keeps each message that is no event as a batch without events, so that it shows until it is retracted.
+pub async fn set_aside(desk: &mut Desk<'_>, unreadable: Vec<Unreadable>) -> Result<()> {
+    let row = |Unreadable { batch, recorded_at: at, problem }| {
+        [batch.into(), at.into(), "unreadable".into(), at.into(), 0.into(), 0.into(), problem.into()]
+    };
+    desk.transaction.for_rows("INSERT INTO batches", unreadable.into_iter().map(row).collect(), "").await.map(drop)
+}
+
 /// Carries out the retractions among the events, and returns those of their batches that have ever been retracted.
 async fn retract(desk: &mut Desk<'_>, blocks: &[Block]) -> Result<HashSet<String>> {
     let events = || blocks.iter().flat_map(|block| &block.events);
     for retraction in events().filter(|event| matches!(event.change, Some(Change::Retracted(_)))) {
         let batch = Subject::from(retraction.subject.as_str()).local().to_owned();
-        sql::for_rows(
-            desk.connection,
-            "INSERT INTO retracted (batch)",
-            vec![[batch.as_str().into()]],
-            " ON CONFLICT DO NOTHING",
-        )
-        .await?;
+        desk.transaction
+            .for_rows("INSERT INTO retracted (batch)", vec![[batch.as_str().into()]], " ON CONFLICT DO NOTHING")
+            .await?;
         let carried =
             Sql::new("DELETE FROM carried").with(" WHERE batch = ", batch.as_str()).text(" RETURNING subjects");
-        for (subjects,) in carried.fetch::<(Vec<u8>,)>(desk.connection).await? {
-            let subjects = sql::decode::<Vec<Subject>>(&subjects)?.into_iter().map(|subject| (subject, ())).collect();
+        for row in carried.rows(desk.transaction).await? {
+            let subjects =
+                encoding::decode::<Vec<Subject>>(row.bytes(0)?)?.into_iter().map(|subject| (subject, ())).collect();
             desk.amend(subjects, |dossier, ()| dossier.retract(&batch)).await?;
         }
         listings::retract(desk, &batch).await?;
@@ -87,15 +93,15 @@ async fn retract(desk: &mut Desk<'_>, blocks: &[Block]) -> Result<HashSet<String
 
     let batches: BTreeSet<&str> = events().map(|event| event.batch.as_str()).collect();
     let batches = batches.into_iter().map(Cell::from).collect();
-    let retracted = sql::for_keys(desk.connection, "SELECT batch FROM retracted WHERE batch IN", batches).await?;
-    Ok(retracted.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<_>>()?)
+    let retracted = desk.transaction.for_keys("SELECT batch FROM retracted WHERE batch", batches).await?;
+    retracted.iter().map(|row| row.text(0)).collect()
 }
 
 async fn keep(desk: &mut Desk<'_>, receipts: BTreeMap<String, Receipt>) -> Result<()> {
     let (mut batches, mut carried) = (Vec::new(), Vec::new());
     for (batch, Receipt { recorded_at, source, newest_at, events, duplicates, subjects }) in receipts {
         if !subjects.is_empty() {
-            carried.push([batch.as_str().into(), sql::encode(&subjects)?.into()]);
+            carried.push([batch.as_str().into(), encoding::encode(&subjects)?.into()]);
         }
         batches.push([
             batch.into(),
@@ -109,28 +115,34 @@ async fn keep(desk: &mut Desk<'_>, receipts: BTreeMap<String, Receipt>) -> Resul
     let add_up = " ON CONFLICT (batch) DO UPDATE SET
         events = batches.events + excluded.events,
         duplicates = batches.duplicates + excluded.duplicates,
+        recorded_at = CASE WHEN excluded.recorded_at < batches.recorded_at THEN excluded.recorded_at ELSE batches.recorded_at END,
+        source = CASE WHEN excluded.source < batches.source THEN excluded.source ELSE batches.source END,
         newest_at = CASE WHEN excluded.newest_at > batches.newest_at THEN excluded.newest_at ELSE batches.newest_at END";
-    sql::for_rows(
-        desk.connection,
-        "INSERT INTO batches (batch, recorded_at, source, newest_at, events, duplicates)",
-        batches,
-        add_up,
-    )
-    .await?;
-    sql::for_rows(desk.connection, "INSERT INTO carried (batch, subjects)", carried, "").await?;
+    desk.transaction
+        .for_rows("INSERT INTO batches (batch, recorded_at, source, newest_at, events, duplicates)", batches, add_up)
+        .await?;
+    desk.transaction.for_rows("INSERT INTO carried (batch, subjects)", carried, "").await?;
     Ok(())
 }
 
 impl Receipt {
     fn new(first: &Event) -> Self {
-        let recorded_at = first.recorded_at.map_or(Time::DAWN, Time::from);
         Self {
-            recorded_at,
+            recorded_at: Time::NEVER,
             source: first.source.clone(),
             newest_at: Time::DAWN,
             events: 0,
             duplicates: 0,
             subjects: BTreeSet::new(),
+        }
+    }
+
+    /// Whichever partition's events come first, it ends the same.
+    fn note(&mut self, event: &Event) {
+        self.recorded_at = self.recorded_at.min(event.recorded_at.map_or(Time::DAWN, Time::from));
+        self.newest_at = self.newest_at.max(event::time(event));
+        if event.source < self.source {
+            self.source.clone_from(&event.source);
         }
     }
 

@@ -9,10 +9,10 @@ use ledger::listing::{Members, Series, differences};
 use ledger::{Subject, Time, event};
 use prost::Message;
 use proto::{Change, Completeness, Event, Listing, Manifest};
-use sqlx::{Row, SqliteConnection};
 
 use super::Desk;
-use crate::sql::{self, Cell, Sql};
+use crate::database::{Row, Transaction};
+use crate::sql::{Cell, Sql};
 use crate::{Error, Result, STEP};
 
 /// The manifests of the listings that a series has at one time. They are read as one; none means no read.
@@ -25,9 +25,9 @@ pub async fn enqueue(desk: &mut Desk<'_>, event: &Event, listing: &Listing, posi
         .in_series(&series)
         .with(" AND at = ", at)
         .with(" AND event = ", event.id.as_str());
-    let is_new = same.rows(desk.connection).await?.is_empty();
+    let is_new = same.rows(desk.transaction).await?.is_empty();
     let known = [series.scope.as_str().into(), series.kind.as_str().into(), (series.completeness as i64).into()];
-    sql::for_rows(desk.connection, "INSERT INTO series", vec![known], " ON CONFLICT DO NOTHING").await?;
+    desk.transaction.for_rows("INSERT INTO series", vec![known], " ON CONFLICT DO NOTHING").await?;
     let row = [
         series.scope.into(),
         series.kind.into(),
@@ -42,16 +42,16 @@ pub async fn enqueue(desk: &mut Desk<'_>, event: &Event, listing: &Listing, posi
     ];
     let insert =
         "INSERT INTO reads (scope, kind, completeness, at, event, batch, manifest, members, position, waiting)";
-    sql::for_rows(desk.connection, insert, vec![row], " ON CONFLICT DO NOTHING").await?;
+    desk.transaction.for_rows(insert, vec![row], " ON CONFLICT DO NOTHING").await?;
     Ok(is_new)
 }
 
 /// Applies the listings whose manifests and sightings have all arrived.
 pub async fn apply_whole(desk: &mut Desk<'_>) -> Result<()> {
     let waiting = Sql::new("SELECT scope, kind, completeness, at, manifest FROM reads WHERE waiting = 1 ORDER BY at");
-    for row in waiting.rows(desk.connection).await? {
-        let ((series, at), manifest) = (read_of(&row)?, row.try_get::<String, _>(4)?);
-        if is_whole(desk.connection, &series, at, &manifest).await? {
+    for row in waiting.rows(desk.transaction).await? {
+        let ((series, at), manifest) = (read_of(&row)?, row.text(4)?);
+        if is_whole(desk.transaction, &series, at, &manifest).await? {
             let apply = Sql::new("UPDATE reads SET waiting = 0").in_series(&series).with(" AND manifest = ", manifest);
             change(desk, &series, at, apply).await?;
         }
@@ -61,7 +61,7 @@ pub async fn apply_whole(desk: &mut Desk<'_>) -> Result<()> {
 
 pub async fn retract(desk: &mut Desk<'_>, batch: &str) -> Result<()> {
     let carried = Sql::new("SELECT scope, kind, completeness, at FROM reads").with(" WHERE batch = ", batch);
-    for row in carried.rows(desk.connection).await? {
+    for row in carried.rows(desk.transaction).await? {
         let (series, at) = read_of(&row)?;
         change(desk, &series, at, Sql::new("DELETE FROM reads").in_series(&series).with(" AND batch = ", batch))
             .await?;
@@ -69,33 +69,33 @@ pub async fn retract(desk: &mut Desk<'_>, batch: &str) -> Result<()> {
     Ok(())
 }
 
-pub fn read_of(row: &sqlx::sqlite::SqliteRow) -> Result<(Series, Time)> {
-    let completeness = Completeness::try_from(row.try_get::<i32, _>(2)?).map_err(Error::damaged)?;
-    Ok((Series::new(row.try_get(0)?, row.try_get(1)?, completeness), Time::from_millis(row.try_get(3)?)))
+pub fn read_of(row: &Row) -> Result<(Series, Time)> {
+    let completeness = Completeness::try_from(row.integer(2)? as i32).map_err(Error::damaged)?;
+    Ok((Series::new(&row.text(0)?, &row.text(1)?, completeness), row.time(3)?))
 }
 
 /// Runs a statement on the series' reads at one time, and brings the marks into line.
 async fn change(desk: &mut Desk<'_>, series: &Series, at: Time, statement: Sql) -> Result<()> {
-    let old = step(desk.connection, series, Some(at)).await?;
-    statement.with(" AND at = ", at).rows(desk.connection).await?;
-    let new = step(desk.connection, series, Some(at)).await?;
+    let old = step(desk.transaction, series, Some(at)).await?;
+    statement.with(" AND at = ", at).rows(desk.transaction).await?;
+    let new = step(desk.transaction, series, Some(at)).await?;
     desk.wake_readers(series, at).await?;
 
-    let before = step_before(desk.connection, series, at).await?;
+    let before = step_before(desk.transaction, series, at).await?;
     let [old, new] = [&old, &new].map(|step| if step.is_empty() { &before } else { step });
     if old == new {
         return Ok(());
     }
     let [was, is, earlier] = [
-        members(desk.connection, old).await?,
-        members(desk.connection, new).await?,
-        members(desk.connection, &before).await?,
+        members(desk.transaction, old).await?,
+        members(desk.transaction, new).await?,
+        members(desk.transaction, &before).await?,
     ];
     remark(desk, series, at, differences(&earlier, &was), differences(&earlier, &is)).await?;
 
-    if let Some(next) = neighbour(desk.connection, series, " AND at > ", at, " ORDER BY at LIMIT 1").await? {
-        let later = step(desk.connection, series, Some(next)).await?;
-        let later = members(desk.connection, &later).await?;
+    if let Some(next) = neighbour(desk.transaction, series, " AND at > ", at, " ORDER BY at LIMIT 1").await? {
+        let later = step(desk.transaction, series, Some(next)).await?;
+        let later = members(desk.transaction, &later).await?;
         remark(desk, series, next, differences(&was, &later), differences(&is, &later)).await?;
     }
     Ok(())
@@ -111,7 +111,7 @@ async fn remark(desk: &mut Desk<'_>, series: &Series, at: Time, old: Marks<'_>, 
     let changed: Vec<_> = new.into_iter().filter(|(subject, mark)| old.get(subject) != Some(mark)).collect();
     for chunk in changed.chunks(STEP) {
         let mut sightings =
-            shared(desk.connection, chunk.iter().filter_map(|&(_, id)| id).map(Cell::from).collect()).await?;
+            shared(desk.transaction, chunk.iter().filter_map(|&(_, id)| id).map(Cell::from).collect()).await?;
         let marks =
             chunk.iter().map(|&(subject, id)| (subject.clone(), id.and_then(|id| sightings.remove(id)))).collect();
         desk.amend(marks, |dossier, sighting| dossier.mark(series, at, sighting)).await?;
@@ -120,7 +120,7 @@ async fn remark(desk: &mut Desk<'_>, series: &Series, at: Time, old: Marks<'_>, 
 }
 
 async fn neighbour(
-    connection: &mut SqliteConnection,
+    transaction: &mut Transaction,
     series: &Series,
     side: &'static str,
     at: Time,
@@ -128,56 +128,50 @@ async fn neighbour(
 ) -> Result<Option<Time>> {
     let reads =
         Sql::new("SELECT at FROM reads").in_series(series).text(" AND waiting = 0").with(side, at).text(nearest);
-    Ok(reads.fetch(connection).await?.pop().map(|(at,)| Time::from_millis(at)))
+    Ok(reads.map(transaction, |row| row.time(0)).await?.pop())
 }
 
-async fn step_before(connection: &mut SqliteConnection, series: &Series, at: Time) -> Result<Step> {
-    let before = neighbour(connection, series, " AND at < ", at, " ORDER BY at DESC LIMIT 1").await?;
-    step(connection, series, before).await
+async fn step_before(transaction: &mut Transaction, series: &Series, at: Time) -> Result<Step> {
+    let before = neighbour(transaction, series, " AND at < ", at, " ORDER BY at DESC LIMIT 1").await?;
+    step(transaction, series, before).await
 }
 
-async fn step(connection: &mut SqliteConnection, series: &Series, at: Option<Time>) -> Result<Step> {
+async fn step(transaction: &mut Transaction, series: &Series, at: Option<Time>) -> Result<Step> {
     let Some(at) = at else { return Ok(Step::new()) };
     let manifests = Sql::new("SELECT DISTINCT manifest FROM reads").in_series(series).with(" AND at = ", at);
-    Ok(manifests
-        .text(" AND waiting = 0 ORDER BY manifest")
-        .fetch(connection)
-        .await?
-        .into_iter()
-        .map(|(id,)| id)
-        .collect())
+    manifests.text(" AND waiting = 0 ORDER BY manifest").map(transaction, |row| row.text(0)).await
 }
 
-async fn is_whole(connection: &mut SqliteConnection, series: &Series, at: Time, manifest: &String) -> Result<bool> {
-    if step_before(connection, series, at).await?.contains(manifest) {
+async fn is_whole(transaction: &mut Transaction, series: &Series, at: Time, manifest: &String) -> Result<bool> {
+    if step_before(transaction, series, at).await?.contains(manifest) {
         return Ok(true);
     }
-    let Some(members) = members_of(connection, manifest).await? else { return Ok(false) };
+    let Some(members) = members_of(transaction, manifest).await? else { return Ok(false) };
     let sightings = members.values().map(|id| id.as_str().into()).collect();
-    let counts = sql::for_keys(connection, "SELECT count(*) FROM shared WHERE id IN", sightings).await?;
-    Ok(counts.iter().map(|row| row.try_get::<i64, _>(0)).sum::<sqlx::Result<i64>>()? == members.len() as i64)
+    let counts = transaction.for_keys("SELECT count(*) FROM shared WHERE id", sightings).await?;
+    Ok(counts.iter().map(|row| row.integer(0)).sum::<Result<i64>>()? == members.len() as i64)
 }
 
-async fn members(connection: &mut SqliteConnection, step: &Step) -> Result<Members> {
+async fn members(transaction: &mut Transaction, step: &Step) -> Result<Members> {
     let mut members = Members::new();
     for manifest in step {
         members.append(
-            &mut members_of(connection, manifest).await?.ok_or_else(|| Error::damaged("a manifest is missing"))?,
+            &mut members_of(transaction, manifest).await?.ok_or_else(|| Error::damaged("a manifest is missing"))?,
         );
     }
     Ok(members)
 }
 
 /// `None` if the manifest, or one of its parts, has not arrived.
-async fn members_of(connection: &mut SqliteConnection, id: &str) -> Result<Option<Members>> {
+async fn members_of(transaction: &mut Transaction, id: &str) -> Result<Option<Members>> {
     let manifest =
         |event: Event| if let Some(Change::Manifest(manifest)) = event.change { Some(manifest) } else { None };
     let Some(Manifest { mut members, parts }) =
-        shared(connection, vec![id.into()]).await?.remove(id).and_then(manifest)
+        shared(transaction, vec![id.into()]).await?.remove(id).and_then(manifest)
     else {
         return Ok(None);
     };
-    let mut found = shared(connection, parts.iter().map(|part| part.as_str().into()).collect()).await?;
+    let mut found = shared(transaction, parts.iter().map(|part| part.as_str().into()).collect()).await?;
     for part in &parts {
         let Some(part) = found.remove(part).and_then(manifest) else { return Ok(None) };
         members.extend(part.members);
@@ -185,9 +179,7 @@ async fn members_of(connection: &mut SqliteConnection, id: &str) -> Result<Optio
     Ok(Some(members.into_iter().map(|member| (member.subject.into(), member.sighting)).collect()))
 }
 
-async fn shared(connection: &mut SqliteConnection, ids: Vec<Cell>) -> Result<HashMap<String, Event>> {
-    let rows = sql::for_keys(connection, "SELECT id, event FROM shared WHERE id IN", ids).await?;
-    rows.iter()
-        .map(|row| Ok((row.try_get(0)?, Event::decode(row.try_get::<&[u8], _>(1)?).map_err(Error::damaged)?)))
-        .collect()
+async fn shared(transaction: &mut Transaction, ids: Vec<Cell>) -> Result<HashMap<String, Event>> {
+    let rows = transaction.for_keys("SELECT id, event FROM shared WHERE id", ids).await?;
+    rows.iter().map(|row| Ok((row.text(0)?, Event::decode(row.bytes(1)?).map_err(Error::damaged)?))).collect()
 }

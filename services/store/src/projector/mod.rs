@@ -6,17 +6,23 @@ mod filing;
 mod listings;
 mod rows;
 
-use log::Block;
-use sqlx::SqliteConnection;
+use log::{Block, Unreadable};
 
+use crate::database::Transaction;
 use crate::{Lens, Result};
 use desk::Desk;
 pub use listings::read_of;
 
-pub async fn fold(connection: &mut SqliteConnection, lens: &Lens, blocks: Vec<Block>) -> Result<()> {
-    let mut desk = Desk::new(connection);
+pub async fn fold(
+    transaction: &mut Transaction,
+    lens: &Lens,
+    blocks: Vec<Block>,
+    unreadable: Vec<Unreadable>,
+) -> Result<()> {
+    let mut desk = Desk::new(transaction);
+    filing::set_aside(&mut desk, unreadable).await?;
     filing::file(&mut desk, blocks).await?;
     listings::apply_whole(&mut desk).await?;
     assessing::settle(&mut desk, lens).await?;
-    desk.balance.write(desk.connection).await
+    desk.balance.write(desk.transaction).await
 }

@@ -1,11 +1,12 @@
 //! Writes the rows that queries read.
 
-use ledger::{Facets, Rows, Span, Subject, Time};
-use sqlx::{FromRow, SqliteConnection};
+use ledger::{Facets, Rows, Span, Subject};
 
+use crate::Result;
 use crate::balance::{Balance, Sort};
-use crate::sql::{self, Cell};
-use crate::{Error, Result};
+use crate::database::Transaction;
+use crate::encoding::{indexable, to_json};
+use crate::sql::Cell;
 
 #[derive(Default)]
 pub struct RowChanges {
@@ -29,18 +30,18 @@ impl RowChanges {
                 it.ended_at.into(),
                 it.scope.into(),
                 standing.into(),
-                it.group.into(),
+                it.group.map(indexable).into(),
                 unread.into(),
                 it.cluster_id.into(),
             ];
             self.vms.push(row(subject, it.span, it.facets, own));
         }
         for it in rows.claims {
-            let json = serde_json::to_string(&it.claim).map_err(Error::damaged)?;
+            let json = to_json(&it.claim)?;
             self.claims.push(row(subject, it.span, it.facets, [it.claim.name.into(), json.into()]));
         }
         for it in rows.findings {
-            let (json, finding) = (serde_json::to_string(&it.finding).map_err(Error::damaged)?, it.finding);
+            let (json, finding) = (to_json(&it.finding)?, it.finding);
             let own = [
                 finding.id.into(),
                 finding.kind.to_string().into(),
@@ -54,29 +55,25 @@ impl RowChanges {
         Ok(())
     }
 
-    pub async fn write(self, connection: &mut SqliteConnection, balance: &mut Balance) -> Result<()> {
+    pub async fn write(self, transaction: &mut Transaction, balance: &mut Balance) -> Result<()> {
         let counted = "SELECT provider, account, cluster, team, standing, scope, unread, since, until, ended_at
-            FROM vm_spans WHERE standing IS NOT NULL AND subject IN";
-        for row in sql::for_keys(connection, counted, self.outdated.clone()).await? {
-            let (provider, account, cluster, team, standing, scope, unread, since, until, ended_at) =
-                FromRow::from_row(&row)?;
-            let alive = Span::new(Time::from_millis(since), Time::from_millis(i64::min(until, ended_at)));
-            balance.add(
-                Sort { facets: Facets { provider, account, cluster, team }, standing, scope, unread },
-                alive,
-                -1,
-            )?;
+            FROM vm_spans WHERE standing IS NOT NULL AND subject";
+        for row in transaction.for_keys(counted, self.outdated.clone()).await? {
+            let text = |column| row.nullable_text(column);
+            let facets = Facets { provider: text(0)?, account: text(1)?, cluster: text(2)?, team: text(3)? };
+            let sort = Sort { facets, standing: row.text(4)?, scope: text(5)?, unread: text(6)? };
+            balance.add(sort, Span::new(row.time(7)?, row.time(8)?.min(row.time(9)?)), -1)?;
         }
         for delete in [
-            "DELETE FROM vm_spans WHERE subject IN",
-            "DELETE FROM claim_spans WHERE subject IN",
-            "DELETE FROM finding_spans WHERE subject IN",
+            "DELETE FROM vm_spans WHERE subject",
+            "DELETE FROM claim_spans WHERE subject",
+            "DELETE FROM finding_spans WHERE subject",
         ] {
-            sql::for_keys(connection, delete, self.outdated.clone()).await?;
+            transaction.for_keys(delete, self.outdated.clone()).await?;
         }
-        sql::for_rows(connection, "INSERT INTO vm_spans", self.vms, "").await?;
-        sql::for_rows(connection, "INSERT INTO claim_spans", self.claims, "").await?;
-        sql::for_rows(connection, "INSERT INTO finding_spans", self.findings, "").await?;
+        transaction.for_rows("INSERT INTO vm_spans", self.vms, "").await?;
+        transaction.for_rows("INSERT INTO claim_spans", self.claims, "").await?;
+        transaction.for_rows("INSERT INTO finding_spans", self.findings, "").await?;
         Ok(())
     }
 }

@@ -3,8 +3,9 @@ use std::collections::{BTreeSet, HashMap};
 use ledger::view::{Finding, Kind};
 use ledger::{Subject, Time};
 
-use super::{Filter, Snapshot, from_json};
+use super::{Filter, Snapshot};
 use crate::Result;
+use crate::encoding::from_json;
 use crate::sql::Sql;
 
 #[derive(Default)]
@@ -65,11 +66,11 @@ impl Snapshot {
         if let Some((opened_at, id)) = after {
             sql = sql.with(" AND (opened_at, id) > (", opened_at).with(", ", id).text(")");
         }
-        let rows: Vec<(String, i64)> = sql
-            .with(" ORDER BY opened_at, id LIMIT ", limit.try_into().unwrap_or(i64::MAX))
-            .fetch(&mut self.transaction)
-            .await?;
-        let closed = |at| Some(Time::from_millis(at)).filter(|&closed_at| closed_at <= filter.at);
-        rows.iter().map(|(json, closed_at)| Ok(Finding { closed_at: closed(*closed_at), ..from_json(json)? })).collect()
+        let sql = sql.with(" ORDER BY opened_at, id LIMIT ", limit.try_into().unwrap_or(i64::MAX));
+        let closed = |at| Some(at).filter(|&closed_at| closed_at <= filter.at);
+        sql.map(&mut self.transaction, |row| {
+            Ok(Finding { closed_at: closed(row.time(1)?), ..from_json(&row.text(0)?)? })
+        })
+        .await
     }
 }

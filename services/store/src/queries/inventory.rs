@@ -3,7 +3,9 @@
 use ledger::view::{Claim, Retirable, Standing, Vm};
 use ledger::{Subject, Time};
 
-use super::{Filter, Snapshot, from_json};
+use super::{Filter, Snapshot};
+use crate::database::Row;
+use crate::encoding::{from_json, indexable};
 use crate::sql::Sql;
 use crate::{Error, Result, balance};
 
@@ -43,14 +45,12 @@ impl Snapshot {
         sql = sql.with_some(" AND ended_at > ", (only.alive || only.standing.is_some()).then_some(at));
         sql = sql
             .with_some(" AND standing = ", only.standing.map(<&str>::from))
-            .with_some(" AND launch_group = ", only.group.clone());
+            .with_some(" AND launch_group = ", only.group.clone().map(indexable));
         if !only.ids.is_empty() {
             sql = sql.with_list(" AND subject IN ", only.ids.iter().map(Subject::as_str));
         }
-        let rows: Vec<(String, Option<String>)> =
-            sql.with(" ORDER BY subject LIMIT ", limit as i64).fetch(&mut self.transaction).await?;
-        let rows: Vec<(Subject, _)> =
-            rows.into_iter().map(|(id, standing)| (id.into(), standing.and_then(|it| it.parse().ok()))).collect();
+        let read = |row: &Row| Ok((row.subject(0)?, row.text(1)?.parse().ok()));
+        let rows = sql.with(" ORDER BY subject LIMIT ", limit as i64).map(&mut self.transaction, read).await?;
         self.ask_each(&rows, |inquiry, (id, standing)| Vm::at(inquiry, id, at, *standing)).await
     }
 
@@ -60,11 +60,14 @@ impl Snapshot {
         for sorts in counts.keys().copied().collect::<Vec<i64>>().chunks(SORTS_AT_ONCE) {
             let select = Sql::new("SELECT sort, standing, scope, cluster, unread FROM sorts");
             let rows = filter.narrow(select.with_list(" WHERE sort IN ", sorts.to_vec()));
-            for (sort, standing, scope, cluster, unread) in
-                rows.fetch::<(i64, String, _, _, _)>(&mut self.transaction).await?
-            {
-                let (standing, vms) = (standing.parse().map_err(Error::damaged)?, counts[&sort].unsigned_abs());
-                tallies.push(Tally { standing, scope, cluster, unread, vms });
+            for row in rows.rows(&mut self.transaction).await? {
+                tallies.push(Tally {
+                    standing: row.text(1)?.parse().map_err(Error::damaged)?,
+                    scope: row.nullable_text(2)?,
+                    cluster: row.nullable_text(3)?,
+                    unread: row.nullable_text(4)?,
+                    vms: counts[&row.integer(0)?].unsigned_abs(),
+                });
             }
         }
         Ok(tallies)
@@ -80,9 +83,8 @@ impl Snapshot {
         let (name, id) = after.unwrap_or_default();
         let sql =
             filter.current(Sql::new("SELECT claim FROM claim_spans")).with_list(" AND (name, subject) > ", [name, id]);
-        let rows: Vec<(String,)> =
-            sql.with(" ORDER BY name, subject LIMIT ", limit as i64).fetch(&mut self.transaction).await?;
-        rows.iter().map(|(json,)| from_json(json)).collect()
+        let sql = sql.with(" ORDER BY name, subject LIMIT ", limit as i64);
+        sql.map(&mut self.transaction, |row| from_json(&row.text(0)?)).await
     }
 
     /// Each cluster of this name or id, once for each scope in which it has had VMs.
@@ -90,9 +92,9 @@ impl Snapshot {
         let sql = Sql::new("SELECT coalesce(cluster_id, cluster), min(subject) FROM vm_spans")
             .with(" WHERE cluster = ", name);
         let sql = sql.with(" OR cluster_id = ", name).text(" GROUP BY 1, scope");
-        let samples: Vec<(String, String)> = sql.fetch(&mut self.transaction).await?;
+        let samples = sql.map(&mut self.transaction, |row| Ok((row.text(0)?, row.subject(1)?))).await?;
         self.ask_each(&samples, |inquiry, (cluster, id)| {
-            let Vm { account, region, .. } = Vm::at(inquiry, &id.as_str().into(), Time::LATEST, None)?;
+            let Vm { account, region, .. } = Vm::at(inquiry, id, Time::LATEST, None)?;
             Ok(Retirable {
                 subject: Subject::cluster(cluster),
                 account: account.unwrap_or_default(),

@@ -7,21 +7,33 @@ mod sources;
 use std::sync::Arc;
 
 use ledger::{Inquiry, Known, Time, World};
-use log::Log;
-use serde::de::DeserializeOwned;
-use sqlx::{Sqlite, Transaction};
+use log::{Frontier, Log, Status};
 
-use crate::sql::{self, Sql};
+use crate::database::Transaction;
+use crate::progress::Progress;
+use crate::sql::Sql;
 use crate::{Error, Lens, Result, loader};
 pub use findings::FindingFilter;
 pub use inventory::{Tally, VmFilter};
 pub use sources::{Batch, LastRead};
 
 pub struct Snapshot {
-    transaction: Transaction<'static, Sqlite>,
+    transaction: Transaction,
     lens: Arc<Lens>,
     log: Log,
-    position: i64,
+    progress: Progress,
+}
+
+/// How a snapshot stands to the log.
+pub struct Lag {
+    /// How many events of the log it does not reflect.
+    pub events: u64,
+    /// Whether a working projector would have folded some of those by now.
+    pub is_overdue: bool,
+    /// Why the projector has stopped.
+    pub halted: Option<String>,
+    /// Why the log may have more than that.
+    pub log_problem: Option<String>,
 }
 
 /// The time that a query is about, and what it is narrowed to.
@@ -58,9 +70,8 @@ impl Filter {
 }
 
 impl Snapshot {
-    pub(crate) async fn new(mut transaction: Transaction<'static, Sqlite>, lens: Arc<Lens>, log: Log) -> Result<Self> {
-        let position = sql::position(&mut transaction).await?;
-        Ok(Self { transaction, lens, log, position })
+    pub(crate) fn new(transaction: Transaction, lens: Arc<Lens>, log: Log, progress: Progress) -> Self {
+        Self { transaction, lens, log, progress }
     }
 
     /// Whether nothing has been folded.
@@ -68,9 +79,16 @@ impl Snapshot {
         Ok(Sql::new("SELECT 1 FROM batches LIMIT 1").rows(&mut self.transaction).await?.is_empty())
     }
 
-    /// How many events of the log it does not reflect.
-    pub async fn lag(&self) -> Result<u64> {
-        Ok(self.log.count_after(self.position).await?)
+    /// How much of the log it reflects.
+    pub fn frontier(&self) -> &Frontier {
+        &self.progress.bookmark.next
+    }
+
+    pub async fn lag(&mut self) -> Result<Lag> {
+        let (Status { head, overdue, problem }, folded) = (self.log.status().await?, &self.progress.bookmark.next);
+        let events = self.log.count(folded, &head).await?;
+        let is_overdue = events > 0 && !folded.covers(&overdue);
+        Ok(Lag { events, is_overdue, halted: self.progress.halted.clone(), log_problem: problem })
     }
 
     pub async fn ask<T: Send>(&mut self, ask: impl Fn(&Inquiry) -> Known<T> + Sync) -> Result<T> {
@@ -88,8 +106,4 @@ impl Snapshot {
         let ask = |inquiry: Inquiry, question: &Q| ask(&inquiry, question);
         loader::answer(&mut self.transaction, &self.lens, &mut World::default(), |_| None, questions, ask).await
     }
-}
-
-fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(Error::damaged)
 }

@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashSet};
 
 use ledger::listing::Series;
 use ledger::{Subject, SubjectKind, Time};
-use sqlx::Row;
+use log::Position;
 
 use super::Snapshot;
 use crate::Result;
+use crate::database::Row;
 use crate::projector::read_of;
-use crate::sql::{self, Cell, Sql};
+use crate::sql::{Cell, Sql};
 
 pub struct LastRead {
     pub series: Series,
@@ -20,7 +21,7 @@ pub struct LastRead {
 pub struct Batch {
     pub id: String,
     pub recorded_at: Time,
-    /// That of its first event.
+    /// Of its events' sources, the first by name.
     pub source: String,
     pub newest_at: Time,
     pub events: u64,
@@ -31,49 +32,59 @@ pub struct Batch {
 impl Snapshot {
     /// The last read of each series by a time.
     pub async fn last_reads(&mut self, at: Time) -> Result<Vec<LastRead>> {
-        let last = "SELECT scope, kind, completeness, at, max(members) FROM series CROSS JOIN reads USING (scope, kind, completeness)
-            WHERE at = (SELECT at FROM reads AS own WHERE waiting = 0
+        // `CROSS` keeps SQLite from going through all the reads.
+        let last = "SELECT reads.scope, reads.kind, reads.completeness, at, max(members) FROM series CROSS JOIN reads
+            WHERE (reads.scope, reads.kind, reads.completeness) = (series.scope, series.kind, series.completeness)
+            AND at = (SELECT at FROM reads AS own WHERE waiting = 0
                 AND (own.scope, own.kind, own.completeness) = (series.scope, series.kind, series.completeness) AND at <= ";
         let sql =
             Sql::new("").with(last, at).text(" ORDER BY at DESC LIMIT 1) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 4, 3");
-        let rows = sql.rows(&mut self.transaction).await?;
         let last_read =
-            |row| read_of(row).and_then(|(series, at)| Ok(LastRead { series, at, members: row.try_get(4)? }));
-        rows.iter().map(last_read).collect()
+            |row: &Row| read_of(row).and_then(|(series, at)| Ok(LastRead { series, at, members: row.count(4)? }));
+        sql.map(&mut self.transaction, last_read).await
     }
 
     /// The latest batches first; or just the one named.
     pub async fn batches(&mut self, id: Option<&str>, limit: usize) -> Result<Vec<Batch>> {
         let sql = Sql::new(
-            "SELECT batch, recorded_at, source, newest_at, events, duplicates, batch IN (SELECT batch FROM retracted) FROM batches",
+            "SELECT batch, recorded_at, source, newest_at, events, duplicates,
+                (SELECT count(*) FROM retracted WHERE retracted.batch = batches.batch) FROM batches",
         );
         let sql = sql.with_some(" WHERE batch = ", id).with(" ORDER BY recorded_at DESC, batch LIMIT ", limit as i64);
-        let batch = |(id, recorded_at, source, newest_at, events, duplicates, is_retracted)| Batch {
-            id,
-            recorded_at: Time::from_millis(recorded_at),
-            source,
-            newest_at: Time::from_millis(newest_at),
-            events,
-            duplicates,
-            is_retracted,
+        let batch = |row: &Row| {
+            Ok(Batch {
+                id: row.text(0)?,
+                recorded_at: row.time(1)?,
+                source: row.text(2)?,
+                newest_at: row.time(3)?,
+                events: row.count(4)?,
+                duplicates: row.count(5)?,
+                is_retracted: row.count(6)? > 0,
+            })
         };
-        Ok(sql.fetch(&mut self.transaction).await?.into_iter().map(batch).collect())
+        sql.map(&mut self.transaction, batch).await
+    }
+
+    /// The latest messages that were passed over and have not been retracted: each one's batch, and what was wrong.
+    pub async fn unreadable(&mut self, limit: usize) -> Result<Vec<(String, String)>> {
+        let sql = Sql::new(
+            "SELECT batch, problem FROM batches WHERE problem IS NOT NULL
+                AND NOT EXISTS (SELECT 1 FROM retracted WHERE retracted.batch = batches.batch)",
+        );
+        let sql = sql.with(" ORDER BY recorded_at DESC LIMIT ", limit as i64);
+        sql.map(&mut self.transaction, |row| Ok((row.text(0)?, row.text(1)?))).await
     }
 
     /// Those of these sightings and manifests that the log already has.
     pub async fn shared_among(&mut self, ids: Vec<&str>) -> Result<HashSet<String>> {
-        let rows = sql::for_keys(
-            &mut self.transaction,
-            "SELECT id FROM shared WHERE id IN",
-            ids.into_iter().map(Cell::from).collect(),
-        )
-        .await?;
-        Ok(rows.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<_>>()?)
+        // A store that has stopped may hold what its log has lost.
+        let ids = ids.into_iter().filter(|_| self.progress.halted.is_none()).map(Cell::from).collect();
+        self.transaction.for_keys("SELECT id FROM shared WHERE id", ids).await?.iter().map(|row| row.text(0)).collect()
     }
 
-    /// The blocks of the log that hold a subject's standing events.
-    pub async fn positions(&mut self, subject: &Subject) -> Result<BTreeSet<i64>> {
-        let (mut positions, sightings): (BTreeSet<i64>, Vec<Cell>) = self
+    /// Where in the log a subject's standing events are.
+    pub async fn positions(&mut self, subject: &Subject) -> Result<BTreeSet<Position>> {
+        let (mut positions, sightings): (Vec<i64>, Vec<Cell>) = self
             .ask(|inquiry| {
                 let dossier = inquiry.dossier(subject)?;
                 Ok((
@@ -82,17 +93,14 @@ impl Snapshot {
                 ))
             })
             .await?;
-        let mut rows =
-            sql::for_keys(&mut self.transaction, "SELECT position FROM shared WHERE id IN", sightings).await?;
+        let mut rows = self.transaction.for_keys("SELECT position FROM shared WHERE id", sightings).await?;
         if subject.kind() == SubjectKind::Scope {
-            rows.extend(
-                Sql::new("SELECT position FROM reads")
-                    .with(" WHERE scope = ", subject.local())
-                    .rows(&mut self.transaction)
-                    .await?,
-            );
+            let reads = Sql::new("SELECT position FROM reads").with(" WHERE scope = ", subject.local());
+            rows.extend(reads.rows(&mut self.transaction).await?);
         }
-        positions.extend(rows.iter().map(|row| row.try_get::<i64, _>(0)).collect::<sqlx::Result<Vec<_>>>()?);
-        Ok(positions)
+        for row in rows {
+            positions.push(row.integer(0)?);
+        }
+        Ok(positions.into_iter().map(Position::from).collect())
     }
 }

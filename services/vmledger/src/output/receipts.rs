@@ -6,6 +6,7 @@ use ledger::count;
 
 use super::Printable;
 use super::text::Text;
+use crate::backup::Restored;
 
 fn number(number: u64, noun: &str) -> String {
     count(number as usize, noun)
@@ -54,6 +55,9 @@ impl Printable for Retraction {
     const ROWS: Option<&str> = None;
 
     fn describe(&self, text: &mut Text) {
+        if self.events == 0 {
+            return text.line(&format!("Dismissed {}, which was no event.", self.batch));
+        }
         text.prose(
             "",
             &format!(
@@ -84,6 +88,15 @@ impl Printable for Rebuilt {
 
     fn describe(&self, text: &mut Text) {
         text.line(&format!("Rebuilt the store from {}.", number(self.events, "event")));
+    }
+}
+
+impl Printable for Restored {
+    const COLUMNS: &[&str] = &["events"];
+    const ROWS: Option<&str> = None;
+
+    fn describe(&self, text: &mut Text) {
+        text.line(&format!("Restored {}.", number(self.events, "event")));
     }
 }
 

@@ -1,0 +1,110 @@
+//! What each route needs of the process that serves it, and of its caller.
+
+use axum::http::Method;
+use proto::{Change, Event};
+use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq;
+use utoipa::openapi::OpenApi;
+use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    /// Takes events, and appends them to the log
+    Ingest,
+    /// Folds the log into the store, or stands by to
+    Project,
+    /// Answers queries and commands
+    Api,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Scope {
+    Read,
+    Ack,
+    Ingest,
+    /// Includes the others.
+    Admin,
+}
+
+/// The role that serves a route, and the scopes of which its caller needs one. `None` if it is open to all.
+pub fn needs(method: &Method, path: &str) -> Option<(Role, &'static [Scope])> {
+    Some(match (method.as_str(), path) {
+        (_, "/healthz" | "/readyz" | "/openapi.json") => return None,
+        ("GET" | "HEAD", _) => (Role::Api, &[Scope::Read]),
+        (_, IMPORT) => (Role::Ingest, &[Scope::Ingest]),
+        (_, "/v1/events") => (Role::Ingest, &[Scope::Ingest, Scope::Ack]),
+        _ => (Role::Api, &[Scope::Admin]),
+    })
+}
+
+pub const IMPORT: &str = "/v1/import";
+
+pub struct Token {
+    pub(crate) name: String,
+    scopes: Vec<Scope>,
+    /// The only source whose events it may send.
+    pub(crate) source: Option<String>,
+    /// The secret itself is not kept.
+    hash: [u8; 32],
+}
+
+impl Token {
+    pub fn new(name: String, scopes: Vec<Scope>, source: Option<String>, secret: &str) -> Self {
+        Self { name, scopes, source, hash: blake3::hash(secret.as_bytes()).into() }
+    }
+
+    /// It compares with every token, and each in constant time.
+    pub(crate) fn find<'t, T: AsRef<Self>>(tokens: &'t [T], secret: &[u8]) -> Option<&'t T> {
+        let hash = blake3::hash(secret);
+        let is_it = |token: &T| bool::from(token.as_ref().hash.ct_eq(hash.as_bytes()));
+        tokens.iter().fold(None, |found, token| if is_it(token) { Some(token) } else { found })
+    }
+
+    pub(crate) fn require(&self, any_of: &[Scope]) -> Result<(), String> {
+        match any_of.first() {
+            Some(scope) if !self.scopes.iter().any(|it| *it == Scope::Admin || any_of.contains(it)) => {
+                Err(format!("the token {:?} lacks the scope `{scope}`", self.name))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks that it may send the event, and marks the event as its own.
+    pub(crate) fn admit(&self, event: &mut Event) -> Result<(), String> {
+        let scope = match event.change {
+            Some(Change::Retired(_) | Change::Retracted(_)) => Scope::Admin,
+            Some(Change::Acknowledged(_)) => Scope::Ack,
+            _ => Scope::Ingest,
+        };
+        self.require(&[scope])?;
+        if scope != Scope::Ingest {
+            event.actor.get_or_insert_default().invoked_by.clone_from(&self.name);
+        }
+        match &self.source {
+            Some(source) if event.source.is_empty() => event.source.clone_from(source),
+            Some(source) if event.source != *source => {
+                return Err(format!("the token {:?} is bound to the source {source:?}", self.name));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Says of every operation which scopes it takes.
+pub fn describe(description: &mut OpenApi) {
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    description.components.get_or_insert_default().add_security_scheme("token", bearer);
+    for (path, item) in &mut description.paths.paths {
+        for (method, operation) in [(Method::GET, &mut item.get), (Method::POST, &mut item.post)] {
+            if let (Some(operation), Some((_, scopes))) = (operation, needs(&method, path)) {
+                let requirement = |scope: &Scope| SecurityRequirement::new("token", [scope.to_string()]);
+                operation.security = Some(scopes.iter().map(requirement).collect());
+            }
+        }
+    }
+}

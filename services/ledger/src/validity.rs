@@ -1,0 +1,77 @@
+//! What an event must be like to be in a log. It is the same for every log, so that any export can be restored.
+
+use prost::Message;
+use proto::{Change, Event};
+
+use crate::event::{is_shared, kind, time};
+use crate::{Subject, SubjectKind, Time};
+
+/// In bytes. It is well within one Kafka message.
+pub const LARGEST: usize = 768 * 1024;
+/// Keys must fit in PostgreSQL's indexes.
+const LONGEST_ID: usize = 128;
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Invalid {
+    #[error("it has no change, such as `allocated` or `tagged`")]
+    NoChange,
+    #[error("`occurred_at` is missing, or is not between the years 1970 and 9999")]
+    NoTime,
+    #[error("the subject of `{kind}` must be {expected}, and {subject:?} is not")]
+    WrongSubject { kind: &'static str, expected: &'static str, subject: String },
+    #[error("`claimed` needs the record's `kind` and `name`")]
+    Nameless,
+    #[error("its {0} is longer than {1} bytes")]
+    TooLong(&'static str, usize),
+    #[error("as an event it is larger than {} KiB", LARGEST >> 10)]
+    TooLarge,
+}
+
+pub fn check(event: &Event) -> Result<(), Invalid> {
+    use SubjectKind::{Batch, Claim, Cluster, Finding, Manifest, Scope, Vm};
+    let change = event.change.as_ref().ok_or(Invalid::NoChange)?;
+    check_sizes(event, change)?;
+    let (kinds, expected): (&[SubjectKind], _) = match change {
+        Change::Claimed(it) if it.kind.is_empty() || it.name.is_empty() => return Err(Invalid::Nameless),
+        Change::Claimed(_) | Change::Released(_) => (&[Claim], "`claim:<id>`"),
+        Change::Tainted(_) | Change::Untainted(_) => (&[Claim, Vm], "a Node's `claim:<id>`, or a VM"),
+        Change::Sighted(_) => (&[Claim, Vm], "`claim:<id>`, or a VM"),
+        Change::Manifest(_) => (&[Manifest], "`manifest:<id>`"),
+        Change::Listing(_) => (&[Scope], "`scope:<scope>`"),
+        Change::Retired(_) => (&[Cluster, Scope], "`cluster:<name>`"),
+        Change::Acknowledged(_) => (&[Finding], "a finding's id"),
+        Change::Retracted(_) => (&[Batch], "`batch:<batch>`"),
+        _ => (&[Vm], "a VM, such as `aws:i-0abc`"),
+    };
+    let subject = Subject::from(event.subject.as_str());
+    if subject.local().is_empty() || !kinds.contains(&subject.kind()) {
+        return Err(Invalid::WrongSubject { kind: kind(event), expected, subject: subject.into() });
+    }
+    if !is_shared(event) && !(Time::from_millis(0)..Time::LATEST).contains(&time(event)) {
+        return Err(Invalid::NoTime);
+    }
+    Ok(())
+}
+
+fn check_sizes(event: &Event, change: &Change) -> Result<(), Invalid> {
+    let within = |name, text: &str, most| if text.len() > most { Err(Invalid::TooLong(name, most)) } else { Ok(()) };
+    within("subject", &event.subject, Subject::LONGEST)?;
+    within("id", &event.id, LONGEST_ID)?;
+    within("batch", &event.batch, LONGEST_ID)?;
+    within("source", &event.source, LONGEST_ID)?;
+    match change {
+        Change::Listing(it) => {
+            within("scope", &it.scope, Subject::LONGEST).and(within("kind", &it.kind, LONGEST_ID))?
+        }
+        Change::Manifest(it) => it.members.iter().try_for_each(|it| within("member", &it.subject, Subject::LONGEST))?,
+        _ => {}
+    }
+    if size(event, change) > LARGEST { Err(Invalid::TooLarge) } else { Ok(()) }
+}
+
+/// What the ledger fills in does not count, so an event that has passed once passes again.
+fn size(event: &Event, change: &Change) -> usize {
+    let (actor, place, evidence) = (event.actor.as_ref(), event.place.as_ref(), event.evidence.as_ref());
+    let parts = [actor.map(Message::encoded_len), place.map(Message::encoded_len), evidence.map(Message::encoded_len)];
+    change.encoded_len() + event.scope.len() + parts.into_iter().flatten().sum::<usize>()
+}

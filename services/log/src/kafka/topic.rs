@@ -1,0 +1,211 @@
+//! Creates the topic, checks that it keeps events for ever, and finds its ends.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, ResourceSpecifier, TopicReplication};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
+use rdkafka::metadata::Metadata;
+use rdkafka::{Offset, TopicPartitionList};
+use serde::Deserialize;
+use tokio::task::spawn_blocking;
+
+use super::client::{Complaints, Settings};
+use crate::{Error, Frontier, Halt, Result};
+
+/// Each setting that the log needs, its value, and what any other would do.
+const REQUIRED: [(&str, &str, &str); 5] = [
+    ("retention.ms", "-1", "expire events"),
+    ("retention.bytes", "-1", "expire events"),
+    ("cleanup.policy", "delete", "keep only each subject's last event"),
+    ("unclean.leader.election.enable", "false", "lose acknowledged events"),
+    ("message.timestamp.type", "LogAppendTime", "let producers say when the ledger learned of an event"),
+];
+/// Kafka's default, which is a little over the largest message that vmledger sends.
+const LARGEST_BATCH: &str = "1048588";
+
+const PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE_TO_CREATE: Duration = Duration::from_secs(30);
+const INSPECT_EVERY: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct TopicSettings {
+    pub name: String,
+    /// These two apply only when vmledger creates it.
+    partitions: u16,
+    /// Else three, or as many brokers as there are.
+    replicas: Option<u8>,
+}
+
+impl Default for TopicSettings {
+    fn default() -> Self {
+        Self { name: "vmledger.events".into(), partitions: 6, replicas: None }
+    }
+}
+
+pub struct Topic {
+    pub settings: Settings,
+    inquirer: Arc<BaseConsumer<Complaints>>,
+    complaints: Complaints,
+    found_fit_at: Mutex<Option<Instant>>,
+}
+
+impl Topic {
+    pub fn new(settings: Settings) -> Result<Self> {
+        let complaints = Complaints::default();
+        let inquirer = Arc::new(settings.inquirer(&complaints)?);
+        Ok(Self { settings, inquirer, complaints, found_fit_at: Mutex::default() })
+    }
+
+    pub async fn head(&self) -> Result<Frontier> {
+        self.offsets(Offset::End).await
+    }
+
+    /// What has been deleted.
+    pub async fn start(&self) -> Result<Frontier> {
+        self.offsets(Offset::Beginning).await
+    }
+
+    async fn offsets(&self, which: Offset) -> Result<Frontier> {
+        let (name, partitions) = (self.settings.topic.name.clone(), self.partitions().await?);
+        self.ask(move |inquirer| {
+            let mut wanted = TopicPartitionList::new();
+            (0..partitions).try_for_each(|partition| wanted.add_partition_offset(&name, partition, which))?;
+            let mut frontier = Frontier::default();
+            for found in inquirer.offsets_for_times(wanted, PATIENCE)?.elements() {
+                let Offset::Offset(offset) = found.error().map(|()| found.offset())? else {
+                    return Err(KafkaError::OffsetFetch(RDKafkaErrorCode::LeaderNotAvailable));
+                };
+                frontier.advance(found.partition(), offset);
+            }
+            Ok(frontier)
+        })
+        .await
+    }
+
+    /// How many it has, if it exists and is fit.
+    pub async fn partitions(&self) -> Result<i32> {
+        let (name, metadata) = (&self.settings.topic.name, self.metadata().await?);
+        let topic =
+            metadata.topics().first().ok_or_else(|| self.complaints.explain("it did not describe the topic"))?;
+        let found_fit_at = || self.found_fit_at.lock().unwrap_or_else(PoisonError::into_inner);
+        match topic.error().map(RDKafkaErrorCode::from) {
+            Some(RDKafkaErrorCode::UnknownTopicOrPartition) => {
+                *found_fit_at() = None;
+                return Err(Halt::NoTopic(name.clone()).into());
+            }
+            Some(error) => return Err(Error::Unavailable(format!("{name}: {error}"))),
+            None => {}
+        }
+        let partitions = topic.partitions().len() as i32;
+        let replicas = topic.partitions().iter().map(|partition| partition.replicas().len()).min().unwrap_or_default();
+        let last = *found_fit_at();
+        if last.is_none_or(|at| at.elapsed() > INSPECT_EVERY) {
+            self.inspect(last.is_none().then_some(replicas)).await?;
+            *found_fit_at() = Some(Instant::now());
+        }
+        Ok(partitions)
+    }
+
+    /// Refuses settings that would lose events. Given the number of replicas, it also warns of too few copies.
+    async fn inspect(&self, replicas: Option<usize>) -> Result<()> {
+        let name = &self.settings.topic.name;
+        let topic = ResourceSpecifier::Topic(name);
+        let described = self.administer(|admin, options| admin.describe_configs([&topic], options));
+        let described = described.await?.pop().and_then(|it| it.ok()).filter(|it| !it.entries.is_empty());
+        let unread = || Error::Unavailable(format!("cannot read the settings of {name}, which needs DescribeConfigs"));
+        let described = described.ok_or_else(unread)?;
+        let value = |key| described.get(key).and_then(|entry| entry.value.as_deref());
+        let number = |key| value(key).and_then(|value| value.parse::<u64>().ok());
+
+        let mut faults: Vec<String> = REQUIRED
+            .iter()
+            .filter_map(|&(key, required, effect)| {
+                let found = value(key).filter(|&found| found != required)?;
+                Some(format!("{key}={found} would {effect}, and must be {required}"))
+            })
+            .collect();
+        if number("max.message.bytes").is_some_and(|largest| Some(largest) < LARGEST_BATCH.parse().ok()) {
+            faults.push(format!("max.message.bytes would refuse large events, and must be at least {LARGEST_BATCH}"));
+        }
+        if !faults.is_empty() {
+            return Err(Halt::Unfit { topic: name.clone(), faults: faults.join("; ") }.into());
+        }
+        if replicas.is_some_and(|replicas| replicas < 2 || number("min.insync.replicas") < Some(2)) {
+            tracing::warn!(topic = name, "an acknowledged event may have only one copy, so keep exports");
+        }
+        Ok(())
+    }
+
+    pub async fn create_if_missing(&self) -> Result<()> {
+        match self.partitions().await {
+            Err(Error::Halt(Halt::NoTopic(_))) => self.create().await?,
+            found => drop(found?),
+        }
+        // Its partitions take a moment to get their leaders.
+        let start = Instant::now();
+        loop {
+            match self.head().await {
+                Err(Error::Unavailable(_) | Error::Halt(Halt::NoTopic(_))) if start.elapsed() < PATIENCE_TO_CREATE => {
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                }
+                head => return head.map(drop),
+            }
+        }
+    }
+
+    async fn create(&self) -> Result<()> {
+        let TopicSettings { name, partitions, replicas } = &self.settings.topic;
+        let brokers = self.metadata().await?.brokers().len();
+        let replicas = replicas.map_or(brokers.min(3) as i32, i32::from);
+        let topic = NewTopic::new(name, (*partitions).into(), TopicReplication::Fixed(replicas));
+        let topic = REQUIRED.iter().fold(topic, |topic, (key, value, _)| topic.set(key, value));
+        let topic = match replicas {
+            // An acknowledgement is no fsync, and there is no other copy to make up for that.
+            1 => topic.set("flush.messages", "1").set("min.insync.replicas", "1"),
+            _ => topic.set("min.insync.replicas", "2"),
+        };
+        let topic = topic.set("max.message.bytes", LARGEST_BATCH);
+        match self.administer(|admin, options| admin.create_topics([&topic], options)).await?.pop() {
+            Some(Err((_, error))) if error != RDKafkaErrorCode::TopicAlreadyExists => {
+                Err(Error::Unavailable(format!("cannot create the topic {name}: {error}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn metadata(&self) -> Result<Metadata> {
+        let name = self.settings.topic.name.clone();
+        self.ask(move |inquirer| inquirer.fetch_metadata(Some(&name), PATIENCE)).await
+    }
+
+    async fn ask<T: Send + 'static>(
+        &self,
+        ask: impl FnOnce(&BaseConsumer<Complaints>) -> KafkaResult<T> + Send + 'static,
+    ) -> Result<T> {
+        let inquirer = self.inquirer.clone();
+        let asking = move || {
+            let answer = ask(&inquirer);
+            // Complaints are delivered only to one who polls.
+            while inquirer.poll(if answer.is_ok() { Duration::ZERO } else { Duration::from_millis(5) }).is_some() {}
+            answer
+        };
+        let answer = spawn_blocking(asking).await?.map_err(|error| self.complaints.explain(error))?;
+        self.complaints.forget();
+        Ok(answer)
+    }
+
+    async fn administer<T, F: Future<Output = KafkaResult<T>>>(
+        &self,
+        call: impl FnOnce(&AdminClient<Complaints>, &AdminOptions) -> F,
+    ) -> Result<T> {
+        let admin = self.settings.client(&Complaints::default())?;
+        let answer = call(&admin, &AdminOptions::new().request_timeout(Some(5 * PATIENCE)));
+        let answer = answer.await;
+        // Closing a client blocks.
+        spawn_blocking(|| drop(admin));
+        answer.map_err(|error| Error::Unavailable(error.to_string()))
+    }
+}

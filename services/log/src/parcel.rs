@@ -1,0 +1,102 @@
+//! Events that are ready to be appended. Encoding is most of the work, so callers can spread it over threads.
+
+use prost::Message;
+use prost::encoding::{self, WireType};
+use proto::{Event, Events};
+
+/// The number of `events` in an `Events`, and of `evidence` in an `Event`.
+const EVENTS: u32 = 1;
+const EVIDENCE: u32 = 10;
+
+/// Larger parcels compress better, and smaller ones are quicker to find one event in.
+const MOST_EVENTS: usize = 2048;
+const MOST_BYTES: usize = 8 << 20;
+
+#[derive(Default)]
+pub struct Parcel {
+    /// An `Events`, less their evidence.
+    pub(crate) bodies: Vec<u8>,
+    /// For each of them, an `Evidence` after its length. It is apart because folding never reads it.
+    pub(crate) evidence: Vec<u8>,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    subject: String,
+    is_restored: bool,
+    body: std::ops::Range<usize>,
+    evidence: std::ops::Range<usize>,
+}
+
+/// One whole event.
+pub(crate) struct Encoded<'a> {
+    pub subject: &'a str,
+    /// It has its own `recorded_at`.
+    pub is_restored: bool,
+    pub bytes: Vec<u8>,
+}
+
+impl Parcel {
+    /// An event that has a `recorded_at` keeps it.
+    pub fn push(&mut self, mut event: Event) {
+        let (evidence, evidence_start) = (event.evidence.take().unwrap_or_default(), self.evidence.len());
+        encoding::encode_varint(evidence.encoded_len() as u64, &mut self.evidence);
+        evidence.encode_raw(&mut self.evidence);
+
+        encoding::encode_key(EVENTS, WireType::LengthDelimited, &mut self.bodies);
+        encoding::encode_varint(event.encoded_len() as u64, &mut self.bodies);
+        let body_start = self.bodies.len();
+        event.encode_raw(&mut self.bodies);
+
+        self.entries.push(Entry {
+            is_restored: event.recorded_at.is_some(),
+            subject: event.subject,
+            body: body_start..self.bodies.len(),
+            evidence: evidence_start..self.evidence.len(),
+        });
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.len() >= MOST_EVENTS || self.bodies.len() + self.evidence.len() >= MOST_BYTES
+    }
+
+    /// Leaves it empty, with room for as much again.
+    pub fn take(&mut self) -> Self {
+        let [bodies, evidence] = [&self.bodies, &self.evidence].map(|bytes| Vec::with_capacity(bytes.len() * 9 / 8));
+        std::mem::replace(self, Self { bodies, evidence, entries: Vec::new() })
+    }
+
+    pub(crate) fn encoded(&self) -> impl Iterator<Item = Encoded<'_>> {
+        self.entries.iter().map(|Entry { subject, is_restored, body, evidence }| {
+            let (body, evidence) = (&self.bodies[body.clone()], &self.evidence[evidence.clone()]);
+            let mut bytes = Vec::with_capacity(body.len() + 1 + evidence.len());
+            bytes.extend(body);
+            if evidence != [0] {
+                encoding::encode_key(EVIDENCE, WireType::LengthDelimited, &mut bytes);
+                bytes.extend(evidence);
+            }
+            Encoded { subject, is_restored: *is_restored, bytes }
+        })
+    }
+
+    /// The events of a parcel's `bodies`.
+    pub(crate) fn decode(bodies: &[u8]) -> Result<Vec<Event>, prost::DecodeError> {
+        Ok(Events::decode(bodies)?.events)
+    }
+}
+
+impl FromIterator<Event> for Parcel {
+    fn from_iter<T: IntoIterator<Item = Event>>(events: T) -> Self {
+        let mut parcel = Self::default();
+        events.into_iter().for_each(|event| parcel.push(event));
+        parcel
+    }
+}

@@ -1,0 +1,88 @@
+//! Brings the store up to a point in the log: by folding, or by waiting for whoever does.
+
+use std::time::{Duration, Instant};
+
+use log::Frontier;
+
+use crate::progress::Progress;
+use crate::{Duty, Error, Result, SMALLEST_STEP, Store};
+
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+/// How long a service waits for a projector that does not move.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// How long a command waits for a service's projector, before it answers with what there is.
+const PATIENCE_TO_ANSWER: Duration = Duration::from_secs(2);
+
+impl Store {
+    /// Returns once queries see all that the log had when it was called.
+    pub async fn catch_up(&self) -> Result<()> {
+        self.catch_up_to(&self.log.head().await?).await
+    }
+
+    pub async fn catch_up_to(&self, target: &Frontier) -> Result<()> {
+        let (mut reached, mut moved_at) = (Frontier::default(), Instant::now());
+        loop {
+            if self.folds_on_demand() {
+                self.try_fold(target, 1).await?;
+            }
+            match self.progress().await? {
+                Progress { halted: Some(cause), .. } => return Err(Error::Halted(cause)),
+                Progress { bookmark, .. } if bookmark.next.covers(target) => return Ok(()),
+                Progress { bookmark, .. } if bookmark.next != reached => {
+                    (reached, moved_at) = (bookmark.next, Instant::now())
+                }
+                _ if !self.folds_on_demand() && moved_at.elapsed() > PATIENCE => return Err(Error::Stalled),
+                _ => {}
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    }
+
+    /// What comes before a query. Trouble with the log does not keep it from being answered, and shows in its coverage.
+    pub async fn freshen(&self) -> Result<()> {
+        if !self.folds_on_demand() {
+            return Ok(());
+        }
+        let head = self.log.status().await?;
+        let outcome = match self.database.is_shared() {
+            _ if head.problem.is_some() => Ok(()),
+            false => self.try_fold(&head.head, 1).await,
+            true => self.fold_or_wait_a_little(&head.head).await,
+        };
+        match outcome {
+            Err(Error::Log(log::Error::Halt(_) | log::Error::Unavailable(_))) => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    async fn fold_or_wait_a_little(&self, head: &Frontier) -> Result<()> {
+        let start = Instant::now();
+        loop {
+            self.try_fold(head, 1).await?;
+            let Progress { bookmark, halted, .. } = self.progress().await?;
+            if halted.is_some() || bookmark.next.covers(head) || start.elapsed() > PATIENCE_TO_ANSWER {
+                return Ok(());
+            }
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    }
+
+    /// Folds for as long as there is enough for a step, however the log grows meanwhile; unless another is at it.
+    pub async fn work_off(&self) -> Result<()> {
+        let mut reached = None;
+        while self.folds_on_demand() {
+            let (next, head) = (self.progress().await?.bookmark.next, self.log.head().await?);
+            if self.log.count(&next, &head).await? < SMALLEST_STEP as u64 || reached.replace(next.clone()) == Some(next)
+            {
+                break;
+            }
+            self.try_fold(&head, SMALLEST_STEP).await?;
+        }
+        Ok(())
+    }
+
+    /// A service that shares its store leaves folding to its projector, so that no request is held up by it.
+    fn folds_on_demand(&self) -> bool {
+        self.duty == Duty::Command || (self.duty == Duty::Projector && !self.database.is_shared())
+    }
+}

@@ -1,0 +1,174 @@
+//! The two databases behind one face. Whatever their SQL does not share is in this folder.
+
+mod postgres;
+mod row;
+mod sqlite;
+
+use std::path::Path;
+
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use sqlx::{Arguments, AssertSqlSafe, Postgres, Sqlite};
+
+use crate::sql::{Cell, Sql};
+use crate::{Error, Result};
+pub use row::Row;
+
+pub enum Database {
+    Sqlite(sqlite::File),
+    Postgres(postgres::Server),
+}
+
+/// Whoever has this is the projector.
+pub enum Tenure {
+    Lock { _file: std::fs::File },
+    Seat(postgres::Seat),
+}
+
+pub enum Transaction {
+    Sqlite(sqlx::Transaction<'static, Sqlite>),
+    Postgres(sqlx::Transaction<'static, Postgres>),
+}
+
+impl Database {
+    /// Stores of different identities have different files.
+    pub async fn sqlite(folder: &Path, identity: &[u8]) -> Result<Self> {
+        Ok(Self::Sqlite(sqlite::File::open(folder, identity).await?))
+    }
+
+    /// Succeeds even while the server is down.
+    pub async fn postgres(url: &str) -> Result<Self> {
+        Ok(Self::Postgres(postgres::Server::open(url).await?))
+    }
+
+    /// Whether other machines may use it.
+    pub fn is_shared(&self) -> bool {
+        matches!(self, Self::Postgres(_))
+    }
+
+    /// A view that no later step changes.
+    pub async fn begin_reading(&self) -> Result<Transaction> {
+        Ok(match self {
+            Self::Sqlite(file) => Transaction::Sqlite(file.pool.begin().await?),
+            Self::Postgres(server) => Transaction::Postgres(server.begin_reading().await?),
+        })
+    }
+
+    /// `None` while another task or process is the projector.
+    pub async fn claim(&self) -> Result<Option<Tenure>> {
+        Ok(match self {
+            Self::Sqlite(file) => file.try_lock()?.map(|_file| Tenure::Lock { _file }),
+            Self::Postgres(server) => server.claim().await?.map(Tenure::Seat),
+        })
+    }
+
+    /// What a rebuild writes under. A service keeps its seat, so there it is `None`, and the service's steps wait.
+    pub async fn interrupt(&self) -> Result<Option<Tenure>> {
+        match self {
+            Self::Sqlite(file) => Ok(Some(Tenure::Lock { _file: file.lock().await? })),
+            Self::Postgres(_) => self.claim().await,
+        }
+    }
+
+    /// There is one such transaction at a time. It fails if the tenure has passed to another.
+    pub async fn begin_writing(&self, tenure: Option<&Tenure>) -> Result<Transaction> {
+        let seat = if let Some(Tenure::Seat(seat)) = tenure { Some(seat) } else { None };
+        Ok(match self {
+            Self::Sqlite(file) => Transaction::Sqlite(file.pool.begin_with("BEGIN IMMEDIATE").await?),
+            Self::Postgres(server) => Transaction::Postgres(server.begin_writing(seat).await?),
+        })
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite(file) => file.pool.close().await,
+            Self::Postgres(server) => server.pool.close().await,
+        }
+    }
+}
+
+impl Tenure {
+    /// Returns only when it has ended.
+    pub async fn lost(&self) {
+        match self {
+            Self::Lock { .. } => std::future::pending().await,
+            Self::Seat(seat) => seat.lost().await,
+        }
+    }
+}
+
+impl Transaction {
+    pub fn stream(&mut self, sql: Sql) -> BoxStream<'_, Result<Row>> {
+        let (text, values) = sql.into_parts();
+        match self {
+            Self::Sqlite(transaction) => {
+                let rows = sqlx::query_with(AssertSqlSafe(text), arguments::<Sqlite>(values)).fetch(&mut **transaction);
+                rows.map_ok(Row::Sqlite).err_into().boxed()
+            }
+            Self::Postgres(transaction) => {
+                let (text, values) = (postgres::numbered(&text), values.into_iter().map(postgres::storable));
+                let rows =
+                    sqlx::query_with(AssertSqlSafe(text), arguments::<Postgres>(values)).fetch(&mut **transaction);
+                rows.map_ok(Row::Postgres).err_into().boxed()
+            }
+        }
+    }
+
+    /// Runs `<head> VALUES (…), (…) <tail>` over all the rows, and returns what it returns.
+    ///
+    /// One round trip for each row would cost ten times the work itself.
+    pub async fn for_rows<const COLUMNS: usize>(
+        &mut self,
+        head: &'static str,
+        rows: Vec<[Cell; COLUMNS]>,
+        tail: &'static str,
+    ) -> Result<Vec<Row>> {
+        match self {
+            _ if rows.is_empty() => Ok(Vec::new()),
+            Self::Sqlite(_) => self.run_all(sqlite::for_rows(head, rows, tail)).await,
+            Self::Postgres(transaction) => postgres::for_rows(transaction, head, rows, tail).await,
+        }
+    }
+
+    /// Runs `<head> IN (…)` over all the keys.
+    pub async fn for_keys(&mut self, head: &'static str, keys: Vec<Cell>) -> Result<Vec<Row>> {
+        match self {
+            _ if keys.is_empty() => Ok(Vec::new()),
+            Self::Sqlite(_) => self.run_all(sqlite::for_keys(head, keys)).await,
+            Self::Postgres(transaction) => postgres::for_keys(transaction, head, keys).await,
+        }
+    }
+
+    async fn run_all(&mut self, statements: Vec<Sql>) -> Result<Vec<Row>> {
+        let mut returned = Vec::new();
+        for statement in statements {
+            returned.extend(statement.rows(self).await?);
+        }
+        Ok(returned)
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        match self {
+            Self::Sqlite(transaction) => transaction.commit().await.map_err(Error::from),
+            Self::Postgres(transaction) => transaction.commit().await.map_err(Error::from),
+        }
+    }
+}
+
+fn arguments<D: sqlx::Database>(values: impl IntoIterator<Item = Cell>) -> D::Arguments
+where
+    i64: sqlx::Type<D> + sqlx::Encode<'static, D>,
+    Option<String>: sqlx::Type<D> + sqlx::Encode<'static, D>,
+    Vec<u8>: sqlx::Type<D> + sqlx::Encode<'static, D>,
+{
+    let mut arguments = D::Arguments::default();
+    for value in values {
+        // One that is too large is left out, which the database then reports.
+        drop(match value {
+            Cell::Integer(value) => arguments.add(value),
+            Cell::Text(value) => arguments.add(value),
+            Cell::Bytes(value) => arguments.add(value),
+        });
+    }
+    arguments
+}

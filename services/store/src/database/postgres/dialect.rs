@@ -1,0 +1,87 @@
+//! Where PostgreSQL's SQL differs from SQLite's.
+
+use sqlx::postgres::PgArguments;
+use sqlx::{Arguments, AssertSqlSafe, PgConnection};
+
+use crate::Result;
+use crate::database::Row;
+use crate::sql::Cell;
+
+/// Turns each `?` into `$1`, `$2` and so on.
+pub fn numbered(text: &str) -> String {
+    let number = |(index, part)| if index == 0 { String::from(part) } else { format!("${index}{part}") };
+    text.split('?').enumerate().map(number).collect()
+}
+
+/// PostgreSQL's text cannot hold a NUL, and a tag can. This way of writing one keeps the order.
+pub fn storable(cell: Cell) -> Cell {
+    match cell {
+        Cell::Text(Some(text)) if text.bytes().any(|byte| byte <= 1) => {
+            text.replace('\u{1}', "\u{1}\u{3}").replace('\0', "\u{1}\u{2}").into()
+        }
+        other => other,
+    }
+}
+
+pub fn unescaped(text: String) -> String {
+    if text.contains('\u{1}') { text.replace("\u{1}\u{2}", "\0").replace("\u{1}\u{3}", "\u{1}") } else { text }
+}
+
+/// Each column goes as one array, so any number of rows is one short statement.
+pub async fn for_rows<const COLUMNS: usize>(
+    connection: &mut PgConnection,
+    head: &str,
+    rows: Vec<[Cell; COLUMNS]>,
+    tail: &str,
+) -> Result<Vec<Row>> {
+    let mut columns: [Vec<Cell>; COLUMNS] = std::array::from_fn(|_| Vec::with_capacity(rows.len()));
+    for row in rows {
+        columns.iter_mut().zip(row).for_each(|(column, cell)| column.push(cell));
+    }
+    let list = |prefix| (1..=COLUMNS).map(|number| format!("{prefix}{number}")).collect::<Vec<_>>().join(", ");
+    let text = format!("{head} SELECT * FROM unnest({}) AS given ({}){tail}", list("$"), list("column"));
+    run(connection, text, columns).await
+}
+
+pub async fn for_keys(connection: &mut PgConnection, head: &str, keys: Vec<Cell>) -> Result<Vec<Row>> {
+    run(connection, format!("{head} = ANY($1)"), [keys]).await
+}
+
+async fn run<const COLUMNS: usize>(
+    connection: &mut PgConnection,
+    text: String,
+    columns: [Vec<Cell>; COLUMNS],
+) -> Result<Vec<Row>> {
+    let mut arguments = PgArguments::default();
+    for column in columns {
+        let (mut integers, mut texts, mut bytes) = (Vec::new(), Vec::new(), Vec::new());
+        for cell in column {
+            match storable(cell) {
+                Cell::Integer(value) => integers.push(value),
+                Cell::Text(value) => texts.push(value),
+                Cell::Bytes(value) => bytes.push(value),
+            }
+        }
+        let added = match (integers.is_empty(), texts.is_empty()) {
+            (false, _) => arguments.add(integers),
+            (_, false) => arguments.add(texts),
+            _ => arguments.add(bytes),
+        };
+        added.map_err(sqlx::Error::Encode)?;
+    }
+    let rows = sqlx::query_with(AssertSqlSafe(text), arguments).fetch_all(connection).await?;
+    Ok(rows.into_iter().map(Row::Postgres).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_comes_back_as_it_was_and_keeps_its_order() {
+        let texts = ["", "\0", "\0\u{2}", "\u{1}", "\u{1}\0", "\u{1}\u{2}", "\u{1}\u{3}", "\u{2}", "a"];
+        let stored = texts.map(|text| if let Cell::Text(Some(it)) = storable(text.into()) { it } else { panic!() });
+        assert!(stored.is_sorted() && !stored.concat().contains('\0'));
+        assert_eq!(stored.map(unescaped), texts);
+    }
+}

@@ -1,0 +1,75 @@
+//! The store in PostgreSQL, in the schema `vmledger`.
+
+mod dialect;
+mod seat;
+
+use std::time::Duration;
+
+use sqlx::migrate::MigrateError;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, PgConnection, PgPool, Postgres, Transaction};
+
+use crate::{Error, Result};
+pub use dialect::{for_keys, for_rows, numbered, storable, unescaped};
+pub use seat::Seat;
+
+const MIGRATIONS: &[&str] = &[include_str!("../../../../../migrations/postgres/0001_initial.sql")];
+const SCHEMA: &str = "vmledger";
+
+const MOST_CONNECTIONS: u32 = 10;
+/// How long a request waits for a connection, before it is told to try again.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Server {
+    pub pool: PgPool,
+}
+
+impl Server {
+    pub async fn open(url: &str) -> Result<Self> {
+        let has_scheme = ["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme));
+        let options: PgConnectOptions = url.parse().ok().filter(|_| has_scheme).ok_or(Error::Url)?;
+        let options = options.application_name("vmledger").disable_statement_logging().options([
+            ("search_path", SCHEMA),
+            // Every statement goes by an index, also on a table that has grown since its statistics were taken.
+            ("plan_cache_mode", "force_custom_plan"),
+            ("random_page_cost", "1.1"),
+            ("jit", "off"),
+            ("client_min_messages", "warning"),
+        ]);
+        let pool = PgPoolOptions::new().max_connections(MOST_CONNECTIONS).acquire_timeout(PATIENCE);
+        let server = Self { pool: pool.connect_lazy_with(options) };
+        match server.connect().await {
+            Ok(_) | Err(Error::Unavailable(_)) => Ok(server),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A connection of its own, to a schema that is up to date.
+    async fn connect(&self) -> Result<PgConnection> {
+        let options = self.pool.connect_options();
+        let connecting = tokio::time::timeout(PATIENCE, options.connect());
+        let mut connection = connecting.await.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
+        let mut migrator = log::sqlite::migrator(MIGRATIONS);
+        migrator.create_schema(SCHEMA);
+        match migrator.run_direct(None, &mut connection, false).await {
+            Ok(()) => Ok(connection),
+            Err(MigrateError::VersionMissing(_)) => Err(Error::Newer),
+            Err(MigrateError::Execute(error)) => Err(error.into()),
+            Err(error) => Err(sqlx::Error::from(error).into()),
+        }
+    }
+
+    pub async fn begin_reading(&self) -> Result<Transaction<'static, Postgres>> {
+        Ok(self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+    }
+
+    pub async fn claim(&self) -> Result<Option<Seat>> {
+        if seat::is_taken(&self.pool).await? { Ok(None) } else { Seat::take(self.connect().await?).await }
+    }
+
+    pub async fn begin_writing(&self, seat: Option<&Seat>) -> Result<Transaction<'static, Postgres>> {
+        let mut transaction = self.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
+        seat::pass_fence(&mut transaction, seat).await?;
+        Ok(transaction)
+    }
+}

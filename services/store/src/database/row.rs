@@ -1,0 +1,64 @@
+//! A row from either database. Each column is a 64-bit integer, text or bytes.
+
+use ledger::{Subject, Time};
+use sqlx::postgres::PgRow;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{Decode, Postgres, Row as _, Sqlite, Type};
+
+use super::postgres;
+use crate::Result;
+use crate::sql::Cell;
+
+pub enum Row {
+    Sqlite(SqliteRow),
+    Postgres(PgRow),
+}
+
+impl Row {
+    pub fn integer(&self, column: usize) -> Result<i64> {
+        self.get(column)
+    }
+
+    pub fn count(&self, column: usize) -> Result<u64> {
+        self.integer(column).map(i64::unsigned_abs)
+    }
+
+    pub fn time(&self, column: usize) -> Result<Time> {
+        self.integer(column).map(Time::from_millis)
+    }
+
+    pub fn bytes(&self, column: usize) -> Result<&[u8]> {
+        self.get(column)
+    }
+
+    pub fn nullable_text(&self, column: usize) -> Result<Option<String>> {
+        let text: Option<String> = self.get(column)?;
+        Ok(if let Self::Postgres(_) = self { text.map(postgres::unescaped) } else { text })
+    }
+
+    pub fn text(&self, column: usize) -> Result<String> {
+        self.nullable_text(column).map(Option::unwrap_or_default)
+    }
+
+    pub fn subject(&self, column: usize) -> Result<Subject> {
+        self.text(column).map(Subject::from)
+    }
+
+    pub fn cells(&self) -> Vec<Cell> {
+        let cell = |column| {
+            let text = self.nullable_text(column).map(Cell::Text);
+            text.or_else(|_| self.integer(column).map(Cell::Integer)).or_else(|_| self.get(column).map(Cell::Bytes))
+        };
+        (0..).map_while(|column| cell(column).ok()).collect()
+    }
+
+    fn get<'r, T>(&'r self, column: usize) -> Result<T>
+    where
+        T: Decode<'r, Sqlite> + Type<Sqlite> + Decode<'r, Postgres> + Type<Postgres>,
+    {
+        Ok(match self {
+            Self::Sqlite(row) => row.try_get(column)?,
+            Self::Postgres(row) => row.try_get(column)?,
+        })
+    }
+}

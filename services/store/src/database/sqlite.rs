@@ -1,0 +1,88 @@
+//! The store in an SQLite file.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use log::sqlite;
+use sqlx::SqlitePool;
+use sqlx::sqlite::SqliteSynchronous;
+
+use crate::Result;
+use crate::sql::{Cell, Sql};
+
+const MIGRATIONS: &[&str] = &[include_str!("../../../../migrations/sqlite/store/0001_initial.sql")];
+
+const ROWS_AT_ONCE: usize = 1024;
+
+pub struct File {
+    pub pool: SqlitePool,
+    /// Whoever holds this lock is the projector.
+    projector_lock: PathBuf,
+    /// A shared lock that marks the file as in use.
+    _lease: fs::File,
+}
+
+impl File {
+    pub async fn open(folder: &Path, identity: &[u8]) -> Result<Self> {
+        let hash = blake3::Hasher::new().update(identity).update(MIGRATIONS.concat().as_bytes()).finalize();
+        let path = folder.join(format!("store-{}.sqlite", &hash.to_hex()[..12]));
+        let lease = lease(folder, &path).await?;
+        // A step that a power cut loses is folded again.
+        let pool = sqlite::open(&path, MIGRATIONS, SqliteSynchronous::Normal).await?;
+        Ok(Self { pool, projector_lock: path.with_extension("projector"), _lease: lease })
+    }
+
+    pub fn try_lock(&self) -> Result<Option<fs::File>> {
+        Ok(sqlite::try_lock(&self.projector_lock)?)
+    }
+
+    pub async fn lock(&self) -> Result<fs::File> {
+        Ok(sqlite::lock(&self.projector_lock).await?)
+    }
+}
+
+/// Marks the store as in use, and removes those in the folder that nobody uses.
+async fn lease(folder: &Path, store: &Path) -> Result<fs::File> {
+    let _opening = sqlite::lock(&folder.join("opening.lock")).await?;
+    let lease = fs::File::options().create(true).append(true).read(true).open(store.with_extension("lease"))?;
+    lease.lock_shared()?;
+
+    for entry in fs::read_dir(folder)? {
+        let other = entry?.path();
+        let is_lease = other.extension().is_some_and(|it| it == "lease")
+            && other.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"store-"));
+        if is_lease && sqlite::try_lock(&other)?.is_some() {
+            for extension in ["sqlite", "sqlite-wal", "sqlite-shm", "projector", "lease"] {
+                match fs::remove_file(other.with_extension(extension)) {
+                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error.into()),
+                    _ => {}
+                }
+            }
+        }
+    }
+    Ok(lease)
+}
+
+pub fn for_rows<const COLUMNS: usize>(head: &'static str, rows: Vec<[Cell; COLUMNS]>, tail: &'static str) -> Vec<Sql> {
+    in_chunks(rows, |chunk| {
+        // A failed statement ends its transaction anyway, so SQLite need not copy each page to be able to undo it.
+        let sql = head.strip_prefix("INSERT").map_or(Sql::new(head), |rest| Sql::new("INSERT OR FAIL").text(rest));
+        let add = |sql: Sql, (index, row)| sql.with_list(if index == 0 { " VALUES " } else { "," }, row);
+        chunk.enumerate().fold(sql, add).text(tail)
+    })
+}
+
+pub fn for_keys(head: &'static str, keys: Vec<Cell>) -> Vec<Sql> {
+    in_chunks(keys, |chunk| Sql::new(head).with_list(" IN ", chunk))
+}
+
+/// The lengths are powers of two, so that there are few statements to prepare.
+fn in_chunks<T>(items: Vec<T>, statement: impl Fn(&mut dyn Iterator<Item = T>) -> Sql) -> Vec<Sql> {
+    let mut items = items.into_iter();
+    let next = || {
+        let length = (1 << items.len().checked_ilog2()?).min(ROWS_AT_ONCE);
+        Some(statement(&mut items.by_ref().take(length)))
+    };
+    std::iter::from_fn(next).collect()
+}

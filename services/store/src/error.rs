@@ -1,0 +1,52 @@
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Log(#[from] log::Error),
+    #[error("cannot use the store: {0}")]
+    Database(sqlx::Error),
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+    #[error("cannot use the store's files: {0}")]
+    Files(#[from] std::io::Error),
+    #[error("--database-url must be a URL such as postgres://vmledger@db.example.com/vmledger")]
+    Url,
+    #[error("the store is damaged ({0}); `vmledger rebuild` makes it anew from the log")]
+    Damaged(String),
+    #[error("a newer vmledger has folded the store; upgrade to use it")]
+    Newer,
+    #[error("an older vmledger has folded the store; it can be used once the projector has been upgraded")]
+    Older,
+    #[error("another process has taken over as the projector")]
+    Deposed,
+    #[error("the projector has stopped: {0}")]
+    Halted(String),
+    #[error("the store is not catching up with the log; check that a process has the role `project`")]
+    Stalled,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub(crate) fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+
+    /// Whether trying again later may well work.
+    pub fn is_passing(&self) -> bool {
+        use Error::{Deposed, Log, Older, Stalled, Unavailable};
+        matches!(self, Log(log::Error::Unavailable(_)) | Unavailable(_) | Older | Deposed | Stalled)
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        let code = error.as_database_error().and_then(|error| error.code()).unwrap_or_default();
+        match &error {
+            sqlx::Error::PoolTimedOut => Self::Unavailable("the database does not answer, or is too busy".into()),
+            sqlx::Error::Io(cause) => Self::Unavailable(cause.to_string()),
+            // PostgreSQL is starting, stopping or full, or has lost its tables, which the projector makes again.
+            _ if code.starts_with("57P") || code == "53300" || code == "42P01" => Self::Unavailable(error.to_string()),
+            _ => Self::Database(error),
+        }
+    }
+}

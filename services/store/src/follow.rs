@@ -1,0 +1,86 @@
+//! A service's projector: it stands by until the seat is free, and then folds whatever arrives.
+
+use std::convert::Infallible;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use log::{Reader, Status};
+
+use crate::database::Tenure;
+use crate::{Error, Result, Store};
+
+const STAND_BY: Duration = Duration::from_secs(1);
+const LOOK_EVERY: Duration = Duration::from_millis(20);
+/// Commands fold for themselves in an embedded ledger, so its service need not be as quick.
+const LOOK_AT_FILE_EVERY: Duration = Duration::from_millis(200);
+const REVIEW_EVERY: Duration = Duration::from_secs(30);
+
+impl Store {
+    /// After any error it gives up the seat, since another process may be better placed, and then tries again.
+    pub async fn follow(&self) -> Infallible {
+        let mut last_error = None;
+        loop {
+            let outcome = if self.database.is_shared() { self.serve_a_term().await } else { self.fold_file().await };
+            let has_served = self.is_projector.swap(false, Ordering::Relaxed);
+            let error = outcome.err().map(|error| error.to_string());
+            if let Some(error) = error.as_ref().filter(|_| has_served || error != last_error) {
+                tracing::error!(error, "cannot fold the log");
+            }
+            let is_calm = error.is_none() && !self.database.is_shared();
+            last_error = error;
+            tokio::time::sleep(if is_calm { LOOK_AT_FILE_EVERY } else { STAND_BY }).await;
+        }
+    }
+
+    /// Whether this process is the one that folds.
+    pub fn is_projector(&self) -> bool {
+        self.is_projector.load(Ordering::Relaxed) || (self.duty == crate::Duty::Projector && !self.database.is_shared())
+    }
+
+    /// It holds the lock only while it folds, so a command never depends on it.
+    async fn fold_file(&self) -> Result<()> {
+        self.try_fold(&self.log.head().await?, 1).await
+    }
+
+    async fn serve_a_term(&self) -> Result<()> {
+        let Some(tenure) = self.database.claim().await? else { return Ok(()) };
+        let serving = async {
+            let reader = self.take_office(&tenure).await?;
+            tokio::try_join!(self.keep_folding(&tenure, reader), self.keep_reviewing(&tenure)).map(drop)
+        };
+        tokio::select! {
+            outcome = serving => self.noting_a_halt(&tenure, outcome).await,
+            () = tenure.lost() => Err(Error::Deposed),
+        }
+    }
+
+    async fn keep_folding(&self, tenure: &Tenure, mut reader: Reader) -> Result<Infallible> {
+        // A store that had stopped stays marked so until it has come past the cause.
+        if self.progress().await?.halted.is_some() {
+            self.fold(tenure, &mut reader, &self.log.head().await?, 1).await?;
+            self.set_halted(tenure, None).await?;
+        }
+        self.is_projector.store(true, Ordering::Relaxed);
+        tracing::info!("this process is now the projector");
+        loop {
+            let head = match self.log.status().await? {
+                Status { head, problem: None, .. } if head.covers(&reader.bookmark().next) => head,
+                // The status may only be a moment old, or the store may have been rebuilt from another log.
+                _ => {
+                    reader = self.take_office(tenure).await?;
+                    self.log.head().await?
+                }
+            };
+            self.fold(tenure, &mut reader, &head, 1).await?;
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+    }
+
+    /// A log can be made anew, and grow past the store, between two looks at its head.
+    async fn keep_reviewing(&self, tenure: &Tenure) -> Result<Infallible> {
+        loop {
+            tokio::time::sleep(REVIEW_EVERY).await;
+            self.take_office(tenure).await?;
+        }
+    }
+}

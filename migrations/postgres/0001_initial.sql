@@ -38,6 +38,7 @@ CREATE TABLE reads (
     members      bigint NOT NULL,
     position     bigint NOT NULL,
     waiting      bigint NOT NULL,
+    watched      bigint NOT NULL,
     PRIMARY KEY (scope, kind, completeness, at, event, batch)
 );
 
@@ -60,7 +61,7 @@ CREATE TABLE batches (
     problem     text COLLATE "C"
 );
 
-CREATE INDEX batches_by_time ON batches (recorded_at);
+CREATE INDEX batches_imported ON batches (recorded_at) WHERE substr(batch, 1, 5) <> 'live-';
 CREATE INDEX batches_unreadable ON batches (recorded_at) WHERE problem IS NOT NULL;
 
 CREATE TABLE carried (
@@ -72,6 +73,13 @@ CREATE INDEX carried_by_batch ON carried (batch);
 
 CREATE TABLE retracted (
     batch text COLLATE "C" PRIMARY KEY
+);
+
+CREATE TABLE pollers (
+    poller     text COLLATE "C" PRIMARY KEY,
+    at         bigint NOT NULL,
+    problem    text COLLATE "C" NOT NULL,
+    checkpoint text COLLATE "C" NOT NULL
 );
 
 CREATE TABLE notes (

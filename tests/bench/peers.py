@@ -48,7 +48,7 @@ def until_it_succeeds(command: list[str]) -> None:
 
 @contextmanager
 def running() -> Iterator[Peers]:
-    programs = Path(subprocess.check_output(SCRIPTS / "install", text=True).strip())
+    programs = Path(subprocess.check_output([SCRIPTS / "install", "kafka-and-postgres"], text=True).strip())
     kafka_port, controller_port, postgres_port = free_port(), free_port(), free_port()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

@@ -68,6 +68,29 @@ fn each_route_and_event_needs_its_scope() {
 }
 
 #[test]
+fn every_route_that_names_a_scope_refuses_a_caller_without_it() {
+    let (_ledger, server) = guarded();
+    let (description, mut open) = (server.ask("/openapi.json").ok(), Vec::new());
+    for (path, item) in description["paths"].as_object().unwrap() {
+        for (method, operation) in item.as_object().unwrap() {
+            let scopes: Vec<&str> =
+                operation["security"].as_array().into_iter().flatten().map(|it| it["token"][0].text()).collect();
+            if scopes.is_empty() {
+                open.push(path.as_str());
+                continue;
+            }
+            let request = || server.request(method.to_uppercase().parse().unwrap(), path);
+            assert!(Answer::to(request()).is(401, "needs a token"), "{path}");
+            assert!(Answer::to(request().bearer_auth("a-token-of-another-service")).is(401, "does not know"), "{path}");
+            for name in ["read", "ack", "ingest"].into_iter().filter(|name| !scopes.contains(name)) {
+                assert!(Answer::to(request().bearer_auth(secret(name))).is(403, "lacks the scope"), "{name}: {path}");
+            }
+        }
+    }
+    assert_eq!(open, ["/healthz", "/readyz", "/v1/webhooks/sns"]);
+}
+
+#[test]
 fn a_command_sends_its_token_and_the_log_has_who_corrected_it() {
     let (ledger, server) = guarded();
     let client =

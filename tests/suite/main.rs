@@ -21,6 +21,7 @@ mod incidents;
 mod juju;
 mod kubernetes;
 mod limits;
+mod live;
 mod maas;
 mod openstack;
 mod order;

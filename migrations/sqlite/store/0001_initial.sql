@@ -44,6 +44,8 @@ CREATE TABLE reads (
     position     INTEGER NOT NULL,
     -- 1 until its manifest and sightings have all arrived.
     waiting      INTEGER NOT NULL,
+    -- Since when a watch has seen every change.
+    watched      INTEGER NOT NULL,
     PRIMARY KEY (scope, kind, completeness, at, event, batch)
 ) STRICT, WITHOUT ROWID;
 
@@ -68,7 +70,7 @@ CREATE TABLE batches (
     problem     TEXT
 ) STRICT, WITHOUT ROWID;
 
-CREATE INDEX batches_by_time ON batches (recorded_at);
+CREATE INDEX batches_imported ON batches (recorded_at) WHERE substr(batch, 1, 5) <> 'live-';
 CREATE INDEX batches_unreadable ON batches (recorded_at) WHERE problem IS NOT NULL;
 
 -- The subjects that a batch has events of, so that it can be retracted.
@@ -81,6 +83,14 @@ CREATE INDEX carried_by_batch ON carried (batch);
 
 CREATE TABLE retracted (
     batch TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
+-- Each poller's last turn. An empty text is none.
+CREATE TABLE pollers (
+    poller     TEXT PRIMARY KEY,
+    at         INTEGER NOT NULL,
+    problem    TEXT NOT NULL,
+    checkpoint TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 -- How assessments learn of each other -----------------------------------------------------------------------------------

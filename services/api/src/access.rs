@@ -1,6 +1,7 @@
 //! What each route needs of the process that serves it, and of its caller.
 
 use axum::http::Method;
+use ingest::live::Sender;
 use proto::{Change, Event};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
@@ -30,24 +31,26 @@ pub enum Scope {
     Admin,
 }
 
-/// The role that serves a route, and the scopes of which its caller needs one. `None` if it is open to all.
+/// The role that serves a route, and the scopes of which its caller needs one, if any. `None` if it is open to all.
 pub fn needs(method: &Method, path: &str) -> Option<(Role, &'static [Scope])> {
     Some(match (method.as_str(), path) {
         (_, "/healthz" | "/readyz" | "/openapi.json") => return None,
         ("GET" | "HEAD", _) => (Role::Api, &[Scope::Read]),
-        (_, IMPORT) => (Role::Ingest, &[Scope::Ingest]),
+        _ if path.strip_prefix(WEBHOOKS).and_then(Sender::named).is_some_and(|it| it.signs) => (Role::Ingest, &[]),
+        _ if path == IMPORT || path.starts_with(WEBHOOKS) => (Role::Ingest, &[Scope::Ingest]),
         (_, "/v1/events") => (Role::Ingest, &[Scope::Ingest, Scope::Ack]),
         _ => (Role::Api, &[Scope::Admin]),
     })
 }
 
 pub const IMPORT: &str = "/v1/import";
+pub const WEBHOOKS: &str = "/v1/webhooks/";
 
 pub struct Token {
     pub(crate) name: String,
     scopes: Vec<Scope>,
     /// The only source whose events it may send.
-    pub(crate) source: Option<String>,
+    pub source: Option<String>,
     /// The secret itself is not kept.
     hash: [u8; 32],
 }

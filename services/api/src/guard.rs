@@ -9,9 +9,11 @@ use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::{Extension, Router};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use tokio::sync::Semaphore;
 
-use crate::access::{IMPORT, needs};
+use crate::access::{IMPORT, WEBHOOKS, needs};
 use crate::{Problem, Role, Token};
 
 /// Past these, a caller is told to come back, so that nothing queues without bound.
@@ -24,6 +26,8 @@ struct Guard {
     tokens: Vec<Arc<Token>>,
     imports: Semaphore,
     senders: Semaphore,
+    /// For those who need no token, so that they cannot crowd out the others.
+    strangers: Semaphore,
     queries: Semaphore,
 }
 
@@ -33,6 +37,7 @@ pub fn guarded(router: Router, roles: &[Role], tokens: Vec<Token>) -> Router {
         tokens: tokens.into_iter().map(Arc::new).collect(),
         imports: Semaphore::new(MOST_IMPORTS),
         senders: Semaphore::new(MOST_SENDERS),
+        strangers: Semaphore::new(MOST_SENDERS),
         queries: Semaphore::new(MOST_QUERIES),
     };
     router.layer(Extension(guard.roles.clone())).layer(middleware::from_fn_with_state(Arc::new(guard), admit))
@@ -40,15 +45,15 @@ pub fn guarded(router: Router, roles: &[Role], tokens: Vec<Token>) -> Router {
 
 async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Result<Response, Problem> {
     if guard.tokens.is_empty() {
-        keep_pages_away(request.headers())?;
+        keep_pages_away(&request)?;
     }
     let Some((role, scopes)) = needs(request.method(), request.uri().path()) else {
         return Ok(next.run(request).await);
     };
-    let is_import = request.uri().path() == IMPORT;
+    let (is_import, is_webhook) = (request.uri().path() == IMPORT, request.uri().path().starts_with(WEBHOOKS));
 
-    if !guard.tokens.is_empty() {
-        let token = guard.identify(request.headers())?;
+    if !guard.tokens.is_empty() && !scopes.is_empty() {
+        let token = guard.identify(request.headers(), is_webhook)?;
         token.require(scopes).map_err(Problem::forbidden)?;
         if is_import && token.source.is_some() {
             return Err(Problem::forbidden(
@@ -65,36 +70,45 @@ async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next
 
     let places = match role {
         Role::Ingest if is_import => &guard.imports,
+        Role::Ingest if scopes.is_empty() => &guard.strangers,
         Role::Ingest => &guard.senders,
         Role::Api | Role::Project => &guard.queries,
     };
-    let busy =
-        |_| Problem::new(StatusCode::TOO_MANY_REQUESTS, "too many such requests are under way; try again shortly");
+    let busy = |_| Problem::busy(scopes.is_empty(), "too many such requests are under way; try again shortly");
     let _place = places.try_acquire().map_err(busy)?;
     Ok(next.run(request).await)
 }
 
 impl Guard {
-    fn identify(&self, headers: &HeaderMap) -> Result<&Arc<Token>, Problem> {
+    /// A webhook's sender may give its token as the password of Basic authentication. A browser would keep that.
+    fn identify(&self, headers: &HeaderMap, is_webhook: bool) -> Result<&Arc<Token>, Problem> {
         let refusal = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
-        let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
-        let (_, secret) =
-            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer ")).ok_or_else(|| {
-                refusal("this needs a token: send `Authorization: Bearer`, or set VMLEDGER_TOKEN for the command")
-            })?;
+        let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let secret = match credentials {
+            Some((scheme, secret)) if scheme.eq_ignore_ascii_case("Bearer") => secret.into(),
+            Some((scheme, login)) if scheme.eq_ignore_ascii_case("Basic") && is_webhook => {
+                let login = STANDARD.decode(login.trim()).unwrap_or_default();
+                login.splitn(2, |&byte| byte == b':').nth(1).unwrap_or_default().to_vec()
+            }
+            _ => {
+                return Err(refusal(
+                    "this needs a token: send `Authorization: Bearer`, or set VMLEDGER_TOKEN for the command",
+                ));
+            }
+        };
         Token::find(&self.tokens, secret.trim_ascii()).ok_or_else(|| refusal("the service does not know this token"))
     }
 }
 
 /// A page on any site can send requests to a loopback address, or have its own host name resolve to one. The first
 /// shows in `Origin`, and the second in `Host`.
-fn keep_pages_away(headers: &HeaderMap) -> Result<(), Problem> {
-    let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let host = header(header::HOST).unwrap_or_default();
+fn keep_pages_away(request: &Request) -> Result<(), Problem> {
+    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+    let host = header(header::HOST).or(request.uri().authority().map(Authority::as_str)).unwrap_or_default();
     if !is_loopback(host) {
         return Err(Problem::forbidden("the Host header must name localhost or a loopback address"));
     }
-    if header(header::ORIGIN).is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
+    if header(header::ORIGIN).is_some_and(|origin| origin.split_once("://").is_none_or(|(_, own)| own != host)) {
         return Err(Problem::forbidden("requests from another origin are refused"));
     }
     Ok(())

@@ -10,7 +10,7 @@ mod service;
 
 use std::sync::Arc;
 
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa::OpenApi;
@@ -22,7 +22,7 @@ pub use page::{Page, Paging};
 pub use params::{View, When};
 pub use problem::Problem;
 pub use routes::admin::{Rebuilt, RetireParams, Retirement, RetractParams, Retraction, Verified};
-pub use routes::coverage::{Coverage, Gap, GapKind, Source};
+pub use routes::coverage::{Coverage, Gap, GapKind, Poller, Source};
 pub use routes::events::{EventPage, EventParams, Logged};
 pub use routes::import::{ImportParams, Upload};
 pub use routes::inventory::VmParams;
@@ -41,11 +41,14 @@ struct Description;
 pub fn router(service: Arc<Service>) -> Router {
     let (router, mut description) =
         routes::add_to(OpenApiRouter::with_openapi(Description::openapi())).split_for_parts();
+    routes::webhooks::describe(&mut description);
     problem::describe(&mut description);
     access::describe(&mut description);
     let known_parameters = Arc::new(params::Known::from(&description));
     router
         .route_layer(middleware::from_fn_with_state(known_parameters, params::refuse_unknown))
+        // Their senders add parameters of their own.
+        .route(&format!("{}{{sender}}", access::WEBHOOKS), post(routes::webhooks::receive))
         .route("/openapi.json", get(Json(description)))
         .layer(CatchPanicLayer::new())
         .layer(middleware::map_response(problem::from_plain_error))

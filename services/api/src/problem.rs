@@ -34,6 +34,14 @@ impl Problem {
         Self::new(StatusCode::NOT_FOUND, detail)
     }
 
+    /// A sender that signs, such as SNS, takes any status below 500 as final.
+    pub(crate) fn busy(is_signing_sender: bool, detail: impl ToString) -> Self {
+        Self::new(
+            if is_signing_sender { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::TOO_MANY_REQUESTS },
+            detail,
+        )
+    }
+
     pub(crate) fn forbidden(detail: impl ToString) -> Self {
         Self::new(StatusCode::FORBIDDEN, detail)
     }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use formats::Limits;
+use ingest::live::{Destination, Inbox, Sender, Source};
 use ingest::{Input, Progress, Report, Until};
 use ledger::{Policy, Time, view};
 use log::{Log, kafka};
+use serde_json::json;
 use store::{Duty, Filter, Lag, Lens, Snapshot, Store};
 use tokio::sync::Mutex;
 
@@ -25,11 +27,17 @@ pub struct Settings {
     /// A source whose last read is older is stale.
     pub stale_after: Duration,
     pub limits: Limits,
+    pub sources: Vec<Source>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { policy: Policy::default(), stale_after: Duration::from_hours(1), limits: Limits::default() }
+        Self {
+            policy: Policy::default(),
+            stale_after: Duration::from_hours(1),
+            limits: Limits::default(),
+            sources: Vec::new(),
+        }
     }
 }
 
@@ -38,6 +46,8 @@ pub struct Service {
     pub store: Arc<Store>,
     pub(crate) stale_after: Duration,
     limits: Limits,
+    /// Those of the configuration; and for each sender that it does not name, one with the sender's own name.
+    pub(crate) inboxes: Vec<Inbox>,
     /// The store of the last `known_at`, which the next page will want again.
     past: Mutex<Option<Arc<Store>>>,
 }
@@ -66,7 +76,17 @@ impl Service {
             }
         };
         let store = Arc::new(store);
-        Ok(Self { log, store, stale_after: settings.stale_after, limits: settings.limits, past: Mutex::default() })
+        let unnamed = Sender::all().filter(|&(kind, _)| settings.sources.iter().all(|source| source.kind != kind));
+        let unnamed: Vec<_> = unnamed.filter_map(|(kind, _)| Source::of(json!({"type": kind})).ok()).collect();
+        let inboxes = settings.sources.iter().chain(&unnamed).filter_map(Source::inbox).collect();
+        Ok(Self {
+            log,
+            store,
+            stale_after: settings.stale_after,
+            limits: settings.limits,
+            inboxes,
+            past: Mutex::default(),
+        })
     }
 
     pub async fn import(
@@ -78,6 +98,10 @@ impl Service {
     ) -> Result<Report, Problem> {
         let until = if params.dry_run { Until::Read } else { until(wait) };
         Ok(ingest::import(&self.log, &self.store, inputs, params.options(self.limits), until, progress).await?)
+    }
+
+    pub fn destination(&self) -> Destination {
+        Destination { log: self.log.clone(), store: self.store.clone(), limits: self.limits }
     }
 
     pub async fn close(&self) {

@@ -79,6 +79,14 @@ impl Stamp {
     }
 }
 
+pub fn evidence_text(excerpt: &impl Serialize) -> String {
+    let mut text = Vec::with_capacity(USUAL_EVIDENCE);
+    drop(serde_json::to_writer(&mut text, excerpt));
+    let mut text = String::from_utf8(text).unwrap_or_default();
+    text.truncate(text.floor_char_boundary(LONGEST_EVIDENCE));
+    text
+}
+
 impl<'a> Context<'a> {
     pub fn new(file: &'a str, draft: Draft, options: &'a Options, sink: &'a mut dyn FnMut(Event)) -> Self {
         Self {
@@ -204,11 +212,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn evidence(&self, excerpt: &impl Serialize) -> Evidence {
-        let mut text = Vec::with_capacity(USUAL_EVIDENCE);
-        drop(serde_json::to_writer(&mut text, excerpt));
-        let mut text = String::from_utf8(text).unwrap_or_default();
-        text.truncate(text.floor_char_boundary(LONGEST_EVIDENCE));
-        Evidence { file: self.file.into(), record: self.record_number(), text }
+        Evidence { file: self.file.into(), record: self.record_number(), text: evidence_text(excerpt) }
     }
 
     pub fn emit(&mut self, event: Event, excerpt: &impl Serialize) {
@@ -247,7 +251,6 @@ impl<'a> Context<'a> {
                 .into_iter()
                 .for_each(|record| self.report(Some(record), Cause::Unknown));
         }
-        self.draft.end_file();
         (self.outcome, self.draft)
     }
 }

@@ -25,6 +25,8 @@ pub struct Draft {
     pub(crate) listed: BTreeMap<(String, String), Members>,
     /// Kubernetes objects wait here, because none of them says which cluster it is from.
     pub(crate) dump: kubernetes::Dump,
+    /// By a VM's id, what its group has said of it earlier in the file.
+    pub(crate) lifecycles: BTreeMap<String, String>,
     /// What an empty listing needs from the user.
     pub(crate) needs: Option<&'static str>,
     /// The type of the last page, if it promised another.
@@ -32,7 +34,7 @@ pub struct Draft {
 }
 
 impl Draft {
-    pub(crate) fn new(file: &File) -> Self {
+    pub fn new(file: &File) -> Self {
         Self {
             name: file.name.clone(),
             modified: file.modified,
@@ -44,6 +46,7 @@ impl Draft {
             records: 0,
             listed: BTreeMap::new(),
             dump: kubernetes::Dump::default(),
+            lifecycles: BTreeMap::new(),
             needs: None,
             unfinished: None,
         }
@@ -64,7 +67,7 @@ impl Draft {
         self.listed.entry((scope.into(), kind.into())).or_default()
     }
 
-    pub(crate) fn cut_short(&mut self, why: &'static str) {
+    pub fn cut_short(&mut self, why: &'static str) {
         self.flaw.get_or_insert(why);
     }
 
@@ -99,7 +102,7 @@ impl Draft {
 
     /// Whether it could be the part of a listing that is missing.
     pub fn is_flawed(&self) -> bool {
-        self.flaw.is_some()
+        self.flaw.is_some() || self.unfinished.is_some()
     }
 
     /// Takes in another file of the same listing.

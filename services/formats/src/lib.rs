@@ -20,14 +20,17 @@ mod source;
 mod syntax;
 mod vocabulary;
 
+pub use aws::calls_read;
 pub use draft::Draft;
-pub use kubernetes::bundle;
+pub use kubernetes::{Mirror, bundle, kinds_read};
+pub use lenient::Lenient;
 pub use listings::{Listings, finish};
 pub use local_time::{DateOrder, UtcOffset};
 pub use options::{Limits, Options};
-pub use reader::{File, Outcome, read};
+pub use reader::{File, Outcome, read, read_on};
 pub use refusal::{Cause, Limit, Refusal};
 use source::Source;
+pub use syntax::xml_as_json;
 pub use vocabulary::{VOCABULARY, provider_names, scopes_labelled};
 
 /// Juju comes last, because its tags outrank what a provider's own say of a VM's owner.

@@ -83,8 +83,7 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
     // A kind that the user names is empty only if no file of the import has it.
     declared.retain(|(scope, kind, _), _| !parts.keys().any(|key| (&key.0, &key.1) == (scope, kind)));
     for ((scope, kind, at), Part { file, completeness, members }) in parts.into_iter().chain(declared) {
-        let mut events = listing::events(Series { scope, kind, completeness }, at, members);
-        events.iter_mut().for_each(|event| event.source = "listing".into());
+        let mut events = listing::events(Series { scope, kind, completeness }, at, None, members);
         let listing = events.pop().unwrap_or_default();
         listings.events.extend(events);
         listings.offer(Event { evidence: Some(Evidence { file, ..Evidence::default() }), ..listing });
@@ -110,6 +109,7 @@ fn pooled(mut drafts: Vec<Draft>) -> Vec<Draft> {
     let mut pools: BTreeMap<(String, bool), Draft> = BTreeMap::new();
     let mut alone = Vec::new();
     for mut draft in drafts {
+        draft.end_file();
         draft.is_enveloped |= kubernetes::bundle::root(&draft.name).is_some();
         let folder = || draft.name.rsplit_once('/').map_or("", |(folder, _)| folder);
         let key = match kubernetes::bundle::root(&draft.name) {

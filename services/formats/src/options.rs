@@ -23,6 +23,23 @@ pub struct Options {
 }
 
 impl Options {
+    /// Nothing is said.
+    pub fn at(now: Time, limits: Limits) -> Self {
+        Self {
+            observed_at: None,
+            complete: false,
+            kinds: Vec::new(),
+            scope: None,
+            cluster: None,
+            site: None,
+            date_order: None,
+            utc_offset: None,
+            window: Span::ALWAYS,
+            now,
+            limits,
+        }
+    }
+
     /// What `--scope` says after the prefix of a family of scopes, such as `aws`.
     pub(crate) fn scope_in(&self, family: &str) -> Option<&str> {
         self.scope.as_deref()?.strip_prefix(family)?.strip_prefix(':')

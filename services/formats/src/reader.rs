@@ -28,7 +28,18 @@ pub struct Outcome {
 
 /// Hands events to `sink` as they are read. Listings come back as a draft, since other files may add to them.
 pub fn read(file: &File, input: impl Read, options: &Options, sink: &mut dyn FnMut(Event)) -> (Outcome, Draft) {
-    let mut context = Context::new(&file.name, Draft::new(file), options, sink);
+    read_on(Draft::new(file), file, input, options, sink)
+}
+
+/// Reads the next page of a draft.
+pub fn read_on(
+    draft: Draft,
+    file: &File,
+    input: impl Read,
+    options: &Options,
+    sink: &mut dyn FnMut(Event),
+) -> (Outcome, Draft) {
+    let mut context = Context::new(&file.name, draft, options, sink);
     let read = if kubernetes::bundle::is_timestamp(&file.name) {
         kubernetes::bundle::read_timestamp(input, &mut context)
     } else {

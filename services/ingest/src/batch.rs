@@ -10,12 +10,13 @@ use store::Store;
 use tokio::task::spawn_blocking;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::live::Destination;
 use crate::{Error, Report, Until};
 
-pub struct Batch<'a> {
+pub struct Batch {
     pub id: String,
-    log: &'a Log,
-    store: &'a Arc<Store>,
+    log: Log,
+    store: Arc<Store>,
     until: Until,
     /// How far the store must come to have all of it.
     appended: Frontier,
@@ -27,13 +28,13 @@ pub struct Batch<'a> {
     projecting: Option<AbortOnDropHandle<store::Result<()>>>,
 }
 
-impl<'a> Batch<'a> {
-    pub fn new(log: &'a Log, store: &'a Arc<Store>, until: Until) -> Self {
+impl Batch {
+    pub fn new(log: &Log, store: &Arc<Store>, until: Until) -> Self {
         let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
         Self {
             id: format!("b-{:016x}", high ^ low),
-            log,
-            store,
+            log: log.clone(),
+            store: store.clone(),
             until,
             appended: Frontier::default(),
             new: 0,
@@ -42,6 +43,12 @@ impl<'a> Batch<'a> {
             unprojected: 0,
             projecting: None,
         }
+    }
+
+    /// Of a poller or a webhook. There are so many of those that `sources` leaves them out.
+    pub fn live(ledger: &Destination, until: Until) -> Self {
+        let batch = Self::new(&ledger.log, &ledger.store, until);
+        Self { id: batch.id.replacen("b-", "live-", 1), ..batch }
     }
 
     /// Appends the events as one parcel.

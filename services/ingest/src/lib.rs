@@ -1,15 +1,13 @@
-//! The ways by which events reach the log: files, and events that other systems send ready-made.
+//! The ways by which events reach the log: files, pollers, webhooks, and events that other systems send ready-made.
 
 mod batch;
-mod import;
-mod inputs;
+mod files;
+pub mod live;
 mod native;
-mod outbox;
+pub mod providers;
 mod report;
-mod unpack;
 
-pub use import::import;
-pub use inputs::{Input, Progress};
+pub use files::{Input, Opened, Progress, import};
 pub use native::append;
 pub use report::{Refused, Report};
 

@@ -23,6 +23,9 @@ pub async fn append(
             let cause = format!("`{}` is part of a listing, which only an import can write", event::kind(event));
             return Err(Error::Invalid { number, cause });
         }
+        if matches!(event.change, Some(Change::Polled(_))) {
+            return Err(Error::Invalid { number, cause: "only a poller can write `polled`".into() });
+        }
         event.recorded_at = None;
         event::fill_in(event, source);
         event::check(event).map_err(|cause| Error::Invalid { number, cause: cause.to_string() })?;

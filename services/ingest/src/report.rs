@@ -1,3 +1,5 @@
+use std::fmt;
+
 use formats::{Outcome, Refusal};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -32,6 +34,17 @@ pub struct Refused {
     /// Counted from 1. Null where the whole file is at fault.
     pub record: Option<u64>,
     pub message: String,
+}
+
+impl fmt::Display for Refused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, record, message } = self;
+        match record {
+            Some(record) => write!(f, "{file}: record {record}: {message}"),
+            None if file.is_empty() => f.write_str(message),
+            None => write!(f, "{file}: {message}"),
+        }
+    }
 }
 
 impl Report {

@@ -116,10 +116,12 @@ impl Dossier {
         self.entries.iter().flat_map(|entry| &entry.carriers).map(|carrier| carrier.position)
     }
 
-    /// The events in order of time, one for each id.
+    /// The events in order of time, one for each id: the first that says who acted, else the first.
     pub(crate) fn events(&self) -> impl Iterator<Item = &Event> {
+        let all = || self.entries.iter().map(|entry| &entry.event);
+        let signed: HashSet<&str> = all().filter(|event| event.actor.is_some()).map(|it| it.id.as_str()).collect();
         let mut seen = HashSet::new();
-        self.entries.iter().map(|entry| &entry.event).filter(move |event| seen.insert(event.id.as_str()))
+        all().filter(move |it| (it.actor.is_some() || !signed.contains(it.id.as_str())) && seen.insert(it.id.as_str()))
     }
 
     /// The marks of each series together, in order of time.

@@ -41,7 +41,7 @@ pub fn is_shared(event: &Event) -> bool {
 }
 
 pub fn is_retractable(event: &Event) -> bool {
-    !is_shared(event) && !matches!(event.change, Some(Change::Retracted(_)))
+    !is_shared(event) && !matches!(event.change, Some(Change::Retracted(_) | Change::Polled(_)))
 }
 
 /// Supplies what another system may leave out, and cuts its time to the millisecond.
@@ -94,6 +94,7 @@ pub fn kind(event: &Event) -> &'static str {
         Some(Change::Retired(_)) => "retired",
         Some(Change::Acknowledged(_)) => "acknowledged",
         Some(Change::Retracted(_)) => "retracted",
+        Some(Change::Polled(_)) => "polled",
         None => "unknown",
     }
 }
@@ -131,5 +132,7 @@ pub fn describe(event: &Event) -> String {
         Change::Acknowledged(it) if it.withdrawn => "acknowledgement withdrawn".into(),
         Change::Acknowledged(it) => format!("acknowledged: {}", it.reason),
         Change::Retracted(_) => "retracted".into(),
+        Change::Polled(it) if it.problem.is_empty() => "polled".into(),
+        Change::Polled(it) => format!("failed: {}", it.problem),
     }
 }

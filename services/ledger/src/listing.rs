@@ -62,6 +62,8 @@ impl fmt::Display for Series {
 pub struct Read {
     pub at: Time,
     pub event: String,
+    /// Every change from then up to the read is in the log. [`Time::NEVER`] unless a watch made it.
+    pub watched_since: Time,
 }
 
 pub fn sighting(subject: Subject, place: Option<Place>, what: What) -> Event {
@@ -71,18 +73,19 @@ pub fn sighting(subject: Subject, place: Option<Place>, what: What) -> Event {
 }
 
 /// The manifest's parts, its root, and then the listing itself.
-pub fn events(series: Series, at: Time, members: Members) -> Vec<Event> {
+pub fn events(series: Series, at: Time, watched_since: Option<Time>, members: Members) -> Vec<Event> {
     let size = members.len() as u64;
     let mut events: Vec<Event> = parts(members).into_iter().map(manifest_event).collect();
     let root = manifest_event(Manifest { members: vec![], parts: events.iter().map(|part| part.id.clone()).collect() });
 
     let Series { scope, kind, completeness } = series;
     let subject = Subject::scope(&scope).into();
-    let listing = Listing { scope, kind, completeness: completeness.into(), manifest: root.id.clone(), members: size };
+    let (manifest, watched_since) = (root.id.clone(), watched_since.map(Into::into));
+    let listing = Listing { scope, kind, completeness: completeness.into(), manifest, members: size, watched_since };
     let listing =
         Event { subject, occurred_at: Some(at.into()), change: Some(Change::Listing(listing)), ..Event::default() };
     events.extend([root, Event { id: event::content_id(&listing), ..listing }]);
-    events
+    events.into_iter().map(|event| Event { source: "listing".into(), ..event }).collect()
 }
 
 /// Cuts where a subject's hash says to, so that a new member changes its own part and no other.
@@ -120,7 +123,7 @@ mod tests {
     fn a_new_member_changes_one_part_the_root_and_the_listing() {
         let listing = |size: u32| {
             let members = (0..size).map(|n| (Subject::from(format!("cloud:{n}")), n.to_string())).collect();
-            events(Series::new("cloud:a", VMS, Completeness::Complete), Time::from_millis(0), members)
+            events(Series::new("cloud:a", VMS, Completeness::Complete), Time::from_millis(0), None, members)
         };
         let (before, after) = (listing(5000), listing(5001));
         assert!(before.len() > 10);

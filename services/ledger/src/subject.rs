@@ -20,6 +20,7 @@ pub enum SubjectKind {
     Finding,
     Batch,
     Manifest,
+    Poller,
 }
 
 impl Subject {
@@ -50,6 +51,10 @@ impl Subject {
 
     pub fn batch(batch: &str) -> Self {
         Self(format!("batch:{batch}"))
+    }
+
+    pub fn poller(name: &str) -> Self {
+        Self(format!("poller:{name}"))
     }
 
     pub(crate) fn manifest(id: &str) -> Self {
@@ -83,6 +88,7 @@ impl Subject {
             "scope" => SubjectKind::Scope,
             "batch" => SubjectKind::Batch,
             "manifest" => SubjectKind::Manifest,
+            "poller" => SubjectKind::Poller,
             "" => SubjectKind::Finding,
             _ => SubjectKind::Vm,
         }

@@ -28,7 +28,7 @@ pub enum Invalid {
 }
 
 pub fn check(event: &Event) -> Result<(), Invalid> {
-    use SubjectKind::{Batch, Claim, Cluster, Finding, Manifest, Scope, Vm};
+    use SubjectKind::{Batch, Claim, Cluster, Finding, Manifest, Poller, Scope, Vm};
     let change = event.change.as_ref().ok_or(Invalid::NoChange)?;
     check_sizes(event, change)?;
     let (kinds, expected): (&[SubjectKind], _) = match change {
@@ -41,6 +41,7 @@ pub fn check(event: &Event) -> Result<(), Invalid> {
         Change::Retired(_) => (&[Cluster, Scope], "`cluster:<name>`"),
         Change::Acknowledged(_) => (&[Finding], "a finding's id"),
         Change::Retracted(_) => (&[Batch], "`batch:<batch>`"),
+        Change::Polled(_) => (&[Poller], "`poller:<name>`"),
         _ => (&[Vm], "a VM, such as `aws:i-0abc`"),
     };
     let subject = Subject::from(event.subject.as_str());

@@ -109,6 +109,14 @@ impl Log {
         }
     }
 
+    /// Why an acknowledged event could be lost with one machine, if it could.
+    pub async fn fragility(&self) -> Result<Option<&'static str>> {
+        match self {
+            Self::Embedded(_) => Ok(None),
+            Self::Kafka(log) => log.fragility().await,
+        }
+    }
+
     /// Never waits for a network.
     pub async fn status(&self) -> Result<Status> {
         match self {

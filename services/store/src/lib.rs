@@ -27,7 +27,7 @@ use ledger::vocabulary::Vocabulary;
 use ledger::{FOLD_VERSION, Policy, Time};
 use log::{Halt, Log};
 use progress::{Lenses, Progress};
-pub use queries::{Batch, Filter, FindingFilter, Lag, LastRead, Snapshot, Tally, VmFilter};
+pub use queries::{Batch, Filter, FindingFilter, Lag, LastRead, LastTurn, Snapshot, Tally, VmFilter};
 use tempfile::TempDir;
 pub use verify::Verification;
 
@@ -113,6 +113,11 @@ impl Store {
         let mut transaction = self.database.begin_reading().await?;
         let progress = Progress::load(&mut transaction).await?;
         Ok(Snapshot::new(transaction, self.lenses.of(&progress)?, self.log.clone(), progress))
+    }
+
+    /// Takes or renews a lease, and tells whether this process has it. It ends with the process, or when renewals stop.
+    pub async fn lease(&self, name: &str) -> Result<bool> {
+        self.database.lease(encoding::hash(name.as_bytes())).await
     }
 
     /// Leaves an embedded store as a single file.

@@ -81,8 +81,9 @@ pub async fn load_notes(transaction: &mut Transaction, world: &mut World, topics
 }
 
 async fn load_reads(transaction: &mut Transaction, world: &mut World, series: Series, around: Time) -> Result<()> {
-    let reads = || Sql::new("SELECT at, min(event) FROM reads").in_series(&series).text(" AND waiting = 0");
-    let read = |row: &Row| Ok(Read { at: row.time(0)?, event: row.text(1)? });
+    let reads =
+        || Sql::new("SELECT at, min(event), min(watched) FROM reads").in_series(&series).text(" AND waiting = 0");
+    let read = |row: &Row| Ok(Read { at: row.time(0)?, event: row.text(1)?, watched_since: row.time(2)? });
     let mut before =
         reads().with(" AND at < ", around).text(" GROUP BY at ORDER BY at DESC LIMIT 1").map(transaction, read).await?;
     let onward = reads()

@@ -8,7 +8,7 @@ use crate::sql::Sql;
 use crate::{Result, STEP, Store};
 
 /// Every table but `progress`.
-const TABLES: [&str; 14] = [
+const TABLES: [&str; 15] = [
     "subjects",
     "shared",
     "reads",
@@ -16,6 +16,7 @@ const TABLES: [&str; 14] = [
     "batches",
     "carried",
     "retracted",
+    "pollers",
     "notes",
     "watches",
     "vm_spans",

@@ -9,12 +9,13 @@ use crate::sql::{Cell, Sql};
 use crate::{Result, Store};
 
 /// The other tables record how events arrived, which a fresh fold need not repeat.
-const CONTENTS: [(&str, &str); 8] = [
+const CONTENTS: [(&str, &str); 9] = [
     ("subjects", "SELECT * FROM subjects ORDER BY subject"),
     (
         "reads",
         "SELECT scope, kind, completeness, at, event, batch, manifest, waiting FROM reads ORDER BY 1, 2, 3, 4, 5, 6",
     ),
+    ("pollers", "SELECT * FROM pollers ORDER BY poller"),
     ("notes", "SELECT * FROM notes ORDER BY topic, digest"),
     ("watches", "SELECT * FROM watches ORDER BY watched, until, subject"),
     ("vm_spans", "SELECT * FROM vm_spans ORDER BY subject, since"),

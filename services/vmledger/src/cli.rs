@@ -15,6 +15,7 @@ use crate::output::Format;
     after_help = "\
 Examples:
   vmledger demo                                 See it work, on built-in incidents
+  vmledger scan                                 Find leaks, with the logins that this machine has
   vmledger import ./cloudtrail                  Learn who launched what
   vmledger leaks                                List the open findings
   vmledger show i-0abc123                       Tell where a VM came from
@@ -46,7 +47,7 @@ pub struct Global {
     /// Send the command to a running service, with the token in VMLEDGER_TOKEN
     #[arg(long, global = true, env = "VMLEDGER_SERVER", value_name = "URL")]
     pub server: Option<String>,
-    /// A TOML file of settings, grace periods, teams and owner rules
+    /// A TOML file of settings, sources, grace periods, teams and owner rules
     #[arg(long, global = true, env = "VMLEDGER_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// How to print results [default: table]
@@ -64,6 +65,30 @@ pub enum Command {
         #[command(flatten)]
         listen: Listen,
     },
+    /// Poll each source once, and print the leaks
+    #[command(after_help = "\
+The sources are those of the configuration; else the current AWS profile, kube context, Juju controller and
+OpenStack cloud. The flags name others in their place.
+
+Examples:
+  vmledger scan
+  vmledger scan --profile prod --region us-east-1 --region eu-west-1 --context prod
+  vmledger scan --check --quiet                 For cron")]
+    Scan {
+        #[command(flatten)]
+        choice: Choice,
+        #[command(flatten)]
+        check: Check,
+    },
+    /// Try the ledger and each source, and name the missing permission or login
+    #[command(after_help = "Examples:\n  vmledger doctor\n  vmledger doctor --permissions kubernetes > role.yaml")]
+    Doctor {
+        /// Print the least policy that the sources need, and try nothing
+        #[arg(long, value_name = "OF")]
+        permissions: Option<Permissions>,
+        #[command(flatten)]
+        choice: Choice,
+    },
     /// Read files, folders and archives, recognising each by its content
     #[command(after_help = "\
 Reads:
@@ -79,6 +104,7 @@ Any of them may be in gzip, zstd, zip or tar.
 
 Examples:
   vmledger import ./AWSLogs
+  vmledger import s3://trail-bucket/AWSLogs/ --from 30d
   aws ec2 describe-instances --output json | vmledger import - --observed-at now --complete
   kubectl get nodes,nodeclaims -o json | vmledger import - --observed-at now --complete --cluster prod
   maas admin machines read | vmledger import - --observed-at now --complete
@@ -103,9 +129,8 @@ Examples:
   vmledger leaks --at 2026-02-10T08:00:00Z      What was true then
   vmledger leaks --known-at 2h                  What the ledger knew two hours ago")]
     Leaks {
-        /// Exit with 3 if there are leaks, else with 4 if a source has failed, is stale or was never read
-        #[arg(long)]
-        check: bool,
+        #[command(flatten)]
+        check: Check,
         #[command(flatten)]
         params: LeakParams,
         #[command(flatten)]
@@ -171,11 +196,13 @@ Examples:
     Rebuild,
     /// Check that the store equals a fresh fold of the log
     Verify,
-    /// Serve the HTTP API, which /openapi.json describes
+    /// Poll the configured sources, and serve the webhooks and the HTTP API, which /openapi.json describes
     #[command(after_help = "Example:\n  vmledger serve &\n  curl http://127.0.0.1:8470/v1/leaks")]
     Serve {
         #[command(flatten)]
         listen: Listen,
+        #[command(flatten)]
+        tls: Tls,
         /// What this process does [default: all three]
         #[arg(long, env = "VMLEDGER_ROLE", value_delimiter = ',', value_name = "ROLES")]
         role: Vec<Role>,
@@ -184,11 +211,50 @@ Examples:
 
 #[derive(Parser)]
 pub struct Import {
-    /// Files, folders or archives; - for standard input
+    /// Files, folders, archives or s3:// prefixes; - for standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub params: ImportParams,
+}
+
+#[derive(Args)]
+pub struct Choice {
+    /// An AWS profile to read (repeatable)
+    #[arg(long, value_name = "NAME")]
+    pub profile: Vec<String>,
+    /// An AWS region to read (repeatable) [default: the profile's]
+    #[arg(long, value_name = "NAME")]
+    pub region: Vec<String>,
+    /// A kube context to read (repeatable)
+    #[arg(long, value_name = "NAME")]
+    pub context: Vec<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Permissions {
+    Aws,
+    Kubernetes,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// Exit with 3 if there are leaks, else with 4 if a source has failed, is stale or was never read
+    #[arg(id = "check", long)]
+    pub is_asked: bool,
+    /// Print nothing unless there is a leak or a blind spot
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+pub struct Tls {
+    /// Serve HTTPS with this PEM certificate chain, which is read again every minute
+    #[arg(long, env = "VMLEDGER_TLS_CERT", value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, env = "VMLEDGER_TLS_KEY", value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use api::{EventPage, Page, Rebuilt, Retirement, Retraction, Shown, Sources, Verified, View};
+use api::{EventPage, GapKind, Leaks, Page, Rebuilt, Retirement, Retraction, Shown, Sources, Verified, View};
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 use ledger::count;
 use ledger::view::{Claim, Vm};
 
-use crate::cli::{Cli, Command};
+use crate::cli::{Check, Cli, Command};
 use crate::client::{Call, Client};
 use crate::config::Config;
 use crate::output::{self, Printer};
-use crate::{backup, demo, import, serve};
+use crate::{backup, demo, doctor, import, scan, serve};
 
 const FOLLOW_EVERY: Duration = Duration::from_secs(1);
 
@@ -34,20 +34,31 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
     if global.server.as_ref().is_some_and(|url| !url.is_empty())
         && matches!(
             command,
-            Command::Demo { .. } | Command::Serve { .. } | Command::Export { .. } | Command::Restore { .. }
+            Command::Demo { .. }
+                | Command::Scan { .. }
+                | Command::Doctor { .. }
+                | Command::Serve { .. }
+                | Command::Export { .. }
+                | Command::Restore { .. }
         )
     {
         Cli::command()
             .error(
                 ErrorKind::ArgumentConflict,
-                "`demo`, `serve`, `export` and `restore` run here, so they take no --server",
+                "`demo`, `scan`, `doctor`, `serve`, `export` and `restore` run here, so they take no --server",
             )
             .exit();
     }
     let config = Config::load(global)?;
     match command {
         Command::Demo { no_serve, listen } => demo::run(&config, (!no_serve).then_some(&listen)).await?,
-        Command::Serve { listen, role } => serve::run(&config, &listen, &role).await?,
+        Command::Doctor { permissions: Some(of), .. } => output::write(doctor::policy(of, &config)?)?,
+        Command::Doctor { permissions: None, choice } => {
+            let diagnosis = doctor::run(&config, &choice).await;
+            Printer::new(config.output, View::default().now()).print(&diagnosis)?;
+            return Ok(Status::failed_if(!diagnosis.ok));
+        }
+        Command::Serve { listen, tls, role } => serve::run(&config, &listen, &tls, &role).await?,
         command => {
             let client = Client::connect(&config).await?;
             let status = on_ledger(command, &client, &config).await;
@@ -69,13 +80,12 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
         }
         Command::Leaks { check, params, view } => {
             let leaks = client.leaks(Call::get(&["leaks"]).with(&params)?.with(&view)?).await?;
-            printer(&view).print(&leaks)?;
-            let has_leaks = leaks.page.items.iter().any(|finding| finding.closed_at.is_none() && !finding.acknowledged);
-            match (check, has_leaks, leaks.coverage.is_blind()) {
-                (true, true, _) => return Ok(Status::Leaks),
-                (true, _, true) => return Ok(Status::Blind),
-                _ => {}
-            }
+            return judge(&leaks, &check, &printer(&view));
+        }
+        Command::Scan { choice, check } => {
+            let has_failed = scan::run(client.service()?, &scan::sources(config, &choice)?, check.quiet).await?;
+            let status = judge(&client.leaks(Call::get(&["leaks"])).await?, &check, &printer(&View::default()))?;
+            return Ok(if check.is_asked { status } else { Status::failed_if(has_failed) });
         }
         Command::Vms { params, view } => {
             let vms = client.all::<Page<Vm>, _>(Call::get(&["vms"]).with(&params)?.with(&view)?, |page| page).await?;
@@ -117,9 +127,20 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             out.print(&verified)?;
             return Ok(Status::failed_if(!verified.ok));
         }
-        Command::Demo { .. } | Command::Serve { .. } => unreachable!("they open their own ledger"),
+        Command::Demo { .. } | Command::Doctor { .. } | Command::Serve { .. } => {
+            unreachable!("they open their own ledger")
+        }
     }
     Ok(Status::Done)
+}
+
+fn judge(leaks: &Leaks, check: &Check, printer: &Printer) -> anyhow::Result<Status> {
+    let has_leaks = leaks.page.items.iter().any(|finding| finding.closed_at.is_none() && !finding.acknowledged);
+    let trouble = has_leaks.then_some(Status::Leaks).or(leaks.coverage.is_blind().then_some(Status::Blind));
+    if trouble.is_some() || !check.quiet {
+        printer.print(leaks)?;
+    }
+    Ok(trouble.filter(|_| check.is_asked).unwrap_or(Status::Done))
 }
 
 fn tell_of_lag(events: u64) {
@@ -133,7 +154,8 @@ async fn explain<T>(client: &Client, page: &Page<T>) -> anyhow::Result<()> {
     tell_of_lag(page.lag);
     if page.items.is_empty() && page.lag == 0 {
         let sources: Sources = client.call(Call::get(&["sources"])).await?;
-        output::tell_lines(if sources.imports.is_empty() { output::EMPTY_LEDGER } else { "Nothing matches." });
+        let is_empty = sources.gaps.iter().any(|gap| gap.kind == GapKind::Empty);
+        output::tell_lines(if is_empty { output::EMPTY_LEDGER } else { "Nothing matches." });
     }
     Ok(())
 }

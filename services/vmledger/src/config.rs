@@ -9,13 +9,13 @@ use anyhow::{Context, bail, ensure};
 use api::{Location, Role, Scope, Settings, Token};
 use etcetera::BaseStrategy;
 use formats::Limits;
+use ingest::live::{Secret, Source};
 use ledger::{Grace, OwnerRule, Policy, Team};
 use log::kafka::{self, TopicSettings};
 use serde::Deserialize;
 
-use crate::cli::{Global, Listen};
+use crate::cli::{Global, Listen, Tls};
 use crate::output::Format;
-use crate::secret::Secret;
 
 /// Anything shorter could be guessed.
 const SHORTEST_TOKEN: usize = 16;
@@ -31,11 +31,16 @@ struct File {
     database_url: Option<Property>,
     output: Option<Format>,
     listen: Option<SocketAddr>,
+    #[serde(alias = "tls-cert")]
+    tls_cert: Option<PathBuf>,
+    #[serde(alias = "tls-key")]
+    tls_key: Option<PathBuf>,
     role: Vec<Role>,
     #[serde(with = "humantime_serde", alias = "stale-after")]
     stale_after: Option<Duration>,
     topic: TopicSettings,
     kafka_properties: BTreeMap<String, Property>,
+    source: Vec<Source>,
     token: Vec<TokenEntry>,
     limits: Limits,
     grace: Grace,
@@ -85,12 +90,18 @@ impl Config {
         if file.limits.nesting > Limits::DEEPEST_NESTING {
             bail!("`nesting` under [limits] can be at most {}", Limits::DEEPEST_NESTING);
         }
+        let mut names = HashSet::new();
+        if let Some(Source { name, .. }) = file.source.iter().find(|source| !names.insert(&source.name)) {
+            bail!("two sources are called {name:?}; give each its own `name`");
+        }
+        let folder = global.config.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned();
+        let sources = file.source.iter().map(|source| source.clone().within(&folder)).collect();
         let stale_after = file.stale_after.unwrap_or(Settings::default().stale_after);
         Ok(Self {
             server: global.server.clone().or(file.server.clone()).filter(|url| !url.is_empty()),
             output: global.output.or(file.output).unwrap_or(Format::Table),
-            settings: Settings { policy, stale_after, limits: file.limits },
-            folder: global.config.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).into(),
+            settings: Settings { policy, stale_after, limits: file.limits, sources },
+            folder,
             global,
             file,
         })
@@ -124,6 +135,18 @@ impl Config {
     /// The address that the user chose, if any.
     pub fn listen(&self, flag: &Listen) -> Option<SocketAddr> {
         flag.listen.or(self.file.listen)
+    }
+
+    /// The files of the certificate and its key, if the service is to speak TLS.
+    pub fn tls(&self, flags: &Tls) -> anyhow::Result<Option<[PathBuf; 2]>> {
+        let chosen = |flag: &Option<PathBuf>, key: &Option<PathBuf>| {
+            flag.clone().or_else(|| Some(self.folder.join(key.as_ref()?)))
+        };
+        match (chosen(&flags.tls_cert, &self.file.tls_cert), chosen(&flags.tls_key, &self.file.tls_key)) {
+            (Some(certificate), Some(key)) => Ok(Some([certificate, key])),
+            (None, None) => Ok(None),
+            _ => bail!("TLS needs both --tls-cert and --tls-key"),
+        }
     }
 
     pub fn roles<'a>(&'a self, flag: &'a [Role]) -> &'a [Role] {

@@ -74,7 +74,8 @@ pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()>
          To explore them from another terminal: export VMLEDGER_SERVER=http://{address}"
     );
     serve::start_logging();
-    serve::until_stopped(service, listener, &[Role::Ingest, Role::Api], Vec::new(), || tell_lines(&announcement)).await
+    let post = serve::Post { listener, tls: None, roles: &[Role::Ingest, Role::Api], tokens: Vec::new(), sources: &[] };
+    serve::until_stopped(service, post, || tell_lines(&announcement)).await
 }
 
 async fn load(service: &Service, story: &Story) -> anyhow::Result<()> {

@@ -4,13 +4,15 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Context;
 use api::{Upload, When};
 use formats::File;
 use indicatif::{ProgressBar, ProgressStyle};
-use ingest::{Input, Progress, Report};
+use ingest::providers::aws;
+use ingest::{Input, Opened, Progress, Report};
+use ledger::Time;
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
 use crate::cli::Import;
@@ -19,18 +21,19 @@ use crate::client::{self, Call, Client};
 const STANDARD_INPUT: &str = "standard input";
 
 pub async fn run(client: &Client, Import { paths, params }: Import) -> anyhow::Result<Report> {
-    let progress = Arc::new(Progress::default());
+    let (mut inputs, progress) = (Vec::new(), Arc::new(Progress::default()));
+    for path in paths {
+        inputs.push(input(path, params.from).await?);
+    }
     let importing = async {
         match client {
-            Client::Local { service, .. } => {
-                Ok(service.import(paths.into_iter().map(input).collect(), &params, true, progress.clone()).await?)
-            }
+            Client::Local { service, .. } => Ok(service.import(inputs, &params, true, progress.clone()).await?),
             Client::Remote { base, http } => {
                 let upload = Upload { name: Some(String::new()), modified_at: None };
                 let call = Call::post("import").with(&params)?.with(&upload)?.with(&[("wait", true)])?;
                 let (sending, receiving) = tokio::io::duplex(64 * 1024);
                 let (sending, progress) = (SyncIoBridge::new(sending), progress.clone());
-                let packing = tokio::task::spawn_blocking(move || pack(&paths, Counted { sink: sending, progress }));
+                let packing = tokio::task::spawn_blocking(move || pack(inputs, Counted { sink: sending, progress }));
                 let report =
                     client::send(base, http, call, reqwest::Body::wrap_stream(ReaderStream::new(receiving))).await?;
                 packing.await??;
@@ -58,34 +61,48 @@ pub async fn run(client: &Client, Import { paths, params }: Import) -> anyhow::R
     report
 }
 
-fn input(path: PathBuf) -> Input {
-    match path == Path::new("-") {
-        true => Input::Stream {
+async fn input(path: PathBuf, from: Option<When>) -> anyhow::Result<Input> {
+    Ok(match path.to_str() {
+        Some(url) if url.starts_with("s3://") => {
+            aws::download(url, from.map(|it| it.0)).await.with_context(|| format!("{url}: cannot be read"))?
+        }
+        Some("-") => Input::Stream {
             file: File { name: STANDARD_INPUT.into(), modified: When::now().0 },
             content: Box::new(io::stdin()),
         },
-        false => Input::Path(path),
-    }
+        _ => Input::Path(path),
+    })
 }
 
 /// A tar file keeps folders and modification times, so the server reads them as this process would, and as one batch.
-fn pack(paths: &[PathBuf], sink: impl Write) -> anyhow::Result<()> {
+fn pack(inputs: Vec<Input>, sink: impl Write) -> anyhow::Result<()> {
     let mut archive = tar::Builder::new(sink);
-    for path in paths {
-        let name = path.file_name().map_or(Path::new("folder"), Path::new);
-        let added = match (path == Path::new("-"), path.is_dir(), path.is_file()) {
-            (true, ..) => spool(io::stdin()).and_then(|mut file| archive.append_file(STANDARD_INPUT, &mut file)),
-            (_, true, _) => archive.append_dir_all(name, path),
-            (.., true) => archive.append_path_with_name(path, name),
-            _ => std::fs::File::open(path).and_then(spool).and_then(|mut file| archive.append_file(name, &mut file)),
-        };
-        if let Err(error) = added {
-            // An archive that ends well would let the server take a part of a listing for the whole.
-            drop(archive.get_mut().write_all(&[b'!'; 1024]));
-            return Err(error).with_context(|| format!("{}: cannot be read", path.display()));
-        }
+    if let Err(error) = inputs.into_iter().try_for_each(|input| add(input, &mut archive)) {
+        // An archive that ends well would let the server take a part of a listing for the whole.
+        drop(archive.get_mut().write_all(&[b'!'; 1024]));
+        return Err(error);
     }
     Ok(archive.finish()?)
+}
+
+fn add(input: Input, archive: &mut tar::Builder<impl Write>) -> anyhow::Result<()> {
+    let Input::Path(path) = input else {
+        return input.open().try_for_each(|Opened { file, content, .. }| {
+            let name = file.name.trim_start_matches("s3://");
+            let added = content.and_then(spool).and_then(|mut content| {
+                content.set_modified(UNIX_EPOCH + file.modified.since(Time::from_millis(0)))?;
+                archive.append_file(name, &mut content)
+            });
+            added.with_context(|| format!("{}: cannot be read", file.name))
+        });
+    };
+    let name = path.file_name().map_or(Path::new("folder"), Path::new);
+    let added = match (path.is_dir(), path.is_file()) {
+        (true, _) => archive.append_dir_all(name, &path),
+        (_, true) => archive.append_path_with_name(&path, name),
+        _ => std::fs::File::open(&path).and_then(spool).and_then(|mut file| archive.append_file(name, &mut file)),
+    };
+    added.with_context(|| format!("{}: cannot be read", path.display()))
 }
 
 /// A copy that has a size, and can be read twice.

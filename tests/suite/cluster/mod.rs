@@ -8,6 +8,7 @@ mod outages;
 mod peers;
 mod projector;
 mod topic;
+mod whole_path;
 
 use std::time::Duration;
 

@@ -1,11 +1,10 @@
 //! Real Kafka and PostgreSQL servers, on free loopback ports.
 
 use std::fs::{self, Permissions};
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::Duration;
 
 use rdkafka::ClientConfig;
@@ -14,22 +13,10 @@ use rustix::process::Signal;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
-use crate::harness::{Process, Run, block_on, eventually, free_port, repository};
+use crate::harness::{Process, block_on, eventually, free_port, installed, script};
 
-/// The folder that has the servers' programs. Without them a test is skipped, except in CI.
-pub fn programs() -> Option<&'static Path> {
-    static INSTALLED: LazyLock<Run> = LazyLock::new(|| Run::of(&mut Command::new(script("install"))));
-    if INSTALLED.status != 0 {
-        let message = format!("Kafka and PostgreSQL cannot be had: {}", INSTALLED.stderr.trim());
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{message}");
-        // The test runner would hide what `eprintln!` prints.
-        writeln!(std::io::stderr(), "\n!!! SKIPPED {}: {message}", std::thread::current().name().unwrap()).unwrap();
-    }
-    (INSTALLED.status == 0).then(|| Path::new(INSTALLED.stdout.trim()))
-}
-
-fn script(name: &str) -> PathBuf {
-    repository().join("tests/peers").join(name)
+pub fn programs() -> Option<PathBuf> {
+    installed("kafka-and-postgres")
 }
 
 /// One that PostgreSQL's user can enter.

@@ -1,14 +1,12 @@
 //! A topic that would forget, or has.
 
-use std::process::Command;
-
 use rdkafka::admin::{NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::{Offset, TopicPartitionList};
 use serde_json::Value;
 
 use super::peers::{Kafka, Node, Postgres, programs};
 use super::{Peers, Site, encoded, launch};
-use crate::harness::{Json, Ledger, Run, Server, eventually, free_port};
+use crate::harness::{Json, Ledger, Server, eventually, free_port};
 
 const FIT: [(&str, &str); 2] = [("retention.ms", "-1"), ("message.timestamp.type", "LogAppendTime")];
 
@@ -153,8 +151,7 @@ fn a_property_that_would_lose_events_or_show_a_secret_is_refused() {
 fn tls_and_sasl_work_and_a_refused_login_is_named() {
     let Some(_) = programs() else { return };
     let keys = Ledger::new();
-    let certify = "req -x509 -newkey rsa:2048 -nodes -subj /CN=kafka -addext subjectAltName=IP:127.0.0.1 -keyout key -out certificate";
-    assert_eq!(Run::of(Command::new("openssl").args(certify.split(' ')).current_dir(keys.path(""))).status, 0);
+    keys.certify();
     keys.write("both", ["key", "certificate"].map(|name| std::fs::read(keys.path(name)).unwrap()).concat());
 
     let [plain, secure, controller] = [(); 3].map(|()| free_port());

@@ -1,6 +1,7 @@
 //! The real binary, on a ledger in a folder of its own.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -38,6 +39,10 @@ impl Ledger {
     /// Its commands get these variables, and no longer the one that names its data folder.
     pub fn with_env(mut self, variables: impl IntoIterator<Item = (impl ToString, impl ToString)>) -> Self {
         self.env.retain(|(name, _)| name != "VMLEDGER_DATA_DIR");
+        self.and_env(variables)
+    }
+
+    pub fn and_env(mut self, variables: impl IntoIterator<Item = (impl ToString, impl ToString)>) -> Self {
         self.env.extend(variables.into_iter().map(|(name, value)| (name.to_string(), value.to_string())));
         self
     }
@@ -53,12 +58,28 @@ impl Ledger {
         fs::write(path, content).unwrap();
     }
 
+    pub fn write_program(&self, name: &str, script: &str) {
+        self.write(name, format!("#!/bin/sh\n{script}"));
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Writes `certificate`, which is good for loopback, and its `key`.
+    pub fn certify(&self) {
+        let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key -out certificate \
+            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+        assert_eq!(
+            Run::of(Command::new("openssl").args(request.split_whitespace()).current_dir(self.path(""))).status,
+            0
+        );
+    }
+
     /// Takes the arguments as a shell would.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vmledger"));
         command.args(shlex::split(arguments).unwrap()).current_dir(self.folder.path()).stdin(Stdio::null());
         command
             .env_clear()
+            .env("HOME", self.folder.path())
             .envs(self.env.clone())
             .envs([("VMLEDGER_CONFIG", "vmledger.toml"), ("AWS_EC2_METADATA_DISABLED", "true")]);
         command
@@ -131,6 +152,19 @@ impl Ledger {
         let mut findings: Vec<String> = self.json(&format!("leaks {flags}")).items().iter().map(brief).collect();
         findings.sort();
         findings
+    }
+
+    /// The messages of the gaps that failed pollers leave, joined.
+    #[track_caller]
+    pub fn failures(&self) -> String {
+        let sources = self.json("sources");
+        let gaps = sources["gaps"].items().iter().filter(|gap| gap["kind"] == "failed");
+        gaps.map(|gap| gap["message"].text()).collect::<Vec<_>>().join("\n")
+    }
+
+    #[track_caller]
+    pub fn alive(&self) -> Vec<String> {
+        self.json("vms --alive").column("id").into_iter().map(String::from).collect()
     }
 
     #[track_caller]

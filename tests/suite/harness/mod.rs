@@ -2,6 +2,8 @@
 
 mod command;
 mod embedded;
+mod fake;
+mod peers;
 mod process;
 mod property;
 mod server;
@@ -10,7 +12,9 @@ use std::path::PathBuf;
 
 pub use command::{Ledger, Run};
 pub use embedded::Embedded;
+pub use fake::{Fake, Reply, Request};
 use ledger::Time;
+pub use peers::{installed, script};
 pub use process::{Process, eventually, free_port};
 pub use property::{block_on, seeded};
 use serde_json::Value;
@@ -20,6 +24,10 @@ pub use server::{Answer, Server, client};
 pub fn at(clock: &str) -> Time {
     let seconds = if clock.len() == 5 { ":00" } else { "" };
     Time::parse(&format!("2026-02-10T{clock}{seconds}Z")).unwrap()
+}
+
+pub fn now() -> Time {
+    std::time::SystemTime::now().into()
 }
 
 pub fn repository() -> PathBuf {

@@ -21,7 +21,7 @@ impl Server {
         let mut process = Process::start(command, &ledger.path(""));
         let port = process.until("it listens", |process| {
             let output = process.output();
-            let (port, _) = output.split_once("http://127.0.0.1:")?.1.split_once(['/', '\n'])?;
+            let (port, _) = output.split_once("://127.0.0.1:")?.1.split_once(['/', '\n'])?;
             Some(port.to_owned())
         });
         Self { url: format!("http://127.0.0.1:{port}"), process }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::listing::VMS;
 use ledger::view::Standing;
-use ledger::{Time, count, lapse, view};
+use ledger::{Time, count, lapse, list, view};
 use serde::{Deserialize, Serialize};
-use store::{LastRead, Tally};
+use store::{LastRead, LastTurn, Tally};
 use utoipa::ToSchema;
 
 use crate::service::Reader;
@@ -17,6 +17,7 @@ const MOST_UNREADABLE: usize = 100;
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Coverage {
     pub sources: Vec<Source>,
+    pub pollers: Vec<Poller>,
     pub gaps: Vec<Gap>,
     /// How many events of the log the answer does not reflect yet.
     pub lag: u64,
@@ -40,6 +41,16 @@ pub struct Source {
     pub retired: bool,
 }
 
+/// One part of a live source. It is forgotten once its last turn is as old as a stale read.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Poller {
+    /// Its source's name, a slash, and what it reads.
+    pub name: String,
+    pub polled_at: Time,
+    /// Null if its last turn went well.
+    pub problem: Option<String>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -52,7 +63,7 @@ pub enum Completeness {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct Gap {
     pub kind: GapKind,
-    /// The scope, cluster or batch that it is about.
+    /// The scope, cluster, batch or poller that it is about.
     pub subject: Option<String>,
     pub message: String,
 }
@@ -70,6 +81,8 @@ pub enum GapKind {
     Unreachable,
     /// A message in the log is no event. Retracting the gap's subject dismisses it.
     Unreadable,
+    /// A poller's last turn went wrong.
+    Failed,
     NeverRead,
     /// The last read failed, or was cut short.
     Partial,
@@ -123,7 +136,8 @@ pub(super) async fn coverage(
     }
 
     let lag = reader.lag.events;
-    let troubles = troubles(reader).await?;
+    let pollers = pollers(service, reader).await?;
+    let troubles = [troubles(reader).await?, failures(&pollers)].concat();
     let general = match reader.snapshot.is_empty().await? {
         true if troubles.is_empty() && lag == 0 => Some((GapKind::Empty, "the ledger is empty".into())),
         _ if sources.iter().all(|source| source.kind != VMS)
@@ -135,7 +149,32 @@ pub(super) async fn coverage(
     };
     gaps.extend(general.map(|(kind, message)| Gap { kind, subject: None, message }));
     gaps.extend(troubles);
-    Ok(Coverage { sources, gaps: gaps.into_iter().collect(), lag })
+    Ok(Coverage { sources, pollers, gaps: gaps.into_iter().collect(), lag })
+}
+
+async fn pollers(service: &Service, reader: &mut Reader) -> Result<Vec<Poller>, Problem> {
+    let mut turns = reader.snapshot.last_turns(None).await?;
+    turns.retain(|turn| turn.at <= reader.filter.at && reader.now.since(turn.at) <= service.stale_after);
+    let poller = |LastTurn { poller, at, problem, .. }| Poller {
+        name: poller,
+        polled_at: at,
+        problem: (!problem.is_empty()).then_some(problem),
+    };
+    Ok(turns.into_iter().map(poller).collect())
+}
+
+/// A login that fails is one gap, however many pollers share it.
+fn failures(pollers: &[Poller]) -> Vec<Gap> {
+    let mut by_problem: BTreeMap<&String, Vec<String>> = BTreeMap::new();
+    for (name, problem) in pollers.iter().filter_map(|poller| Some((&poller.name, poller.problem.as_ref()?))) {
+        by_problem.entry(problem).or_default().push(name.clone());
+    }
+    let gap = |(problem, names): (&String, Vec<String>)| Gap {
+        kind: GapKind::Failed,
+        subject: names.first().cloned(),
+        message: format!("{} failed: {problem}", list(names)),
+    };
+    by_problem.into_iter().map(gap).collect()
 }
 
 /// What the log has, or may have, and the store lacks.

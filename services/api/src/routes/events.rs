@@ -111,6 +111,7 @@ pub async fn events(
     );
     let is_wanted = |event: &Event| {
         !matches!(event.change, Some(Change::Manifest(_)))
+            && (subject.is_some() || !matches!(&event.change, Some(Change::Polled(it)) if it.problem.is_empty()))
             && subject.as_ref().is_none_or(|(subject, _)| subject.as_str() == event.subject)
             && params.id.as_ref().is_none_or(|id| *id == event.id)
             && event.occurred_at.map_or(window == Span::ALWAYS, |at| window.contains(at.into()))

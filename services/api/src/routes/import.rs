@@ -155,6 +155,9 @@ pub async fn post_events(
         _ => events_from_json(&body)?,
     };
     if let Some(token) = caller {
+        if service.inboxes.iter().any(|inbox| token.source.as_ref() == Some(&inbox.name)) {
+            return Err(Problem::forbidden("a webhook's token is good for that webhook alone"));
+        }
         let admit = |(event, number)| {
             token.admit(event).map_err(|cause| Problem::forbidden(format!("event {number}: {cause}")))
         };

@@ -10,6 +10,7 @@ pub mod leaks;
 mod lookup;
 pub mod show;
 pub mod sources;
+pub mod webhooks;
 
 use std::sync::Arc;
 

@@ -7,16 +7,17 @@ use utoipa::ToSchema;
 
 use super::coverage::coverage;
 use super::{Answer, Ledger};
-use crate::{Coverage, Gap, Source, View};
+use crate::{Coverage, Gap, Poller, Source, View};
 
 const RECENT_IMPORTS: usize = 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Sources {
     pub items: Vec<Source>,
+    pub pollers: Vec<Poller>,
     /// Among them, the owners that nothing covers.
     pub gaps: Vec<Gap>,
-    /// The latest batches, newest first.
+    /// The latest batches, newest first, less those of pollers and webhooks.
     pub imports: Vec<Import>,
     /// How many events of the log the answer does not reflect yet.
     pub lag: u64,
@@ -40,7 +41,7 @@ pub struct Import {
 pub async fn sources(State(service): Ledger, Query(view): Query<View>) -> Answer<Sources> {
     let mut reader = service.read(&view).await?;
     let tallies = reader.snapshot.tallies(&reader.filter).await?;
-    let Coverage { sources, gaps, lag } = coverage(&service, &mut reader, &view, &tallies).await?;
+    let Coverage { sources, pollers, gaps, lag } = coverage(&service, &mut reader, &view, &tallies).await?;
     let import = |Batch { id, recorded_at, source, newest_at, events, duplicates, is_retracted }| Import {
         batch: id,
         recorded_at,
@@ -51,5 +52,5 @@ pub async fn sources(State(service): Ledger, Query(view): Query<View>) -> Answer
         retracted: is_retracted,
     };
     let imports = reader.snapshot.batches(None, RECENT_IMPORTS).await?.into_iter().map(import).collect();
-    Ok(Json(Sources { items: sources, gaps, imports, lag }))
+    Ok(Json(Sources { items: sources, pollers, gaps, imports, lag }))
 }

@@ -1,8 +1,8 @@
 //! DescribeInstances, as JSON or XML, with or without its envelope.
 
 use ledger::listing::VMS;
-use proto::Place;
 use proto::sighted::What;
+use proto::{Place, Vm};
 use serde_json::Value;
 
 use super::{PROVIDER, instance, scope, vm};
@@ -14,6 +14,10 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
     if let Some(response) = record.get("DescribeInstancesResponse") {
         response.list("reservationSet").iter().for_each(|reservation| context.record(reservation));
         Some(end_page(response, context))
+    } else if let Some(response) = record.get("DescribeAutoScalingInstancesResponse") {
+        Some(note_lifecycles(response.list("DescribeAutoScalingInstancesResult.AutoScalingInstances.member"), context))
+    } else if let Some(members) = record.get("AutoScalingInstances") {
+        Some(note_lifecycles(members.list(""), context))
     } else if record.get("Reservations").is_some_and(Value::is_array) {
         Some(end_page(record, context))
     } else if let Some(instances) = record.get("Instances").or_else(|| record.get("instancesSet")) {
@@ -30,6 +34,13 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
             record.list("Response.Errors.Error").first().or_else(|| record.get("Error")).filter(|it| it.has("Code"))?;
         Some(Err(Cause::ErrorBody(format!("{}: {}", error.text("Code"), error.text("Message")))))
     }
+}
+
+/// Only Auto Scaling tells an instance in a warm pool from one that should be at work.
+fn note_lifecycles(members: &[Value], context: &mut Context) -> Result<Verdict, Cause> {
+    let lifecycles = members.iter().map(|member| (member.scalar("InstanceId"), member.scalar("LifecycleState")));
+    context.draft.lifecycles.extend(lifecycles);
+    Ok(Verdict::Envelope)
 }
 
 fn sight(instance: &Value, account: &str, context: &mut Context) -> Result<Verdict, Cause> {
@@ -49,11 +60,12 @@ fn sight(instance: &Value, account: &str, context: &mut Context) -> Result<Verdi
     }
     let scope = scope(&place).unwrap_or_else(|| format!("{PROVIDER}:"));
     let stamp = Stamp { source: "describe-instances", place: Some(place), scope, ..Stamp::default() };
+    let lifecycle = context.draft.lifecycles.get(subject.local()).cloned().unwrap_or_default();
     context.sight(
         stamp,
         VMS,
         subject,
-        What::Vm(instance::read(instance).into()),
+        What::Vm(Vm { lifecycle, ..instance::read(instance) }.into()),
         &instance.excerpt(instance::EVIDENCE),
     );
     Ok(Verdict::Used)

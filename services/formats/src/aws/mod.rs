@@ -47,6 +47,11 @@ pub fn vm(id: &str) -> Option<Subject> {
     Subject::vm(PROVIDER, id).filter(|_| id.len() > 2 && id.starts_with("i-"))
 }
 
+/// The names of the calls that tell of VMs.
+pub fn calls_read() -> impl Iterator<Item = &'static str> {
+    calls::CALLS.iter().map(|call| call.name)
+}
+
 pub fn is_reserved_tag(key: &str) -> bool {
     key.starts_with("aws:")
 }

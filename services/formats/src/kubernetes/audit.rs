@@ -1,12 +1,13 @@
 //! The API server's audit log: a history of writes, and never a listing.
 
 use ledger::Subject;
-use proto::{Actor, Change, Released};
+use proto::Actor;
 use serde_json::Value;
 
 use super::kinds::{Kind, kinds_named};
 use super::object::{EVIDENCE, Object};
-use super::{dump, named_scope, reading, scope};
+use super::statements::{changes, removal};
+use super::{named_scope, reading, scope};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
 use crate::lenient::Lenient;
@@ -60,7 +61,7 @@ pub fn read(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         if verb != "delete" || uid.is_empty() || resource == "pods" {
             return Ok(Verdict::Unrelated);
         }
-        context.emit(stamp.event(Subject::claim(uid), Change::Released(Released {})), &excerpt);
+        context.emit(removal(Subject::claim(uid), &stamp), &excerpt);
         return Ok(Verdict::Used);
     }
 
@@ -80,7 +81,7 @@ pub fn read(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         let stamp =
             Stamp { scope: if stamp.scope.is_empty() { own_scope() } else { stamp.scope.clone() }, ..stamp.clone() };
         let excerpt = excerpt.and("responseObject", value.excerpt(EVIDENCE));
-        dump::changes(&object, is_gone, &stamp).for_each(|event| context.emit(event, &excerpt));
+        changes(&object, is_gone, &stamp).for_each(|event| context.emit(event, &excerpt));
         verdict = Verdict::Used;
     }
     Ok(verdict)

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::{Subject, Time, event, listing};
-use proto::sighted::What;
-use proto::{Change, Event, Evidence, Released};
+use ledger::{Subject, Time, event};
+use proto::{Event, Evidence};
 use serde_json::Value;
 
 use super::kinds::{self, Kind};
 use super::object::{EVIDENCE, Object};
+use super::statements::{WATCH, changes, sightings};
 use super::{named_scope, reading, scope};
 use crate::context::{Context, Stamp, Verdict};
 use crate::lenient::Lenient;
@@ -138,33 +138,26 @@ impl Dump {
             draft.members(&scope, kind);
         }
 
-        let mut sightings = BTreeMap::new();
+        let mut listed = BTreeMap::new();
         let mut last_change = Time::DAWN;
         for Entry { object, evidence, watched } in self.objects {
             let is_gone = watched.as_ref().is_some_and(|it| it.is_deletion) || object.record().is_none();
             if let Some(watched) = watched {
                 last_change = watched.not_before.unwrap_or(at).min(at).max(last_change.next());
-                let stamp = Stamp {
-                    source: "kubernetes-watch",
-                    at: Some(last_change),
-                    scope: scope.clone(),
-                    ..Stamp::default()
-                };
+                let stamp = Stamp { source: WATCH, at: Some(last_change), scope: scope.clone(), ..Stamp::default() };
                 for event in changes(&object, is_gone, &stamp) {
                     listings.offer(Event { evidence: Some(evidence.clone()), ..event });
                 }
             }
             if is_gone {
-                sightings.remove(&Subject::claim(&object.uid));
+                listed.remove(&Subject::claim(&object.uid));
                 continue;
             }
-            for (subject, record) in object.records(&scope, at) {
-                let sighting = listing::sighting(subject.clone(), None, What::Resource(record.into()));
-                let sighting = Event { source: "kubernetes".into(), evidence: Some(evidence.clone()), ..sighting };
-                sightings.insert(subject, (object.listed_as.clone(), sighting));
+            for (subject, sighting) in sightings(&object, &evidence, &scope, at) {
+                listed.insert(subject, (object.listed_as.clone(), sighting));
             }
         }
-        for (subject, (kind, sighting)) in sightings {
+        for (subject, (kind, sighting)) in listed {
             let id = sighting.id.clone();
             if listings.offer(sighting) {
                 draft.members(&scope, &kind).insert(subject, id);
@@ -186,17 +179,4 @@ impl Dump {
             records().min_by_key(|(object, it)| (object.kind == Kind::Pod, it.created_at.map(Time::from), &it.name))?;
         Some(scope(&format!("unnamed-{}", &event::digest(&[object.uid.as_bytes(), record.name.as_bytes()])[..8])))
     }
-}
-
-/// The events for one write of an object. Its last state is kept even when it is gone, since that names its VM.
-pub fn changes(object: &Object, is_gone: bool, stamp: &Stamp) -> impl Iterator<Item = Event> {
-    let mut events = Vec::new();
-    for (subject, record) in object.records(&stamp.scope, stamp.at.unwrap_or(Time::DAWN)) {
-        events.push(stamp.event(subject.clone(), Change::Claimed(record.into())));
-        events.extend(is_gone.then(|| stamp.event(subject, Change::Released(Released {}))));
-    }
-    if events.is_empty() && is_gone && !object.uid.is_empty() {
-        events.push(stamp.event(Subject::claim(&object.uid), Change::Released(Released {})));
-    }
-    events.into_iter()
 }

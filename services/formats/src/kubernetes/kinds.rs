@@ -47,6 +47,11 @@ const KINDS: &[(&str, &str, Kind)] = &[
     (KARPENTER_GROUP, "NodePool", Kind::Group),
 ];
 
+/// Each one's API group and name.
+pub fn kinds_read() -> impl Iterator<Item = (&'static str, &'static str)> {
+    KINDS.iter().map(|&(group, name, _)| (group, name))
+}
+
 pub fn kind(group: &str, name: &str) -> Option<Kind> {
     let listed = KINDS.iter().find(|kind| (kind.0, kind.1) == (group, name)).map(|kind| kind.2);
     listed.or((group == INFRASTRUCTURE_GROUP && name.ends_with("Machine")).then_some(Kind::InfrastructureMachine))

@@ -4,9 +4,11 @@ mod audit;
 pub mod bundle;
 mod dump;
 mod kinds;
+mod mirror;
 mod object;
 mod provider_id;
 mod reading;
+mod statements;
 mod taints;
 
 use serde_json::Value;
@@ -16,7 +18,8 @@ use crate::lenient::Lenient;
 use crate::source::{Screen, Source};
 use crate::{Cause, Options};
 pub use dump::Dump;
-pub use kinds::{CLUSTER_API, KARPENTER, OPENSHIFT, kinds_named};
+pub use kinds::{CLUSTER_API, KARPENTER, OPENSHIFT, kinds_named, kinds_read};
+pub use mirror::Mirror;
 pub use provider_id::pointer;
 pub use taints::taint_meaning;
 

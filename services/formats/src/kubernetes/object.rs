@@ -45,6 +45,7 @@ pub const EVIDENCE: &[&str] = &[
 pub struct Object {
     /// Empty in a trimmed file.
     pub uid: String,
+    pub version: String,
     pub kind: Kind,
     pub listed_as: String,
     /// One, except for a MachinePool, which has one for each VM, and for a Pod that does not wait, which has none.
@@ -95,7 +96,8 @@ impl Object {
             .max()
             .flatten();
         let (uid, listed_as) = (object.text("metadata.uid").into(), kinds::listed_as(group, kind_name));
-        Ok(Some(Self { uid, kind, listed_as, records, heartbeat, latest }))
+        let version = object.scalar("metadata.resourceVersion");
+        Ok(Some(Self { uid, version, kind, listed_as, records, heartbeat, latest }))
     }
 
     /// Its records as of a time. A uid is unique everywhere, so a cluster that is read under two labels has one set of claims.
@@ -109,6 +111,11 @@ impl Object {
             let overdue = self.heartbeat.filter(|&heartbeat| record.ready && at > heartbeat + HEARTBEAT_DUE);
             (Subject::claim(&id), Resource { overdue_heartbeat_at: overdue.map(Into::into), ..record.clone() })
         })
+    }
+
+    /// Whether the ledger would see no difference.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.records == other.records
     }
 
     pub fn record(&self) -> Option<&Resource> {

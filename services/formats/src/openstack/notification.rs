@@ -3,6 +3,7 @@
 use proto::{Actor, Change, Place, State, StateChanged, Terminated, Vm};
 use serde_json::{Value, json};
 
+use super::server::declared_place;
 use super::{nova, vm};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
@@ -88,7 +89,7 @@ fn emit(message: &Value, action: &str, server: &Value, context: &mut Context) ->
             .into_iter()
             .find(|user| !user.is_empty())
             .map(|user| Actor { principal: user.into(), ..Actor::default() }),
-        place: Some(Place { account: server.text("tenant_id").into(), ..Place::default() }),
+        place: Some(Place { account: server.text("tenant_id").into(), ..declared_place(context) }),
         ..Stamp::default()
     };
     let excerpt = message.excerpt(&["event_type", "message_id", "publisher_id", "timestamp"]);

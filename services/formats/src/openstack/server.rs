@@ -97,7 +97,7 @@ fn end_page(page: &Value, context: &mut Context) -> Result<Verdict, Cause> {
 }
 
 /// From `PROJECT`, `PROJECT/REGION` or `/REGION`.
-fn declared_place(context: &Context) -> Place {
+pub fn declared_place(context: &Context) -> Place {
     let declared = context.options.loose_scope_in(PROVIDER.name).unwrap_or_default();
     let (project, region) = declared.split_once('/').unwrap_or((declared, ""));
     Place { account: project.into(), region: region.into(), ..Place::default() }

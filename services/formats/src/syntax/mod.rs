@@ -17,6 +17,7 @@ use crate::context::Context;
 use crate::{Cause, SOURCES};
 use chatter::Line;
 pub use skim::skim;
+pub use xml::as_json as xml_as_json;
 
 /// How much is looked at to tell the syntax.
 const GLANCE: u64 = 16 * 1024;

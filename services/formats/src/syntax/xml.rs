@@ -8,7 +8,7 @@ use quick_xml::events::Event;
 use serde_json::{Map, Value, json};
 
 use crate::context::Context;
-use crate::{Cause, Limit};
+use crate::{Cause, Limit, Limits};
 
 pub fn begins(line: &[u8]) -> bool {
     matches!(line.trim_ascii_start(), [b'<', next, ..] if next.is_ascii_alphabetic() || b"?!".contains(next))
@@ -21,8 +21,18 @@ struct Element {
 }
 
 pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
+    documents(input, context.options.limits, |name, content| context.record(&json!({ name: content })))
+}
+
+/// What the outermost element holds.
+pub fn as_json(document: &[u8]) -> Result<Value, Cause> {
+    let mut json = None;
+    documents(document, Limits::default(), |_, content| json = Some(content))?;
+    json.ok_or(Cause::Empty)
+}
+
+fn documents(input: impl Read, limits: Limits, mut take: impl FnMut(&str, Value)) -> Result<(), Cause> {
     let malformed = |problem: &dyn std::fmt::Display| Cause::Malformed { syntax: "XML", problem: problem.to_string() };
-    let limits = context.options.limits;
     let mut reader = Reader::from_reader(BufReader::new(input.take(limits.record_size.as_u64())));
     reader.config_mut().expand_empty_elements = true;
     let (mut open, mut buffer) = (Vec::<Element>::new(), Vec::new());
@@ -58,7 +68,7 @@ pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
                 match open.last_mut() {
                     Some(parent) => adopt(&mut parent.children, name, value),
                     None => {
-                        context.record(&json!({ name: value }));
+                        take(name, value);
                         reader.get_mut().get_mut().set_limit(limits.record_size.as_u64());
                     }
                 }

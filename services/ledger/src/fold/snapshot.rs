@@ -95,6 +95,7 @@ impl<'w> Snapshot<'w> {
             (&mut self.host, &record.host),
             (&mut self.owner, &record.owner),
             (&mut self.system_uuid, &record.system_uuid),
+            (&mut self.lifecycle, &record.lifecycle),
         ] {
             if !value.is_empty() {
                 *field = value;

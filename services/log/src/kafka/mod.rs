@@ -65,6 +65,10 @@ impl Kafka {
         self.topic.head().await
     }
 
+    pub(crate) async fn fragility(&self) -> Result<Option<&'static str>> {
+        self.topic.fragility().await
+    }
+
     pub(crate) fn status(&self) -> Status {
         self.status.borrow().clone()
     }

@@ -100,17 +100,22 @@ impl Topic {
             None => {}
         }
         let partitions = topic.partitions().len() as i32;
-        let replicas = topic.partitions().iter().map(|partition| partition.replicas().len()).min().unwrap_or_default();
         let last = *found_fit_at();
         if last.is_none_or(|at| at.elapsed() > INSPECT_EVERY) {
-            self.inspect(last.is_none().then_some(replicas)).await?;
+            if let (Some(fragility), None) = (self.inspect(&metadata).await?, last) {
+                tracing::warn!(topic = name, "{fragility}");
+            }
             *found_fit_at() = Some(Instant::now());
         }
         Ok(partitions)
     }
 
-    /// Refuses settings that would lose events. Given the number of replicas, it also warns of too few copies.
-    async fn inspect(&self, replicas: Option<usize>) -> Result<()> {
+    pub async fn fragility(&self) -> Result<Option<&'static str>> {
+        self.inspect(&self.metadata().await?).await
+    }
+
+    /// Refuses settings that would lose events, and tells of too few copies.
+    async fn inspect(&self, metadata: &Metadata) -> Result<Option<&'static str>> {
         let name = &self.settings.topic.name;
         let topic = ResourceSpecifier::Topic(name);
         let described = self.administer(|admin, options| admin.describe_configs([&topic], options));
@@ -133,10 +138,9 @@ impl Topic {
         if !faults.is_empty() {
             return Err(Halt::Unfit { topic: name.clone(), faults: faults.join("; ") }.into());
         }
-        if replicas.is_some_and(|replicas| replicas < 2 || number("min.insync.replicas") < Some(2)) {
-            tracing::warn!(topic = name, "an acknowledged event may have only one copy, so keep exports");
-        }
-        Ok(())
+        let mut partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
+        let is_fragile = partitions.any(|it| it.replicas().len() < 2) || number("min.insync.replicas") < Some(2);
+        Ok(is_fragile.then_some("an acknowledged event may have only one copy, so keep exports"))
     }
 
     pub async fn create_if_missing(&self) -> Result<()> {

@@ -62,6 +62,13 @@ impl Database {
         })
     }
 
+    pub async fn lease(&self, key: i64) -> Result<bool> {
+        match self {
+            Self::Sqlite(file) => file.lease(key).await,
+            Self::Postgres(server) => server.lease(key).await,
+        }
+    }
+
     /// What a rebuild writes under. A service keeps its seat, so there it is `None`, and the service's steps wait.
     pub async fn interrupt(&self) -> Result<Option<Tenure>> {
         match self {

@@ -1,5 +1,6 @@
 //! The store in an SQLite file.
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -7,6 +8,7 @@ use std::path::{Path, PathBuf};
 use log::sqlite;
 use sqlx::SqlitePool;
 use sqlx::sqlite::SqliteSynchronous;
+use tokio::sync::Mutex;
 
 use crate::Result;
 use crate::sql::{Cell, Sql};
@@ -19,22 +21,32 @@ pub struct File {
     pub pool: SqlitePool,
     /// Whoever holds this lock is the projector.
     projector_lock: PathBuf,
+    leases: Mutex<HashMap<i64, fs::File>>,
     /// A shared lock that marks the file as in use.
-    _lease: fs::File,
+    _user: fs::File,
 }
 
 impl File {
     pub async fn open(folder: &Path, identity: &[u8]) -> Result<Self> {
         let hash = blake3::Hasher::new().update(identity).update(MIGRATIONS.concat().as_bytes()).finalize();
         let path = folder.join(format!("store-{}.sqlite", &hash.to_hex()[..12]));
-        let lease = lease(folder, &path).await?;
+        let user = mark_in_use(folder, &path).await?;
         // A step that a power cut loses is folded again.
         let pool = sqlite::open(&path, MIGRATIONS, SqliteSynchronous::Normal).await?;
-        Ok(Self { pool, projector_lock: path.with_extension("projector"), _lease: lease })
+        Ok(Self { pool, projector_lock: path.with_extension("projector"), leases: Mutex::default(), _user: user })
     }
 
     pub fn try_lock(&self) -> Result<Option<fs::File>> {
         Ok(sqlite::try_lock(&self.projector_lock)?)
+    }
+
+    pub async fn lease(&self, key: i64) -> Result<bool> {
+        let mut leases = self.leases.lock().await;
+        if !leases.contains_key(&key) {
+            let file = self.projector_lock.with_file_name(format!("source-{key:016x}.lock"));
+            leases.extend(sqlite::try_lock(&file)?.map(|lock| (key, lock)));
+        }
+        Ok(leases.contains_key(&key))
     }
 
     pub async fn lock(&self) -> Result<fs::File> {
@@ -43,7 +55,7 @@ impl File {
 }
 
 /// Marks the store as in use, and removes those in the folder that nobody uses.
-async fn lease(folder: &Path, store: &Path) -> Result<fs::File> {
+async fn mark_in_use(folder: &Path, store: &Path) -> Result<fs::File> {
     let _opening = sqlite::lock(&folder.join("opening.lock")).await?;
     let lease = fs::File::options().create(true).append(true).read(true).open(store.with_extension("lease"))?;
     lease.lock_shared()?;

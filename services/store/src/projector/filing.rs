@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use ledger::{Carrier, Subject, Time, event};
 use log::{Block, Unreadable};
 use prost::Message;
-use proto::{Change, Event};
+use proto::{Change, Event, Polled};
 
 use super::{Desk, listings};
 use crate::Result;
@@ -37,6 +37,10 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
                 shared.push([said.id.as_str().into(), position.into(), said.encode_to_vec().into()]);
                 continue;
             }
+            if let Some(Change::Polled(polled)) = &event.change {
+                note_turn(desk, &event, polled).await?;
+                continue;
+            }
             if matches!(event.change, None | Some(Change::Retracted(_))) || retracted.contains(&event.batch) {
                 continue;
             }
@@ -63,6 +67,15 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
     })
     .await?;
     keep(desk, receipts).await
+}
+
+async fn note_turn(desk: &mut Desk<'_>, event: &Event, Polled { problem, checkpoint }: &Polled) -> Result<()> {
+    let poller = Subject::from(event.subject.as_str());
+    let row = [poller.local().into(), event::time(event).into(), problem.as_str().into(), checkpoint.as_str().into()];
+    let keep_later = " ON CONFLICT (poller) DO UPDATE
+        SET at = excluded.at, problem = excluded.problem, checkpoint = excluded.checkpoint
+        WHERE (excluded.at, excluded.problem, excluded.checkpoint) > (pollers.at, pollers.problem, pollers.checkpoint)";
+    desk.transaction.for_rows("INSERT INTO pollers", vec![row], keep_later).await.map(drop)
 }
 
 /// Keeps each message that is no event as a batch without events, so that it shows until it is retracted.

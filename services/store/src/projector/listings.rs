@@ -39,9 +39,9 @@ pub async fn enqueue(desk: &mut Desk<'_>, event: &Event, listing: &Listing, posi
         listing.members.try_into().unwrap_or(i64::MAX).into(),
         position.into(),
         1.into(),
+        listing.watched_since.map_or(Time::NEVER, Time::from).into(),
     ];
-    let insert =
-        "INSERT INTO reads (scope, kind, completeness, at, event, batch, manifest, members, position, waiting)";
+    let insert = "INSERT INTO reads (scope, kind, completeness, at, event, batch, manifest, members, position, waiting, watched)";
     desk.transaction.for_rows(insert, vec![row], " ON CONFLICT DO NOTHING").await?;
     Ok(is_new)
 }
@@ -150,6 +150,12 @@ async fn is_whole(transaction: &mut Transaction, series: &Series, at: Time, mani
     let sightings = members.values().map(|id| id.as_str().into()).collect();
     let counts = transaction.for_keys("SELECT count(*) FROM shared WHERE id", sightings).await?;
     Ok(counts.iter().map(|row| row.integer(0)).sum::<Result<i64>>()? == members.len() as i64)
+}
+
+/// The members of a series' latest read.
+pub async fn last_members(transaction: &mut Transaction, series: &Series) -> Result<Members> {
+    let last = step_before(transaction, series, Time::NEVER).await?;
+    members(transaction, &last).await
 }
 
 async fn members(transaction: &mut Transaction, step: &Step) -> Result<Members> {

@@ -15,7 +15,7 @@ use crate::sql::Sql;
 use crate::{Error, Lens, Result, loader};
 pub use findings::FindingFilter;
 pub use inventory::{Tally, VmFilter};
-pub use sources::{Batch, LastRead};
+pub use sources::{Batch, LastRead, LastTurn};
 
 pub struct Snapshot {
     transaction: Transaction,

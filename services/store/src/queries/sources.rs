@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use ledger::listing::Series;
+use ledger::listing::{Members, Series};
 use ledger::{Subject, SubjectKind, Time};
 use log::Position;
 
 use super::Snapshot;
 use crate::Result;
 use crate::database::Row;
-use crate::projector::read_of;
+use crate::projector::{last_members, read_of};
 use crate::sql::{Cell, Sql};
 
 pub struct LastRead {
@@ -29,7 +29,29 @@ pub struct Batch {
     pub is_retracted: bool,
 }
 
+pub struct LastTurn {
+    pub poller: String,
+    pub at: Time,
+    /// Empty if all went well.
+    pub problem: String,
+    pub checkpoint: String,
+}
+
 impl Snapshot {
+    /// Of every poller; or just of the one named.
+    pub async fn last_turns(&mut self, poller: Option<&str>) -> Result<Vec<LastTurn>> {
+        let turns =
+            Sql::new("SELECT poller, at, problem, checkpoint FROM pollers").with_some(" WHERE poller = ", poller);
+        let turn = |row: &Row| {
+            Ok(LastTurn { poller: row.text(0)?, at: row.time(1)?, problem: row.text(2)?, checkpoint: row.text(3)? })
+        };
+        turns.text(" ORDER BY poller").map(&mut self.transaction, turn).await
+    }
+
+    pub async fn last_members(&mut self, series: &Series) -> Result<Members> {
+        last_members(&mut self.transaction, series).await
+    }
+
     /// The last read of each series by a time.
     pub async fn last_reads(&mut self, at: Time) -> Result<Vec<LastRead>> {
         // `CROSS` keeps SQLite from going through all the reads.
@@ -44,13 +66,17 @@ impl Snapshot {
         sql.map(&mut self.transaction, last_read).await
     }
 
-    /// The latest batches first; or just the one named.
+    /// The latest batches first, less those of live sources; or just the one named.
     pub async fn batches(&mut self, id: Option<&str>, limit: usize) -> Result<Vec<Batch>> {
         let sql = Sql::new(
             "SELECT batch, recorded_at, source, newest_at, events, duplicates,
                 (SELECT count(*) FROM retracted WHERE retracted.batch = batches.batch) FROM batches",
         );
-        let sql = sql.with_some(" WHERE batch = ", id).with(" ORDER BY recorded_at DESC, batch LIMIT ", limit as i64);
+        let sql = match id {
+            Some(id) => sql.with(" WHERE batch = ", id),
+            None => sql.text(" WHERE substr(batch, 1, 5) <> 'live-'"),
+        };
+        let sql = sql.with(" ORDER BY recorded_at DESC, batch LIMIT ", limit as i64);
         let batch = |row: &Row| {
             Ok(Batch {
                 id: row.text(0)?,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use api::{Balance, Gap, GapKind, Leaks, Source, Sources};
+use api::{Balance, Gap, GapKind, Leaks, Poller, Source, Sources};
 use ledger::count;
 use ledger::listing::{CLUSTERS, VMS};
 use ledger::view::{Finding, Kind};
@@ -198,6 +198,11 @@ impl Printable for Sources {
             })
             .collect();
         text.listing("", ["SCOPE", "KIND", "CLUSTER", "MEMBERS", "LAST READ", "AGE", "COMPLETENESS"], sources);
+        text.gap();
+        let outcome = |poller: &Poller| if poller.problem.is_some() { "failed" } else { "ok" };
+        let pollers: Vec<_> =
+            self.pollers.iter().map(|it| [it.name.clone(), text.age(it.polled_at), outcome(it).into()]).collect();
+        text.listing("", ["POLLER", "AGE", "LAST TURN"], pollers);
         text.gap();
         gaps(text, &self.gaps, usize::MAX);
         text.gap();

@@ -1,6 +1,7 @@
 //! Prints answers as text, JSON or CSV. Names and tags are foreign text, and stay text in each.
 
 mod csv;
+mod diagnosis;
 mod leaks;
 mod lists;
 mod receipts;
@@ -16,7 +17,8 @@ use serde::{Deserialize, Serialize};
 use text::{Text, printable};
 
 pub const EMPTY_LEDGER: &str = "\
-The ledger is empty. Give it what your provider has, and then what your cluster holds:
+The ledger is empty. `vmledger scan` fills it with the logins that this machine has.
+Or give it what your provider has, and then what your cluster holds:
   aws ec2 describe-instances --output json | vmledger import - --observed-at now --complete
   kubectl get nodes,nodeclaims -o json | vmledger import - --observed-at now --complete --cluster NAME
 Or see it work first: vmledger demo";
@@ -80,7 +82,7 @@ impl Printer {
     }
 }
 
-fn write(output: String) -> anyhow::Result<()> {
+pub fn write(output: String) -> anyhow::Result<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(output.as_bytes())?;
     Ok(stdout.flush()?)

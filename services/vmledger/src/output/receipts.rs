@@ -1,7 +1,7 @@
 //! What the commands that change something say afterwards.
 
 use api::{Rebuilt, Retirement, Retraction, Verified};
-use ingest::{Refused, Report};
+use ingest::Report;
 use ledger::count;
 
 use super::Printable;
@@ -40,11 +40,7 @@ impl Printable for Report {
     }
 
     fn messages(&self) -> Vec<String> {
-        let errors = self.errors.iter().map(|Refused { file, record, message }| match record {
-            Some(record) => format!("error: {file}: record {record}: {message}"),
-            None if file.is_empty() => format!("error: {message}"),
-            None => format!("error: {file}: {message}"),
-        });
+        let errors = self.errors.iter().map(|refused| format!("error: {refused}"));
         let more = (self.more_errors > 0).then(|| format!("error: and {} more", self.more_errors));
         self.notes.iter().cloned().chain(errors).chain(more).collect()
     }

@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use proto::Change;
+use proto::{Change, Completeness};
 use serde::{Deserialize, Serialize};
 
 use super::launches::{Launch, launches_in};
 use super::{FEWEST, group_records, most_wanted};
-use crate::fold::Sight;
+use crate::fold::{Claim, Sight};
+use crate::listing::Series;
 use crate::view::Ground;
-use crate::{Inquiry, Known, Note, Span, Subject, Topic};
+use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic};
 
 pub const BURST_WINDOW: Duration = Duration::from_mins(10);
 /// A burst launches more than this many times what its group wants.
@@ -30,29 +31,16 @@ pub fn bursts(inquiry: &Inquiry, subject: &Subject) -> Known<Vec<(Topic, Note)>>
 
     let mut notes = Vec::new();
     for record in group_records(inquiry, &sample.group, sample.cluster.as_deref())? {
-        // Only a watch proves that the group was not scaled up and down again between two reads.
-        let writes = record.presence.events.iter().filter(|event| matches!(event.change, Some(Change::Claimed(_))));
-        let writes: Vec<Sight> = writes.map(|event| Sight::of_event(event)).collect();
-        if writes.is_empty() {
-            continue;
-        }
         let launches = [own.clone(), launches_in(inquiry, &group, hour + 1)?].concat();
         let mut start = 0;
         while let Some(first) = own.get(start) {
-            let window = Span::new(first.at, first.at + BURST_WINDOW);
-            let inside = &launches[start..launches.partition_point(|launch| launch.at < window.until)];
-            let is_excess = |write: &&Sight| {
-                let launched = inside.partition_point(|launch| launch.at <= write.at);
-                let wanted = most_wanted(&record, Span::new(first.at, write.at.next()));
-                launched >= FEWEST && wanted.is_some_and(|wanted| launched > wanted * BURST_FACTOR)
-            };
-            let was_read = record.history.changes().any(|at| at <= first.at);
-            let Some(write) = writes.iter().filter(|it| was_read && window.contains(it.at)).find(is_excess) else {
+            let inside = &launches[start..launches.partition_point(|launch| launch.at < first.at + BURST_WINDOW)];
+            let Some(proof) = proof_of_excess(inquiry, &record, inside)? else {
                 start += 1;
                 continue;
             };
             let burst = Burst {
-                ground: write.shows(&format!("{} wants far fewer", record.label())),
+                ground: proof.shows(&format!("{} wants far fewer", record.label())),
                 launches: inside.iter().map(|&it| it.clone()).collect(),
             };
             notes.push((Topic::Inbox(group.clone()), Note::Burst(burst)));
@@ -60,4 +48,27 @@ pub fn bursts(inquiry: &Inquiry, subject: &Subject) -> Known<Vec<(Topic, Note)>>
         }
     }
     Ok(notes)
+}
+
+/// Only a write or a watch proves that the group was not scaled up and down again between two reads.
+fn proof_of_excess(inquiry: &Inquiry, record: &Claim, launches: &[&Launch]) -> Known<Option<Sight>> {
+    let Some(first) = launches.first().filter(|first| record.history.changes().any(|at| at <= first.at)) else {
+        return Ok(None);
+    };
+    let is_excess = |at: Time| {
+        let launched = launches.partition_point(|launch| launch.at <= at);
+        let wanted = || most_wanted(record, Span::new(first.at, at.next()));
+        launched >= FEWEST && wanted().is_some_and(|wanted| launched > wanted * BURST_FACTOR)
+    };
+    let Some(excess) = launches.iter().find(|launch| is_excess(launch.at)) else { return Ok(None) };
+    let due = Span::new(excess.at, first.at + BURST_WINDOW);
+
+    let writes = record.presence.events.iter().filter(|event| matches!(event.change, Some(Change::Claimed(_))));
+    let mut proofs: Vec<Sight> = writes.map(|event| Sight::of_event(event)).collect();
+    for scope in record.scopes() {
+        let series = Series::new(scope, &record.reading().listed_as, Completeness::Complete);
+        let read = inquiry.first_read(&series, due.within(record.span()))?;
+        proofs.extend(read.filter(|read| read.watched_since <= first.at).map(|read| Sight::of_read(&series, read)));
+    }
+    Ok(proofs.into_iter().filter(|proof| due.contains(proof.at) && is_excess(proof.at)).min())
 }

@@ -1,6 +1,7 @@
 //! The store in PostgreSQL, in the schema `vmledger`.
 
 mod dialect;
+mod leases;
 mod seat;
 
 use std::time::Duration;
@@ -8,9 +9,11 @@ use std::time::Duration;
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, PgConnection, PgPool, Postgres, Transaction};
+use tokio::sync::Mutex;
 
 use crate::{Error, Result};
 pub use dialect::{for_keys, for_rows, numbered, storable, unescaped};
+use leases::Leases;
 pub use seat::Seat;
 
 const MIGRATIONS: &[&str] = &[include_str!("../../../../../migrations/postgres/0001_initial.sql")];
@@ -22,6 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Server {
     pub pool: PgPool,
+    leases: Mutex<Option<Leases>>,
 }
 
 impl Server {
@@ -37,7 +41,7 @@ impl Server {
             ("client_min_messages", "warning"),
         ]);
         let pool = PgPoolOptions::new().max_connections(MOST_CONNECTIONS).acquire_timeout(PATIENCE);
-        let server = Self { pool: pool.connect_lazy_with(options) };
+        let server = Self { pool: pool.connect_lazy_with(options), leases: Mutex::default() };
         match server.connect().await {
             Ok(_) | Err(Error::Unavailable(_)) => Ok(server),
             Err(error) => Err(error),
@@ -65,6 +69,19 @@ impl Server {
 
     pub async fn claim(&self) -> Result<Option<Seat>> {
         if seat::is_taken(&self.pool).await? { Ok(None) } else { Seat::take(self.connect().await?).await }
+    }
+
+    /// After an error, all of this process's leases have ended.
+    pub async fn lease(&self, key: i64) -> Result<bool> {
+        let mut kept = self.leases.lock().await;
+        let mut leases = match kept.take() {
+            Some(leases) => leases,
+            None => Leases::new(self.connect().await?).await?,
+        };
+        let is_held =
+            tokio::time::timeout(PATIENCE, leases.hold(key)).await.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
+        *kept = Some(leases);
+        Ok(is_held)
     }
 
     pub async fn begin_writing(&self, seat: Option<&Seat>) -> Result<Transaction<'static, Postgres>> {

@@ -15,7 +15,7 @@ use crate::{Error, Result};
 const LOCK: i64 = i64::from_be_bytes(*b"vmledger");
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// How long the projector may be silent before it is replaced.
-const LEASE: Duration = Duration::from_secs(10);
+pub const LEASE: Duration = Duration::from_secs(10);
 
 pub struct Seat {
     epoch: i64,

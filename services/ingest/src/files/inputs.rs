@@ -16,6 +16,11 @@ pub enum Input {
         file: File,
         content: Box<dyn Read + Send>,
     },
+    /// Files that come from elsewhere, and how many bytes they have in all.
+    Downloads {
+        files: Box<dyn Iterator<Item = Opened> + Send>,
+        size: u64,
+    },
 }
 
 /// Bytes as they lie on the disk. The total is zero while it is unknown.
@@ -40,16 +45,20 @@ pub struct Opened {
 
 impl Input {
     pub(crate) fn size(&self) -> u64 {
-        let Self::Path(path) = self else { return 0 };
-        walk(path).filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len())).sum()
+        match self {
+            Self::Path(path) => walk(path).filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len())).sum(),
+            Self::Stream { .. } => 0,
+            Self::Downloads { size, .. } => *size,
+        }
     }
 
     /// Each file is opened only when it is asked for.
-    pub(crate) fn open(self) -> Box<dyn Iterator<Item = Opened> + Send> {
+    pub fn open(self) -> Box<dyn Iterator<Item = Opened> + Send> {
         match self {
             Self::Stream { file, content } => {
                 Box::new([Opened { file, arrival: Arrival::Named, content: Ok(content) }].into_iter())
             }
+            Self::Downloads { files, .. } => files,
             Self::Path(root) => Box::new(walk(&root).map(move |entry| match entry {
                 Ok(entry) => open(entry.path(), if entry.depth() == 0 { Arrival::Named } else { Arrival::Found }),
                 Err(error) => {

@@ -1,5 +1,9 @@
 //! Reads files on every core, into one writer.
 
+mod inputs;
+mod outbox;
+mod unpack;
+
 use std::cell::RefCell;
 use std::io::Read;
 use std::sync::atomic::Ordering;
@@ -12,10 +16,11 @@ use store::Store;
 use tokio::sync::mpsc;
 
 use crate::batch::Batch;
-use crate::inputs::{Arrival, Counted, Opened};
-use crate::outbox::{Delivery, Outbox};
-use crate::unpack::unpack;
-use crate::{Error, Input, Progress, Refused, Report, Until};
+use crate::{Error, Refused, Report, Until};
+use inputs::Counted;
+pub use inputs::{Arrival, Input, Opened, Progress};
+use outbox::{Delivery, Outbox};
+pub use unpack::unpack;
 
 /// How many may wait for the writer, before the readers do.
 const QUEUE: usize = 4;

@@ -8,7 +8,7 @@ use flate2::bufread::MultiGzDecoder;
 use formats::{Cause, File, Limit, Limits};
 use ledger::Time;
 
-use crate::inputs::Arrival;
+use super::Arrival;
 
 /// A tar file shows what it is only at the end of its first name.
 const SIGNATURE: usize = 262;

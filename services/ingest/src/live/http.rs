@@ -1,0 +1,71 @@
+//! One HTTP exchange with a source.
+
+use std::time::Duration;
+
+use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::{Certificate, Client, RequestBuilder, StatusCode, redirect};
+use serde_json::Value;
+
+use super::Failure;
+
+const TO_CONNECT: Duration = Duration::from_secs(10);
+const LARGEST_ANSWER: usize = 512 << 20;
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+/// It follows no redirect, since that would carry credentials elsewhere. Given certificates, it trusts those too.
+pub fn client(authorities: Option<&std::path::Path>) -> Result<Client, Failure> {
+    let mut builder = Client::builder().connect_timeout(TO_CONNECT).redirect(redirect::Policy::none());
+    if let Some(path) = authorities {
+        let unusable =
+            |cause: &dyn ToString| Failure::lasting(format!("cannot use {}: {}", path.display(), cause.to_string()));
+        let bundle = std::fs::read(path).map_err(|cause| unusable(&cause))?;
+        builder = builder.tls_certs_merge(Certificate::from_pem_bundle(&bundle).map_err(|cause| unusable(&cause))?);
+    }
+    let builder = builder.user_agent(concat!("vmledger/", env!("CARGO_PKG_VERSION")));
+    builder.build().map_err(|error| Failure::lasting(Failure::root_of(&error)))
+}
+
+pub async fn send(request: RequestBuilder) -> Result<Reply, Failure> {
+    let (client, request) = request.build_split();
+    let request = request.map_err(|error| Failure::lasting(Failure::root_of(&error.without_url())))?;
+    let origin = request.url().origin().ascii_serialization();
+    let lost = |error: reqwest::Error| {
+        Failure::passing(format!("no answer from {origin}: {}", Failure::root_of(&error.without_url())))
+    };
+    let (mut response, mut body) = (client.execute(request).await.map_err(lost)?, Vec::new());
+    while let Some(chunk) = response.chunk().await.map_err(lost)? {
+        body.extend(chunk);
+        if body.len() > LARGEST_ANSWER {
+            return Err(Failure::lasting(format!("the answer is larger than {} MiB", LARGEST_ANSWER >> 20)));
+        }
+    }
+    Ok(Reply { status: response.status(), headers: response.headers().clone(), body })
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn json(&self) -> Result<Value, Failure> {
+        serde_json::from_slice(&self.body).map_err(|error| Failure::lasting(format!("the answer is not JSON: {error}")))
+    }
+
+    /// For a status that the caller does not expect.
+    pub fn failure(&self, said: &str) -> Failure {
+        let message = format!("it answered {}: {}", self.status, Failure::quote(said));
+        let message = message.trim_end_matches([':', ' ']);
+        if !(self.status.is_server_error() || self.status == StatusCode::TOO_MANY_REQUESTS) {
+            return Failure::lasting(message);
+        }
+        let mut failure = Failure::passing(message);
+        failure.pause =
+            self.header(RETRY_AFTER.as_str()).and_then(|it| it.parse().ok()).map(Duration::from_secs).or(failure.pause);
+        failure
+    }
+}

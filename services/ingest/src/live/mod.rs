@@ -1,0 +1,42 @@
+//! What all live sources share. A poller asks its source; a webhook is called by it.
+
+mod failure;
+mod harness;
+pub(crate) mod http;
+mod pages;
+mod secret;
+mod source;
+mod turn;
+mod webhook;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use formats::Limits;
+use ledger::Time;
+use log::Log;
+use store::Store;
+
+pub use failure::Failure;
+pub(crate) use failure::patiently;
+pub use harness::{Job, Outcome, follow};
+pub(crate) use pages::Pages;
+pub use secret::Secret;
+pub use source::Source;
+pub(crate) use source::{Connector, Part, Provider, SourceType};
+pub use turn::{Mode, Side};
+pub(crate) use turn::{Poller, Turn};
+pub(crate) use webhook::Webhook;
+pub use webhook::{Inbox, Rejection, Sender};
+
+/// The ledger that live sources write to.
+#[derive(Clone)]
+pub struct Destination {
+    pub log: Log,
+    pub store: Arc<Store>,
+    pub limits: Limits,
+}
+
+pub(crate) fn now() -> Time {
+    SystemTime::now().into()
+}

@@ -1,0 +1,125 @@
+//! Calls AWS's APIs: renews the credentials, retries, and names what was refused.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use formats::{Lenient, xml_as_json};
+use reqwest::Method;
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+use super::session::{Login, Service, Session, domain};
+use crate::live::http::{self, Reply};
+use crate::live::{Failure, patiently};
+
+const STS: Service = Service { name: "sts", id: "STS" };
+
+pub struct Client {
+    login: Login,
+    session: Mutex<Option<Arc<Session>>>,
+}
+
+impl Client {
+    pub fn new(login: Login) -> Self {
+        Self { login, session: Mutex::default() }
+    }
+
+    pub async fn session(&self) -> Result<Arc<Session>, Failure> {
+        let mut kept = self.session.lock().await;
+        let session = match kept.take().filter(|session| !session.is_expiring()) {
+            Some(session) => session,
+            None => Session::open(&self.login).await?.into(),
+        };
+        Ok(kept.insert(session).clone())
+    }
+
+    /// The account and region that it reads, as a scope. A profile can be pointed at another at any time.
+    pub async fn scope(&self, timeout: Duration) -> Result<String, Failure> {
+        let identity = xml_as_json(&self.query(timeout, (STS, "2011-06-15"), "GetCallerIdentity", &[]).await?)?;
+        match identity.text("GetCallerIdentityResult.Account") {
+            "" => Err(identity.unexpected("GetCallerIdentityResult.Account", "an account").into()),
+            account => Ok(format!("aws:{account}/{}", region(&*self.session().await?)?)),
+        }
+    }
+
+    /// Calls an API that takes a form, and answers in XML.
+    pub async fn query(
+        &self,
+        timeout: Duration,
+        (service, version): (Service, &str),
+        action: &str,
+        params: &[(&str, &str)],
+    ) -> Result<Vec<u8>, Failure> {
+        let params = params.iter().copied().filter(|(_, value)| !value.is_empty());
+        let form: Vec<_> = [("Action", action), ("Version", version)].into_iter().chain(params).collect();
+        let form = serde_urlencoded::to_string(form).unwrap_or_default();
+        let headers = [("content-type", "application/x-www-form-urlencoded; charset=utf-8")];
+        Ok(patiently(timeout, || self.post(service, action, &headers, form.as_bytes())).await?.body)
+    }
+
+    /// Calls an API that speaks JSON of this version, and whose actions have this prefix.
+    pub async fn json(
+        &self,
+        timeout: Duration,
+        (service, version, prefix): (Service, &str, &str),
+        action: &str,
+        request: &Value,
+    ) -> Result<Reply, Failure> {
+        let (media_type, target) = (format!("application/x-amz-json-{version}"), format!("{prefix}.{action}"));
+        let (headers, body) = ([("content-type", &*media_type), ("x-amz-target", &*target)], request.to_string());
+        patiently(timeout, || self.post(service, action, &headers, body.as_bytes())).await
+    }
+
+    async fn post(
+        &self,
+        service: Service,
+        action: &str,
+        headers: &[(&str, &str)],
+        body: &[u8],
+    ) -> Result<Reply, Failure> {
+        let session = self.session().await?;
+        let region = region(&session)?;
+        let own = || format!("https://{}.{region}.{}", service.name, domain(region));
+        let url = session.other_endpoint(service).unwrap_or_else(own) + "/";
+        let reply = http::send(session.signed((service, region), (Method::POST, &url), headers, body)?).await?;
+        self.accept(reply, &format!("{}:{action}", service.name)).await
+    }
+
+    /// Turns a refusal into a failure that says what to do.
+    pub async fn accept(&self, reply: Reply, permission: &str) -> Result<Reply, Failure> {
+        if reply.status.is_success() {
+            return Ok(reply);
+        }
+        let answer = reply.json().ok().or_else(|| xml_as_json(&reply.body).ok()).unwrap_or_default();
+        let field = |name| ["", "Error.", "Errors.Error."].map(|path| answer.scalar(&format!("{path}{name}"))).concat();
+        let code = Some(field("Code")).filter(|code| !code.is_empty()).unwrap_or_else(|| field("__type"));
+        let code = code.rsplit('#').next().unwrap_or_default();
+        let said = format!("{code} {}", field("Message"));
+        let is = |words: &[&str]| words.iter().any(|word| code.contains(word));
+        if is(&["Throttl", "LimitExceeded", "SlowDown", "TooManyRequests"]) {
+            return Err(Failure::passing(format!("AWS throttles {permission}")));
+        }
+        if is(&["AccessDenied", "Unauthorized"]) {
+            let advice = "`vmledger doctor --permissions aws` prints a policy";
+            return Err(Failure::lasting(format!("the login lacks the permission {permission}; {advice}")));
+        }
+        if is(&[
+            "Expired",
+            "AuthFailure",
+            "InvalidClientTokenId",
+            "InvalidAccessKeyId",
+            "UnrecognizedClient",
+            "Signature",
+        ]) {
+            self.session.lock().await.take();
+            return Err(Failure::passing(format!(
+                "AWS does not accept the login ({code}); log in again, and check the clock"
+            )));
+        }
+        Err(reply.failure(&said).of(permission))
+    }
+}
+
+fn region(session: &Session) -> Result<&str, Failure> {
+    session.region.as_deref().ok_or_else(|| Failure::lasting("no AWS region is set; give --region, or set AWS_REGION"))
+}

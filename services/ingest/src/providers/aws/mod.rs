@@ -1,0 +1,136 @@
+//! AWS: instances, CloudTrail by its API or its bucket, a queue, and two webhooks.
+
+mod bucket;
+mod client;
+mod instances;
+mod lookup;
+mod queue;
+mod session;
+mod sns;
+mod trail;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{in_home, variable};
+use crate::live::{Connector, Part, Provider, Sender, Side, Source, SourceType, Webhook};
+pub use bucket::download;
+use client::Client;
+use session::Login;
+
+pub(super) const PROVIDER: Provider = Provider {
+    types: &[
+        SourceType::polled::<Accounts>("aws"),
+        SourceType::polled::<trail::Settings>("aws-trail"),
+        SourceType::polled::<queue::Settings>("aws-queue"),
+        SourceType::webhook::<EventBridge>("eventbridge", EVENTBRIDGE),
+        SourceType::webhook::<sns::Settings>(
+            "sns",
+            Sender { signs: true, patience: Duration::from_secs(12), ..EVENTBRIDGE },
+        ),
+    ],
+    logged_in: || {
+        let variables = [
+            "AWS_PROFILE",
+            "AWS_ACCESS_KEY_ID",
+            "AWS_CONFIG_FILE",
+            "AWS_SHARED_CREDENTIALS_FILE",
+            "AWS_WEB_IDENTITY_TOKEN_FILE",
+            "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+            "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+        ];
+        let has_file = [".aws/config", ".aws/credentials"].iter().any(|file| in_home(file).exists());
+        (has_file || variables.iter().any(|name| variable(name).is_some())).then_some("aws")
+    },
+};
+
+const EVENTBRIDGE: Sender = Sender {
+    signs: false,
+    patience: Duration::from_secs(4),
+    largest_body: 2 << 20,
+    speaks_for: &["cloudtrail", "eventbridge", "autoscaling"],
+};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct EventBridge {}
+
+impl Connector for EventBridge {
+    fn webhook(&self) -> Option<Box<dyn Webhook>> {
+        Some(Box::new(Self {}))
+    }
+}
+
+impl Webhook for EventBridge {}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Accounts {
+    profile: Option<String>,
+    /// One in each account. Without any, the login's own account is read.
+    role_arns: Vec<String>,
+    regions: Vec<String>,
+    lookup_events: bool,
+    #[serde(with = "humantime_serde")]
+    history: Duration,
+}
+
+impl Default for Accounts {
+    fn default() -> Self {
+        Self { profile: None, role_arns: Vec::new(), regions: Vec::new(), lookup_events: true, history: a_day() }
+    }
+}
+
+/// How far back a first turn reads.
+fn a_day() -> Duration {
+    Duration::from_hours(24)
+}
+
+impl Connector for Accounts {
+    fn pollers(&self, _: &Path) -> Vec<Part> {
+        let each =
+            |given: &[String]| if given.is_empty() { vec![None] } else { given.iter().cloned().map(Some).collect() };
+        let mut parts = Vec::new();
+        for (role_arn, region) in
+            each(&self.role_arns).iter().flat_map(|role| each(&self.regions).into_iter().map(|it| (role.clone(), it)))
+        {
+            let account = role_arn.as_deref().and_then(|arn| arn.split(':').nth(4));
+            let place: String = account.into_iter().chain(region.as_deref()).map(|part| format!("{part}/")).collect();
+            let client = Arc::new(Client::new(Login { profile: self.profile.clone(), role_arn, region }));
+            parts.push(Part::new(format!("{place}instances"), Side::Vms, instances::Instances(client.clone())));
+            let lookup = lookup::Lookup { client, history: self.history };
+            parts.extend(self.lookup_events.then(|| Part::new(format!("{place}cloudtrail"), Side::History, lookup)));
+        }
+        parts
+    }
+
+    fn permissions(&self) -> Vec<Value> {
+        let mut actions = vec!["ec2:DescribeInstances", "autoscaling:DescribeAutoScalingInstances"];
+        actions.extend(self.lookup_events.then_some("cloudtrail:LookupEvents"));
+        [allow(&actions, "*")].into_iter().chain(assuming(&self.role_arns)).collect()
+    }
+}
+
+fn allow(actions: &[&str], resource: &str) -> Value {
+    json!({"Effect": "Allow", "Action": actions, "Resource": resource})
+}
+
+fn assuming<'a>(roles: impl IntoIterator<Item = &'a String>) -> impl Iterator<Item = Value> {
+    roles.into_iter().map(|role| allow(&["sts:AssumeRole"], role))
+}
+
+/// The least IAM policy that those of the sources which are on AWS need; without any, that `scan` does.
+pub fn policy(sources: &[Source]) -> Value {
+    let mut statements: Vec<Value> =
+        sources.iter().filter(|it| it.kind.starts_with("aws")).flat_map(Source::permissions).collect();
+    if statements.is_empty() {
+        statements = Accounts::default().permissions();
+    }
+    statements.sort_by_key(Value::to_string);
+    statements.dedup();
+    json!({"Version": "2012-10-17", "Statement": statements})
+}

@@ -1,0 +1,102 @@
+//! An SQS queue. A message is deleted only once the log has it.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use formats::Lenient;
+use futures::future::try_join_all;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::session::{Login, Service};
+use super::{Client, allow, assuming};
+use crate::live::{Connector, Failure, Mode, Part, Poller, Side, Turn};
+
+const API: (Service, &str, &str) = (Service { name: "sqs", id: "SQS" }, "1.0", "AmazonSQS");
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    url: String,
+    profile: Option<String>,
+    role_arn: Option<String>,
+    region: Option<String>,
+}
+
+impl Settings {
+    fn region(&self) -> Option<&str> {
+        self.region.as_deref().or_else(|| self.url.strip_prefix("https://sqs.")?.split('.').next())
+    }
+}
+
+impl Connector for Settings {
+    fn pollers(&self, _: &Path) -> Vec<Part> {
+        let (profile, role_arn) = (self.profile.clone(), self.role_arn.clone());
+        let client = Client::new(Login { profile, role_arn, region: self.region().map(String::from) });
+        vec![Part::new("messages", Side::History, Queue { client, url: self.url.clone() })]
+    }
+
+    fn permissions(&self) -> Vec<Value> {
+        let account_and_name = self.url.splitn(4, '/').nth(3).unwrap_or_default().replace('/', ":");
+        let queue = format!("arn:*:sqs:{}:{account_and_name}", self.region().unwrap_or("*"));
+        [allow(&["sqs:ReceiveMessage", "sqs:DeleteMessage"], &queue)]
+            .into_iter()
+            .chain(assuming(&self.role_arn))
+            .collect()
+    }
+}
+
+struct Queue {
+    client: Client,
+    url: String,
+}
+
+#[async_trait]
+impl Poller for Queue {
+    async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
+        if turn.mode == Mode::Trial {
+            self.receive(json!({"VisibilityTimeout": 0, "WaitTimeSeconds": 0}), turn.timeout).await?;
+            // The handle is refused only after the permission has been checked.
+            return match self.delete("none", turn.timeout).await {
+                Err(failure) if !failure.to_string().contains("ReceiptHandle") => Err(failure),
+                _ => Ok(()),
+            };
+        }
+        let end = Instant::now() + turn.every;
+        while let Some(left) = end.checked_duration_since(Instant::now()) {
+            // Without any wait, SQS asks only some of its servers.
+            let wait = if turn.mode == Mode::Once { 1 } else { left.min(LONGEST_WAIT).as_secs().max(1) };
+            let request = json!({"MaxNumberOfMessages": 10, "WaitTimeSeconds": wait});
+            let answer = self.receive(request, turn.timeout + LONGEST_WAIT).await?;
+            match answer.list("Messages") {
+                [] if turn.mode == Mode::Once => break,
+                messages => self.consume(messages, turn).await?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Queue {
+    /// A message that cannot be read stays, for the queue's own dead-letter rule.
+    async fn consume(&self, messages: &[Value], turn: &mut Turn) -> Result<(), Failure> {
+        let document =
+            |message: &Value| (format!("message {}", message.text("MessageId")), message.text("Body").into());
+        let are_sound = turn.take(messages.iter().map(document).collect::<Vec<_>>(), turn.options()).await?;
+        let read = messages.iter().zip(are_sound).filter_map(|(message, is_sound)| is_sound.then_some(message));
+        let deletions: Vec<_> = read.map(|message| self.delete(message.text("ReceiptHandle"), turn.timeout)).collect();
+        try_join_all(deletions).await.map(drop)
+    }
+
+    async fn delete(&self, handle: &str, timeout: Duration) -> Result<(), Failure> {
+        let request = json!({"QueueUrl": self.url, "ReceiptHandle": handle});
+        self.client.json(timeout, API, "DeleteMessage", &request).await.map(drop)
+    }
+
+    async fn receive(&self, mut request: Value, timeout: Duration) -> Result<Value, Failure> {
+        request["QueueUrl"] = self.url.as_str().into();
+        self.client.json(timeout, API, "ReceiveMessage", &request).await?.json()
+    }
+}

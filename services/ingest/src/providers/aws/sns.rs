@@ -1,0 +1,188 @@
+//! SNS over HTTP. Anyone can have a message signed by SNS, so its topic must be one of the source's too.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use aws_lc_rs::signature::{
+    RSA_PKCS1_2048_8192_SHA1_FOR_LEGACY_USE_ONLY, RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey,
+};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use reqwest::Url;
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use super::session::domain;
+use crate::live::{Connector, Rejection, Webhook, http};
+
+const MOST_KEYS: usize = 64;
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    #[serde(default)]
+    topics: Vec<String>,
+    /// Where certificates and confirmations may be, besides SNS's own hosts.
+    endpoint: Option<String>,
+}
+
+impl Connector for Settings {
+    fn webhook(&self) -> Option<Box<dyn Webhook>> {
+        Some(Box::new(Sns { settings: self.clone(), keys: Mutex::default() }))
+    }
+}
+
+struct Sns {
+    settings: Settings,
+    /// By their certificates' URLs.
+    keys: Mutex<HashMap<Url, Vec<u8>>>,
+}
+
+struct Message(Value);
+
+#[async_trait]
+impl Webhook for Sns {
+    fn is_addressed_by(&self, body: &[u8]) -> bool {
+        Message::parse(body).is_ok_and(|message| self.settings.topics.iter().any(|it| it == message.field("TopicArn")))
+    }
+
+    async fn open(&self, body: Vec<u8>) -> Result<Option<Vec<u8>>, Rejection> {
+        let message = Message::parse(&body)?;
+        if !self.is_addressed_by(&body) {
+            return Err(forbidden("no source of the type `sns` has this topic among its `topics`"));
+        }
+        self.verify(&message).await?;
+        match message.field("Type") {
+            // Its other fields are not signed.
+            "Notification" => Ok(Some(
+                json!({"TopicArn": message.field("TopicArn"), "Message": message.field("Message")}).to_string().into(),
+            )),
+            "SubscriptionConfirmation" => {
+                fetch(self.url(&message, "SubscribeURL")?).await?;
+                tracing::info!(topic = message.field("TopicArn"), "a subscription is confirmed");
+                Ok(None)
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+impl Sns {
+    async fn verify(&self, message: &Message) -> Result<(), Rejection> {
+        let algorithm = match message.field("SignatureVersion") {
+            "1" => &RSA_PKCS1_2048_8192_SHA1_FOR_LEGACY_USE_ONLY,
+            "2" => &RSA_PKCS1_2048_8192_SHA256,
+            _ => return Err(forbidden("its SignatureVersion must be 1 or 2")),
+        };
+        let key = UnparsedPublicKey::new(algorithm, self.key(self.url(message, "SigningCertURL")?).await?);
+        let signature = STANDARD.decode(message.field("Signature")).unwrap_or_default();
+        key.verify(message.signed_text().as_bytes(), &signature).map_err(|_| forbidden("its signature is wrong"))
+    }
+
+    async fn key(&self, url: Url) -> Result<Vec<u8>, Rejection> {
+        if !is_certificate(&url) {
+            return Err(forbidden("its SigningCertURL does not name a certificate"));
+        }
+        if let Some(key) = self.keys.lock().await.get(&url) {
+            return Ok(key.clone());
+        }
+        let certificate = CertificateDer::from_pem_slice(&fetch(url.clone()).await?).ok();
+        let key = certificate.and_then(|it| Some(webpki::EndEntityCert::try_from(&it).ok()?.subject_public_key_info()));
+        let key = key.ok_or_else(|| forbidden("its SigningCertURL gives no certificate"))?.to_vec();
+        let mut keys = self.keys.lock().await;
+        if keys.len() >= MOST_KEYS {
+            keys.clear();
+        }
+        keys.insert(url, key.clone());
+        Ok(key)
+    }
+
+    fn url(&self, message: &Message, field: &str) -> Result<Url, Rejection> {
+        let trusted = trusted_url(message.field(field), message.field("TopicArn"), self.settings.endpoint.as_deref());
+        trusted.ok_or_else(|| forbidden(&format!("its {field} is not on the host of the topic's own region")))
+    }
+}
+
+impl Message {
+    fn parse(body: &[u8]) -> Result<Self, Rejection> {
+        let message = serde_json::from_slice::<Value>(body).ok().filter(|message| message["Signature"].is_string());
+        message.map(Self).ok_or_else(|| forbidden("it is not signed; turn the subscription's raw message delivery off"))
+    }
+
+    fn field(&self, name: &str) -> &str {
+        self.0[name].as_str().unwrap_or_default()
+    }
+
+    fn signed_text(&self) -> String {
+        let fields: &[&str] = match self.field("Type") {
+            "Notification" => &["Message", "MessageId", "Subject", "Timestamp", "TopicArn", "Type"],
+            _ => &["Message", "MessageId", "SubscribeURL", "Timestamp", "Token", "TopicArn", "Type"],
+        };
+        fields.iter().filter_map(|&name| Some(format!("{name}\n{}\n", self.0[name].as_str()?))).collect()
+    }
+}
+
+/// The URL, if it is on the host of the topic's region, or on the configured endpoint.
+fn trusted_url(text: &str, topic: &str, endpoint: Option<&str>) -> Option<Url> {
+    let (url, region) = (Url::parse(text).ok()?, topic.split(':').nth(3)?);
+    let own = format!("https://sns.{region}.{}", domain(region));
+    let is_on = |origin: &str| Url::parse(origin).is_ok_and(|origin| origin.origin() == url.origin());
+    let is_plain = url.username().is_empty() && url.password().is_none() && url.scheme().starts_with("http");
+    (is_plain && [own.as_str()].into_iter().chain(endpoint).any(is_on)).then_some(url)
+}
+
+/// The same host also answers API calls, with text that their caller can choose.
+fn is_certificate(url: &Url) -> bool {
+    url.path().ends_with(".pem") && url.query().is_none()
+}
+
+async fn fetch(url: Url) -> Result<Vec<u8>, Rejection> {
+    let fetching = async { http::send(http::client(None)?.get(url)).await };
+    match fetching.await.map_err(|failure| Rejection::Unavailable(failure.to_string()))? {
+        reply if reply.status.is_success() => Ok(reply.body),
+        reply if reply.failure("").pause.is_some() => {
+            Err(Rejection::Unavailable(format!("SNS answered {}", reply.status)))
+        }
+        reply => Err(forbidden(&format!("SNS answered {} for its URL", reply.status))),
+    }
+}
+
+fn forbidden(why: &str) -> Rejection {
+    Rejection::Forbidden(why.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_topics_own_host_and_the_configured_endpoint_are_trusted() {
+        let topic = "arn:aws:sns:us-west-2:011122223333:events";
+        for (url, is_trusted) in [
+            ("https://sns.us-west-2.amazonaws.com/a.pem", true),
+            ("https://SNS.us-west-2.amazonaws.com:443/a.pem", true),
+            ("http://sns.example.test:4566/a.pem", true),
+            ("http://sns.example.test:4567/a.pem", false),
+            ("http://sns.us-west-2.amazonaws.com/a.pem", false),
+            ("https://sns.us-west-2.amazonaws.com:8443/a.pem", false),
+            ("https://sns.us-east-1.amazonaws.com/a.pem", false),
+            ("https://sns.s3-us-west-2.amazonaws.com/a.pem", false),
+            ("https://sns.us-west-2.amazonaws.com.example.test/a.pem", false),
+            ("https://sns.us-west-2.amazonaws.com@example.test/a.pem", false),
+            ("https://user@sns.us-west-2.amazonaws.com/a.pem", false),
+            ("https://example.test\\@sns.us-west-2.amazonaws.com/a.pem", false),
+            ("https://example.test/?sns.us-west-2.amazonaws.com", false),
+            ("blob:https://sns.us-west-2.amazonaws.com/a.pem", false),
+            ("file:///a.pem", false),
+            ("", false),
+        ] {
+            assert_eq!(trusted_url(url, topic, Some("http://sns.example.test:4566")).is_some(), is_trusted, "{url}");
+        }
+        let chinese = "arn:aws-cn:sns:cn-north-1:011122223333:events";
+        assert!(trusted_url("https://sns.cn-north-1.amazonaws.com.cn/a.pem", chinese, None).is_some());
+        assert!(!is_certificate(&"https://sns.us-west-2.amazonaws.com/a.pem?Action=Publish".parse().unwrap()));
+    }
+}

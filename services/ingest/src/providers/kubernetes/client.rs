@@ -1,0 +1,154 @@
+//! Logs in to an API server, by a kubeconfig or as a Pod, and names what it refuses.
+
+use std::io::IsTerminal;
+use std::time::{Duration, SystemTime};
+
+use futures::AsyncBufRead;
+use kube::client::AuthError;
+use kube::config::{ExecInteractiveMode, KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config, Error};
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+use super::{PROVIDER, Settings};
+use crate::live::{Failure, patiently};
+use crate::providers::variable;
+
+/// Installers give these to every cluster, so they would put two clusters under one label.
+const STOCK_CONTEXTS: [&str; 6] =
+    ["admin", "default", "kubernetes-admin@kubernetes", "local", "microk8s", "juju-context"];
+
+pub struct Cluster {
+    pub settings: Settings,
+    session: Mutex<Option<Session>>,
+}
+
+/// The current context can change, so a watch keeps to the session in which it listed.
+#[derive(Clone)]
+pub struct Session {
+    client: Client,
+    pub label: String,
+}
+
+impl Cluster {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, session: Mutex::default() }
+    }
+
+    /// The kubeconfig is read anew after any failure, and once a certificate has expired.
+    pub async fn connect(&self, timeout: Duration) -> Result<Session, Failure> {
+        let mut kept = self.session.lock().await;
+        let is_valid =
+            |it: &Session| it.client.valid_until().is_none_or(|end| SystemTime::now() < SystemTime::from(end));
+        let session = match kept.take().filter(is_valid) {
+            Some(session) => session,
+            None => patiently(timeout, || self.log_in()).await?,
+        };
+        Ok(kept.insert(session).clone())
+    }
+
+    pub async fn forget_login(&self) {
+        self.session.lock().await.take();
+    }
+
+    async fn log_in(&self) -> Result<Session, Failure> {
+        let Settings { kubeconfig, context, cluster, .. } = &self.settings;
+        let has_kubeconfig = kubeconfig.is_some() || context.is_some() || (PROVIDER.logged_in)().is_some();
+        let (mut config, label) = match variable("KUBERNETES_SERVICE_HOST") {
+            Some(_) if !has_kubeconfig => {
+                let unusable = |error| Failure::lasting(format!("cannot use the Pod's service account: {error}"));
+                (Config::incluster().map_err(unusable)?, None)
+            }
+            _ => self.read_kubeconfig().await.map(|(config, label)| (config, Some(label)))?,
+        };
+        let label = cluster
+            .clone()
+            .or(label)
+            .ok_or_else(|| Failure::lasting("in a Pod, the source needs `cluster`, its name"))?;
+        config.default_retry = false;
+        if let Some(plugin) = config.auth_info.exec.as_mut().filter(|_| !std::io::stdin().is_terminal()) {
+            plugin.interactive_mode = Some(ExecInteractiveMode::Never);
+        }
+        // This runs the kubeconfig's plugin.
+        let client = tokio::task::spawn_blocking(|| Client::try_from(config)).await.map_err(crate::Error::from)?;
+        Ok(Session { client: client.map_err(|error| failure(error, ""))?, label })
+    }
+
+    async fn read_kubeconfig(&self) -> Result<(Config, String), Failure> {
+        let unusable =
+            |error| Failure::lasting(format!("cannot use the kubeconfig: {}", Failure::quote(&format!("{error}"))));
+        let file =
+            self.settings.kubeconfig.as_ref().map_or_else(Kubeconfig::read, Kubeconfig::read_from).map_err(unusable)?;
+        let context = self.settings.context.clone().or(file.current_context.clone());
+        let options = KubeConfigOptions { context: context.clone(), ..KubeConfigOptions::default() };
+        let config = Config::from_custom_kubeconfig(file, &options).await.map_err(unusable)?;
+        let label = match context.unwrap_or_default() {
+            stock if STOCK_CONTEXTS.contains(&stock.as_str()) => {
+                format!(
+                    "{}-{}",
+                    config.cluster_url.host().unwrap_or_default(),
+                    config.cluster_url.port_u16().unwrap_or(443)
+                )
+            }
+            own => own,
+        };
+        Ok((config, label))
+    }
+}
+
+impl Session {
+    /// `None` if the server has no such thing, or no longer. `what` is the permission that it takes.
+    pub async fn get(&self, path: &str, what: &str, timeout: Duration) -> Result<Option<Value>, Failure> {
+        patiently(timeout, || async { found(self.client.request(request(path)?).await, what) }).await
+    }
+
+    pub async fn stream(
+        &self,
+        path: &str,
+        what: &str,
+        timeout: Duration,
+    ) -> Result<Option<impl AsyncBufRead + use<>>, Failure> {
+        patiently(timeout, || async { found(self.client.request_stream(request(path)?).await, what) }).await
+    }
+}
+
+fn request(path: &str) -> Result<http::Request<Vec<u8>>, Failure> {
+    http::Request::get(path).body(Vec::new()).map_err(|error| Failure::lasting(error.to_string()))
+}
+
+fn found<T>(answer: kube::Result<T>, what: &str) -> Result<Option<T>, Failure> {
+    match answer {
+        Err(Error::Api(status)) if matches!(status.code, 404 | 410) => Ok(None),
+        answer => answer.map(Some).map_err(|error| failure(error, what)),
+    }
+}
+
+fn failure(error: Error, what: &str) -> Failure {
+    let error = match error {
+        Error::Service(cause) => cause.downcast::<AuthError>().map_or_else(Error::Service, |cause| Error::Auth(*cause)),
+        other => other,
+    };
+    match error {
+        Error::Api(status) => {
+            let said = format!("the API server answered {}: {}", status.code, Failure::quote(&status.message));
+            match status.code {
+                401 => Failure::lasting("the API server does not accept the login; log in again"),
+                403 => Failure::lasting(format!(
+                    "the login may not {what}; `vmledger doctor --permissions kubernetes` prints a role"
+                )),
+                429 | 500.. => Failure::passing(said),
+                _ => Failure::lasting(said),
+            }
+        }
+        // Their own messages show what the plugin printed, which may be a token.
+        Error::Auth(AuthError::AuthExecRun { out, .. }) => Failure::lasting(format!(
+            "the kubeconfig's plugin has failed: {}",
+            Failure::quote(&String::from_utf8_lossy(&out.stderr))
+        )),
+        Error::Auth(AuthError::AuthExecParse(_) | AuthError::AuthExec(_)) => {
+            Failure::lasting("the kubeconfig's plugin gave no credentials")
+        }
+        Error::Auth(cause) => Failure::lasting(format!("cannot log in: {}", Failure::quote(&cause.to_string()))),
+        other => Failure::passing(format!("no answer from the API server: {}", Failure::root_of(&other))),
+    }
+}

@@ -1,0 +1,70 @@
+//! Kubernetes: a watch on each kind that the ledger reads, and the API server's audit webhook.
+
+mod client;
+mod watch;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use formats::Options;
+use serde::Deserialize;
+
+use super::{in_home, variable};
+use crate::live::{Connector, Part, Provider, Sender, Side, SourceType, Webhook};
+use client::Cluster;
+use watch::Watcher;
+
+pub(super) const PROVIDER: Provider = Provider {
+    types: &[SourceType::polled::<Settings>("kubernetes"), SourceType::webhook::<Audit>("kubernetes-audit", AUDIT)],
+    logged_in: || (variable("KUBECONFIG").is_some() || in_home(".kube/config").exists()).then_some("kubernetes"),
+};
+
+const AUDIT: Sender = Sender {
+    signs: false,
+    patience: Duration::from_secs(25),
+    largest_body: 32 << 20,
+    speaks_for: &["kubernetes-audit"],
+};
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    kubeconfig: Option<PathBuf>,
+    context: Option<String>,
+    /// The user's label for it.
+    cluster: Option<String>,
+    site: Option<String>,
+    /// Resources that are left alone, such as `pods`.
+    #[serde(default)]
+    without: Vec<String>,
+}
+
+impl Connector for Settings {
+    fn pollers(&self, folder: &Path) -> Vec<Part> {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| folder.join(path));
+        let cluster = Arc::new(Cluster::new(Self { kubeconfig, ..self.clone() }));
+        let watchers = formats::kinds_read().map(|kind| Watcher::new(cluster.clone(), kind));
+        let wanted = watchers.filter(|watcher| !self.without.contains(&watcher.name()));
+        wanted.map(|watcher| Part::new(watcher.name(), Side::Claims, watcher)).collect()
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Audit {
+    cluster: Option<String>,
+    site: Option<String>,
+}
+
+impl Connector for Audit {
+    fn webhook(&self) -> Option<Box<dyn Webhook>> {
+        Some(Box::new(self.clone()))
+    }
+}
+
+impl Webhook for Audit {
+    fn options(&self, usual: Options) -> Options {
+        Options { cluster: self.cluster.clone(), site: self.site.clone(), ..usual }
+    }
+}

@@ -1,0 +1,217 @@
+//! Lists one kind, and then watches it. A watch that lasts to its end proves that the list is still current.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use async_trait::async_trait;
+use formats::{Lenient, Mirror, Options};
+use futures::{AsyncBufReadExt, StreamExt};
+use ledger::{Span, Time, event};
+use serde_json::Value;
+
+use super::client::{Cluster, Session};
+use crate::live::{Failure, Mode, Poller, Turn, now};
+
+const PAGE: &str = "500";
+/// Load balancers drop a connection that is silent for a minute.
+const LONGEST_WATCH: Duration = Duration::from_secs(30);
+/// What a watch sends within this time of its start may have happened while nobody was watching.
+const REPLAY: Duration = Duration::from_secs(2);
+const CHANGES_AT_ONCE: usize = 500;
+
+pub struct Watcher {
+    cluster: Arc<Cluster>,
+    kind: (&'static str, &'static str),
+    /// `None` until it has listed, and again after anything has gone wrong.
+    watch: Option<Watch>,
+}
+
+struct Watch {
+    session: Session,
+    /// Up to where more parameters can follow.
+    path: String,
+    mirror: Mirror,
+    listed_at: Time,
+    /// The resource version up to which the log has every change, and the time after which any other was made.
+    version: String,
+    floor: Time,
+}
+
+enum Ending {
+    Current,
+    /// The server no longer has the changes since the version.
+    Expired,
+    Early,
+}
+
+#[async_trait]
+impl Poller for Watcher {
+    async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
+        let outcome = self.list_and_watch(turn).await;
+        if outcome.is_err() {
+            self.cluster.forget_login().await;
+        }
+        outcome
+    }
+}
+
+impl Watcher {
+    pub fn new(cluster: Arc<Cluster>, kind: (&'static str, &'static str)) -> Self {
+        Self { cluster, kind, watch: None }
+    }
+
+    fn resource(&self) -> String {
+        format!("{}s", self.kind.1.to_lowercase())
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}.{}", self.resource(), self.kind.0).trim_end_matches('.').into()
+    }
+
+    async fn list_and_watch(&mut self, turn: &mut Turn) -> Result<(), Failure> {
+        for _ in 0..3 {
+            let watch = match self.watch.take() {
+                None => self.list(turn).await?,
+                watch => watch,
+            };
+            let Some(mut watch) = watch.filter(|_| turn.mode != Mode::Once) else { return Ok(()) };
+            match watch.follow(&format!("watch {}", self.name()), turn).await? {
+                Ending::Current => {
+                    self.watch = Some(watch);
+                    return Ok(());
+                }
+                Ending::Expired => turn.checkpoint.clear(),
+                Ending::Early => {}
+            }
+        }
+        Err(Failure::passing("the API server keeps ending the watch before its time"))
+    }
+
+    /// `None` if the cluster does not have the kind.
+    async fn list(&self, turn: &mut Turn) -> Result<Option<Watch>, Failure> {
+        let session = self.cluster.connect(turn.timeout).await?;
+        let Some(api_version) = self.api_version(&session, turn.timeout).await? else {
+            turn.remark = Some("the cluster does not have this kind".into());
+            return Ok(None);
+        };
+        let root = if self.kind.0.is_empty() { "api" } else { "apis" };
+        let only = if self.kind.1 == "Pod" { "fieldSelector=status.phase%3DPending,spec.nodeName%3D&" } else { "" };
+        let path = format!("/{root}/{api_version}/{}?{only}", self.resource());
+        let options = Options { site: self.cluster.settings.site.clone(), ..turn.options() };
+        let (listed_at, mut mirror) = (options.now, Mirror::new(&session.label, self.kind, options));
+
+        let (what, mut token) = (format!("list {}", self.name()), String::new());
+        let version = loop {
+            let page = session
+                .get(&(path.clone() + &query(&[("limit", PAGE), ("continue", &token)])), &what, turn.timeout)
+                .await?;
+            let mut page = page.ok_or_else(|| Failure::passing("the list had expired before its last page"))?;
+            for item in page["items"].as_array_mut().into_iter().flatten().filter(|item| item.is_object()) {
+                (item["apiVersion"], item["kind"]) = (api_version.as_str().into(), self.kind.1.into());
+                mirror.add(item)?;
+                turn.records += 1;
+            }
+            token = page.scalar("metadata.continue");
+            match page.scalar("metadata.resourceVersion") {
+                version if version.is_empty() => {
+                    return Err(page.unexpected("metadata.resourceVersion", "a version").into());
+                }
+                version if token.is_empty() => break version,
+                _ => {}
+            }
+        };
+        turn.write(mirror.listing(listed_at, None)?).await?;
+        let (version, floor) = resumption(&turn.checkpoint, &session.label, &version).unwrap_or((version, listed_at));
+        Ok(Some(Watch { session, path, mirror, listed_at, version, floor }))
+    }
+
+    /// The best version of its group that has the kind.
+    async fn api_version(&self, session: &Session, timeout: Duration) -> Result<Option<String>, Failure> {
+        if self.kind.0.is_empty() {
+            return Ok(Some("v1".into()));
+        }
+        let discover = async |path: &str| session.get(&format!("/apis/{path}"), "discover its APIs", timeout).await;
+        for version in discover(self.kind.0).await?.unwrap_or_default().list("versions") {
+            let resources = discover(version.text("groupVersion")).await?.unwrap_or_default();
+            if resources.list("resources").iter().any(|it| it.text("name") == self.resource()) {
+                return Ok(Some(version.scalar("groupVersion")));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Watch {
+    /// Watches until the next turn is due, and then says that the list is still current.
+    async fn follow(&mut self, what: &str, turn: &mut Turn) -> Result<Ending, Failure> {
+        let end = Instant::now() + if turn.mode == Mode::Trial { Duration::from_secs(1) } else { turn.every };
+        while let Some(left) = end.checked_duration_since(Instant::now()) {
+            match self.watch_for(left.min(LONGEST_WATCH).as_secs().max(1), what, turn).await? {
+                Ending::Current => self.floor = self.floor.max(now()),
+                other => return Ok(other),
+            }
+        }
+        turn.write(self.mirror.listing(self.floor, Some(self.listed_at))?).await?;
+        turn.checkpoint = format!("{} {} {}", self.version, self.floor, self.session.label);
+        Ok(Ending::Current)
+    }
+
+    async fn watch_for(&mut self, seconds: u64, what: &str, turn: &mut Turn) -> Result<Ending, Failure> {
+        let (length, start, was_current) =
+            (Duration::from_secs(seconds), Instant::now(), now().since(self.floor) < REPLAY);
+        let seconds = seconds.to_string();
+        let params = [
+            ("watch", "1"),
+            ("allowWatchBookmarks", "true"),
+            ("resourceVersion", &self.version),
+            ("timeoutSeconds", &seconds),
+        ];
+        let Some(stream) = self.session.stream(&(self.path.clone() + &query(&params)), what, turn.timeout).await?
+        else {
+            return Ok(Ending::Expired);
+        };
+        let mut chunks = pin!(stream.lines().ready_chunks(CHANGES_AT_ONCE));
+        let broken =
+            |cause: &dyn ToString| Failure::passing(format!("the watch has broken off: {}", cause.to_string()));
+        while let Some(lines) =
+            tokio::time::timeout(length + turn.timeout, chunks.next()).await.map_err(|it| broken(&it))?
+        {
+            let (mut events, is_live) = (Vec::new(), was_current || start.elapsed() > REPLAY);
+            for line in lines {
+                let change: Value = serde_json::from_str(&line.map_err(|it| broken(&it))?).map_err(|it| broken(&it))?;
+                match change.text("type") {
+                    "ERROR" if change.number("object.code") == Some(410) => {
+                        return turn.write(events).await.map(|()| Ending::Expired);
+                    }
+                    "ERROR" => return Err(broken(&Failure::quote(change.text("object.message")))),
+                    "BOOKMARK" => {}
+                    kind => events.extend(self.apply(change.at("object"), kind == "DELETED", is_live)?),
+                }
+                self.version = change.scalar("object.metadata.resourceVersion");
+            }
+            turn.write(events).await?;
+        }
+        // A server also ends a watch that has fallen behind.
+        Ok(if start.elapsed() >= length.mul_f64(0.95) { Ending::Current } else { Ending::Early })
+    }
+
+    fn apply(&mut self, object: &Value, is_deletion: bool, is_live: bool) -> Result<Vec<proto::Event>, Failure> {
+        let until = now().max(self.floor.next());
+        let made = Span::new(if is_live { until } else { self.floor.next() }, until);
+        let events = self.mirror.apply(object, is_deletion, made)?;
+        self.floor = events.first().map_or(self.floor, event::time);
+        Ok(events)
+    }
+}
+
+fn query(params: &[(&str, &str)]) -> String {
+    serde_urlencoded::to_string(params).unwrap_or_default()
+}
+
+/// Where the last watch had come to. A version from the future is another cluster's, and a watch from there stays silent.
+fn resumption(checkpoint: &str, label: &str, listed: &str) -> Option<(String, Time)> {
+    let [version, time, own] = checkpoint.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
+    let is_past = version.parse::<u64>().ok()? <= listed.parse().ok()?;
+    (own == label && is_past).then_some((version.into(), Time::parse(time)?))
+}

@@ -1,0 +1,127 @@
+//! MAAS: its machines, and its event log.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use formats::{Lenient, Options, UtcOffset};
+use reqwest::StatusCode;
+use reqwest::header::AUTHORIZATION;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::live::http::{self, Reply};
+use crate::live::{Connector, Failure, Mode, Part, Poller, Provider, Secret, Side, SourceType, Turn, now, patiently};
+
+pub const PROVIDER: Provider = Provider { types: &[SourceType::polled::<Settings>("maas")], logged_in: || None };
+
+/// How many ids a first turn goes back.
+const HISTORY: u64 = 10_000;
+/// An event can become visible after one with a higher id.
+const OVERLAP: u64 = 100;
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Settings {
+    url: String,
+    #[serde(deserialize_with = "Secret::located")]
+    api_key: Secret,
+    ca_file: Option<PathBuf>,
+    site: Option<String>,
+    utc_offset: Option<UtcOffset>,
+}
+
+impl Connector for Settings {
+    fn pollers(&self, folder: &Path) -> Vec<Part> {
+        let maas = Arc::new(Maas { settings: self.clone(), folder: folder.into(), http: Default::default() });
+        vec![Part::new("machines", Side::Vms, Machines(maas.clone())), Part::new("events", Side::History, Events(maas))]
+    }
+}
+
+struct Maas {
+    settings: Settings,
+    folder: PathBuf,
+    http: tokio::sync::OnceCell<reqwest::Client>,
+}
+
+impl Maas {
+    fn options(&self, turn: &Turn) -> Options {
+        Options { site: self.settings.site.clone(), utc_offset: self.settings.utc_offset, ..turn.options() }
+    }
+
+    async fn get(&self, path: &str, timeout: Duration) -> Result<Reply, Failure> {
+        let ca_file = self.settings.ca_file.as_ref().map(|path| self.folder.join(path));
+        let http = self.http.get_or_try_init(|| async { http::client(ca_file.as_deref()) }).await?;
+        let url = format!("{}/api/2.0/{path}", self.settings.url.trim_end_matches('/').trim_end_matches("/api/2.0"));
+        patiently(timeout, || async {
+            let reply = http::send(http.get(&url).header(AUTHORIZATION, self.authorization()?)).await?;
+            match reply.status {
+                StatusCode::OK => Ok(reply),
+                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                    Err(Failure::lasting("MAAS does not accept the API key"))
+                }
+                StatusCode::NOT_FOUND => Err(Failure::lasting("no MAAS is there; `url` is like http://HOST:5240/MAAS")),
+                // Its errors can quote the key.
+                _ => Err(reply.failure("")),
+            }
+        })
+        .await
+    }
+
+    /// Each attempt needs its own nonce.
+    fn authorization(&self) -> Result<String, Failure> {
+        let key = self.settings.api_key.read(&self.folder)?;
+        let [consumer, token, secret] = key.trim().split(':').collect::<Vec<_>>()[..] else {
+            return Err(Failure::lasting("the API key must have three parts, joined by colons"));
+        };
+        let (nonce, time) = (uuid::Uuid::new_v4().simple(), now().millis() / 1000);
+        Ok(format!(
+            r#"OAuth oauth_version="1.0", oauth_signature_method="PLAINTEXT", oauth_consumer_key="{consumer}", oauth_token="{token}", oauth_signature="%26{secret}", oauth_nonce="{nonce}", oauth_timestamp="{time}""#
+        ))
+    }
+}
+
+struct Machines(Arc<Maas>);
+
+#[async_trait]
+impl Poller for Machines {
+    async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
+        let user = self.0.get("users/?op=whoami", turn.timeout).await?.json()?;
+        let scope = format!("maas:{}", self.0.settings.site.as_deref().unwrap_or("default"));
+        let options = Options { scope: Some(scope), kinds: vec![ledger::listing::VMS.into()], ..self.0.options(turn) };
+        let mut listing = turn.listing("machines", options);
+        if user["is_superuser"] != true {
+            turn.complain("the API key is not an admin's, so MAAS hides other users' machines");
+            listing.cut_short();
+        }
+        let page = self.0.get("machines/", turn.timeout).await?.body;
+        turn.add(&mut listing, page).await?;
+        turn.finish(listing).await
+    }
+}
+
+/// Its checkpoint is the highest id that has been read.
+struct Events(Arc<Maas>);
+
+#[async_trait]
+impl Poller for Events {
+    async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
+        let query = |rest: String| format!("events/?op=query&level=DEBUG&{rest}");
+        let highest = |page: Value| page.list("events").iter().filter_map(|event| event.number("id")).max();
+        let newest = highest(self.0.get(&query("limit=1".into()), turn.timeout).await?.json()?);
+        let Some(newest) = newest.filter(|_| turn.mode != Mode::Trial) else { return Ok(()) };
+        let mut after = match turn.checkpoint.parse::<u64>() {
+            Ok(reached) if reached <= newest => reached.saturating_sub(OVERLAP),
+            // The newest events go with their machines, and a MAAS that is installed anew counts from 1 again.
+            _ => newest.saturating_sub(HISTORY),
+        };
+        while after < newest {
+            let reply = self.0.get(&query(format!("limit=1000&after={after}")), turn.timeout).await?;
+            let Some(last) = highest(reply.json()?).filter(|&last| last > after) else { break };
+            turn.take([("events".into(), reply.body)], self.0.options(turn)).await?;
+            (after, turn.checkpoint) = (last, last.to_string());
+        }
+        Ok(())
+    }
+}

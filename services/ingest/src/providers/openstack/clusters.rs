@@ -1,0 +1,85 @@
+//! Magnum's clusters, and the Heat stacks that name their servers.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use formats::{Lenient, Options};
+use serde_json::{Value, json};
+
+use super::keystone::{Client, Service};
+use crate::live::{Failure, Poller, Turn};
+
+/// The first version that has node groups.
+const MAGNUM: Service = Service { kind: "container-infra", microversion: "1.9" };
+const HEAT: Service = Service { kind: "orchestration", microversion: "" };
+
+pub struct Clusters(pub Arc<Client>);
+
+#[async_trait]
+impl Poller for Clusters {
+    async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
+        let session = self.0.session(turn.timeout).await?;
+        let Some(endpoint) = session.endpoints.get(MAGNUM.kind) else {
+            turn.remark = Some("the cloud has no Magnum".into());
+            return Ok(());
+        };
+        let root = if endpoint.ends_with("/v1") { "/clusters" } else { "/v1/clusters" };
+        let scope = format!("magnum:{}/{}", session.project, session.region);
+        let mut listing = turn.listing("clusters", Options { scope: Some(scope), ..turn.options() });
+        let mut stacks = Vec::new();
+        for cluster in self
+            .all(root, "clusters", turn.timeout)
+            .await?
+            .ok_or_else(|| Failure::lasting("Magnum has no clusters route"))?
+        {
+            let groups =
+                self.all(&format!("{root}/{}/nodegroups", cluster.text("uuid")), "nodegroups", turn.timeout).await?;
+            // An added node group has its own stack, and so is listed as a cluster: that is how its end shows.
+            let added = groups.into_iter().flatten().filter(|group| group.at("stack_id") != cluster.at("stack_id"));
+            stacks.extend(added.map(|group| {
+                let name = format!("{}/{}", cluster.text("name"), group.text("name"));
+                json!({"uuid": group.at("uuid"), "name": name, "stack_id": group.at("stack_id"), "node_count": group.at("node_count")})
+            }));
+            stacks.push(cluster);
+        }
+        turn.add(&mut listing, json!({"clusters": stacks}).to_string().into()).await?;
+        turn.finish(listing).await?;
+
+        // The Cluster API drivers put a name in that field, and make no stack.
+        for stack in stacks.iter().filter(|stack| stack.text("stack_id").parse::<uuid::Uuid>().is_ok()) {
+            if let Err(failure) = self.read_stack(stack.text("stack_id"), turn).await {
+                turn.complain(failure.of(&format!("cluster {}", stack.text("name"))));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Clusters {
+    /// The items of every page. `None` if what has them has just been deleted.
+    async fn all(&self, path: &str, key: &str, timeout: Duration) -> Result<Option<Vec<Value>>, Failure> {
+        let (mut items, mut marker) = (Vec::new(), Some(String::new()));
+        while let Some(after) = marker {
+            let Some(reply) = self.0.get(MAGNUM, &format!("{path}{after}"), timeout).await? else { return Ok(None) };
+            let page = reply.json()?;
+            let listed =
+                page[key].as_array().ok_or_else(|| Failure::lasting(format!("Magnum's answer has no `{key}`")))?;
+            marker = listed.last().filter(|_| page.has("next")).map(|last| format!("?marker={}", last.text("uuid")));
+            items.extend_from_slice(listed);
+        }
+        Ok(Some(items))
+    }
+
+    async fn read_stack(&self, id: &str, turn: &mut Turn) -> Result<(), Failure> {
+        // The resources' path has the stack's name too, which this redirect tells.
+        let Some(redirect) = self.0.get(HEAT, &format!("/stacks/{id}"), turn.timeout).await? else { return Ok(()) };
+        let named = redirect.header("location").and_then(|url| url.split_once("/stacks/"));
+        let (_, named) = named.ok_or_else(|| Failure::lasting("Heat does not say where the stack is"))?;
+        let mut listing = turn.listing("resources", Options { scope: Some(format!("heat:{id}")), ..turn.options() });
+        let path = format!("/stacks/{named}/resources?nested_depth=2");
+        let Some(reply) = self.0.get(HEAT, &path, turn.timeout).await? else { return Ok(()) };
+        turn.add(&mut listing, reply.body).await?;
+        turn.finish(listing).await
+    }
+}

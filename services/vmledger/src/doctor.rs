@@ -1,0 +1,96 @@
+//! Tries the ledger and each source, and records nothing.
+
+use api::{Location, Service, Token};
+use futures::future::join_all;
+use ingest::live::{Destination, Inbox, Job, Mode, Source};
+use ledger::count;
+use serde::Serialize;
+use store::Duty;
+
+use crate::cli::{Choice, Permissions};
+use crate::config::Config;
+use crate::scan;
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    pub ok: bool,
+    pub items: Vec<Check>,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub ok: bool,
+    pub detail: Option<String>,
+}
+
+impl Check {
+    fn new(name: &str, outcome: anyhow::Result<Option<String>>) -> Self {
+        Self {
+            name: name.into(),
+            ok: outcome.is_ok(),
+            detail: outcome.unwrap_or_else(|error| Some(format!("{error:#}"))),
+        }
+    }
+}
+
+pub fn policy(of: Permissions, config: &Config) -> anyhow::Result<String> {
+    Ok(match of {
+        Permissions::Aws => {
+            serde_json::to_string_pretty(&ingest::providers::aws::policy(&config.settings.sources))? + "\n"
+        }
+        Permissions::Kubernetes => include_str!("../../../deploy/kubernetes/role.yaml").into(),
+    })
+}
+
+pub async fn run(config: &Config, choice: &Choice) -> Diagnosis {
+    let mut items = match async { anyhow::Ok(open(config.location()?, config).await?) }.await {
+        Ok(service) => {
+            let checks = vec![Check::new("log", log(&service).await), Check::new("store", store(&service).await)];
+            service.close().await;
+            checks
+        }
+        Err(error) => vec![Check::new("ledger", Err(error))],
+    };
+    items.extend(sources(config, choice).await.unwrap_or_else(|error| vec![Check::new("sources", Err(error))]));
+    Diagnosis { ok: items.iter().all(|check| check.ok), items }
+}
+
+async fn open(location: Location, config: &Config) -> Result<Service, api::Problem> {
+    Service::open(location, config.settings.clone(), Duty::None).await
+}
+
+async fn log(service: &Service) -> anyhow::Result<Option<String>> {
+    service.log.head().await?;
+    Ok(service.log.fragility().await?.map(String::from))
+}
+
+async fn store(service: &Service) -> anyhow::Result<Option<String>> {
+    let lag = service.store.snapshot().await?.lag().await?;
+    match lag.halted {
+        Some(cause) => Err(store::Error::Halted(cause).into()),
+        None => Ok((lag.events > 0).then(|| format!("it has yet to fold {}", count(lag.events as usize, "event")))),
+    }
+}
+
+/// They are tried against a throw-away ledger, so that a broken one hides nothing.
+async fn sources(config: &Config, choice: &Choice) -> anyhow::Result<Vec<Check>> {
+    let (sources, folder) = (scan::sources(config, choice)?, tempfile::tempdir()?);
+    let ledger = open(Location::Embedded(folder.path().into()), config).await?.destination();
+    let mut checks = join_all(sources.iter().flat_map(Source::jobs).map(|job| trial(job, &ledger))).await;
+    for inbox in sources.iter().filter_map(Source::inbox).filter(|inbox| !inbox.sender.signs) {
+        checks.push(Check::new(&inbox.name, config.tokens().and_then(|tokens| webhook(&inbox, &tokens))));
+    }
+    Ok(checks)
+}
+
+async fn trial(mut job: Job, ledger: &Destination) -> Check {
+    let outcome = job.take_turn(ledger, Mode::Trial).await;
+    Check { name: job.name, ok: outcome.problem.is_none(), detail: outcome.problem.or(outcome.remark) }
+}
+
+fn webhook(Inbox { name, kind, .. }: &Inbox, tokens: &[Token]) -> anyhow::Result<Option<String>> {
+    let has_token = tokens.iter().any(|token| token.source.as_ref() == Some(name));
+    anyhow::ensure!(has_token, "no token is bound to it; add a [[token]] with source = {name:?}");
+    Ok(Some(format!("its sender should post to /v1/webhooks/{kind}")))
+}

@@ -1,0 +1,176 @@
+//! Paging, throttling, expiry and refusals, which moto does not play. Nor does it have LookupEvents.
+
+use std::time::{Duration, Instant};
+
+use ledger::Time;
+use serde_json::{Value, json};
+
+use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, Server, eventually, now};
+use crate::sources::aws::{ACCOUNT, Instance};
+
+#[derive(Default)]
+struct Aws {
+    /// Each one's id and lifecycle state.
+    instances: Vec<(&'static str, &'static str)>,
+    records: Vec<Value>,
+    /// The action whose second page fails, and the one that is not allowed.
+    broken: &'static str,
+    denied: &'static str,
+    is_busy: bool,
+    sessions: u32,
+    has_expired: bool,
+    lookups: Vec<Instant>,
+}
+
+fn error(status: u16, code: &str) -> Reply {
+    Reply::new(
+        status,
+        format!(
+            "<Response><Errors><Error><Code>{code}</Code><Message>No.\nx-amz-security-token:hush</Message></Error></Errors></Response>"
+        ),
+    )
+}
+
+fn answer(aws: &mut Aws, request: &Request) -> Reply {
+    let lookup: Value = serde_json::from_str(&request.body).unwrap_or_default();
+    let action = request.header("x-amz-target").rsplit_once('.').map_or(request.param("Action"), |(_, action)| action);
+    let page: usize = lookup["NextToken"].as_str().unwrap_or(request.param("NextToken")).parse().unwrap_or(0);
+    let respond = |content: String| Reply::new(200, format!("<{action}Response>{content}</{action}Response>"));
+    let result = |content: String| respond(format!("<{action}Result>{content}</{action}Result>"));
+    let next =
+        |name| if page + 1 < aws.instances.len() { format!("<{name}>{}</{name}>", page + 1) } else { String::new() };
+    match action {
+        "AssumeRoleWithWebIdentity" => {
+            (aws.sessions, aws.has_expired) = (aws.sessions + 1, false);
+            let keys =
+                "<AccessKeyId>a</AccessKeyId><SecretAccessKey>b</SecretAccessKey><SessionToken>hush</SessionToken>";
+            result(format!(
+                "<Credentials>{keys}<Expiration>{}</Expiration></Credentials>",
+                now() + Duration::from_hours(1)
+            ))
+        }
+        _ if aws.has_expired || request.header("x-amz-security-token") != "hush" => error(400, "ExpiredToken"),
+        _ if action == aws.denied => error(403, "AccessDenied"),
+        _ if action == aws.broken && page == 1 => error(500, "InternalError"),
+        _ if page == 1 && std::mem::take(&mut aws.is_busy) => match action {
+            "LookupEvents" => Reply::new(400, json!({"__type": "ThrottlingException", "message": "Rate exceeded"})),
+            _ => error(503, "RequestLimitExceeded"),
+        },
+        "GetCallerIdentity" => result(format!("<Account>{ACCOUNT}</Account>")),
+        "DescribeAutoScalingInstances" => {
+            let member = |(id, state): &_| {
+                format!("<member><InstanceId>{id}</InstanceId><LifecycleState>{state}</LifecycleState></member>")
+            };
+            result(format!(
+                "<AutoScalingInstances>{}</AutoScalingInstances>{}",
+                aws.instances.get(page).map(member).unwrap_or_default(),
+                next("NextToken")
+            ))
+        }
+        "DescribeInstances" => respond(format!(
+            "<reservationSet>{}</reservationSet>{}",
+            aws.instances.get(page).map(|it| reservation(it.0)).unwrap_or_default(),
+            next("nextToken")
+        )),
+        _ => {
+            aws.lookups.push(Instant::now());
+            look_up(&aws.records, &lookup, page)
+        }
+    }
+}
+
+fn reservation(id: &str) -> String {
+    let tag = |key, value| format!("<item><key>{key}</key><value>{value}</value></item>");
+    let tags = tag("aws:autoscaling:groupName", "workers") + &tag("kubernetes.io/cluster/prod", "owned");
+    let instance = format!(
+        "<instanceId>{id}</instanceId><instanceState><name>running</name></instanceState><launchTime>2026-01-01T00:00:00Z</launchTime>"
+    );
+    format!(
+        "<item><ownerId>{ACCOUNT}</ownerId><instancesSet><item>{instance}<tagSet>{tags}</tagSet></item></instancesSet></item>"
+    )
+}
+
+/// Newest first, and for one attribute.
+fn look_up(records: &[Value], request: &Value, page: usize) -> Reply {
+    let [start, end] = ["StartTime", "EndTime"].map(|bound| request[bound].as_i64().unwrap());
+    let fits = |record: &&Value| {
+        let second = Time::parse(record["eventTime"].text()).unwrap().millis() / 1000;
+        record["eventName"] == request["LookupAttributes"][0]["AttributeValue"] && (start..=end).contains(&second)
+    };
+    let found: Vec<Value> =
+        records.iter().rev().filter(fits).map(|it| json!({"CloudTrailEvent": it.to_string()})).collect();
+    let size = request["MaxResults"].as_u64().unwrap().min(50) as usize;
+    let next = (found.len() > (page + 1) * size).then(|| (page + 1).to_string());
+    Reply::new(200, json!({"Events": found.chunks(size).nth(page).unwrap_or_default(), "NextToken": next}))
+}
+
+fn ledger(aws: &Fake<Aws>, settings: &str) -> Ledger {
+    let ledger = Ledger::configured(&format!("[[source]]\ntype = 'aws'\nevery = '1s'\n{settings}"));
+    ledger.write("identity", "a-token");
+    ledger.and_env([
+        ("AWS_ENDPOINT_URL", aws.url.as_str()),
+        ("AWS_REGION", "us-west-2"),
+        ("AWS_WEB_IDENTITY_TOKEN_FILE", "identity"),
+        ("AWS_ROLE_ARN", "arn:aws:iam::011122223333:role/ledger"),
+    ])
+}
+
+#[test]
+fn instances_are_paged_a_warm_one_is_no_leak_and_a_failure_on_page_two_ends_nothing() {
+    let instances = vec![("i-1", "InService"), ("i-2", "InService"), ("i-3", "Warmed:Running")];
+    let aws = Fake::start(Aws { instances, is_busy: true, ..Aws::default() }, answer);
+    let ledger = ledger(&aws, "lookup_events = false");
+    ledger.text("scan");
+    let node = crate::sources::kubernetes::node("node-1", now(), "aws:///us-west-2a/i-1");
+    ledger.import(crate::sources::kubernetes::list(&[&node]), "--complete --cluster prod --observed-at now");
+    assert_eq!(ledger.findings(), ["confirmed never-joined: i-2"]);
+
+    aws.state().instances.remove(0);
+    aws.state().broken = "DescribeInstances";
+    ledger.refusal("scan");
+    assert_eq!(
+        ledger.failures(),
+        "aws/instances failed: ec2:DescribeInstances: it answered 500 Internal Server Error: InternalError No."
+    );
+    assert!(ledger.alive().len() == 3 && !ledger.keeps("hush"));
+
+    aws.state().broken = "";
+    aws.state().denied = "DescribeAutoScalingInstances";
+    assert!(ledger.ailments()[0].contains("lacks the permission autoscaling:DescribeAutoScalingInstances"));
+    aws.state().denied = "";
+    assert_eq!(ledger.ailments(), NOTHING);
+
+    let _server = Server::start(&ledger, "serve");
+    eventually("it has ended", || (ledger.alive() == ["aws:i-2", "aws:i-3"]).then_some(()));
+    let sessions = aws.state().sessions;
+    aws.state().has_expired = true;
+    aws.state().instances.clear();
+    eventually("it has logged in again", || ledger.alive().is_empty().then_some(()));
+    assert_eq!((aws.state().sessions, ledger.failures()), (sessions + 1, String::new()));
+}
+
+#[test]
+fn lookups_keep_to_the_rate_find_late_records_and_lose_none_to_a_failure() {
+    let launch = |number: u64, minutes: u64| {
+        Instance::new(&format!("i-{number}"), now() - Duration::from_mins(minutes)).launch()
+    };
+    let records = (0..60).map(|number| launch(number, 180 - number)).collect();
+    let aws = Fake::start(Aws { records, broken: "LookupEvents", ..Aws::default() }, answer);
+    let ledger = ledger(&aws, "");
+    let launches = || ledger.json("vms").items().len();
+    ledger.refusal("scan");
+    assert_eq!(launches(), 50);
+
+    aws.state().broken = "";
+    aws.state().is_busy = true;
+    aws.state().lookups.clear();
+    let start = Instant::now();
+    ledger.text("scan");
+    assert_eq!(launches(), 60);
+    assert!(aws.state().lookups.iter().zip(0..).all(|(at, before)| *at - start >= Duration::from_millis(500) * before));
+
+    // The checkpoint keeps it from reading the whole day again.
+    aws.state().records.extend([launch(60, 14), launch(61, 60)]);
+    ledger.text("scan");
+    assert_eq!((launches(), ledger.vm("i-60")["launched_by"].is_string()), (61, true));
+}

@@ -90,10 +90,7 @@ impl Config {
         if file.limits.nesting > Limits::DEEPEST_NESTING {
             bail!("`nesting` under [limits] can be at most {}", Limits::DEEPEST_NESTING);
         }
-        let mut names = HashSet::new();
-        if let Some(Source { name, .. }) = file.source.iter().find(|source| !names.insert(&source.name)) {
-            bail!("two sources are called {name:?}; give each its own `name`");
-        }
+        Source::check_distinct(&file.source)?;
         let folder = global.config.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned();
         let sources = file.source.iter().map(|source| source.clone().within(&folder)).collect();
         let stale_after = file.stale_after.unwrap_or(Settings::default().stale_after);

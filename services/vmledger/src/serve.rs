@@ -73,7 +73,7 @@ pub async fn until_stopped(service: Arc<Service>, post: Post<'_>, announce: impl
     let (mut duties, store) = (JoinSet::new(), service.store.clone());
     duties.extend(roles.contains(&Role::Project).then_some(async move { store.follow().await }));
     let polled = sources.iter().filter(|source| roles.contains(&Role::Ingest) && source.inbox().is_none());
-    duties.extend(polled.map(|source| live::follow(source.clone(), service.destination())));
+    let mut pollers: JoinSet<_> = polled.map(|source| live::follow(source.clone(), service.destination())).collect();
 
     let (handle, router) = (Handle::new(), api::guarded(api::router(service.clone()), roles, tokens));
     let server = axum_server::from_tcp(listener.into_std()?)?.handle(handle.clone());
@@ -94,9 +94,10 @@ pub async fn until_stopped(service: Arc<Service>, post: Post<'_>, announce: impl
         served = serving => served?,
         () = stopping => {}
         Some(Err(failure)) = duties.join_next() => return Err(failure).context("a part of the service has failed"),
+        Some(Ok(crash) | Err(crash)) = pollers.join_next() => return Err(crash).context("a poller has crashed"),
     }
     // A step that is under way is rolled back, and a turn starts again from its checkpoint.
-    duties.shutdown().await;
+    tokio::join!(duties.shutdown(), pollers.shutdown());
     drop(tokio::time::timeout(LAST_ORDERS, service.close()).await);
     Ok(())
 }

@@ -28,14 +28,14 @@ fn a_machine_set_of_one_that_launches_31_is_a_storm_until_30_are_terminated() {
     ledgers.iter().for_each(|ledger| cluster.log_in(ledger));
     let [hasty_scan, hasty_service, usual_scan, usual_service] = &ledgers;
     cluster.add_machine_set("prod-worker", 1);
+    cluster.add_machine("prod-worker-x7k22", &moto.launch("prod-worker-x7k22"));
     let _servers = [hasty_service, usual_service].map(|ledger| Server::start(ledger, "serve"));
     usual_service.until_watching();
 
     let letters: Vec<char> = "bcdfghjklmnpqrstvwxz".chars().collect();
     let names: Vec<_> =
-        (0..31).map(|number| format!("prod-worker-x7k{}{}", letters[number / 20], letters[number % 20])).collect();
+        (0..30).map(|number| format!("prod-worker-x7k{}{}", letters[number / 20], letters[number % 20])).collect();
     let ids: Vec<_> = names.iter().map(|name| moto.launch(name)).collect();
-    cluster.add_machine(&names[0], &ids[0]);
 
     let until =
         |ledger, storm: &[&str]| eventually(&format!("it has {storm:?}"), || (storms(ledger) == storm).then_some(()));
@@ -46,7 +46,7 @@ fn a_machine_set_of_one_that_launches_31_is_a_storm_until_30_are_terminated() {
     assert_eq!([hasty_scan, usual_scan].map(|ledger| ledger.run("scan --check").status), [3, 0]);
     assert_eq!(storms(hasty_scan), ["confirmed launch-storm: 30 VMs"]);
 
-    ids[1..].iter().for_each(|id| moto.terminate(id));
+    ids.iter().for_each(|id| moto.terminate(id));
     assert_eq!(hasty_scan.text("scan --check --quiet"), "");
     for ledger in [hasty_service, usual_service] {
         eventually("it closes", || ledger.findings().is_empty().then_some(()));
@@ -56,7 +56,7 @@ fn a_machine_set_of_one_that_launches_31_is_a_storm_until_30_are_terminated() {
 fn trail_file(moto: &Moto, account: &str, region: &str, suffix: &str, records: &[Value]) {
     let day = now().to_string()[..10].replace('-', "/");
     let key = format!(
-        "/trail/all/AWSLogs/o-abc123/{account}/CloudTrail/{region}/{day}/{account}_CloudTrail_{suffix}.json.gz"
+        "/trail/CloudTrail/AWSLogs/o-abc123/{account}/CloudTrail/{region}/{day}/{account}_CloudTrail_{suffix}.json.gz"
     );
     moto.put(&key, gzip(json!({"Records": records}).to_string().as_bytes()));
 }
@@ -71,7 +71,7 @@ fn a_launch_that_comes_by_the_trail_the_queue_and_the_webhook_is_one_event() {
     moto.make_bucket("trail");
     let queue = element(&moto.call("sqs", "CreateQueue", &[("QueueName", "events")]), "QueueUrl");
     let sources = format!(
-        "[[source]]\ntype = 'aws-trail'\nurl = 's3://trail/all/'\nevery = '1s'\n[[source]]\ntype = 'aws-queue'\nurl = '{queue}'\nevery = '1s'"
+        "[[source]]\ntype = 'aws-trail'\nurl = 's3://trail/CloudTrail/'\nevery = '1s'\n[[source]]\ntype = 'aws-queue'\nurl = '{queue}'\nevery = '1s'"
     );
     let ledger = Ledger::configured(&sources).and_env(moto.variables());
     let send =
@@ -79,7 +79,7 @@ fn a_launch_that_comes_by_the_trail_the_queue_and_the_webhook_is_one_event() {
     let (record, unreadable) = (launch("i-1"), launch("i-9").with(json!({"eventTime": "n/a"})));
     let event = event_bridge("AWS API Call via CloudTrail", now(), record.clone());
     trail_file(&moto, "011122223333", "us-west-2", "m", &[record]);
-    moto.put("/trail/all/AWSLogs/o-abc123/011122223333/CloudTrail-Digest/a.json.gz", b"never fetched".into());
+    moto.put("/trail/CloudTrail/AWSLogs/o-abc123/011122223333/CloudTrail-Digest/a.json.gz", b"never fetched".into());
     send(&event);
     assert_eq!(ledger.ailments(), NOTHING);
 
@@ -112,7 +112,7 @@ fn a_launch_that_comes_by_the_trail_the_queue_and_the_webhook_is_one_event() {
     let (own, elsewhere) = (Ledger::new().and_env(moto.variables()), Ledger::new());
     let service = Server::start(&elsewhere, "serve");
     for (flags, ledger) in [(String::new(), &own), (format!("--server {}", service.url), &elsewhere)] {
-        assert_eq!(own.json(&format!("import s3://trail/all/AWSLogs {flags}"))["files"], 3);
+        assert_eq!(own.json(&format!("import s3://trail/CloudTrail/AWSLogs {flags}"))["files"], 3);
         assert_eq!(ledger.alive(), ["aws:i-1", "aws:i-2", "aws:i-3"]);
     }
     assert!(
@@ -143,7 +143,7 @@ fn the_template_makes_a_queue_and_a_role_that_are_enough() {
     let sources = format!(
         "[[source]]\ntype = 'aws'\nrole_arns = ['{role}']\nregions = ['us-west-2', 'eu-west-1']\nlookup_events = false\n\
          [[source]]\ntype = 'aws-queue'\nurl = '{queue}'\nrole_arn = '{role}'\n\
-         [[source]]\ntype = 'aws-trail'\nurl = 's3://trail/all/'"
+         [[source]]\ntype = 'aws-trail'\nurl = 's3://trail/CloudTrail/'"
     );
     let keys = moto.call("iam", "CreateAccessKey", &[("UserName", "ledger")]);
     let [id, secret] = ["AccessKeyId", "SecretAccessKey"].map(|name| element(&keys, name));

@@ -134,6 +134,10 @@ fn instances_are_paged_a_warm_one_is_no_leak_and_a_failure_on_page_two_ends_noth
     );
     assert!(ledger.alive().len() == 3 && !ledger.keeps("hush"));
 
+    aws.state().broken = "DescribeAutoScalingInstances";
+    ledger.refusal("scan");
+    assert_eq!(ledger.alive().len(), 3);
+
     aws.state().broken = "";
     aws.state().denied = "DescribeAutoScalingInstances";
     assert!(ledger.ailments()[0].contains("lacks the permission autoscaling:DescribeAutoScalingInstances"));

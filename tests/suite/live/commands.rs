@@ -24,12 +24,14 @@ fn with_no_login_they_say_what_they_looked_for() {
 
 #[test]
 fn a_source_that_is_wrongly_written_is_named() {
+    let maas = "type = 'maas'\nurl = ''\napi_key = { env = 'KEY' }";
     for (source, words) in [
         ("type = 'gopher'", "must be one of aws, aws-trail"),
         ("type = 'aws'\nregion = 'a'", "unknown field `region`"),
         ("type = 'aws'\nevery = '0s'", "from 1s to 24h"),
         ("type = 'aws-trail'\nurl = 'trail'", "such as s3://BUCKET"),
         ("type = 'maas'\nurl = ''\napi_key = 'a:b:hush'", "a secret must be given as"),
+        (&format!("{maas}\n[[source]]\nname = 'b'\n{maas}"), "give the source \"b\" its own `site`"),
         ("type = 'juju'\n[[source]]\ntype = 'juju'", "two sources are called \"juju\""),
     ] {
         let refusal = Ledger::configured(&format!("[[source]]\n{source}")).refusal("scan");
@@ -45,7 +47,7 @@ fn a_source_that_is_down_stops_no_other_and_is_forgotten_once_it_is_removed() {
     });
     let source = |name, url: &str| {
         format!(
-            "[[source]]\ntype = 'maas'\nname = '{name}'\nurl = '{url}'\napi_key = {{ env = 'KEY' }}\nevery = '1s'\n"
+            "[[source]]\ntype = 'maas'\nname = '{name}'\nsite = '{name}'\nurl = '{url}'\napi_key = {{ env = 'KEY' }}\nevery = '1s'\n"
         )
     };
     let toml = source("down", &format!("http://127.0.0.1:{}", free_port())) + &source("up", &maas.url);
@@ -54,7 +56,7 @@ fn a_source_that_is_down_stops_no_other_and_is_forgotten_once_it_is_removed() {
     eventually("both have failed", || {
         ledger.failures().starts_with("down/events and down/machines failed: no answer from").then_some(())
     });
-    assert_eq!(ledger.alive(), ["maas:aaaaaa"]);
+    assert_eq!(ledger.alive(), ["maas:up/aaaaaa"]);
     assert_eq!(
         ledger.json("sources")["pollers"].column("name"),
         ["down/events", "down/machines", "up/events", "up/machines"]

@@ -1,11 +1,14 @@
 //! Watches and the audit webhook, against a real API server.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use reqwest::Method;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::api_server::{AUDIT_TOKEN, ApiServer, MACHINES, NODES};
-use crate::harness::{Json, Ledger, NOTHING, Server, block_on, eventually, free_port, now, repository};
+use crate::harness::{Json, Ledger, NOTHING, Run, Server, block_on, eventually, free_port, now, repository};
 
 const WATCH: &str = "[[source]]\ntype = 'kubernetes'\nevery = '1s'\n";
 
@@ -92,9 +95,22 @@ fn what_changed_while_either_side_was_down_is_caught_up() {
     cluster.delete(NODES, "node-2");
     cluster.set_taints("node-1", &["b"]);
     cluster.compact();
-    let _server = Server::start(&ledger, "serve");
+    server = Server::start(&ledger, "serve");
     ledger.until_watching();
     assert_eq!(ledger.claims(), ["node-1 b", "node-3"]);
+
+    // A process that was paused finds a watch that ended well, but long ago.
+    server.process.signal(Signal::STOP);
+    std::thread::sleep(Duration::from_secs(2));
+    cluster.add_node("node-4", "i-4");
+    let added_at = now();
+    std::thread::sleep(Duration::from_secs(5));
+    server.process.signal(Signal::CONT);
+    ledger.until_watching();
+    let reads = ledger.json(&format!("events --subject scope:kubernetes:prod --from {added_at}"));
+    let of_nodes: BTreeSet<&str> = reads.column("summary").into_iter().filter(|it| it.contains("nodes")).collect();
+    assert_eq!(of_nodes, ["complete listing of nodes: 3"].into());
+    cluster.delete(NODES, "node-4");
 
     let port = cluster.port;
     cluster.stop();
@@ -157,6 +173,8 @@ fn the_manifests_are_accepted_their_role_is_enough_and_a_forbidden_kind_is_a_bli
     assert!(ledger.failures().ends_with("plugin has failed: the session has expired") && !ledger.keeps("hush"));
 
     ledger.write(".kube/config", cluster.kubeconfig(json!({"token": "nobody-token"})));
+    let by_proxy = Run::of(ledger.command("scan").env("HTTPS_PROXY", "socks4://user:hush@127.0.0.1:1"));
+    assert!(by_proxy.stdout.contains("the proxy's URL must begin") && !ledger.keeps("hush"), "{by_proxy:?}");
     assert_eq!(ledger.run("scan --check").status, 4);
     assert!(ledger.failures().contains("kubernetes/nodes failed: the login may not list nodes"));
     assert_eq!((ledger.ailments().len(), ledger.claims().len()), (4, 501));

@@ -17,15 +17,21 @@ pub struct Failure {
     message: String,
     /// How long to wait at the least. `None` if it takes a person to mend it.
     pub(crate) pause: Option<Duration>,
+    /// What the source called it, where a caller may go by that.
+    pub(crate) code: String,
 }
 
 impl Failure {
     pub(crate) fn lasting(message: impl Into<String>) -> Self {
-        Self { message: message.into(), pause: None }
+        Self { message: message.into(), pause: None, code: String::new() }
     }
 
     pub(crate) fn passing(message: impl Into<String>) -> Self {
-        Self { message: message.into(), pause: Some(Duration::ZERO) }
+        Self { pause: Some(Duration::ZERO), ..Self::lasting(message) }
+    }
+
+    pub(crate) fn coded(self, code: &str) -> Self {
+        Self { code: code.into(), ..self }
     }
 
     pub(crate) fn of(self, what: &str) -> Self {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use ledger::{Subject, event};
 use proto::{Change, Event, Polled};
-use tokio::task::JoinSet;
+use tokio::task::{JoinError, JoinSet};
 use tokio::time::sleep;
 
 use super::{Destination, Failure, Mode, Part, Poller, Side, Source, Turn, now};
@@ -120,8 +120,8 @@ impl Job {
     }
 }
 
-/// Polls the source for as long as no other process does.
-pub async fn follow(source: Source, ledger: Destination) -> Infallible {
+/// Polls the source for as long as no other process does. Returns only if a poller has crashed.
+pub async fn follow(source: Source, ledger: Destination) -> JoinError {
     let mut running = JoinSet::new();
     loop {
         match ledger.store.lease(&source.name).await {
@@ -133,6 +133,10 @@ pub async fn follow(source: Source, ledger: Destination) -> Infallible {
             // While the store is down nobody can take over, so whoever was polling goes on.
             Ok(true) | Err(_) => {}
         }
-        sleep(RENEW_EVERY).await;
+        tokio::select! {
+            () = sleep(RENEW_EVERY) => {}
+            // Ending the process gives up the lease, so that the source does not go unread in silence.
+            Some(Err(crash)) = running.join_next() => return crash,
+        }
     }
 }

@@ -38,6 +38,8 @@ impl Pages {
             let (events, mut report, mut draft) = found.into_inner();
             if let Err(cause) = unpacked {
                 report.refuse(Refusal { file: file.name.clone(), record: None, cause });
+            }
+            if !report.errors.is_empty() {
                 draft.cut_short("a part of it could not be read");
             }
             (events, report, draft)

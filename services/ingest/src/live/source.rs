@@ -1,5 +1,6 @@
 //! A `[[source]]` of the configuration, and what each provider's module tells of its types.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::{Inbox, Job, Poller, Sender, Side, Webhook};
+use super::{Failure, Inbox, Job, Poller, Sender, Side, Webhook};
 use crate::providers::types;
 
 /// Leaves room in a subject for the names of its pollers.
@@ -45,6 +46,11 @@ pub trait Connector: Send + Sync {
     }
 
     fn webhook(&self) -> Option<Box<dyn Webhook>> {
+        None
+    }
+
+    /// What its complete listings would be of, and which key tells that from another source's.
+    fn territory(&self) -> Option<(String, &'static str)> {
         None
     }
 
@@ -134,6 +140,22 @@ impl Source {
     /// Its relative paths start at the folder.
     pub fn within(self, folder: &Path) -> Self {
         Self { folder: folder.into(), ..self }
+    }
+
+    /// Two sources of one name would share their checkpoints, and two of one territory end each other's members.
+    pub fn check_distinct(sources: &[Self]) -> Result<(), Failure> {
+        let (mut names, mut territories) = (HashSet::new(), HashSet::new());
+        for Self { name, kind, connector, .. } in sources {
+            if !names.insert(name) {
+                return Err(Failure::lasting(format!("two sources are called {name:?}; give each its own `name`")));
+            }
+            if let Some((_, key)) = connector.territory().filter(|it| !territories.insert((kind, it.0.clone()))) {
+                return Err(Failure::lasting(format!(
+                    "give the source {name:?} its own `{key}`, or it would end what another has"
+                )));
+            }
+        }
+        Ok(())
     }
 
     pub fn jobs(&self) -> Vec<Job> {

@@ -1,7 +1,7 @@
 //! What a poller is handed each time that it runs.
 
 use std::collections::HashSet;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use formats::Options;
@@ -107,6 +107,18 @@ impl Turn {
 
     pub fn complain(&mut self, problem: impl ToString) {
         self.problem.get_or_insert_with(|| problem.to_string());
+    }
+
+    /// Until when a queue is read.
+    pub fn end(&self) -> Instant {
+        Instant::now() + if self.mode == Mode::Once { self.timeout } else { self.every }
+    }
+
+    /// The turn has ended before its queue was seen empty.
+    pub fn leave_backlog(&mut self) {
+        if self.mode == Mode::Once {
+            self.complain("the queue has more than one turn can take; scan again, or raise its `timeout`");
+        }
     }
 
     pub async fn last_members(&self, series: &Series) -> Result<Members, Failure> {

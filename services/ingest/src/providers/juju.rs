@@ -73,7 +73,8 @@ impl Juju {
     async fn read_status(&self, model: &Value, has_namesake: bool, turn: &mut Turn) -> Result<(), Failure> {
         let (controller, name) =
             (self.controller.as_deref().unwrap_or(model.text("controller-name")), model.text("name"));
-        let scope = has_namesake.then(|| format!("juju:{controller}/{name}"));
+        let site = self.site.as_ref().map(|site| format!("{site}/")).unwrap_or_default();
+        let scope = has_namesake.then(|| format!("juju:{site}{controller}/{name}"));
         let mut listing = turn.listing("juju status", Options { scope, ..self.options(turn) });
         let page = run(&["status", &format!("--model={controller}:{name}")], turn.timeout).await?;
         turn.add(&mut listing, page).await?;

@@ -37,6 +37,16 @@ impl Connector for Settings {
         let maas = Arc::new(Maas { settings: self.clone(), folder: folder.into(), http: Default::default() });
         vec![Part::new("machines", Side::Vms, Machines(maas.clone())), Part::new("events", Side::History, Events(maas))]
     }
+
+    fn territory(&self) -> Option<(String, &'static str)> {
+        Some((self.scope(), "site"))
+    }
+}
+
+impl Settings {
+    fn scope(&self) -> String {
+        format!("maas:{}", self.site.as_deref().unwrap_or("default"))
+    }
 }
 
 struct Maas {
@@ -88,7 +98,7 @@ struct Machines(Arc<Maas>);
 impl Poller for Machines {
     async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
         let user = self.0.get("users/?op=whoami", turn.timeout).await?.json()?;
-        let scope = format!("maas:{}", self.0.settings.site.as_deref().unwrap_or("default"));
+        let scope = self.0.settings.scope();
         let options = Options { scope: Some(scope), kinds: vec![ledger::listing::VMS.into()], ..self.0.options(turn) };
         let mut listing = turn.listing("machines", options);
         if user["is_superuser"] != true {

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use super::Client;
 use super::session::{Login, S3, domain};
 use crate::files::Arrival;
-use crate::live::{Failure, http, patiently};
+use crate::live::{Failure, Paging, http, patiently};
 use crate::{Input, Opened};
 
 pub const AT_ONCE: usize = 8;
@@ -114,11 +114,14 @@ impl Bucket {
     ) -> Result<(Vec<Object>, Vec<String>), Failure> {
         let first_day = (since - Duration::from_hours(24)).to_string()[..10].replace('-', "/");
         let narrowing = match folder.rsplit('/').collect::<Vec<_>>()[..] {
-            ["", _, "CloudTrail", ..] => format!("start-after={}", encoded(&format!("{folder}{first_day}"))),
+            ["", _, "CloudTrail", account, ..] if is_account(account) => {
+                format!("start-after={}", encoded(&format!("{folder}{first_day}")))
+            }
             _ => "delimiter=%2F".into(),
         };
         let query = format!("/?list-type=2&prefix={}&{narrowing}", encoded(&folder));
         let (mut objects, mut folders, mut next) = (Vec::new(), Vec::new(), Some(query.clone()));
+        let mut paging = Paging::default();
         while let Some(path) = next {
             let page = xml_as_json(&patiently(timeout, || self.get(&path, "s3:ListBucket")).await?)?;
             let listed = page.list("Contents").iter().map(|object| Object {
@@ -128,8 +131,8 @@ impl Bucket {
             });
             objects.extend(listed.filter(|object| object.size > 0 && object.modified >= since));
             folders.extend(page.list("CommonPrefixes").iter().map(|folder| folder.scalar("Prefix")));
-            let token = Some(page.text("NextContinuationToken")).filter(|token| !token.is_empty());
-            next = token.map(|token| format!("{query}&continuation-token={}", encoded(token)));
+            let has_more = paging.advance(page.text("NextContinuationToken"))?;
+            next = has_more.then(|| format!("{query}&continuation-token={}", encoded(&paging.token)));
         }
         Ok((objects, folders))
     }
@@ -166,9 +169,12 @@ fn encoded(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
+fn is_account(name: &str) -> bool {
+    name.len() == 12 && name.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 /// An account's folder also has digests, and other services' logs.
 fn may_have_records(folder: &str) -> bool {
-    let is_account = |name: &str| name.len() == 12 && name.bytes().all(|byte| byte.is_ascii_digit());
     match folder.rsplit('/').collect::<Vec<_>>()[..] {
         ["", name, parent, ref above @ ..] if is_account(parent) && above.contains(&"AWSLogs") => name == "CloudTrail",
         _ => true,

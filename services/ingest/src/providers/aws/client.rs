@@ -12,6 +12,9 @@ use super::session::{Login, Service, Session, domain};
 use crate::live::http::{self, Reply};
 use crate::live::{Failure, patiently};
 
+/// The code of every failure for want of a permission.
+pub const DENIED: &str = "AccessDenied";
+
 const STS: Service = Service { name: "sts", id: "STS" };
 
 pub struct Client {
@@ -101,7 +104,9 @@ impl Client {
         }
         if is(&["AccessDenied", "Unauthorized"]) {
             let advice = "`vmledger doctor --permissions aws` prints a policy";
-            return Err(Failure::lasting(format!("the login lacks the permission {permission}; {advice}")));
+            return Err(
+                Failure::lasting(format!("the login lacks the permission {permission}; {advice}")).coded(DENIED)
+            );
         }
         if is(&[
             "Expired",
@@ -116,7 +121,7 @@ impl Client {
                 "AWS does not accept the login ({code}); log in again, and check the clock"
             )));
         }
-        Err(reply.failure(&said).of(permission))
+        Err(reply.failure(&said).of(permission).coded(code))
     }
 }
 

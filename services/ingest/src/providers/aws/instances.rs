@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use formats::{Lenient, Options, xml_as_json};
 
 use super::Client;
+use super::client::DENIED;
 use super::session::Service;
-use crate::live::{Failure, Pages, Poller, Turn};
+use crate::live::{Failure, Pages, Paging, Poller, Turn};
 
 struct List {
     api: (Service, &'static str),
@@ -39,7 +40,7 @@ impl Poller for Instances {
         let scope = self.0.scope(turn.timeout).await?;
         let mut listing = turn.listing(INSTANCES.action, Options { scope: Some(scope), ..turn.options() });
         match self.read(&LIFECYCLES, &mut listing, turn).await {
-            Err(failure) if failure.pause.is_none() => turn.complain(failure.of("warm pools cannot be told")),
+            Err(failure) if failure.code == DENIED => turn.complain(failure.of("warm pools cannot be told")),
             outcome => outcome?,
         }
         self.read(&INSTANCES, &mut listing, turn).await?;
@@ -49,13 +50,13 @@ impl Poller for Instances {
 
 impl Instances {
     async fn read(&self, list: &List, listing: &mut Pages, turn: &mut Turn) -> Result<(), Failure> {
-        let mut token = String::new();
+        let mut paging = Paging::default();
         loop {
-            let params = [list.params, &[("NextToken", &token)]].concat();
+            let params = [list.params, &[("NextToken", &paging.token)]].concat();
             let page = self.0.query(turn.timeout, list.api, list.action, &params).await?;
-            token = xml_as_json(&page)?.scalar(list.token);
+            let has_more = paging.advance(xml_as_json(&page)?.text(list.token))?;
             turn.add(listing, page).await?;
-            if token.is_empty() {
+            if !has_more {
                 return Ok(());
             }
         }

@@ -11,7 +11,7 @@ use tokio::time::{Interval, MissedTickBehavior};
 
 use super::Client;
 use super::session::Service;
-use crate::live::{Failure, Mode, Poller, Turn, now};
+use crate::live::{Failure, Mode, Paging, Poller, Turn, now};
 
 const API: (Service, &str, &str) =
     (Service { name: "cloudtrail", id: "CloudTrail" }, "1.1", "com.amazonaws.cloudtrail.v20131101.CloudTrail_20131101");
@@ -57,6 +57,7 @@ impl Lookup {
         let [start, end] = window.bounds().map(|time| time.millis() / 1000);
         let attributes = [json!({"AttributeKey": "EventName", "AttributeValue": name})];
         let mut request = json!({"LookupAttributes": attributes, "StartTime": start, "EndTime": end, "MaxResults": 50});
+        let mut paging = Paging::default();
         loop {
             pace.tick().await;
             let reply = self.client.json(turn.timeout, API, "LookupEvents", &request).await?;
@@ -64,10 +65,10 @@ impl Lookup {
             if !page.list("Events").is_empty() {
                 turn.take([("LookupEvents".into(), reply.body)], turn.options()).await?;
             }
-            match page.text("NextToken") {
-                "" => return Ok(()),
-                token => request["NextToken"] = token.into(),
+            if !paging.advance(page.text("NextToken"))? {
+                return Ok(());
             }
+            request["NextToken"] = paging.token.as_str().into();
         }
     }
 }

@@ -9,6 +9,7 @@ use futures::future::try_join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::client::DENIED;
 use super::session::{Login, Service};
 use super::{Client, allow, assuming};
 use crate::live::{Connector, Failure, Mode, Part, Poller, Side, Turn};
@@ -60,21 +61,22 @@ impl Poller for Queue {
             self.receive(json!({"VisibilityTimeout": 0, "WaitTimeSeconds": 0}), turn.timeout).await?;
             // The handle is refused only after the permission has been checked.
             return match self.delete("none", turn.timeout).await {
-                Err(failure) if !failure.to_string().contains("ReceiptHandle") => Err(failure),
+                Err(failure) if failure.code == DENIED || failure.pause.is_some() => Err(failure),
                 _ => Ok(()),
             };
         }
-        let end = Instant::now() + turn.every;
+        let end = turn.end();
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             // Without any wait, SQS asks only some of its servers.
             let wait = if turn.mode == Mode::Once { 1 } else { left.min(LONGEST_WAIT).as_secs().max(1) };
             let request = json!({"MaxNumberOfMessages": 10, "WaitTimeSeconds": wait});
             let answer = self.receive(request, turn.timeout + LONGEST_WAIT).await?;
             match answer.list("Messages") {
-                [] if turn.mode == Mode::Once => break,
+                [] if turn.mode == Mode::Once => return Ok(()),
                 messages => self.consume(messages, turn).await?,
             }
         }
+        turn.leave_backlog();
         Ok(())
     }
 }

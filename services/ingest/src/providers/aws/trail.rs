@@ -70,8 +70,9 @@ impl Poller for Trail {
         for keys in keys.chunks(AT_ONCE) {
             let contents = try_join_all(keys.iter().map(|key| self.bucket.fetch(key, timeout))).await?;
             let names: Vec<String> = keys.iter().map(|key| self.bucket.url(key)).collect();
-            turn.take(names.into_iter().zip(contents), turn.options()).await?;
-            self.read.extend(keys.iter().cloned());
+            let are_sound = turn.take(names.into_iter().zip(contents), turn.options()).await?;
+            // One that was refused is read, and so reported, for as long as the overlap has it.
+            self.read.extend(keys.iter().zip(are_sound).filter(|&(_, is_sound)| is_sound).map(|(key, _)| key.clone()));
         }
         turn.checkpoint = start.to_string();
         Ok(())

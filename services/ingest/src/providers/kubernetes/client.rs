@@ -149,6 +149,10 @@ fn failure(error: Error, what: &str) -> Failure {
             Failure::lasting("the kubeconfig's plugin gave no credentials")
         }
         Error::Auth(cause) => Failure::lasting(format!("cannot log in: {}", Failure::quote(&cause.to_string()))),
+        // Theirs show the proxy's password.
+        Error::ProxyProtocolUnsupported { .. } | Error::ProxyProtocolDisabled { .. } => {
+            Failure::lasting("the proxy's URL must begin with http:// or socks5://")
+        }
         other => Failure::passing(format!("no answer from the API server: {}", Failure::root_of(&other))),
     }
 }

@@ -48,6 +48,10 @@ impl Connector for Settings {
         let wanted = watchers.filter(|watcher| !self.without.contains(&watcher.name()));
         wanted.map(|watcher| Part::new(watcher.name(), Side::Claims, watcher)).collect()
     }
+
+    fn territory(&self) -> Option<(String, &'static str)> {
+        Some((self.cluster.clone().or(self.context.clone())?, "cluster"))
+    }
 }
 
 #[derive(Clone, Deserialize)]

@@ -11,13 +11,15 @@ use ledger::{Span, Time, event};
 use serde_json::Value;
 
 use super::client::{Cluster, Session};
-use crate::live::{Failure, Mode, Poller, Turn, now};
+use crate::live::{Failure, Mode, Paging, Poller, Turn, now};
 
 const PAGE: &str = "500";
 /// Load balancers drop a connection that is silent for a minute.
 const LONGEST_WATCH: Duration = Duration::from_secs(30);
 /// What a watch sends within this time of its start may have happened while nobody was watching.
 const REPLAY: Duration = Duration::from_secs(2);
+/// A process that reads a watch this long after its end was held up, and cannot tell when the rest of it happened.
+const OVERDUE: Duration = Duration::from_secs(5);
 const CHANGES_AT_ONCE: usize = 500;
 
 pub struct Watcher {
@@ -42,7 +44,8 @@ enum Ending {
     Current,
     /// The server no longer has the changes since the version.
     Expired,
-    Early,
+    /// It has ended too early, or was read too late, to prove anything.
+    Untimely,
 }
 
 #[async_trait]
@@ -82,10 +85,10 @@ impl Watcher {
                     return Ok(());
                 }
                 Ending::Expired => turn.checkpoint.clear(),
-                Ending::Early => {}
+                Ending::Untimely => {}
             }
         }
-        Err(Failure::passing("the API server keeps ending the watch before its time"))
+        Err(Failure::passing("the watch keeps ending before or after its time"))
     }
 
     /// `None` if the cluster does not have the kind.
@@ -101,24 +104,24 @@ impl Watcher {
         let options = Options { site: self.cluster.settings.site.clone(), ..turn.options() };
         let (listed_at, mut mirror) = (options.now, Mirror::new(&session.label, self.kind, options));
 
-        let (what, mut token) = (format!("list {}", self.name()), String::new());
+        let (what, mut paging) = (format!("list {}", self.name()), Paging::default());
         let version = loop {
-            let page = session
-                .get(&(path.clone() + &query(&[("limit", PAGE), ("continue", &token)])), &what, turn.timeout)
-                .await?;
-            let mut page = page.ok_or_else(|| Failure::passing("the list had expired before its last page"))?;
-            for item in page["items"].as_array_mut().into_iter().flatten().filter(|item| item.is_object()) {
-                (item["apiVersion"], item["kind"]) = (api_version.as_str().into(), self.kind.1.into());
-                mirror.add(item)?;
+            let page = path.clone() + &query(&[("limit", PAGE), ("continue", &paging.token)]);
+            let page = session.get(&page, &what, turn.timeout).await?;
+            let page = page.ok_or_else(|| Failure::passing("the list had expired before its last page"))?;
+            let version = page.scalar("metadata.resourceVersion");
+            if version.is_empty() || !page.text("kind").ends_with("List") || page.get("items").is_none() {
+                return Err(Failure::lasting("the API server's answer is not a list"));
+            }
+            for mut item in page.list("items").iter().filter_map(Value::as_object).cloned() {
+                item.extend(
+                    [("apiVersion", &*api_version), ("kind", self.kind.1)].map(|(key, it)| (key.into(), it.into())),
+                );
+                mirror.add(&item.into())?;
                 turn.records += 1;
             }
-            token = page.scalar("metadata.continue");
-            match page.scalar("metadata.resourceVersion") {
-                version if version.is_empty() => {
-                    return Err(page.unexpected("metadata.resourceVersion", "a version").into());
-                }
-                version if token.is_empty() => break version,
-                _ => {}
+            if !paging.advance(page.text("metadata.continue"))? {
+                break version;
             }
         };
         turn.write(mirror.listing(listed_at, None)?).await?;
@@ -153,8 +156,12 @@ impl Watch {
             }
         }
         turn.write(self.mirror.listing(self.floor, Some(self.listed_at))?).await?;
-        turn.checkpoint = format!("{} {} {}", self.version, self.floor, self.session.label);
+        turn.checkpoint = self.checkpoint();
         Ok(Ending::Current)
+    }
+
+    fn checkpoint(&self) -> String {
+        format!("{} {} {}", self.version, self.floor, self.session.label)
     }
 
     async fn watch_for(&mut self, seconds: u64, what: &str, turn: &mut Turn) -> Result<Ending, Failure> {
@@ -171,12 +178,17 @@ impl Watch {
         else {
             return Ok(Ending::Expired);
         };
+        // By the wall clock, which also runs while a machine sleeps.
+        let overdue_at = now() + length + OVERDUE;
         let mut chunks = pin!(stream.lines().ready_chunks(CHANGES_AT_ONCE));
         let broken =
             |cause: &dyn ToString| Failure::passing(format!("the watch has broken off: {}", cause.to_string()));
         while let Some(lines) =
             tokio::time::timeout(length + turn.timeout, chunks.next()).await.map_err(|it| broken(&it))?
         {
+            if now() > overdue_at {
+                break;
+            }
             let (mut events, is_live) = (Vec::new(), was_current || start.elapsed() > REPLAY);
             for line in lines {
                 let change: Value = serde_json::from_str(&line.map_err(|it| broken(&it))?).map_err(|it| broken(&it))?;
@@ -191,9 +203,11 @@ impl Watch {
                 self.version = change.scalar("object.metadata.resourceVersion");
             }
             turn.write(events).await?;
+            turn.checkpoint = self.checkpoint();
         }
         // A server also ends a watch that has fallen behind.
-        Ok(if start.elapsed() >= length.mul_f64(0.95) { Ending::Current } else { Ending::Early })
+        let is_timely = start.elapsed() >= length.mul_f64(0.95) && now() <= overdue_at;
+        Ok(if is_timely { Ending::Current } else { Ending::Untimely })
     }
 
     fn apply(&mut self, object: &Value, is_deletion: bool, is_live: bool) -> Result<Vec<proto::Event>, Failure> {

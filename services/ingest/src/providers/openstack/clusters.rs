@@ -8,7 +8,7 @@ use formats::{Lenient, Options};
 use serde_json::{Value, json};
 
 use super::keystone::{Client, Service};
-use crate::live::{Failure, Poller, Turn};
+use crate::live::{Failure, Paging, Poller, Turn};
 
 /// The first version that has node groups.
 const MAGNUM: Service = Service { kind: "container-infra", microversion: "1.9" };
@@ -28,18 +28,15 @@ impl Poller for Clusters {
         let scope = format!("magnum:{}/{}", session.project, session.region);
         let mut listing = turn.listing("clusters", Options { scope: Some(scope), ..turn.options() });
         let mut stacks = Vec::new();
-        for cluster in self
-            .all(root, "clusters", turn.timeout)
-            .await?
-            .ok_or_else(|| Failure::lasting("Magnum has no clusters route"))?
-        {
+        for cluster in self.all(root, "clusters", turn.timeout).await? {
             let groups =
                 self.all(&format!("{root}/{}/nodegroups", cluster.text("uuid")), "nodegroups", turn.timeout).await?;
             // An added node group has its own stack, and so is listed as a cluster: that is how its end shows.
-            let added = groups.into_iter().flatten().filter(|group| group.at("stack_id") != cluster.at("stack_id"));
+            let added = groups.into_iter().filter(|group| group.at("stack_id") != cluster.at("stack_id"));
             stacks.extend(added.map(|group| {
                 let name = format!("{}/{}", cluster.text("name"), group.text("name"));
-                json!({"uuid": group.at("uuid"), "name": name, "stack_id": group.at("stack_id"), "node_count": group.at("node_count")})
+                let nodes = &group["node_count"];
+                json!({"uuid": group["uuid"], "name": name, "stack_id": group["stack_id"], "node_count": nodes})
             }));
             stacks.push(cluster);
         }
@@ -57,18 +54,18 @@ impl Poller for Clusters {
 }
 
 impl Clusters {
-    /// The items of every page. `None` if what has them has just been deleted.
-    async fn all(&self, path: &str, key: &str, timeout: Duration) -> Result<Option<Vec<Value>>, Failure> {
-        let (mut items, mut marker) = (Vec::new(), Some(String::new()));
+    /// The items of every page. A cluster that is deleted meanwhile fails the turn, which then ends nothing.
+    async fn all(&self, path: &str, key: &str, timeout: Duration) -> Result<Vec<Value>, Failure> {
+        let (mut items, mut paging, mut marker) = (Vec::new(), Paging::default(), Some(String::new()));
         while let Some(after) = marker {
-            let Some(reply) = self.0.get(MAGNUM, &format!("{path}{after}"), timeout).await? else { return Ok(None) };
-            let page = reply.json()?;
+            let page = self.0.require(MAGNUM, &format!("{path}{after}"), timeout).await?.json()?;
             let listed =
                 page[key].as_array().ok_or_else(|| Failure::lasting(format!("Magnum's answer has no `{key}`")))?;
-            marker = listed.last().filter(|_| page.has("next")).map(|last| format!("?marker={}", last.text("uuid")));
+            let last = listed.last().filter(|_| page.has("next")).map_or("", |item| item.text("uuid"));
+            marker = paging.advance(last)?.then(|| format!("?marker={last}"));
             items.extend_from_slice(listed);
         }
-        Ok(Some(items))
+        Ok(items)
     }
 
     async fn read_stack(&self, id: &str, turn: &mut Turn) -> Result<(), Failure> {

@@ -60,8 +60,9 @@ impl Poller for Listener {
             None => patiently(turn.timeout, || settings.subscribe(folder)).await?,
             Some(line) => line,
         };
-        let end = Instant::now() + turn.every;
-        while let Some(left) = end.checked_duration_since(Instant::now()) {
+        let end = turn.end();
+        loop {
+            let Some(left) = end.checked_duration_since(Instant::now()) else { break turn.leave_backlog() };
             let wait = if turn.mode == Mode::Once { DRAINED_AFTER } else { left };
             let Ok(chunk) = tokio::time::timeout(wait, messages.next()).await else { break };
             let chunk = chunk.ok_or_else(|| Failure::passing("RabbitMQ has ended the subscription"))?;

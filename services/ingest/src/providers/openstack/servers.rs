@@ -9,7 +9,7 @@ use ledger::listing::{Series, VMS};
 use proto::Completeness;
 
 use super::keystone::{Client, Service};
-use crate::live::{Failure, Mode, Pages, Poller, Turn};
+use crate::live::{Failure, Mode, Pages, Paging, Poller, Turn};
 
 /// From this version on, a server has its flavor's name.
 const NOVA: Service = Service { kind: "compute", microversion: "2.47" };
@@ -27,7 +27,7 @@ impl Poller for Servers {
         let scope = scope.trim_end_matches('/');
         let mut listing = turn.listing("servers", Options { scope: Some(scope.into()), ..turn.options() });
         let whose = self.project.as_ref().map(|id| format!("&all_tenants=1&tenant_id={id}")).unwrap_or_default();
-        let (mut listed, mut marker) = (HashSet::new(), Some(String::new()));
+        let (mut listed, mut paging, mut marker) = (HashSet::new(), Paging::default(), Some(String::new()));
         while let Some(after) = marker {
             let reply =
                 self.client.require(NOVA, &format!("/servers/detail?limit=1000{whose}{after}"), turn.timeout).await?;
@@ -35,7 +35,8 @@ impl Poller for Servers {
             listed.extend(page.list("servers").iter().map(|server| server.text("id").to_lowercase()));
             // The link's own address is often one from behind a proxy.
             let has_more = page.list("servers_links").iter().any(|link| link["rel"] == "next");
-            marker = page.list("servers").last().filter(|_| has_more).map(|it| format!("&marker={}", it.text("id")));
+            let last = page.list("servers").last().filter(|_| has_more).map_or("", |server| server.text("id"));
+            marker = paging.advance(last)?.then(|| format!("&marker={last}"));
             turn.add(&mut listing, reply.body).await?;
         }
         if turn.mode != Mode::Trial {

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use formats::Options;
 use ledger::event;
 use ledger::listing::{Members, Series};
-use proto::Event;
+use proto::{Change, Event};
 
 use super::pages::Pages;
 use super::{Destination, Failure, now};
@@ -48,7 +48,8 @@ pub struct Turn {
     pub checkpoint: String,
     /// Something for a person to know, that is no failure.
     pub remark: Option<String>,
-    pub records: u64,
+    /// How many things it has seen, or seen happen.
+    pub(super) records: u64,
     /// The first thing that went wrong without stopping the turn.
     pub(super) problem: Option<String>,
     pub(super) ledger: Destination,
@@ -99,6 +100,8 @@ impl Turn {
     /// Returns once the log has the events.
     pub async fn write(&mut self, mut events: Vec<Event>) -> Result<(), Failure> {
         let ids: Vec<String> = events.iter().filter(|it| !event::is_shared(it)).map(|it| it.id.clone()).collect();
+        let is_frame = |event: &Event| matches!(event.change, Some(Change::Manifest(_) | Change::Listing(_)));
+        self.records += events.iter().filter(|event| !is_frame(event)).count() as u64;
         events.retain(|event| !self.repeats.contains(&event.id));
         self.batch.write(events).await?;
         self.taken.extend(ids.into_iter().take(MOST_REMEMBERED.saturating_sub(self.taken.len())));
@@ -127,7 +130,6 @@ impl Turn {
     }
 
     fn note(&mut self, report: Report) {
-        self.records += report.records;
         report.errors.iter().for_each(|refusal| self.complain(refusal));
     }
 }

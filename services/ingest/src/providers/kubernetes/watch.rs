@@ -118,7 +118,6 @@ impl Watcher {
                     [("apiVersion", &*api_version), ("kind", self.kind.1)].map(|(key, it)| (key.into(), it.into())),
                 );
                 mirror.add(&item.into())?;
-                turn.records += 1;
             }
             if !paging.advance(page.text("metadata.continue"))? {
                 break version;

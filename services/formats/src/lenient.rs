@@ -100,8 +100,13 @@ impl Lenient for Value {
             Some(dot) => (&path[..dot], &path[dot + 1..]),
             None => (path, ""),
         };
-        let other_case = || fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value);
-        fields.get(key).or_else(other_case).map_or(&Value::Null, |value| value.at(rest))
+        // A record has few keys, and most differ in length, so this is quicker than the map's own search.
+        let mut alike = fields.iter().filter(|(name, _)| name.eq_ignore_ascii_case(key));
+        let found = match alike.next() {
+            Some(first) if first.0 != key => alike.find(|(name, _)| *name == key).or(Some(first)),
+            exact => exact,
+        };
+        found.map_or(&Value::Null, |(_, value)| value.at(rest))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{Lens, Result};
 /// How many reads of a series are loaded for one question. Its neighbours mostly ask about the same ones.
 const WINDOW: usize = 64;
 /// Fewer subjects than twice this are dealt with on the calling thread.
-pub const WORTH_A_THREAD: usize = 128;
+const WORTH_A_THREAD: usize = 128;
 
 /// `unsaved` gives the dossiers that are newer than those in the database.
 pub async fn answer<'u, Q: Sync, T: Send>(

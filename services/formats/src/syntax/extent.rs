@@ -1,4 +1,8 @@
 //! Finds where a JSON value ends, without parsing it.
+//!
+//! Every byte of a trail passes through here, so it looks at 64 at a time, and stops only at brackets outside strings.
+
+use wide::u8x16;
 
 #[derive(Debug, PartialEq)]
 pub enum Extent {
@@ -10,62 +14,94 @@ pub enum Extent {
 }
 
 pub fn value_length(text: &[u8], deepest: usize) -> Extent {
-    let (mut depth, mut index) = (0_usize, 0);
-    while let Some(&byte) = text.get(index) {
-        match byte {
-            b'"' => match string_length(&text[index..]) {
-                Extent::Whole(length) if depth == 0 && index == 0 => return Extent::Whole(length),
-                // A colon or a comma nearly always follows, and passing over it here saves a turn of the loop.
-                Extent::Whole(length) => {
-                    index += length - usize::from(depth == 0 || !matches!(text.get(index + length), Some(b':' | b',')))
-                }
-                other => return other,
-            },
-            b'{' if text[..index].ends_with(b"\n")
-                && !matches!(text[..index].trim_ascii_end().last(), Some(b'[' | b',')) =>
-            {
-                return Extent::Broken;
-            }
-            b'{' | b'[' if depth == deepest => return Extent::TooDeep,
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' | b',' | b'\n' if depth == 0 => return Extent::Whole(index),
-            b'}' | b']' if depth == 1 => return Extent::Whole(index + 1),
-            b'}' | b']' => depth -= 1,
-            _ => {}
-        }
-        index += 1;
+    match text.first() {
+        Some(b'{' | b'[') => container_length(text, deepest),
+        Some(b'"') => string_length(text),
+        _ => text.iter().position(|byte| b"}],\n".contains(byte)).map_or(Extent::Unfinished, Extent::Whole),
     }
-    Extent::Unfinished
 }
 
 fn string_length(text: &[u8]) -> Extent {
     let mut index = 1;
     loop {
-        index += plain_length(text.get(index..).unwrap_or_default());
         match text.get(index) {
             Some(b'"') => return Extent::Whole(index + 1),
+            Some(b'\n') => return Extent::Broken,
             Some(b'\\') if text.get(index + 1) != Some(&b'\n') => index += 2,
-            Some(_) => return Extent::Broken,
+            Some(_) => index += 1,
             None => return Extent::Unfinished,
         }
     }
 }
 
-/// How many bytes come before the first quote, backslash or line feed.
-///
-/// Most of a file is strings, too short for `memchr` to pay for its call, so this tests eight bytes at a time in place.
-fn plain_length(text: &[u8]) -> usize {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    const SPECIAL: [u8; 3] = *b"\"\\\n";
-    let (words, rest) = text.as_chunks::<8>();
-    for (index, &word) in words.iter().enumerate() {
-        let zeroed = SPECIAL.map(|byte| u64::from_le_bytes(word) ^ (ONES * u64::from(byte)));
-        let found = zeroed.iter().fold(0, |found, word| found | (word.wrapping_sub(ONES) & !word)) & (ONES << 7);
-        if found != 0 {
-            return index * 8 + found.trailing_zeros() as usize / 8;
+fn container_length(text: &[u8], deepest: usize) -> Extent {
+    let (blocks, rest) = text.as_chunks::<64>();
+    let mut last = [b' '; 64];
+    last[..rest.len()].copy_from_slice(rest);
+
+    let (mut scanner, mut depth) = (Scanner::default(), 0);
+    for (number, block) in blocks.iter().chain([&last]).enumerate() {
+        for index in set_bits(scanner.marks(block)).map(|bit| number * 64 + bit) {
+            match text[index] {
+                b'\n' => return Extent::Broken,
+                b'{' if begins_a_document(&text[..index]) => return Extent::Broken,
+                b'{' | b'[' if depth == deepest => return Extent::TooDeep,
+                b'{' | b'[' => depth += 1,
+                _ if depth == 1 => return Extent::Whole(index + 1),
+                _ => depth -= 1,
+            }
         }
     }
-    words.len() * 8 + rest.iter().position(|byte| SPECIAL.contains(byte)).unwrap_or(rest.len())
+    Extent::Unfinished
+}
+
+fn begins_a_document(before: &[u8]) -> bool {
+    before.ends_with(b"\n") && !matches!(before.trim_ascii_end().last(), Some(b'[' | b','))
+}
+
+/// What one block leaves to the next.
+#[derive(Default)]
+struct Scanner {
+    is_in_string: bool,
+    is_escaping: bool,
+}
+
+impl Scanner {
+    /// A bit for each bracket outside a string, and for each line feed inside one.
+    fn marks(&mut self, block: &[u8; 64]) -> u64 {
+        let mut escaped = u64::from(std::mem::take(&mut self.is_escaping));
+        for backslash in set_bits(find(block, b'\\', 0)) {
+            match (escaped >> backslash & 1, backslash) {
+                (0, 63) => self.is_escaping = true,
+                (0, _) => escaped |= 2 << backslash,
+                _ => {}
+            }
+        }
+        // Each quote flips all the bits above it.
+        let flipped = [1, 2, 4, 8, 16, 32].iter().fold(find(block, b'"', 0) & !escaped, |bits, by| bits ^ (bits << by));
+        let in_string = if self.is_in_string { !flipped } else { flipped };
+        self.is_in_string = in_string >> 63 == 1;
+
+        const CURLY: u8 = b'{' ^ b'[';
+        let brackets = find(block, b'{', CURLY) | find(block, b'}', CURLY);
+        (brackets & !in_string) | (find(block, b'\n', 0) & in_string)
+    }
+}
+
+/// A bit for each byte that is `wanted`, once the `ignored` bits are set in it.
+#[inline]
+fn find(block: &[u8; 64], wanted: u8, ignored: u8) -> u64 {
+    let bits =
+        |&part: &[u8; 16]| (u8x16::from_array(part) | u8x16::splat(ignored)).simd_eq(u8x16::splat(wanted)).to_bitmask();
+    block.as_chunks().0.iter().rev().fold(0, |found, part| found << 16 | u64::from(bits(part)))
+}
+
+fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 #[cfg(test)]
@@ -85,6 +121,17 @@ mod tests {
             ("[[[[]]]]", Extent::TooDeep),
         ] {
             assert_eq!(value_length(text.as_bytes(), 3), extent, "{text}");
+        }
+    }
+
+    #[test]
+    fn strings_and_escapes_carry_over_from_block_to_block() {
+        for padding in 0..140 {
+            for tail in ["\"}", "\\", "\\\"]", "\\\\", "é{"] {
+                let value = serde_json::json!({"a": "x".repeat(padding) + tail, "b": [{}]}).to_string();
+                assert_eq!(value_length(format!("{value},{{}}").as_bytes(), 3), Extent::Whole(value.len()), "{value}");
+                assert_eq!(value_length(&value.as_bytes()[..value.len() - 1], 3), Extent::Unfinished, "{value}");
+            }
         }
     }
 }

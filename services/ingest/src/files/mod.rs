@@ -64,7 +64,8 @@ impl Reading {
         let next = || files.lock().unwrap_or_else(PoisonError::into_inner).next();
         // They wait for their input and for the writer, so they must not be a shared pool's.
         thread::scope(|readers| {
-            for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MOST_READERS) {
+            // The extra one keeps the cores busy while another waits for the disk.
+            for _ in 0..(thread::available_parallelism().map_or(1, usize::from) + 1).min(MOST_READERS) {
                 readers.spawn(|| {
                     give_way();
                     let outbox = RefCell::new(Outbox::new(&self.sender, &self.batch));

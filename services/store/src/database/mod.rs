@@ -81,14 +81,17 @@ impl Database {
     pub async fn begin_writing(&self, tenure: Option<&Tenure>) -> Result<Transaction> {
         let seat = if let Some(Tenure::Seat(seat)) = tenure { Some(seat) } else { None };
         Ok(match self {
-            Self::Sqlite(file) => Transaction::Sqlite(file.pool.begin_with("BEGIN IMMEDIATE").await?),
+            Self::Sqlite(file) => Transaction::Sqlite(file.writer.begin_with("BEGIN IMMEDIATE").await?),
             Self::Postgres(server) => Transaction::Postgres(server.begin_writing(seat).await?),
         })
     }
 
     pub async fn close(&self) {
         match self {
-            Self::Sqlite(file) => file.pool.close().await,
+            Self::Sqlite(file) => {
+                file.writer.close().await;
+                file.pool.close().await;
+            }
             Self::Postgres(server) => server.pool.close().await,
         }
     }

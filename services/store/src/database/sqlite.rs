@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use log::sqlite;
 use sqlx::SqlitePool;
@@ -19,6 +20,8 @@ const ROWS_AT_ONCE: usize = 1024;
 
 pub struct File {
     pub pool: SqlitePool,
+    /// One connection, since a write by any other would empty its cache.
+    pub writer: SqlitePool,
     /// Whoever holds this lock is the projector.
     projector_lock: PathBuf,
     leases: Mutex<HashMap<i64, fs::File>>,
@@ -33,7 +36,10 @@ impl File {
         let user = mark_in_use(folder, &path).await?;
         // A step that a power cut loses is folded again.
         let pool = sqlite::open(&path, MIGRATIONS, SqliteSynchronous::Normal).await?;
-        Ok(Self { pool, projector_lock: path.with_extension("projector"), leases: Mutex::default(), _user: user })
+        let options = pool.options().clone().max_connections(1).acquire_timeout(Duration::from_mins(1));
+        let writer = options.connect_lazy_with(pool.connect_options().as_ref().clone());
+        let projector_lock = path.with_extension("projector");
+        Ok(Self { pool, writer, projector_lock, leases: Mutex::default(), _user: user })
     }
 
     pub fn try_lock(&self) -> Result<Option<fs::File>> {

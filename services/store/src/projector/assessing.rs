@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::{Assessment, Inquiry, Rows, Subject, Time, Topic, Watched, World, assess};
 use serde::{Deserialize, Serialize};
+use tokio::task::spawn_blocking;
 
 use super::Desk;
-use super::desk::Folder;
+use super::desk::{Folder, Packed};
 use super::rows::RowChanges;
 use crate::balance::Balance;
 use crate::encoding;
@@ -111,8 +112,10 @@ async fn round(desk: &mut Desk<'_>, lens: &Lens, subjects: Vec<Subject>) -> Resu
         folder.is_changed |= new != old;
         folder.trace = if new == Trace::default() { Vec::new() } else { encoding::encode(&new)? };
     }
-    desk.put_away(subjects.into_iter().zip(folders).collect()).await?;
-    changes.write(desk).await
+    // One core packs while the other writes.
+    let packing = spawn_blocking(|| Packed::from(subjects.into_iter().zip(folders).collect::<Vec<_>>()));
+    changes.write(desk).await?;
+    desk.put_away(packing.await.map_err(std::io::Error::from)?).await
 }
 
 impl Changes {

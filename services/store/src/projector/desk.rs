@@ -4,14 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 
 use ledger::listing::Series;
 use ledger::{Dossier, Subject, SubjectKind, Time, Watched};
-use rayon::iter::Either;
-use rayon::prelude::*;
 
 use crate::Result;
 use crate::balance::Balance;
 use crate::database::Transaction;
 use crate::encoding;
-use crate::loader::WORTH_A_THREAD;
 use crate::sql::{Cell, Sql};
 
 /// Past this many, open subjects are written back before they are assessed, so that a large listing fits in memory.
@@ -30,6 +27,27 @@ pub struct Folder {
     /// What its last assessment wrote.
     pub trace: Vec<u8>,
     pub is_changed: bool,
+}
+
+/// Folders as their table has them, less those that have not changed.
+pub struct Packed {
+    kept: Vec<[Cell; 3]>,
+    emptied: Vec<Cell>,
+}
+
+impl From<Vec<(Subject, Folder)>> for Packed {
+    fn from(folders: Vec<(Subject, Folder)>) -> Self {
+        let changed = folders.into_iter().filter(|(_, folder)| folder.is_changed);
+        let (emptied, kept): (Vec<_>, Vec<_>) =
+            changed.partition(|(_, it)| it.dossier.is_empty() && it.trace.is_empty());
+        let row = |(subject, it): (Subject, Folder)| {
+            [String::from(subject).into(), encoding::pack(&it.dossier).into(), it.trace.into()]
+        };
+        Self {
+            kept: kept.into_iter().map(row).collect(),
+            emptied: emptied.into_iter().map(|(subject, _)| String::from(subject).into()).collect(),
+        }
+    }
 }
 
 impl<'c> Desk<'c> {
@@ -58,8 +76,8 @@ impl<'c> Desk<'c> {
         let mut changes = changes.into_iter();
         while changes.len() > 0 {
             if self.open.len() > MOST_OPEN {
-                let open = self.open.drain().collect();
-                self.put_away(open).await?;
+                let packed = Packed::from(self.open.drain().collect::<Vec<_>>());
+                self.put_away(packed).await?;
             }
             let (subjects, changes): (Vec<Subject>, Vec<T>) = changes.by_ref().take(crate::STEP).unzip();
             self.fetch(&subjects).await?;
@@ -76,14 +94,7 @@ impl<'c> Desk<'c> {
         Ok(())
     }
 
-    pub async fn put_away(&mut self, folders: Vec<(Subject, Folder)>) -> Result<()> {
-        let changed = folders.into_par_iter().with_min_len(WORTH_A_THREAD).filter(|(_, folder)| folder.is_changed);
-        let (emptied, kept) = changed.partition_map(|(subject, Folder { dossier, trace, .. })| {
-            match dossier.is_empty() && trace.is_empty() {
-                true => Either::Left(Cell::from(String::from(subject))),
-                false => Either::Right([String::from(subject).into(), encoding::pack(&dossier).into(), trace.into()]),
-            }
-        });
+    pub async fn put_away(&mut self, Packed { kept, emptied }: Packed) -> Result<()> {
         let replace = " ON CONFLICT (subject) DO UPDATE SET dossier = excluded.dossier, trace = excluded.trace";
         self.transaction.for_rows("INSERT INTO subjects (subject, dossier, trace)", kept, replace).await?;
         self.transaction.for_keys("DELETE FROM subjects WHERE subject", emptied).await?;

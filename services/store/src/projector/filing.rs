@@ -1,6 +1,6 @@
 //! Puts each event where it belongs. Duplicates fall out here.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use ledger::{Carrier, Subject, Time, event};
 use log::{Block, Unreadable};
@@ -19,13 +19,13 @@ struct Receipt {
     newest_at: Time,
     events: i64,
     duplicates: i64,
-    subjects: BTreeSet<Subject>,
+    subjects: Vec<Subject>,
 }
 
 pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
     let retracted = retract(desk, &blocks).await?;
     let mut receipts: BTreeMap<String, Receipt> = BTreeMap::new();
-    let mut by_subject: BTreeMap<Subject, Vec<(Event, Carrier)>> = BTreeMap::new();
+    let mut by_subject: HashMap<Subject, Vec<(Event, Carrier)>> = HashMap::new();
     let mut shared = Vec::new();
 
     for Block { position, events } in blocks {
@@ -50,15 +50,20 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
                 receipt.count(listings::enqueue(desk, &event, listing, position).await?);
             } else {
                 let subject = Subject::from(std::mem::take(&mut event.subject));
-                receipt.subjects.insert(subject.clone());
                 let carrier = Carrier { batch: std::mem::take(&mut event.batch), position };
-                by_subject.entry(subject).or_default().push((event, carrier));
+                let filed = by_subject.entry(subject.clone()).or_default();
+                if filed.last().is_none_or(|(_, last)| last.batch != carrier.batch) {
+                    receipt.subjects.push(subject);
+                }
+                filed.push((event, carrier));
             }
         }
     }
 
     desk.transaction.for_rows("INSERT INTO shared (id, position, event)", shared, " ON CONFLICT DO NOTHING").await?;
-    desk.amend(by_subject.into_iter().collect(), |dossier, events| {
+    let mut by_subject = Vec::from_iter(by_subject);
+    by_subject.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+    desk.amend(by_subject, |dossier, events| {
         for (event, carrier) in events {
             let receipt = receipts.get_mut(&carrier.batch);
             let is_new = dossier.add(event, carrier);
@@ -146,7 +151,7 @@ impl Receipt {
             newest_at: Time::DAWN,
             events: 0,
             duplicates: 0,
-            subjects: BTreeSet::new(),
+            subjects: Vec::new(),
         }
     }
 

@@ -1,4 +1,4 @@
-# vmledger in cluster mode on one machine, with one copy of each event. See docs/operations.md.
+# vmledger in cluster mode on one machine, with one copy of each event; and Prometheus and Grafana. See docs/operations.md.
 name: vmledger
 
 services:
@@ -11,6 +11,7 @@ services:
       VMLEDGER_KAFKA: kafka:19092
       VMLEDGER_DATABASE_URL: postgres://vmledger@postgres:5432/vmledger
       VMLEDGER_TOKEN: ${VMLEDGER_TOKEN:?set it to a secret of 16 characters or more}
+      METRICS_TOKEN: ${METRICS_TOKEN:?set it to a secret of 16 characters or more}
       PGPASSWORD: ${POSTGRES_PASSWORD:?set it to a secret}
     volumes:
       - ./deploy/vmledger.toml:/etc/vmledger/vmledger.toml:ro
@@ -60,8 +61,10 @@ services:
       POSTGRES_USER: vmledger
       POSTGRES_DB: vmledger
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it to a secret}
+      GRAFANA_DATABASE_PASSWORD: ${GRAFANA_DATABASE_PASSWORD:?set it to a secret}
     volumes:
       - store:/var/lib/postgresql/data
+      - ./deploy/grafana/reader.sql:/docker-entrypoint-initdb.d/reader.sql:ro
     ports:
       - 127.0.0.1:5432:5432
     healthcheck:
@@ -71,6 +74,33 @@ services:
       start_period: 30s
     restart: unless-stopped
 
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    volumes:
+      - ./deploy/prometheus:/etc/prometheus:ro
+      - metrics:/prometheus
+    secrets: [metrics-token]
+    ports:
+      - 127.0.0.1:9090:9090
+    restart: unless-stopped
+
+  grafana:
+    image: grafana/grafana:11.6.0
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it to a secret}
+      GRAFANA_DATABASE_PASSWORD: ${GRAFANA_DATABASE_PASSWORD:?set it to a secret}
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+    ports:
+      - 127.0.0.1:3000:3000
+    restart: unless-stopped
+
+secrets:
+  metrics-token:
+    environment: METRICS_TOKEN
+
 volumes:
   log:
   store:
+  metrics:

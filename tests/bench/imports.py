@@ -22,6 +22,9 @@ def trail(bench: Bench, records: int, vm_share: float) -> Path:
 
 def load(bench: Bench, folder: Path) -> Cost:
     shutil.rmtree(bench.scratch / "trail", ignore_errors=True)
+    # Else a small trail would come from the page cache, and a large one from the disk.
+    for file in folder.rglob("*.gz"):
+        file.read_bytes()
     return bench.vmledger("trail", "import", folder)
 
 

@@ -133,6 +133,12 @@ CREATE TABLE vm_spans (
     unread       TEXT,
     -- Null unless its cluster goes by an id.
     cluster_id   TEXT,
+    -- 1 if it is claimed with no owner's record, and so counts as a wanted VM itself.
+    wanted       INTEGER NOT NULL,
+    -- The last time that anything happened to the life, or to a claim on it.
+    changed_at   INTEGER NOT NULL,
+    -- Every name and address that the id ever had, in lower case.
+    aliases      TEXT NOT NULL,
     PRIMARY KEY (subject, since)
 ) STRICT, WITHOUT ROWID;
 
@@ -166,6 +172,8 @@ CREATE TABLE claim_spans (
     cluster  TEXT,
     team     TEXT,
     name     TEXT NOT NULL,
+    -- 1 for an owner's record, which stands for one wanted VM.
+    wanted   INTEGER NOT NULL,
     -- The claim's public JSON.
     claim    TEXT NOT NULL,
     UNIQUE (subject, since)
@@ -184,6 +192,8 @@ CREATE TABLE finding_spans (
     id        TEXT NOT NULL,
     kind      TEXT NOT NULL,
     parent    TEXT,
+    -- The finding's own `since`.
+    began_at  INTEGER NOT NULL,
     -- The bounds of the episode that the span is a part of.
     opened_at INTEGER NOT NULL,
     closed_at INTEGER NOT NULL,

@@ -2,6 +2,7 @@
 
 use axum::http::Method;
 use ingest::live::Sender;
+use ledger::Time;
 use proto::{Change, Event};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
@@ -34,15 +35,22 @@ pub enum Scope {
 /// The role that serves a route, and the scopes of which its caller needs one, if any. `None` if it is open to all.
 pub fn needs(method: &Method, path: &str) -> Option<(Role, &'static [Scope])> {
     Some(match (method.as_str(), path) {
-        (_, "/healthz" | "/readyz" | "/openapi.json") => return None,
+        (_, "/healthz" | "/readyz" | "/openapi.json" | SIGN_IN | SIGN_OUT) => return None,
+        _ if path.starts_with(ASSETS) => return None,
         ("GET" | "HEAD", _) => (Role::Api, &[Scope::Read]),
         _ if path.strip_prefix(WEBHOOKS).and_then(Sender::named).is_some_and(|it| it.signs) => (Role::Ingest, &[]),
         _ if path == IMPORT || path.starts_with(WEBHOOKS) => (Role::Ingest, &[Scope::Ingest]),
         (_, "/v1/events") => (Role::Ingest, &[Scope::Ingest, Scope::Ack]),
+        _ if path.ends_with("/ack") || path.ends_with("/unack") => (Role::Api, &[Scope::Ack]),
         _ => (Role::Api, &[Scope::Admin]),
     })
 }
 
+pub const SIGN_IN: &str = "/sign-in";
+pub const SIGN_OUT: &str = "/sign-out";
+pub const ASSETS: &str = "/assets/";
+/// Every process serves it, whatever its roles.
+pub const METRICS: &str = "/metrics";
 pub const IMPORT: &str = "/v1/import";
 pub const WEBHOOKS: &str = "/v1/webhooks/";
 
@@ -65,6 +73,11 @@ impl Token {
         let hash = blake3::hash(secret);
         let is_it = |token: &T| bool::from(token.as_ref().hash.ct_eq(hash.as_bytes()));
         tokens.iter().fold(None, |found, token| if is_it(token) { Some(token) } else { found })
+    }
+
+    /// Proof that whoever signed in had the secret. It is the same in every process, and does not give the secret away.
+    pub(crate) fn seal(&self, expiry: Time) -> blake3::Hash {
+        blake3::keyed_hash(&self.hash, format!("signed in until {expiry}").as_bytes())
     }
 
     pub(crate) fn require(&self, any_of: &[Scope]) -> Result<(), String> {
@@ -103,7 +116,12 @@ pub fn describe(description: &mut OpenApi) {
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     description.components.get_or_insert_default().add_security_scheme("token", bearer);
     for (path, item) in &mut description.paths.paths {
-        for (method, operation) in [(Method::GET, &mut item.get), (Method::POST, &mut item.post)] {
+        for (method, operation) in [
+            (Method::GET, &mut item.get),
+            (Method::POST, &mut item.post),
+            (Method::PUT, &mut item.put),
+            (Method::DELETE, &mut item.delete),
+        ] {
             if let (Some(operation), Some((_, scopes))) = (operation, needs(&method, path)) {
                 let requirement = |scope: &Scope| SecurityRequirement::new("token", [scope.to_string()]);
                 operation.security = Some(scopes.iter().map(requirement).collect());

@@ -13,8 +13,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use tokio::sync::Semaphore;
 
-use crate::access::{IMPORT, WEBHOOKS, needs};
-use crate::{Problem, Role, Token};
+use crate::access::{IMPORT, METRICS, WEBHOOKS, needs};
+use crate::pages::{self, session};
+use crate::{Problem, Role, Token, metrics};
 
 /// Past these, a caller is told to come back, so that nothing queues without bound.
 const MOST_IMPORTS: usize = 4;
@@ -23,7 +24,7 @@ const MOST_QUERIES: usize = 256;
 
 struct Guard {
     roles: Arc<[Role]>,
-    tokens: Vec<Arc<Token>>,
+    tokens: Arc<[Arc<Token>]>,
     imports: Semaphore,
     senders: Semaphore,
     /// For those who need no token, so that they cannot crowd out the others.
@@ -40,12 +41,20 @@ pub fn guarded(router: Router, roles: &[Role], tokens: Vec<Token>) -> Router {
         strangers: Semaphore::new(MOST_SENDERS),
         queries: Semaphore::new(MOST_QUERIES),
     };
-    router.layer(Extension(guard.roles.clone())).layer(middleware::from_fn_with_state(Arc::new(guard), admit))
+    router
+        .layer((Extension(guard.roles.clone()), Extension(guard.tokens.clone())))
+        .layer(middleware::from_fn_with_state(Arc::new(guard), admit))
+        .layer(middleware::from_fn(pages::for_browsers))
+        .layer(middleware::from_fn(metrics::time_request))
 }
 
 async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next) -> Result<Response, Problem> {
     if guard.tokens.is_empty() {
         keep_pages_away(&request)?;
+    }
+    let is_page = pages::is_page(request.uri().path());
+    if is_page && !request.method().is_safe() {
+        session::require_own_origin(request.headers())?;
     }
     let Some((role, scopes)) = needs(request.method(), request.uri().path()) else {
         return Ok(next.run(request).await);
@@ -53,7 +62,9 @@ async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next
     let (is_import, is_webhook) = (request.uri().path() == IMPORT, request.uri().path().starts_with(WEBHOOKS));
 
     if !guard.tokens.is_empty() && !scopes.is_empty() {
-        let token = guard.identify(request.headers(), is_webhook)?;
+        // A browser sends its cookie by itself, so that opens the pages alone, where the origin is checked.
+        let signed_in = session::token(request.headers(), &guard.tokens).filter(|_| is_page);
+        let token = signed_in.map_or_else(|| guard.identify(request.headers(), is_webhook), Ok)?;
         token.require(scopes).map_err(Problem::forbidden)?;
         if is_import && token.source.is_some() {
             return Err(Problem::forbidden(
@@ -62,7 +73,7 @@ async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next
         }
         request.extensions_mut().insert(token.clone());
     }
-    if !guard.roles.contains(&role) {
+    if !guard.roles.contains(&role) && request.uri().path() != METRICS {
         return Err(Problem::not_found(format!(
             "this process does not have the role `{role}`, which serves this route"
         )));

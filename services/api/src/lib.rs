@@ -1,10 +1,14 @@
-//! The HTTP API. The command line calls these same routes, in its own process or over the network.
+//! The HTTP API, the pages and the metrics. The command line calls these same routes, in its own process or over the network.
 
 mod access;
 mod guard;
+mod metrics;
 mod page;
+mod pages;
 mod params;
+mod prices;
 mod problem;
+mod render;
 mod routes;
 mod service;
 
@@ -19,22 +23,35 @@ use utoipa_axum::router::OpenApiRouter;
 pub use access::{Role, Scope, Token};
 pub use guard::guarded;
 pub use page::{Page, Paging};
-pub use params::{View, When};
+pub use params::{View, When, Window};
+pub use prices::Prices;
 pub use problem::Problem;
+pub use render::Report;
+pub use routes::ack::{AckParams, Signature};
 pub use routes::admin::{Rebuilt, RetireParams, Retirement, RetractParams, Retraction, Verified};
 pub use routes::coverage::{Coverage, Gap, GapKind, Poller, Source};
+pub use routes::diff::Diff;
 pub use routes::events::{EventPage, EventParams, Logged};
 pub use routes::import::{ImportParams, Upload};
 pub use routes::inventory::VmParams;
 pub use routes::leaks::{Balance, LeakParams, Leaks};
+pub use routes::plan::{Plan, PlanParams, Step, Withheld};
+pub use routes::replay::Replay;
 pub use routes::show::Shown;
 pub use routes::sources::{Import, Sources};
+pub use routes::waste::{Waste, WasteParams, WasteRow};
 pub use service::{Location, Service, Settings};
 
 #[derive(OpenApi)]
 #[openapi(
     info(title = "vmledger", description = "An event-sourced inventory ledger of VMs, their lineage and their leaks."),
-    components(schemas(Problem, ledger::view::Kind, ledger::view::State, ledger::view::Standing))
+    components(schemas(
+        Problem,
+        ledger::view::Kind,
+        ledger::view::State,
+        ledger::view::Standing,
+        routes::waste::Grouping
+    ))
 )]
 struct Description;
 
@@ -50,6 +67,7 @@ pub fn router(service: Arc<Service>) -> Router {
         // Their senders add parameters of their own.
         .route(&format!("{}{{sender}}", access::WEBHOOKS), post(routes::webhooks::receive))
         .route("/openapi.json", get(Json(description)))
+        .merge(pages::router())
         .layer(CatchPanicLayer::new())
         .layer(middleware::map_response(problem::from_plain_error))
         .with_state(service)

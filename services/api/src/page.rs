@@ -9,7 +9,7 @@ use crate::Problem;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Paging {
-    /// The most items on a page: 100 unless given, and never over 1000.
+    /// The most items on a page, up to 1000. Without it: 100, or all of a diff, a replay or the waste.
     #[param(minimum = 1)]
     pub limit: Option<u32>,
     /// The `next` of the page before.
@@ -37,6 +37,14 @@ impl Paging {
         let decode = |cursor: &String| serde_json::from_slice(&URL_SAFE_NO_PAD.decode(cursor).ok()?).ok();
         let invalid = || Problem::bad_request("`cursor` must be the `next` of an earlier answer from this route");
         self.cursor.as_ref().map(|cursor| decode(cursor).ok_or_else(invalid)).transpose()
+    }
+
+    /// Cuts an answer that is worked out whole. Asking again would cost as much, so it is cut only to a given `limit`.
+    pub(crate) fn part<T>(&self, items: Vec<T>, lag: u64) -> Result<Page<T>, Problem> {
+        let start: usize = self.after()?.unwrap_or(0);
+        let limit = if self.limit.is_some() { self.limit() } else { usize::MAX };
+        let next = start.checked_add(limit).filter(|&end| end < items.len()).map(|end| cursor(&end));
+        Ok(Page { items: items.into_iter().skip(start).take(limit).collect(), next, lag })
     }
 
     /// Cuts to one page. There is a next one if there were more items.

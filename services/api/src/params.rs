@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use axum::extract::{MatchedPath, Request, State};
 use axum::middleware::Next;
@@ -48,8 +48,50 @@ impl View {
         self.at.or(self.known_at).unwrap_or_else(When::now).0
     }
 
+    /// About the same time, and narrowed to nothing.
+    pub(crate) fn widened(&self) -> Self {
+        Self { at: self.at, known_at: self.known_at, ..Self::default() }
+    }
+
+    pub(crate) fn filters(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let all = [
+            ("provider", &self.provider),
+            ("account", &self.account),
+            ("cluster", &self.cluster),
+            ("team", &self.team),
+        ];
+        all.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)))
+    }
+
     pub(crate) fn is_narrowed(&self) -> bool {
-        [&self.provider, &self.account, &self.cluster, &self.team].into_iter().any(Option::is_some)
+        self.filters().next().is_some()
+    }
+}
+
+/// The stretch of time that a query is about, with both of its ends.
+#[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Window {
+    /// Its start [default: a day before its end]
+    #[arg(long, value_name = "TIME")]
+    #[param(value_type = Option<String>)]
+    pub from: Option<When>,
+    /// Its end [default: now]
+    #[arg(long, value_name = "TIME")]
+    #[param(value_type = Option<String>)]
+    pub to: Option<When>,
+}
+
+impl Window {
+    pub(crate) const USUAL: Duration = Duration::from_hours(24);
+
+    /// Its first and last moments. It never reaches past what the view looks at.
+    pub(crate) fn ends(&self, view: &View) -> Result<(Time, Time), Problem> {
+        let to = self.to.map_or(view.now(), |to| to.0).min(view.at.map_or(Time::LATEST, |at| at.0)).min(Time::LATEST);
+        match self.from.map_or(to - Self::USUAL, |from| from.0) {
+            from if from <= to => Ok((from, to)),
+            from => Err(Problem::bad_request(format!("the window would end at {to}, before it starts at {from}"))),
+        }
     }
 }
 
@@ -84,6 +126,12 @@ impl TryFrom<String> for When {
     }
 }
 
+/// The values of a parameter that may be given several times.
+pub(crate) fn all_named(query: Option<&str>, name: &str) -> Vec<String> {
+    let pairs: Vec<(String, String)> = serde_urlencoded::from_str(query.unwrap_or_default()).unwrap_or_default();
+    pairs.into_iter().filter(|(key, _)| key == name).map(|(_, value)| value).collect()
+}
+
 /// Lets `--help` list an enumeration's values.
 pub(crate) fn one_of<T>() -> impl TypedValueParser<Value = T>
 where
@@ -99,7 +147,9 @@ impl From<&OpenApi> for Known {
     fn from(description: &OpenApi) -> Self {
         let mut known = HashMap::new();
         for (route, item) in &description.paths.paths {
-            for (method, operation) in [("GET", &item.get), ("POST", &item.post)] {
+            for (method, operation) in
+                [("GET", &item.get), ("POST", &item.post), ("PUT", &item.put), ("DELETE", &item.delete)]
+            {
                 let parameters = operation.iter().flat_map(|operation| operation.parameters.iter().flatten());
                 let names = parameters
                     .filter_map(|parameter| if let RefOr::T(it) = parameter { Some(it.name.clone()) } else { None });

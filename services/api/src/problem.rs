@@ -1,8 +1,8 @@
 //! Every error, as `application/problem+json`.
 
-use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{AppendHeaders, IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
@@ -10,7 +10,7 @@ use utoipa::openapi::{Content, OpenApi, Ref, ResponseBuilder};
 const MEDIA_TYPE: &str = "application/problem+json";
 
 /// An error, as RFC 9457 has it.
-#[derive(Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema, thiserror::Error)]
 #[error("{detail}")]
 pub struct Problem {
     #[serde(rename = "type")]
@@ -40,6 +40,10 @@ impl Problem {
             if is_signing_sender { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::TOO_MANY_REQUESTS },
             detail,
         )
+    }
+
+    pub(crate) fn conflict(detail: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, detail)
     }
 
     pub(crate) fn forbidden(detail: impl ToString) -> Self {
@@ -87,7 +91,8 @@ impl IntoResponse for Problem {
         if status == StatusCode::INTERNAL_SERVER_ERROR {
             tracing::error!(detail = self.detail, "a request failed");
         }
-        (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], AppendHeaders(advice), Json(self)).into_response()
+        (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], AppendHeaders(advice), Extension(self.clone()), Json(self))
+            .into_response()
     }
 }
 
@@ -111,7 +116,13 @@ pub async fn from_plain_error(response: Response) -> Response {
 pub fn describe(description: &mut OpenApi) {
     let content = Content::new(Some(Ref::from_schema_name("Problem")));
     let problem = ResponseBuilder::new().description("What went wrong").content(MEDIA_TYPE, content).build();
-    for operation in description.paths.paths.values_mut().flat_map(|path| [&mut path.get, &mut path.post]).flatten() {
+    for operation in description
+        .paths
+        .paths
+        .values_mut()
+        .flat_map(|path| [&mut path.get, &mut path.post, &mut path.put, &mut path.delete])
+        .flatten()
+    {
         operation.responses.responses.insert("default".into(), problem.clone().into());
     }
 }

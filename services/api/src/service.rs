@@ -13,7 +13,7 @@ use serde_json::json;
 use store::{Duty, Filter, Lag, Lens, Snapshot, Store};
 use tokio::sync::Mutex;
 
-use crate::{ImportParams, Problem, View};
+use crate::{ImportParams, Prices, Problem, View};
 
 /// Where a ledger is kept.
 pub enum Location {
@@ -28,6 +28,7 @@ pub struct Settings {
     pub stale_after: Duration,
     pub limits: Limits,
     pub sources: Vec<Source>,
+    pub prices: Prices,
 }
 
 impl Default for Settings {
@@ -37,6 +38,7 @@ impl Default for Settings {
             stale_after: Duration::from_hours(1),
             limits: Limits::default(),
             sources: Vec::new(),
+            prices: Prices::default(),
         }
     }
 }
@@ -45,6 +47,7 @@ pub struct Service {
     pub log: Log,
     pub store: Arc<Store>,
     pub(crate) stale_after: Duration,
+    pub(crate) prices: Prices,
     limits: Limits,
     /// Those of the configuration; and for each sender that it does not name, one with the sender's own name.
     pub(crate) inboxes: Vec<Inbox>,
@@ -56,8 +59,6 @@ pub struct Service {
 pub(crate) struct Reader {
     pub snapshot: Snapshot,
     pub filter: Filter,
-    /// What ages are counted from.
-    pub now: Time,
     pub lag: Lag,
     _store: Arc<Store>,
 }
@@ -83,6 +84,7 @@ impl Service {
             log,
             store,
             stale_after: settings.stale_after,
+            prices: settings.prices,
             limits: settings.limits,
             inboxes,
             past: Mutex::default(),
@@ -131,13 +133,14 @@ impl Service {
         let at = view.at.map_or(Time::LATEST, |at| at.0.min(Time::LATEST));
         let filter = Filter {
             at,
+            now: view.now(),
             provider: view.provider.clone(),
             account: view.account.clone(),
             clusters,
             team: view.team.clone(),
         };
         let lag = snapshot.lag().await?;
-        Ok(Reader { snapshot, filter, now: view.now(), lag, _store: store })
+        Ok(Reader { snapshot, filter, lag, _store: store })
     }
 
     async fn as_known_at(&self, known_at: Time) -> Result<Arc<Store>, Problem> {

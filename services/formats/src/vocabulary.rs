@@ -13,6 +13,7 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     taint: kubernetes::taint_meaning,
     scope: |vm, place| (source_of(vm)?.scope)(vm, place),
     is_reserved_tag: aws::is_reserved_tag,
+    command: |act, record, label| SOURCES.iter().find_map(|source| (source.command)(act, record, label)),
 };
 
 fn source_of(vm: &Subject) -> Option<&'static Source> {
@@ -45,8 +46,13 @@ fn reading(record: &Resource) -> Reading {
     })
 }
 
+/// A flag with its value, or nothing if that is unknown.
+pub fn flag<'a>(flag: &'a str, value: &'a str) -> Vec<&'a str> {
+    if value.is_empty() { Vec::new() } else { vec![flag, value] }
+}
+
 /// A command for a person to copy, in which names stay text.
 pub fn command(words: &[&str]) -> String {
-    let printable = words.iter().map(|word| word.replace(char::is_control, "?")).collect::<Vec<_>>();
+    let printable = words.iter().map(|word| word.replace(ledger::is_control, "?")).collect::<Vec<_>>();
     shlex::try_join(printable.iter().map(String::as_str)).unwrap_or_default()
 }

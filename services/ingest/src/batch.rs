@@ -11,7 +11,7 @@ use tokio::task::spawn_blocking;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::live::Destination;
-use crate::{Error, Report, Until};
+use crate::{Error, Report, Until, meters};
 
 pub struct Batch {
     pub id: String,
@@ -72,8 +72,10 @@ impl Batch {
         if self.until == Until::Read {
             self.new += parcel.len() as u64;
         } else if !parcel.is_empty() {
-            self.unprojected += parcel.len();
+            let events = parcel.len();
             self.appended.join(&self.log.append(parcel).await?);
+            meters::EVENTS.inc_by(events as u64);
+            self.unprojected += events;
             self.project_meanwhile();
         }
         Ok(())
@@ -111,6 +113,7 @@ impl Batch {
     }
 
     pub async fn finish(mut self, report: Report) -> Result<Report, Error> {
+        meters::count(&report);
         match self.until {
             Until::Read => return Ok(Report { events: Some(self.new), ..report }),
             Until::Logged => return Ok(Report { batch: Some(self.id), ..report }),

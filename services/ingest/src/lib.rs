@@ -3,6 +3,7 @@
 mod batch;
 mod files;
 pub mod live;
+pub mod meters;
 mod native;
 pub mod providers;
 mod report;

@@ -111,6 +111,7 @@ pub fn describe(event: &Event) -> String {
         Change::Tagged(it) => format!("tagged {}", list(it.tags.iter().map(|(key, value)| format!("{key}={value}")))),
         Change::Untagged(it) if it.all => "all tags removed".into(),
         Change::Untagged(it) => format!("untagged {}", list(it.tags.iter().map(|tag| tag.key.clone()))),
+        Change::Terminated(it) if it.reason.is_empty() && it.in_progress => "began to terminate".into(),
         Change::Terminated(it) if it.reason.is_empty() => "terminated".into(),
         Change::Terminated(it) => format!("terminated: {}", it.reason),
         Change::Claimed(it) => format!("{} {} written", it.kind, it.name),

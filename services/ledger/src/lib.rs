@@ -29,7 +29,7 @@ pub use policy::{Grace, OwnerRule, Policy, Team};
 pub use selector::Selector;
 pub use subject::{Subject, SubjectKind};
 pub use time::{Span, Time};
-pub use wording::{count, lapse, list};
+pub use wording::{count, is_control, lapse, list, printable};
 pub use world::{Inquiry, Known, Need, Watched, World};
 
 /// Raised whenever the same events would fold differently, so that stores rebuild themselves.

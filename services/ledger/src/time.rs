@@ -46,6 +46,15 @@ impl Time {
         Self::from_millis(self.0 + 1)
     }
 
+    pub fn previous(self) -> Self {
+        Self::from_millis(self.0 - 1)
+    }
+
+    /// By a `strftime` pattern, in UTC.
+    pub fn format(self, pattern: &'static str) -> String {
+        DateTime::from_timestamp_millis(self.0).map(|time| time.format(pattern).to_string()).unwrap_or_default()
+    }
+
     /// `None` for [`Time::NEVER`].
     pub fn finite(self) -> Option<Self> {
         (self < Self::NEVER).then_some(self)

@@ -20,6 +20,24 @@ pub struct Vocabulary {
     pub scope: fn(&Subject, &Place) -> Option<String>,
     /// Whether the provider keeps a tag to itself, so that removing "all" tags leaves it.
     pub is_reserved_tag: fn(&str) -> bool,
+    /// The shell command that does this to a record, in the cluster that the user knows by this label.
+    pub command: fn(Act, &Resource, &str) -> Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Act {
+    /// Moves the work off a Node.
+    Drain,
+    /// Removes a record in the usual way, which ends an owner's VM.
+    Remove,
+}
+
+/// A VM that is to be ended.
+pub struct Disposal<'a> {
+    pub vm: &'a Subject,
+    pub place: &'a Place,
+    /// The provider's own group that holds it, and that must do the ending.
+    pub group: Option<&'a str>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,11 +50,13 @@ pub struct Provider {
     pub slow_boot: Option<Duration>,
     /// What is done to a VM that is not wanted.
     pub verb: &'static str,
+    /// The shell command that does it.
+    pub end: fn(&Disposal) -> Option<String>,
 }
 
 impl Provider {
     pub const fn named(name: &'static str) -> Self {
-        Self { name, lease_tags: None, slow_boot: None, verb: "terminate" }
+        Self { name, lease_tags: None, slow_boot: None, verb: "terminate", end: |_| None }
     }
 }
 

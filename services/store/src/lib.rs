@@ -27,7 +27,9 @@ use ledger::vocabulary::Vocabulary;
 use ledger::{FOLD_VERSION, Policy, Time};
 use log::{Halt, Log};
 use progress::{Lenses, Progress};
-pub use queries::{Batch, Filter, FindingFilter, Lag, LastRead, LastTurn, Snapshot, Tally, VmFilter};
+pub use queries::{
+    Batch, Census, Episode, Filter, FindingFilter, Headcount, Lag, LastRead, LastTurn, Snapshot, Tally, VmFilter,
+};
 use tempfile::TempDir;
 pub use verify::Verification;
 

@@ -7,7 +7,7 @@ use crate::progress::Progress;
 use crate::sql::Sql;
 use crate::{Result, STEP, Store};
 
-/// Every table but `progress`.
+/// Every table that both databases have, but `progress`.
 const TABLES: [&str; 15] = [
     "subjects",
     "shared",
@@ -37,7 +37,7 @@ impl Store {
         let mut transaction = self.database.begin_writing(tenure).await?;
         let edition = self.lenses.wanted(&Progress::load(&mut transaction).await?)?;
         let mut progress = Progress { edition: Some(edition), ..Progress::default() };
-        for table in TABLES {
+        for table in TABLES.into_iter().chain(transaction.has_views().then_some("biographies")) {
             Sql::new("DELETE FROM ").text(table).rows(&mut transaction).await?;
         }
 

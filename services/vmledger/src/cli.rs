@@ -3,7 +3,10 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use api::{EventParams, ImportParams, LeakParams, RetireParams, RetractParams, Role, View, VmParams};
+use api::{
+    AckParams, EventParams, ImportParams, LeakParams, PlanParams, RetireParams, RetractParams, Role, Signature, View,
+    VmParams, WasteParams, When, Window,
+};
 use clap::{Args, Parser, Subcommand};
 
 use crate::output::Format;
@@ -19,6 +22,8 @@ Examples:
   vmledger import ./cloudtrail                  Learn who launched what
   vmledger leaks                                List the open findings
   vmledger show i-0abc123                       Tell where a VM came from
+  vmledger plan                                 Print the commands that would clean up
+  vmledger replay --from 6h --report story.html Write a post-mortem
 
 Exit status: 0 done; 1 failed, or some input was refused; 2 wrong usage."
 )]
@@ -47,7 +52,7 @@ pub struct Global {
     /// Send the command to a running service, with the token in VMLEDGER_TOKEN
     #[arg(long, global = true, env = "VMLEDGER_SERVER", value_name = "URL")]
     pub server: Option<String>,
-    /// A TOML file of settings, sources, grace periods, teams and owner rules
+    /// A TOML file of settings, sources, grace periods, teams, prices and owner rules
     #[arg(long, global = true, env = "VMLEDGER_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// How to print results [default: table]
@@ -174,6 +179,75 @@ Examples:
         #[command(flatten)]
         view: View,
     },
+    /// List what was launched, ended, retagged, tainted, opened and closed between two times
+    #[command(after_help = "Example:\n  vmledger diff 24h now --cluster prod")]
+    Diff {
+        /// What happened after this time
+        from: When,
+        /// And up to this one
+        to: When,
+        #[command(flatten)]
+        view: View,
+    },
+    /// Tell the story of a window, or write its post-mortem
+    #[command(after_help = "\
+Examples:
+  vmledger replay --from 2026-02-10T08:00:00Z --to 2026-02-10T12:00:00Z --cluster prod
+  vmledger replay --from 6h --known-at 2h       As the ledger knew it two hours ago
+  vmledger replay --from 6h --report story.html")]
+    Replay {
+        #[command(flatten)]
+        window: Window,
+        /// Write a post-mortem: as HTML if the name ends in .html, else as Markdown; - for standard output
+        #[arg(long, value_name = "FILE")]
+        report: Option<PathBuf>,
+        #[command(flatten)]
+        view: View,
+    },
+    /// Add up the VM-hours spent orphaned, and their cost where the configuration has a price
+    #[command(after_help = "Example:\n  vmledger waste --from 30d --by cluster")]
+    Waste {
+        #[command(flatten)]
+        window: Window,
+        #[command(flatten)]
+        params: WasteParams,
+        #[command(flatten)]
+        view: View,
+    },
+    /// Silence an open finding, and a storm's children with it
+    #[command(mut_arg("reason", |it| it.required(true)))]
+    #[command(after_help = "Example:\n  vmledger ack f-7c2a91 --reason 'kept for the vendor to look at' --until 7d")]
+    Ack {
+        /// Its id, or the start of it
+        finding: String,
+        #[command(flatten)]
+        params: AckParams,
+        #[command(flatten)]
+        signature: Signature,
+    },
+    /// Let an acknowledged finding show again
+    Unack {
+        /// Its id, or the start of it
+        finding: String,
+        #[command(flatten)]
+        signature: Signature,
+    },
+    /// Print the commands that would clean up, and run none of them
+    #[command(after_help = "\
+It withholds, saying why, whatever is suspected, acknowledged, stale, beyond the limit, or held by another claim.
+
+Examples:
+  vmledger scan && vmledger plan > clean-up.sh
+  vmledger plan f-7c2a91")]
+    Plan {
+        /// Only these findings; else all that are open
+        #[arg(value_name = "FINDING")]
+        findings: Vec<String>,
+        #[command(flatten)]
+        params: PlanParams,
+        #[command(flatten)]
+        view: View,
+    },
     /// Write the whole log to a file, as a backup or to move it
     #[command(after_help = "Example:\n  vmledger export ledger.export")]
     Export {
@@ -196,7 +270,7 @@ Examples:
     Rebuild,
     /// Check that the store equals a fresh fold of the log
     Verify,
-    /// Poll the configured sources, and serve the webhooks and the HTTP API, which /openapi.json describes
+    /// Poll the configured sources, and serve the pages, the webhooks and the HTTP API, which /openapi.json describes
     #[command(after_help = "Example:\n  vmledger serve &\n  curl http://127.0.0.1:8470/v1/leaks")]
     Serve {
         #[command(flatten)]

@@ -39,7 +39,11 @@ impl Call {
     }
 
     pub fn post(route: &str) -> Self {
-        Self { method: Method::POST, ..Self::get(&[route]) }
+        Self::get(&[route]).by(Method::POST)
+    }
+
+    pub fn by(self, method: Method) -> Self {
+        Self { method, ..self }
     }
 
     pub fn with(mut self, params: &impl Serialize) -> anyhow::Result<Self> {

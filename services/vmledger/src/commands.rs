@@ -2,11 +2,15 @@
 
 use std::time::Duration;
 
-use api::{EventPage, GapKind, Leaks, Page, Rebuilt, Retirement, Retraction, Shown, Sources, Verified, View};
+use api::{
+    Diff, EventPage, GapKind, Leaks, Page, Plan, Rebuilt, Replay, Retirement, Retraction, Shown, Sources, Verified,
+    View, Waste, Window,
+};
+use axum::http::Method;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 use ledger::count;
-use ledger::view::{Claim, Vm};
+use ledger::view::{Claim, Finding, Vm};
 
 use crate::cli::{Check, Cli, Command};
 use crate::client::{Call, Client};
@@ -114,6 +118,36 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
         }
         Command::Events { follow: true, params, view } => {
             follow(client, Call::get(&["events"]).with(&params)?.with(&view)?, &out).await?
+        }
+        Command::Diff { from, to, view } => {
+            let window = Window { from: Some(from), to: Some(to) };
+            let diff: Diff = client.call(Call::get(&["diff"]).with(&window)?.with(&view)?).await?;
+            out.print(&diff)?;
+            explain(client, &diff.page).await?;
+        }
+        Command::Replay { window, report, view } => {
+            let replay: Replay = client.call(Call::get(&["replay"]).with(&window)?.with(&view)?).await?;
+            report.map_or_else(|| out.print(&replay), |file| output::write_report(&replay, &file))?;
+            tell_of_lag(replay.page.lag);
+        }
+        Command::Waste { window, params, view } => {
+            let waste: Waste = client.call(Call::get(&["waste"]).with(&window)?.with(&params)?.with(&view)?).await?;
+            out.print(&waste)?;
+            tell_of_lag(waste.page.lag);
+        }
+        Command::Ack { finding, params, signature } => {
+            let call = Call::get(&["leaks", &finding, "ack"]).by(Method::PUT).with(&params)?.with(&signature)?;
+            out.print(&client.call::<Finding>(call).await?)?
+        }
+        Command::Unack { finding, signature } => {
+            let call = Call::get(&["leaks", &finding, "ack"]).by(Method::DELETE).with(&signature)?;
+            out.print(&client.call::<Finding>(call).await?)?
+        }
+        Command::Plan { findings, params, view } => {
+            let findings: Vec<_> = findings.iter().map(|id| ("finding", id)).collect();
+            let plan: Plan = client.call(Call::get(&["plan"]).with(&findings)?.with(&params)?.with(&view)?).await?;
+            out.print(&plan)?;
+            tell_of_lag(plan.lag);
         }
         Command::Retract(params) => {
             out.print(&client.call::<Retraction>(Call::post("retract").with(&params)?).await?)?

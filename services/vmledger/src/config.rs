@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use api::{Location, Role, Scope, Settings, Token};
+use api::{Location, Prices, Role, Scope, Settings, Token};
 use etcetera::BaseStrategy;
 use formats::Limits;
 use ingest::live::{Secret, Source};
@@ -46,6 +46,7 @@ struct File {
     grace: Grace,
     team: Vec<Team>,
     owner: Vec<OwnerRule>,
+    prices: Prices,
 }
 
 #[derive(Deserialize)]
@@ -97,7 +98,7 @@ impl Config {
         Ok(Self {
             server: global.server.clone().or(file.server.clone()).filter(|url| !url.is_empty()),
             output: global.output.or(file.output).unwrap_or(Format::Table),
-            settings: Settings { policy, stale_after, limits: file.limits, sources },
+            settings: Settings { policy, stale_after, limits: file.limits, sources, prices: file.prices.clone() },
             folder,
             global,
             file,

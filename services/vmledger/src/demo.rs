@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use api::{ImportParams, Location, Role, Service, Settings, When};
+use api::{ImportParams, Location, Prices, Role, Service, Settings, When};
 use clap::Parser;
 use formats::File;
 use include_dir::{Dir, include_dir};
 use ingest::Input;
+use ledger::{Policy, Team};
 use serde::Deserialize;
 use store::Duty;
 
@@ -35,6 +36,13 @@ struct Story {
     until: When,
 }
 
+/// `demo.toml`.
+#[derive(Deserialize)]
+struct Fleet {
+    team: Vec<Team>,
+    prices: Prices,
+}
+
 #[derive(Deserialize)]
 struct Incident {
     imports: Vec<Step>,
@@ -49,7 +57,9 @@ struct Step {
 pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()> {
     let folder = tempfile::Builder::new().prefix("vmledger-demo-").tempdir()?;
     // The stories are years apart, and nobody will read their sources again.
-    let settings = Settings { stale_after: Duration::MAX, ..Settings::default() };
+    let Fleet { team, prices } = toml::from_str(text("demo.toml")?)?;
+    let policy = Policy { teams: team, ..Policy::default() };
+    let settings = Settings { stale_after: Duration::MAX, policy, prices, ..Settings::default() };
     let service = Arc::new(Service::open(Location::Embedded(folder.path().into()), settings, Duty::Command).await?);
     for story in serde_json::from_str::<Vec<Story>>(text("demo.json")?)? {
         load(&service, &story).await?;
@@ -70,7 +80,7 @@ pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()>
     };
     let address = listener.local_addr()?;
     let announcement = format!(
-        "\nThese incidents are made up. They are served at http://{address}/v1/leaks until you press Ctrl-C.\n\
+        "\nThese incidents are made up. Look at them at http://{address}/ until you press Ctrl-C.\n\
          To explore them from another terminal: export VMLEDGER_SERVER=http://{address}"
     );
     serve::start_logging();

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Query, State};
-use axum::http::StatusCode;
 use ingest::Until;
 use ledger::view::{self, Retirable};
 use ledger::{Subject, SubjectKind, Time};
@@ -13,7 +12,7 @@ use proto::{Actor, Change, Event, Place};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Answer, Caller, Ledger};
+use super::{Answer, Caller, Ledger, name_of};
 use crate::service::Reader;
 use crate::{Problem, Service, View, When};
 
@@ -48,8 +47,15 @@ pub async fn retract(
         )));
     };
     if !known.is_retracted {
-        append(&service, caller, Subject::batch(&batch), When::now().0, None, Change::Retracted(proto::Retracted {}))
-            .await?;
+        append(
+            &service,
+            name_of(caller),
+            Subject::batch(&batch),
+            When::now().0,
+            None,
+            Change::Retracted(proto::Retracted {}),
+        )
+        .await?;
     }
     Ok(Json(Retraction { batch, events: known.events + known.duplicates }))
 }
@@ -112,10 +118,10 @@ pub async fn retire(State(service): Ledger, caller: Caller, Query(params): Query
                     format!("{}{}{}", it.subject.local(), flag("account", &it.account), flag("region", &it.region))
                 })
                 .collect();
-            return Err(Problem::new(
-                StatusCode::CONFLICT,
-                format!("{name:?} fits several clusters; choose one: {}", choices.join("; ")),
-            ));
+            return Err(Problem::conflict(format!(
+                "{name:?} fits several clusters; choose one: {}",
+                choices.join("; ")
+            )));
         }
     };
     let some = |text: &String| (!text.is_empty()).then(|| text.clone());
@@ -126,7 +132,8 @@ pub async fn retire(State(service): Ledger, caller: Caller, Query(params): Query
         network: String::new(),
     };
     let batch =
-        append(&service, caller, cluster.subject.clone(), at, Some(place), Change::Retired(proto::Retired {})).await?;
+        append(&service, name_of(caller), cluster.subject.clone(), at, Some(place), Change::Retired(proto::Retired {}))
+            .await?;
     Ok(Json(Retirement { cluster: params.cluster, account, region, at, batch }))
 }
 
@@ -160,9 +167,9 @@ async fn candidates(reader: &mut Reader, name: &str) -> Result<Vec<Retirable>, P
     Ok(all.iter().filter(|candidate| !all.iter().any(|other| tells_more(other, candidate))).cloned().collect())
 }
 
-async fn append(
+pub(super) async fn append(
     service: &Service,
-    caller: Caller,
+    by: Option<String>,
     subject: Subject,
     at: Time,
     place: Option<Place>,
@@ -171,7 +178,7 @@ async fn append(
     let event = Event {
         subject: subject.into(),
         occurred_at: Some(at.into()),
-        actor: caller.map(|token| Actor { principal: token.name.clone(), ..Actor::default() }),
+        actor: by.map(|principal| Actor { principal, ..Actor::default() }),
         place,
         change: Some(change),
         ..Event::default()

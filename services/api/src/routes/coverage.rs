@@ -68,8 +68,22 @@ pub struct Gap {
     pub message: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum GapKind {
     /// Nothing has been imported.
     Empty,
@@ -105,7 +119,7 @@ impl Coverage {
     }
 }
 
-pub(super) async fn coverage(
+pub(crate) async fn coverage(
     service: &Service,
     reader: &mut Reader,
     view: &View,
@@ -123,7 +137,7 @@ pub(super) async fn coverage(
     }
 
     for Source { scope, kind, last_read_at, completeness, .. } in sources.iter().filter(|source| !source.retired) {
-        let age = reader.now.since(*last_read_at);
+        let age = reader.filter.now.since(*last_read_at);
         let mut add = |kind, message| gaps.insert(Gap { kind, subject: Some(scope.clone()), message });
         if age > service.stale_after {
             add(GapKind::Stale, format!("{scope} was last read {} ago", lapse(age)));
@@ -154,7 +168,7 @@ pub(super) async fn coverage(
 
 async fn pollers(service: &Service, reader: &mut Reader) -> Result<Vec<Poller>, Problem> {
     let mut turns = reader.snapshot.last_turns(None).await?;
-    turns.retain(|turn| turn.at <= reader.filter.at && reader.now.since(turn.at) <= service.stale_after);
+    turns.retain(|turn| turn.at <= reader.filter.at && reader.filter.now.since(turn.at) <= service.stale_after);
     let poller = |LastTurn { poller, at, problem, .. }| Poller {
         name: poller,
         polled_at: at,
@@ -194,7 +208,7 @@ async fn troubles(Reader { snapshot, lag, .. }: &mut Reader) -> Result<Vec<Gap>,
 }
 
 async fn sources(reader: &mut Reader) -> Result<Vec<Source>, Problem> {
-    let (at, now) = (reader.filter.at, reader.now);
+    let (at, now) = (reader.filter.at, reader.filter.now);
     let reads = reader.snapshot.last_reads(at).await?;
     let by_source: Vec<&[LastRead]> = reads
         .chunk_by(|one, other| (&one.series.scope, &one.series.kind) == (&other.series.scope, &other.series.kind))

@@ -1,4 +1,5 @@
 use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Query, State};
@@ -12,7 +13,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{Answer, Ledger, lookup};
 use crate::page::cursor;
 use crate::service::Reader;
-use crate::{Page, Paging, Problem, View, When};
+use crate::{Page, Paging, Problem, Service, View, When};
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -156,6 +157,27 @@ pub async fn events(
     end.join(&log.bookmark().next);
     let resume = next.clone().unwrap_or_else(|| cursor(&(end, 0)));
     Ok(Json(EventPage { page: Page { items: items.into_iter().map(|(_, event)| event).collect(), next, lag }, resume }))
+}
+
+/// One event with its evidence. It is looked for among the listings and this subject's events, and then everywhere.
+pub(crate) async fn find(service: Arc<Service>, id: &str, subject: &Subject) -> Result<Option<Logged>, Problem> {
+    let mut snapshot = service.store.snapshot().await?;
+    let mut positions = snapshot.listed_positions(id).await?;
+    positions.extend(snapshot.positions(subject).await?);
+    drop(snapshot);
+    for position in positions {
+        let mut log = service.log.reader(Default::default());
+        log.skip_to(position);
+        for mut block in log.read(&Frontier::past(position), 1).await?.into_iter().flat_map(|it| it.blocks) {
+            if let Some(index) = block.events.iter().position(|event| event.id == id) {
+                service.log.add_evidence(&mut block).await?;
+                return Ok(Some(block.events.swap_remove(index).into()));
+            }
+        }
+    }
+    let params = EventParams { id: Some(id.into()), ..EventParams::default() };
+    let Json(found) = events(State(service), Query(params), Query::default(), Query::default()).await?;
+    Ok(found.page.items.into_iter().next())
 }
 
 /// The subject that a word names, and the blocks that hold its events if the store knows them.

@@ -57,7 +57,7 @@ pub async fn vms(
 ) -> Answer<Page<Vm>> {
     let mut reader = service.read(&view).await?;
     let alive = params.alive || params.state.is_some_and(view::State::is_alive);
-    let only = VmFilter { alive, standing: params.standing, ..VmFilter::default() };
+    let only = VmFilter { alive, standing: params.standing, search: params.search.clone(), ..VmFilter::default() };
     let (mut after, mut items) = (paging.after::<String>()?, Vec::new());
     let mut wanted = paging.limit() + 1;
     while items.len() <= paging.limit() {

@@ -1,3 +1,5 @@
+use std::fmt;
+
 use axum::Json;
 use axum::extract::{Query, State};
 use ledger::view::{Finding, Kind, Standing};
@@ -43,8 +45,11 @@ pub struct Balance {
 }
 
 impl Balance {
-    fn of(tallies: &[Tally]) -> Self {
-        let count = |standing| tallies.iter().filter(|tally| tally.standing == standing).map(|tally| tally.vms).sum();
+    pub(crate) fn of(tallies: &[Tally]) -> Self {
+        Self::counting(|standing| tallies.iter().filter(|it| it.standing == standing).map(|it| it.vms).sum())
+    }
+
+    pub(crate) fn counting(count: impl Fn(Standing) -> u64) -> Self {
         Self {
             claimed: count(Standing::Claimed),
             orphaned: count(Standing::Orphaned),
@@ -52,6 +57,31 @@ impl Balance {
             uncovered: count(Standing::Uncovered),
             unowned: count(Standing::Unowned),
         }
+    }
+
+    pub fn parts(&self) -> [(Standing, u64); 5] {
+        [
+            (Standing::Claimed, self.claimed),
+            (Standing::Orphaned, self.orphaned),
+            (Standing::Pending, self.pending),
+            (Standing::Uncovered, self.uncovered),
+            (Standing::Unowned, self.unowned),
+        ]
+    }
+
+    pub fn alive(&self) -> u64 {
+        self.parts().iter().map(|(_, vms)| vms).sum()
+    }
+}
+
+/// Such as `35 alive: 5 claimed, 30 orphaned`.
+impl fmt::Display for Balance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} alive", self.alive())?;
+        let mut parts = self.parts().into_iter().filter(|&(_, vms)| vms > 0).enumerate();
+        parts.try_for_each(|(index, (standing, vms))| {
+            write!(f, "{} {vms} {standing}", if index == 0 { ':' } else { ',' })
+        })
     }
 }
 

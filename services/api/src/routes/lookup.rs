@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use ledger::view::{self, Claim, Vm};
+use ledger::view::{self, Claim, Finding, Vm};
 use ledger::{Subject, SubjectKind};
-use store::VmFilter;
+use store::{FindingFilter, VmFilter};
 
 use crate::Problem;
 use crate::service::Reader;
@@ -41,4 +41,21 @@ pub async fn find(reader: &mut Reader, word: &str) -> Result<Matches, Problem> {
         Reverse((is_id, vm.alive, is_held, has_it_now, vm.launched_at))
     });
     Ok(Matches { vms, claims })
+}
+
+/// The latest episode of the finding whose id begins like this.
+pub async fn finding(reader: &mut Reader, id: &str) -> Result<Option<Finding>, Problem> {
+    if !id.starts_with("f-") {
+        return Ok(None);
+    }
+    let only = FindingFilter { closed: true, id_prefix: Some(id.into()), ..FindingFilter::default() };
+    let mut episodes = reader.snapshot.findings(&reader.filter.widened(), &only, None, MOST_NAMESAKES).await?;
+    if episodes.array_windows().any(|[one, other]| one.id != other.id) {
+        return Err(Problem::bad_request(format!("several findings' ids begin with {id:?}; give more of it")));
+    }
+    Ok(episodes.pop())
+}
+
+pub fn no_finding(id: &str) -> Problem {
+    Problem::not_found(format!("no finding has the id {id:?}; `vmledger leaks --all` lists them"))
 }

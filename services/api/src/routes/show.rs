@@ -3,10 +3,10 @@ use axum::extract::{Path, Query, State};
 use ledger::Subject;
 use ledger::view::{self, Ancestor, Claim, Finding, Moment, Vm};
 use serde::{Deserialize, Serialize};
-use store::{Filter, FindingFilter, VmFilter};
+use store::{FindingFilter, VmFilter};
 use utoipa::ToSchema;
 
-use super::lookup::{Matches, find};
+use super::lookup::{self, Matches, find};
 use super::{Answer, Ledger};
 use crate::service::Reader;
 use crate::{Problem, View};
@@ -67,20 +67,11 @@ pub async fn show(State(service): Ledger, Path(word): Path<String>, Query(view):
 pub async fn show_finding(State(service): Ledger, Path(id): Path<String>, Query(view): Query<View>) -> Answer<Shown> {
     let mut reader = service.read(&view).await?;
     let shown = of_finding(&mut reader, &id).await?.map(|shown| Shown { lag: reader.lag.events, ..shown });
-    shown.map(Json).ok_or_else(|| Problem::not_found(format!("no finding has the id {id:?}")))
+    shown.map(Json).ok_or_else(|| lookup::no_finding(&id))
 }
 
 async fn of_finding(reader: &mut Reader, id: &str) -> Result<Option<Shown>, Problem> {
-    if !id.starts_with("f-") {
-        return Ok(None);
-    }
-    let mut episodes =
-        findings(reader, FindingFilter { id_prefix: Some(id.into()), ..FindingFilter::default() }).await?;
-    let Some(finding) = episodes.pop() else { return Ok(None) };
-    if episodes.iter().any(|other| other.id != finding.id) {
-        return Err(Problem::bad_request(format!("several findings' ids begin with {id:?}; give more of it")));
-    }
-
+    let Some(finding) = lookup::finding(reader, id).await? else { return Ok(None) };
     let ids: Vec<Subject> = finding.vms.iter().take(MOST_LISTED).map(|id| id.as_str().into()).collect();
     let mut vms =
         if ids.is_empty() { Vec::new() } else { vms(reader, VmFilter { ids, ..VmFilter::default() }).await? };
@@ -162,7 +153,7 @@ async fn with_parents(reader: &mut Reader, subjects: Vec<Subject>) -> Result<Vec
 async fn findings(reader: &mut Reader, only: FindingFilter) -> Result<Vec<Finding>, Problem> {
     Ok(reader
         .snapshot
-        .findings(&Filter::at(reader.filter.at), &FindingFilter { closed: true, ..only }, None, MOST_LISTED)
+        .findings(&reader.filter.widened(), &FindingFilter { closed: true, ..only }, None, MOST_LISTED)
         .await?)
 }
 

@@ -10,10 +10,11 @@ mod sheet;
 mod tags;
 
 use ledger::Subject;
-use ledger::vocabulary::Provider;
+use ledger::vocabulary::{Disposal, Provider};
 use proto::Place;
 
 use crate::source::{Screen, Source};
+use crate::vocabulary::{command, flag};
 
 pub const SOURCE: Source = Source {
     lists: &["Records", "Reservations", "Events", "events", "logEvents", "Messages"],
@@ -31,7 +32,7 @@ pub const SOURCE: Source = Source {
         Screen { words: &["LookupEvents"], command: LOOK_UP },
         Screen { words: &["EVENTS"], command: LOOK_UP },
     ],
-    provider: Some(Provider::named(PROVIDER)),
+    provider: Some(Provider { end, ..Provider::named(PROVIDER) }),
     origin: |vm, origin| if vm.vm.prefix() == PROVIDER { tags::origin(vm) } else { origin },
     scope: |_, place| scope(place),
     ..Source::SILENT
@@ -54,6 +55,17 @@ pub fn calls_read() -> impl Iterator<Item = &'static str> {
 
 pub fn is_reserved_tag(key: &str) -> bool {
     key.starts_with("aws:")
+}
+
+fn end(&Disposal { vm, place, group }: &Disposal) -> Option<String> {
+    let call = match group {
+        None => vec!["aws", "ec2", "terminate-instances", "--instance-ids", vm.local()],
+        Some(_) => {
+            let terminate = "terminate-instance-in-auto-scaling-group";
+            vec!["aws", "autoscaling", terminate, "--instance-id", vm.local(), "--no-should-decrement-desired-capacity"]
+        }
+    };
+    Some(command(&[call, flag("--region", &place.region)].concat()))
 }
 
 /// One call of DescribeInstances covers one account in one region.

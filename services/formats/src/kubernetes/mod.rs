@@ -35,6 +35,7 @@ pub const SOURCE: Source = Source {
         Screen { words: &["NAME", "NODE", "READY"], command: "kubectl get nodeclaims -o json" },
     ],
     reading: reading::of,
+    command: reading::kubectl,
     ..Source::SILENT
 };
 

@@ -1,18 +1,17 @@
 //! What an object's labels and fields mean to the ledger.
 
 use ledger::Subject;
-use ledger::vocabulary::{Group, Pointer, Reading, Role};
+use ledger::vocabulary::{Act, Group, Pointer, Reading, Role};
 use proto::Resource;
 
 use super::kinds::{self, Kind};
 use super::provider_id::pointer;
 use crate::aws;
-use crate::vocabulary::command;
+use crate::vocabulary::{command, flag};
 
 pub fn of(record: &Resource) -> Option<Reading> {
     let kind = kinds::kind(&record.api_group, &record.kind)?;
     let listed_as = kinds::listed_as(&record.api_group, &record.kind);
-    let namespace = if record.namespace.is_empty() { &[][..] } else { &["-n", &record.namespace] };
     let cluster_api_name =
         record.labels.get("cluster.x-k8s.io/cluster-name").or(record.annotations.get("cluster.x-k8s.io/cluster-name"));
     let role = match kind {
@@ -22,7 +21,8 @@ pub fn of(record: &Resource) -> Option<Reading> {
         Kind::InfrastructureMachine | Kind::MachinePool => Role::Layer,
         Kind::Group => Role::Group,
     };
-    let inspect = command(&[&["kubectl", "describe", &format!("{listed_as}/{}", record.name)], namespace].concat());
+    let object = format!("{listed_as}/{}", record.name);
+    let inspect = command(&[vec!["kubectl", "describe", &object], flag("-n", &record.namespace)].concat());
     Some(Reading {
         vm: vm(record),
         cluster: unique_cluster(record).or_else(|| cluster_api_name.cloned()),
@@ -31,6 +31,17 @@ pub fn of(record: &Resource) -> Option<Reading> {
         roles: roles(record),
         ..Reading::new(role, &listed_as, inspect)
     })
+}
+
+/// Names repeat from cluster to cluster, so it is never left to the current context.
+pub fn kubectl(act: Act, record: &Resource, label: &str) -> Option<String> {
+    kinds::kind(&record.api_group, &record.kind).filter(|_| !label.is_empty())?;
+    let kind = kinds::listed_as(&record.api_group, &record.kind);
+    let verb = match act {
+        Act::Drain => vec!["drain", &record.name, "--ignore-daemonsets", "--delete-emptydir-data"],
+        Act::Remove => vec!["delete", &kind, &record.name, "--ignore-not-found"],
+    };
+    Some(command(&[vec!["kubectl", "--context", label], flag("-n", &record.namespace), verb].concat()))
 }
 
 /// OpenShift's name for the cluster that the object is in, which ends in random letters and so has no namesake.

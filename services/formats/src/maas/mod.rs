@@ -6,12 +6,13 @@ mod machine;
 use std::time::Duration;
 
 use ledger::Subject;
-use ledger::vocabulary::Provider;
+use ledger::vocabulary::{Disposal, Provider};
 use proto::Place;
 
 use crate::context::Verdict;
 use crate::lenient::Lenient;
 use crate::source::{Screen, Source};
+use crate::vocabulary::command;
 
 pub const SOURCE: Source = Source {
     lists: &["events"],
@@ -35,7 +36,16 @@ const PROVIDER: Provider = Provider {
     lease_tags: Some(&["juju-model-uuid", "juju-machine-id"]),
     slow_boot: Some(Duration::from_hours(1)),
     verb: "release",
+    end: release,
 };
+
+/// Deleting it would also lose the record of the hardware. Each MAAS needs its own login, called as its site is.
+fn release(Disposal { vm, .. }: &Disposal) -> Option<String> {
+    Some(match vm.local().rsplit_once('/') {
+        Some((site, id)) => command(&["maas", site, "machine", "release", id]),
+        None => format!(r#"maas "${{MAAS_PROFILE:?}}" {}"#, command(&["machine", "release", vm.local()])),
+    })
+}
 
 /// What stands in a scope for a site that the user has not named.
 pub const UNNAMED: &str = "default";

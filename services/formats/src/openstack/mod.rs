@@ -8,10 +8,11 @@ mod nova;
 mod server;
 
 use ledger::Subject;
-use ledger::vocabulary::{Origin, Provider};
+use ledger::vocabulary::{Disposal, Origin, Provider};
 use proto::Place;
 
 use crate::source::{Screen, Sheet, Source};
+use crate::vocabulary::{command, flag};
 
 pub const SOURCE: Source = Source {
     lists: &["servers"],
@@ -40,7 +41,13 @@ pub const SOURCE: Source = Source {
     ..Source::SILENT
 };
 
-const PROVIDER: Provider = Provider { verb: "delete", ..Provider::named("openstack") };
+const PROVIDER: Provider = Provider { verb: "delete", end: delete, ..Provider::named("openstack") };
+
+fn delete(Disposal { vm, place, .. }: &Disposal) -> Option<String> {
+    Some(command(
+        &[vec!["openstack", "server", "delete", vm.local()], flag("--os-region-name", &place.region)].concat(),
+    ))
+}
 
 pub fn vm(id: &str) -> Option<Subject> {
     let is_uuid = id.len() == 36 && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]);

@@ -3,7 +3,7 @@
 //! The stream is any number of documents. An array is opened, and so is an object's list of records; the rest of
 //! that object follows its records as their envelope.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
 use ledger::Time;
@@ -13,7 +13,8 @@ use super::{chatter, is_list_key};
 use crate::context::Context;
 use crate::{Cause, Limit, Limits};
 
-const READ_AT_ONCE: u64 = 128 * 1024;
+/// A decompressor copies its window at each call, so few long reads cost less than many short ones.
+const READ_AT_ONCE: usize = 256 * 1024;
 
 /// A prompt or a warning can begin with a bracket too.
 pub fn begins(text: &[u8]) -> bool {
@@ -32,7 +33,7 @@ fn stamp_length(line: &[u8]) -> Option<usize> {
 }
 
 pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
-    let mut stream = Stream { input, buffer: Vec::new(), position: 0, limits: context.options.limits };
+    let mut stream = Stream { input, buffer: Vec::new(), position: 0, end: 0, limits: context.options.limits };
     while let Some(first) = stream.peek()? {
         while first != b'{' && stream.rest().len() <= chatter::LONGEST && stream.fill()? {}
         let read = match (first, begins(stream.rest())) {
@@ -58,12 +59,14 @@ struct Stream<R> {
     buffer: Vec<u8>,
     /// What lies before this is done with.
     position: usize,
+    /// What lies after this has yet to be read into.
+    end: usize,
     limits: Limits,
 }
 
 impl<R: Read> Stream<R> {
     fn rest(&self) -> &[u8] {
-        &self.buffer[self.position..]
+        &self.buffer[self.position..self.end]
     }
 
     fn check_size(&self, length: usize) -> Result<(), Limit> {
@@ -79,21 +82,29 @@ impl<R: Read> Stream<R> {
         self.check_size(self.rest().len())?;
         // One byte stays, to tell whether the rest begins a line.
         let done = self.position.saturating_sub(1);
-        self.buffer.drain(..done);
-        self.position -= done;
-        let before = self.buffer.len();
-        let wanted = READ_AT_ONCE.max(before as u64 / 2);
-        match self.input.by_ref().take(wanted).read_to_end(&mut self.buffer) {
-            // What was read before the damage is still good, and the next call meets the damage again.
-            Err(_) if self.buffer.len() > before => Ok(true),
-            read => Ok(read? > 0),
+        self.buffer.copy_within(done..self.end, 0);
+        (self.position, self.end) = (self.position - done, self.end - done);
+        let before = self.end;
+        // It starts small, as most bodies and pages are.
+        let room = (self.buffer.len() * 4).clamp(READ_AT_ONCE / 16, READ_AT_ONCE).max(before * 2);
+        self.buffer.resize(self.buffer.len().max(room), 0);
+        while self.end < self.buffer.len() {
+            match self.input.read(&mut self.buffer[self.end..]) {
+                Ok(0) => break,
+                Ok(length) => self.end += length,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                // What was read before the damage is still good, and the next call meets the damage again.
+                Err(_) if self.end > before => break,
+                Err(error) => return Err(error.into()),
+            }
         }
+        Ok(self.end > before)
     }
 
     /// The next byte that is not white space.
     fn peek(&mut self) -> Result<Option<u8>, Cause> {
         loop {
-            self.position = self.buffer.len() - self.rest().trim_ascii_start().len();
+            self.position = self.end - self.rest().trim_ascii_start().len();
             if !self.rest().is_empty() || !self.fill()? {
                 return Ok(self.rest().first().copied());
             }
@@ -121,7 +132,7 @@ impl<R: Read> Stream<R> {
     }
 
     fn is_at_document(&self) -> bool {
-        self.buffer[self.position.saturating_sub(1)..].starts_with(b"\n{")
+        self.buffer[self.position.saturating_sub(1)..self.end].starts_with(b"\n{")
     }
 
     fn skip_to_next_document(&mut self) -> Result<(), Cause> {

@@ -44,8 +44,12 @@ pub fn assess(inquiry: &Inquiry, id: &Subject) -> Known<Outcome> {
         let (facets, vm) = (facets(at), links.iter().find(|link| link.span.contains(at)).map(|link| &link.vm));
         Some((view::Claim::of(&claim, at, vm, facets.cluster.clone()), facets))
     });
+    let is_wanted = claim.is_owner();
     let rows = Rows {
-        claims: claims.into_iter().map(|(span, (claim, facets))| ClaimSpan { span, facets, claim }).collect(),
+        claims: claims
+            .into_iter()
+            .map(|(span, (claim, facets))| ClaimSpan { span, facets, claim, is_wanted })
+            .collect(),
         findings: rules::on_claim(inquiry, &claim, &links)?
             .iter()
             .flat_map(|it| finding_spans(it, &[], facets))

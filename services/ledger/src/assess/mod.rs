@@ -57,6 +57,12 @@ pub struct VmSpan {
     pub unread: Option<&'static str>,
     /// Its cluster's id, if that goes by one.
     pub cluster_id: Option<String>,
+    /// It counts as a wanted VM itself, being claimed by something other than an owner's record.
+    pub is_wanted: bool,
+    /// The last time that anything happened to this life, or to a claim on it.
+    pub changed_at: Time,
+    /// Every name and address that its id ever had.
+    pub aliases: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -64,6 +70,8 @@ pub struct ClaimSpan {
     pub span: Span,
     pub facets: Facets,
     pub claim: view::Claim,
+    /// It stands for one wanted VM.
+    pub is_wanted: bool,
 }
 
 #[derive(Serialize)]
@@ -128,6 +136,7 @@ fn finding_spans(found: &Found, parents: &[(Span, &str)], facets: impl Fn(Time) 
                     team: facets.team.clone(),
                     parent: parent.map(String::from),
                     acknowledged: false,
+                    acknowledgement: None,
                     summary: statement.summary.clone(),
                     next_step: statement.next_step.clone(),
                     evidence,

@@ -1,6 +1,6 @@
 //! The rows and notes of a VM, over all its lives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Facets, Outcome, Rows, VmSpan, finding_spans};
 use crate::fold::{Case, standings};
@@ -22,10 +22,12 @@ pub fn assess(inquiry: &Inquiry, id: &Subject) -> Known<Outcome> {
     let (mut rows, mut notes) = (Rows::default(), Vec::new());
     // Lives share their findings' ids, so at any time the latest that has a kind speaks for it.
     let mut spoken: BTreeMap<Kind, Vec<Span>> = BTreeMap::new();
-    for case in Case::lives(inquiry, id)?.iter().rev() {
+    let lives = Case::lives(inquiry, id)?;
+    let aliases: BTreeSet<&str> = lives.iter().flat_map(|case| case.vm.aliases()).collect();
+    for case in lives.iter().rev() {
         let verdict = rules::on_vm(inquiry, case)?;
         let standings = standings(inquiry, case, &verdict.orphaned)?;
-        rows.vms.extend(vm_spans(inquiry, case, &standings));
+        rows.vms.extend(vm_spans(inquiry, case, &standings, &aliases));
         notes.extend(own_notes(case).chain(rules::launch_notes(case, &verdict.findings, &standings)));
         for found in verdict.findings {
             let spoken = spoken.entry(found.kind).or_default();
@@ -55,18 +57,26 @@ pub fn facets(inquiry: &Inquiry, case: &Case, at: Time) -> Facets {
     }
 }
 
-fn vm_spans(inquiry: &Inquiry, case: &Case, standings: &[(Span, Standing)]) -> Vec<VmSpan> {
+fn vm_spans(inquiry: &Inquiry, case: &Case, standings: &[(Span, Standing)], aliases: &BTreeSet<&str>) -> Vec<VmSpan> {
     let vm = &case.vm;
-    let cuts = case.changes().into_iter().chain(standings.iter().map(|(span, _)| span.from));
+    let changes = case.changes();
+    let changed_at = changes.iter().filter_map(|at| at.finite()).fold(vm.born, Time::max);
+    let cuts = changes.into_iter().chain(standings.iter().map(|(span, _)| span.from));
+    let mut is_wanted = false;
     let spans = stretches(vm.window.starting(vm.born), cuts, |at| {
         let standing = standings.iter().rfind(|(span, _)| span.from <= at).map(|&(_, standing)| standing);
         let owner = vm.at(at).origin.owner.filter(|_| standing == Some(Standing::Uncovered));
         let unread = owner.and_then(|owner| owner.claims).map(|claims| claims.listed_as);
         let cluster_id = case.cluster(at).filter(|cluster| case.has_title(cluster)).map(String::from);
-        Some((facets(inquiry, case, at), standing, case.group(at).map(|group| group.name.clone()), unread, cluster_id))
+        // A life's last span goes on after its end.
+        let has_record = case.holds_at(at).any(|hold| hold.claim.is_owner());
+        is_wanted =
+            if vm.alive().contains(at) { standing == Some(Standing::Claimed) && !has_record } else { is_wanted };
+        let group = case.group(at).map(|group| group.name.clone());
+        Some((facets(inquiry, case, at), standing, group, unread, cluster_id, is_wanted))
     });
     let (ended_at, scope) = (vm.alive().until, (inquiry.vocabulary.scope)(&vm.id, &vm.place));
-    let row = |(span, (facets, standing, group, unread, cluster_id))| VmSpan {
+    let row = |(span, (facets, standing, group, unread, cluster_id, is_wanted))| VmSpan {
         span,
         ended_at,
         facets,
@@ -75,6 +85,9 @@ fn vm_spans(inquiry: &Inquiry, case: &Case, standings: &[(Span, Standing)]) -> V
         group,
         unread,
         cluster_id,
+        is_wanted,
+        changed_at,
+        aliases: aliases.iter().map(|&alias| alias.into()).collect(),
     };
     spans.into_iter().map(row).collect()
 }

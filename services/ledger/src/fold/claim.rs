@@ -70,7 +70,7 @@ impl<'w> Claim<'w> {
         let removal = self.presence.events.iter().rfind(|event| matches!(event.change, Some(Change::Released(_))));
         let Some(mut end) = removal.map(|event| End::stated(event)) else { return Ok(None) };
         if self.seen(inquiry, Span::onward(end.at.next()))?.is_some() {
-            end.at = self.presence.last_seen(inquiry, Time::NEVER, describes)?.map_or(end.at, Time::next);
+            end.at = self.last_seen(inquiry, Time::NEVER)?.map_or(end.at, Time::next);
         }
         Ok(Some(end))
     }
@@ -102,7 +102,7 @@ impl<'w> Claim<'w> {
         if !self.is_owner() || self.reading().cluster_name.is_none() {
             return Ok(None);
         }
-        let last_seen = || self.presence.last_seen(inquiry, Time::NEVER, describes);
+        let last_seen = || self.last_seen(inquiry, Time::NEVER);
         let clusters = self.clusters(inquiry)?;
         let mut ends =
             Vec::from_iter(End::last_of(clusters.iter().map(|it| it.dropped(inquiry, self.born, last_seen)))?);
@@ -209,6 +209,10 @@ impl<'w> Claim<'w> {
     /// The first time within the span that it was read.
     pub fn seen(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
         self.presence.first_seen(inquiry, span, describes)
+    }
+
+    pub fn last_seen(&self, inquiry: &Inquiry, until: Time) -> Known<Option<Time>> {
+        self.presence.last_seen(inquiry, until, describes)
     }
 
     /// The last time that a Node's readiness showed its VM to be alive.

@@ -135,6 +135,11 @@ impl<'w> Vm<'w> {
         self.born < Time::NEVER
     }
 
+    /// A machine that was free when it was first seen has not had a life yet.
+    pub fn was_held(&self) -> bool {
+        self.history.first().state != State::Free
+    }
+
     pub fn alive(&self) -> Span {
         Span::new(self.born, self.end.as_ref().map_or(Time::NEVER, |end| end.at))
     }
@@ -158,6 +163,11 @@ impl<'w> Vm<'w> {
     /// The first time within the span that the provider showed it alive.
     pub fn seen_alive(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
         self.presence.first_seen(inquiry, span, shows_alive)
+    }
+
+    /// The last time before `until` that the provider showed it alive.
+    pub fn last_seen(&self, inquiry: &Inquiry, until: Time) -> Known<Option<Time>> {
+        self.presence.last_seen(inquiry, until, shows_alive)
     }
 
     /// From when a sighting shows that it was still there at a read of its cluster. It may have ended after an older one,

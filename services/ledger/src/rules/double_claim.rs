@@ -26,6 +26,8 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
         let mut rivals: Vec<_> = all.iter().flat_map(|rivalry| &rivalry.rivals).collect();
         rivals.sort_by_key(|(claim, _)| (claim.born, &claim.id));
         rivals.dedup_by_key(|(claim, _)| &claim.id);
+        let claims: Vec<&Claim> = rivals.iter().map(|(claim, _)| *claim).collect();
+        let spare = spare_claims(case, &claims, at).1.pop().unwrap_or(first.rivals[1].0);
         Statement {
             since: first.since,
             confidence: Confidence::Confirmed,
@@ -39,7 +41,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
             ),
             next_step: format!(
                 "Removing either in the usual way ends the VM under the other. Find which one uses it, and remove the other while keeping the VM. {}",
-                match &first.rivals[1].0.reading() {
+                match spare.reading() {
                     Reading { detach: Some(command), .. } => format!("For example: {command}"),
                     Reading { inspect, .. } => format!("See: {inspect}"),
                 }
@@ -47,6 +49,17 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
             grounds: rivals.iter().map(|(claim, sight)| sight.shows(&format!("{} holds it", claim.label()))).collect(),
         }
     }))
+}
+
+/// The rival to keep, which is the one that the VM's tags name, else the oldest; and the others.
+pub fn spare_claims<'a, 'w>(
+    case: &Case,
+    rivals: &[&'a Claim<'w>],
+    at: Time,
+) -> (Option<&'a Claim<'w>>, Vec<&'a Claim<'w>>) {
+    let named = case.vm.at(at).origin.claim_name.as_deref();
+    let kept = rivals.iter().copied().min_by_key(|claim| (named != Some(claim.tagged_name()), claim.born, &claim.id));
+    (kept, rivals.iter().copied().filter(|claim| kept.is_some_and(|kept| kept.id != claim.id)).collect())
 }
 
 /// One read that shows both claims is enough. Separate reads may have caught a hand-over, so they must wait.

@@ -11,6 +11,7 @@ mod stuck_deleting;
 mod stuck_provisioning;
 mod stuck_taint;
 
+pub use double_claim::spare_claims;
 pub use finding::Found;
 pub use launch_storm::{Burst, Launch, Waste, bursts, group_records, launch_notes, launch_storm};
 

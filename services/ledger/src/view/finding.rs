@@ -1,10 +1,13 @@
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
 use proto::Change;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 use utoipa::ToSchema;
 
 use super::ClaimRef;
-use crate::{Inquiry, Known, Span, Time, event};
+use crate::{Inquiry, Known, Span, Subject, Time, event};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
@@ -27,6 +30,8 @@ pub struct Finding {
     /// The launch storm that it is a part of.
     pub parent: Option<String>,
     pub acknowledged: bool,
+    /// Who silenced it, and why.
+    pub acknowledgement: Option<Acknowledgement>,
     pub summary: String,
     pub next_step: String,
     /// The ids of the events that it rests on.
@@ -72,13 +77,27 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// For a reader who has not met it.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Orphan => "A VM is alive, and the controller that should keep a record of it has none.",
+            Self::Ghost => "An orchestrator still counts on a VM that has ended.",
+            Self::DoubleClaim => "An orchestrator has handed out one VM twice.",
+            Self::StuckProvisioning => "An orchestrator waits for a VM, and has not been given one.",
+            Self::NeverJoined => "A VM was launched to be a Node, and has not become one.",
+            Self::StuckTaint => "A Node keeps a taint that should have cleared, and that keeps Pods off it.",
+            Self::StuckDeleting => "A deletion was asked for, and has not happened.",
+            Self::LaunchStorm => "A group launched far more VMs than it kept.",
+        }
+    }
+
     /// Whether it shows that a launch was for nothing.
     pub(crate) fn is_waste(self) -> bool {
         matches!(self, Self::Orphan | Self::NeverJoined)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Reason {
@@ -89,7 +108,7 @@ pub enum Reason {
     NeverClaimed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Confidence {
@@ -97,17 +116,74 @@ pub enum Confidence {
     Suspected,
 }
 
+/// A person's word on a finding.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Acknowledgement {
+    /// The finding itself, or its parent.
+    pub finding: String,
+    pub at: Time,
+    pub by: Option<String>,
+    pub reason: String,
+    pub until: Option<Time>,
+    /// It takes back those before it.
+    pub withdrawn: bool,
+}
+
+impl fmt::Display for Acknowledgement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let by = self.by.as_ref().map(|by| format!(" by {by}")).unwrap_or_default();
+        let until = self.until.map(|until| format!(", until {}", until.format("%F %R UTC"))).unwrap_or_default();
+        write!(f, "acknowledged{by} since {}{until}: {}", self.at.format("%F %R UTC"), self.reason)
+    }
+}
+
 impl Finding {
-    /// Whether the last word on this episode, or on the episode of its parent, that was said by `at` still silences it.
-    pub fn is_acknowledged(&self, inquiry: &Inquiry, at: Time, parent: Option<&Self>) -> Known<bool> {
-        let episode = Span::new(self.opened_at, self.closed_at.unwrap_or(at.next()));
-        let last =
-            inquiry.dossier(&self.id.as_str().into())?.events().filter(|it| episode.contains(event::time(it))).last();
-        let silences = |it: &proto::Acknowledged| !it.withdrawn && it.until.is_none_or(|until| at < Time::from(until));
-        match (last.and_then(|event| event.change.as_ref()), parent) {
-            (Some(Change::Acknowledged(it)), _) if silences(it) => Ok(true),
-            (_, Some(parent)) => parent.is_acknowledged(inquiry, at, None),
-            _ => Ok(false),
+    /// All that was said of this episode, in order.
+    pub fn acknowledgements(&self, inquiry: &Inquiry) -> Known<Vec<Acknowledgement>> {
+        let episode = Span::new(self.opened_at, self.closed_at.unwrap_or(Time::NEVER));
+        acknowledgements(inquiry, &self.id.as_str().into(), episode)
+    }
+
+    /// The last word on this episode that was said by `at`, if it still silences it `now`.
+    pub fn silenced_by(&self, inquiry: &Inquiry, at: Time, now: Time) -> Known<Option<Acknowledgement>> {
+        let last = self.acknowledgements(inquiry)?.into_iter().rfind(|it| it.at <= at);
+        Ok(last.filter(|it| !it.withdrawn && it.until.is_none_or(|until| now < until)))
+    }
+}
+
+/// The findings as a person counts them, in order of opening: the first of each cause, and the others like it.
+///
+/// A storm stands for its children. The orphans of one cluster and one reason have one cause.
+pub fn causes(findings: &[Finding]) -> Vec<(&Finding, Vec<&Finding>)> {
+    let ids: HashSet<&String> = findings.iter().map(|it| &it.id).collect();
+    let mut own: Vec<&Finding> =
+        findings.iter().filter(|it| it.parent.as_ref().is_none_or(|it| !ids.contains(it))).collect();
+    own.sort_by_key(|it| (it.opened_at, &it.cluster));
+
+    let (mut causes, mut places) = (Vec::<(&Finding, Vec<&Finding>)>::new(), HashMap::new());
+    for finding in own {
+        let Finding { cluster, reason, confidence, closed_at, acknowledged, .. } = finding;
+        let likeness = cluster.as_ref().zip(*reason).map(|it| (it, confidence, closed_at.is_some(), acknowledged));
+        match likeness.map(|likeness| *places.entry(likeness).or_insert(causes.len())) {
+            Some(place) if place < causes.len() => causes[place].1.push(finding),
+            _ => causes.push((finding, Vec::new())),
         }
     }
+    causes
+}
+
+pub(super) fn acknowledgements(inquiry: &Inquiry, finding: &Subject, within: Span) -> Known<Vec<Acknowledgement>> {
+    let said = inquiry.dossier(finding)?.events().filter(|event| within.contains(event::time(event)));
+    let read = |event: &proto::Event| match &event.change {
+        Some(Change::Acknowledged(it)) => Some(Acknowledgement {
+            finding: finding.to_string(),
+            at: event::time(event),
+            by: event::principal(event).map(String::from),
+            reason: it.reason.clone(),
+            until: it.until.map(Time::from),
+            withdrawn: it.withdrawn,
+        }),
+        _ => None,
+    };
+    Ok(said.filter_map(read).collect())
 }

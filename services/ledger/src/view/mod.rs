@@ -1,18 +1,30 @@
 //! What users are shown. These types are the public JSON: fields and values may be added, and none may go.
 
+mod biography;
+mod change;
 mod claim;
 mod cluster;
 mod finding;
+mod lanes;
 mod lineage;
+mod remedy;
+mod story;
 mod timeline;
 mod vm;
+mod waste;
 
+pub use biography::biography;
+pub use change::{Change, ChangeKind, changes, finding_changes};
 pub use claim::{Claim, ClaimRef, Taint, claims_on};
 pub use cluster::{Retirable, clusters_read_as, is_accounted_for, is_retired, retirable_by_scope, retirable_by_tag};
-pub use finding::{Confidence, Finding, Ground, Kind, Reason};
-pub use lineage::{Ancestor, LinkBasis, lineage};
+pub use finding::{Acknowledgement, Confidence, Finding, Ground, Kind, Reason, causes};
+pub use lanes::{Bar, LaneKind, bars};
+pub use lineage::{Ancestor, LinkBasis, Part, lineage};
+pub use remedy::{Obstacle, Remedy, remedy};
+pub use story::{Repeats, Scene, finding_happenings, happenings, tell};
 pub use timeline::{Moment, timeline};
-pub use vm::{Standing, State, Vm};
+pub use vm::{Standing, State, Vm, last_held};
+pub use waste::{Wasted, wasted};
 
 use crate::{Inquiry, Known, Subject, Topic};
 

@@ -1,13 +1,18 @@
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use proto::{Change, Event};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::State;
+use super::change::tag_differences;
 use crate::fold::{Case, Claim, Snapshot, Stain, Vm};
-use crate::wording::list;
+use crate::wording::{count, list};
 use crate::{Inquiry, Known, Subject, SubjectKind, Time, event};
+
+/// The times in a record differ from that of its writing by less than this.
+const SAME_WRITE: Duration = Duration::from_secs(5);
 
 /// One line of a timeline.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -27,6 +32,11 @@ impl Moment {
         Self { at, kind: kind.into(), subject: subject.into(), text, by: None, event: None }
     }
 
+    /// The same, with its subject named in its text.
+    pub(super) fn of(self, label: &str) -> Self {
+        Self { text: format!("{label} {}", self.text), ..self }
+    }
+
     fn shown_by(self, event: &Event) -> Self {
         Self { by: event::principal(event).map(String::from), event: Some(event.id.clone()), ..self }
     }
@@ -34,17 +44,18 @@ impl Moment {
 
 /// What had happened by `at` to a VM and its claims, or to one claim.
 pub fn timeline(inquiry: &Inquiry, subject: &Subject, at: Time) -> Known<Vec<Moment>> {
-    let mut moments = Vec::new();
+    let labelled =
+        |claim| Ok(of_claim(inquiry, claim)?.into_iter().map(|it| it.of(&claim.label())).collect::<Vec<_>>());
+    let (mut moments, lives, own);
     if subject.kind() == SubjectKind::Claim {
-        if let Some(claim) = Claim::load(inquiry, subject)? {
-            moments = of_claim(inquiry, &claim)?;
-        }
+        own = Claim::load(inquiry, subject)?;
+        moments = own.as_ref().map_or(Ok(Vec::new()), labelled)?;
     } else {
-        let lives = Case::lives(inquiry, subject)?;
+        lives = Case::lives(inquiry, subject)?;
         moments = lives.iter().flat_map(|case| of_vm(&case.vm)).collect();
         let mut told = BTreeSet::new();
         for hold in lives.iter().flat_map(|case| &case.holds).filter(|hold| told.insert(&hold.claim.id)) {
-            moments.extend(of_claim(inquiry, &hold.claim)?);
+            moments.extend(labelled(&hold.claim)?);
         }
     }
     moments.retain(|moment| moment.at <= at);
@@ -52,7 +63,7 @@ pub fn timeline(inquiry: &Inquiry, subject: &Subject, at: Time) -> Known<Vec<Mom
     Ok(moments)
 }
 
-fn of_vm(vm: &Vm) -> Vec<Moment> {
+pub(super) fn of_vm(vm: &Vm) -> Vec<Moment> {
     let moment = |at, kind, text| Moment::new(at, kind, vm.id.as_str(), text);
     let mut moments = Vec::new();
     if let Some(at) = vm.launched_at.filter(|_| vm.launch.is_none()) {
@@ -76,21 +87,15 @@ fn of_vm(vm: &Vm) -> Vec<Moment> {
 fn news(before: Option<&Snapshot>, now: &Snapshot) -> Option<String> {
     let listed = if now.state == State::Unknown { "listed".into() } else { format!("listed as {}", now.state) };
     let Some(before) = before else { return Some(listed) };
-    let set = now
-        .tags
-        .iter()
-        .filter(|&(key, value)| before.tags.get(key) != Some(value))
-        .map(|(key, value)| format!("{key}={value}"));
-    let unset = before.tags.keys().filter(|key| !now.tags.contains_key(*key)).map(|key| format!("no {key}"));
     let addresses = (now.addresses != before.addresses).then(|| now.addresses.to_vec()).into_iter().flatten();
-    match list(set.chain(unset).chain(addresses)) {
+    match list(tag_differences(&before.tags, &now.tags).into_iter().chain(addresses)) {
         changes if !changes.is_empty() => Some(format!("{listed}, with {changes}")),
         _ => (now.state != before.state).then_some(listed),
     }
 }
 
-fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Moment>> {
-    let moment = |at, kind, text: &str| Moment::new(at, kind, claim.id.as_str(), format!("{} {text}", claim.label()));
+pub(super) fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Moment>> {
+    let moment = |at, kind, text: &str| Moment::new(at, kind, claim.id.as_str(), text.into());
     let describe = |stain: &Stain| format!("{}:{}", stain.taint.key, stain.taint.effect);
     let has = |taints: &[Stain], stain: &Stain| taints.iter().any(|other| describe(other) == describe(stain));
     let mut moments = Vec::new();
@@ -103,7 +108,7 @@ fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Moment>> 
         // Whoever wrote the record did not do what it says had happened earlier.
         let dated = |time: Time, kind, text: &str| {
             let shown = moment(time, kind, text).shown_by(event);
-            Moment { by: shown.by.clone().filter(|_| at.since(time).as_secs() < 5), ..shown }
+            Moment { by: shown.by.clone().filter(|_| at < time + SAME_WRITE), ..shown }
         };
         let before = before.replace(now);
         let taints = before.map_or(&[][..], |it| &it.taints);
@@ -115,15 +120,23 @@ fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Moment>> 
             }
             Some(_) => {}
         }
+        let resized = now.record.replicas.filter(|_| before.is_none_or(|it| it.record.replicas != now.record.replicas));
+        moments.extend(resized.map(|size| dated(at, "claimed", &format!("wants {}", count(size as usize, "VM")))));
         let added = now.taints.iter().filter(|stain| !has(taints, stain));
-        moments.extend(added.map(|stain| dated(stain.since, "tainted", &format!("tainted {}", describe(stain)))));
+        let tainting = |stain: &Stain| match before {
+            None if stain.since == at && at > claim.born + SAME_WRITE => {
+                dated(at, "sighted", &format!("first seen with the taint {}", describe(stain)))
+            }
+            _ => dated(stain.since, "tainted", &format!("tainted {}", describe(stain))),
+        };
+        moments.extend(added.map(tainting));
         let removed = taints.iter().filter(|stain| !has(&now.taints, stain));
         moments.extend(removed.map(|stain| dated(at, "untainted", &format!("lost the taint {}", describe(stain)))));
         let requested = now.dying_since.filter(|_| before.is_none_or(|it| it.dying_since.is_none()));
         moments.extend(requested.map(|time| dated(time, "deleting", "marked for deletion")));
     }
     if let Some(end) = &claim.end {
-        let ground = end.evidence.shows("ended");
+        let ground = end.evidence.shows(if end.stated { "ended" } else { "taken as ended, being missed" });
         moments.push(Moment { event: Some(ground.event), ..moment(end.at, "released", &ground.text) });
     }
     Ok(moments)

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::fold::Case;
 use crate::wording::known;
-use crate::{Inquiry, Known, Subject, Time};
+use crate::{Inquiry, Known, Span, Subject, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Vm {
@@ -121,6 +121,19 @@ pub enum Standing {
     Unowned,
 }
 
+impl Standing {
+    /// For a reader who has not met it.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::Claimed => "An orchestrator holds it.",
+            Self::Orphaned => "Its owner was read, and does not hold it.",
+            Self::Pending => "Its owner does not hold it, and may still.",
+            Self::Uncovered => "It names an owner that the ledger has not read.",
+            Self::Unowned => "Nothing names an owner.",
+        }
+    }
+}
+
 impl Vm {
     /// The VM at a time when its standing, if it was alive, was as given.
     pub fn at(inquiry: &Inquiry, id: &Subject, at: Time, standing: Option<Standing>) -> Known<Self> {
@@ -133,13 +146,11 @@ impl Vm {
             State::Terminating | State::Free if is_deleted()? => State::Terminated,
             state => state,
         };
-        // A machine that was free when it was first seen has not had a life yet.
-        let was_held = |case: &&Case| case.vm.history.first().state != State::Free;
-        let end = vm.end.as_ref().filter(|end| end.at <= at && was_held(&case));
+        let end = vm.end.as_ref().filter(|end| end.at <= at && vm.was_held());
         let aliases: BTreeSet<&str> = lives.iter().flat_map(|case| case.vm.aliases()).collect();
         Ok(Self {
             id: id.to_string(),
-            life: begun.iter().filter(was_held).count().max(1) as u32,
+            life: begun.iter().filter(|case| case.vm.was_held()).count().max(1) as u32,
             provider: id.prefix().into(),
             name: now.name().map(String::from),
             state,
@@ -161,4 +172,11 @@ impl Vm {
             aliases: aliases.into_iter().map(String::from).collect(),
         })
     }
+}
+
+/// The last moment at which the VM was alive by the window's end; else that end. A machine that is free tells of no owner.
+pub fn last_held(inquiry: &Inquiry, id: &Subject, window: Span) -> Known<Time> {
+    let lives = Case::lives(inquiry, id)?;
+    let alive = lives.iter().map(|case| case.vm.alive()).rfind(|alive| !alive.is_empty() && alive.from < window.until);
+    Ok(alive.map_or(window.until, |alive| alive.until.min(window.until)).previous())
 }

@@ -108,6 +108,11 @@ impl Tenure {
 }
 
 impl Transaction {
+    /// Whether the database has the public SQL views, and the table that only they read.
+    pub fn has_views(&self) -> bool {
+        matches!(self, Self::Postgres(_))
+    }
+
     pub fn stream(&mut self, sql: Sql) -> BoxStream<'_, Result<Row>> {
         let (text, values) = sql.into_parts();
         match self {

@@ -6,9 +6,9 @@ use ledger::{Assessment, Inquiry, Rows, Subject, Time, Topic, Watched, World, as
 use serde::{Deserialize, Serialize};
 use tokio::task::spawn_blocking;
 
-use super::Desk;
 use super::desk::{Folder, Packed};
 use super::rows::RowChanges;
+use super::{Desk, biographies};
 use crate::balance::Balance;
 use crate::encoding;
 use crate::sql::Cell;
@@ -103,6 +103,8 @@ async fn round(desk: &mut Desk<'_>, lens: &Lens, subjects: Vec<Subject>) -> Resu
     let unsaved = |subject: &Subject| desk.open.get(subject).map(|folder| &folder.dossier);
     let encoded = |inquiry: Inquiry, subject: &Subject| assess(inquiry, subject).map(Encoded::new);
     let assessments = loader::answer(desk.transaction, lens, &mut world, unsaved, &subjects, encoded).await?;
+
+    biographies::write(desk, lens, &mut world, &subjects).await?;
 
     let mut changes = Changes::default();
     for ((subject, folder), assessment) in subjects.iter().zip(&mut folders).zip(assessments) {

@@ -1,6 +1,7 @@
 //! One step of the projection: files the events, applies the listings, and assesses whatever they touched.
 
 mod assessing;
+mod biographies;
 mod desk;
 mod filing;
 mod listings;

@@ -11,9 +11,9 @@ use crate::sql::Cell;
 #[derive(Default)]
 pub struct RowChanges {
     outdated: Vec<Cell>,
-    vms: Vec<[Cell; 13]>,
-    claims: Vec<[Cell; 9]>,
-    findings: Vec<[Cell; 13]>,
+    vms: Vec<[Cell; 16]>,
+    claims: Vec<[Cell; 10]>,
+    findings: Vec<[Cell; 14]>,
 }
 
 impl RowChanges {
@@ -33,12 +33,16 @@ impl RowChanges {
                 it.group.map(indexable).into(),
                 unread.into(),
                 it.cluster_id.into(),
+                i64::from(it.is_wanted).into(),
+                it.changed_at.into(),
+                it.aliases.join(" ").to_lowercase().replace(char::is_control, " ").into(),
             ];
             self.vms.push(row(subject, it.span, it.facets, own));
         }
         for it in rows.claims {
             let json = to_json(&it.claim)?;
-            self.claims.push(row(subject, it.span, it.facets, [it.claim.name.into(), json.into()]));
+            let own = [it.claim.name.into(), i64::from(it.is_wanted).into(), json.into()];
+            self.claims.push(row(subject, it.span, it.facets, own));
         }
         for it in rows.findings {
             let (json, finding) = (to_json(&it.finding)?, it.finding);
@@ -46,6 +50,7 @@ impl RowChanges {
                 finding.id.into(),
                 finding.kind.to_string().into(),
                 finding.parent.into(),
+                finding.since.into(),
                 finding.opened_at.into(),
                 it.closed_at.into(),
                 json.into(),

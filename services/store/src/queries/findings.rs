@@ -28,18 +28,28 @@ impl Snapshot {
         after: Option<(Time, String)>,
         limit: usize,
     ) -> Result<Vec<Finding>> {
-        let at = filter.at;
-        let mut findings = self.episodes(filter, only, after, limit).await?;
+        let findings = self.episodes(filter, only, after, limit).await?;
+        self.with_acknowledgements(filter, findings).await
+    }
 
+    pub(super) async fn with_acknowledgements(
+        &mut self,
+        filter: &Filter,
+        mut findings: Vec<Finding>,
+    ) -> Result<Vec<Finding>> {
         let mut parents = HashMap::new();
         for id in findings.iter().filter_map(|finding| finding.parent.clone()).collect::<BTreeSet<_>>() {
             let parent = FindingFilter { id_prefix: Some(id.clone()), ..FindingFilter::default() };
-            parents.extend(self.episodes(&Filter::at(at), &parent, None, 1).await?.pop().map(|parent| (id, parent)));
+            parents.extend(self.episodes(&filter.widened(), &parent, None, 1).await?.pop().map(|parent| (id, parent)));
         }
         let parent = |finding: &Finding| parents.get(finding.parent.as_ref()?);
-        let silenced =
-            self.ask_each(&findings, |inquiry, finding| finding.is_acknowledged(inquiry, at, parent(finding))).await?;
-        findings.iter_mut().zip(silenced).for_each(|(finding, is_silenced)| finding.acknowledged = is_silenced);
+        let words = self.ask_each(&findings, |inquiry, finding| {
+            let word_on = |it: &Finding| it.silenced_by(inquiry, filter.at, filter.now);
+            Ok(word_on(finding)?.or(parent(finding).map_or(Ok(None), word_on)?))
+        });
+        for (word, finding) in words.await?.into_iter().zip(&mut findings) {
+            (finding.acknowledged, finding.acknowledgement) = (word.is_some(), word);
+        }
         Ok(findings)
     }
 

@@ -16,6 +16,8 @@ pub struct VmFilter {
     pub alive: bool,
     pub standing: Option<Standing>,
     pub group: Option<String>,
+    /// A part of an id, a name or an address. It may let through a few that lack it.
+    pub search: Option<String>,
     /// Any of these, unless there are none.
     pub ids: Vec<Subject>,
 }
@@ -25,6 +27,8 @@ pub struct Tally {
     pub standing: Standing,
     pub scope: Option<String>,
     pub cluster: Option<String>,
+    pub provider: Option<String>,
+    pub team: Option<String>,
     /// For VMs that are uncovered, the kind of listing that would cover them.
     pub unread: Option<String>,
     pub vms: u64,
@@ -46,6 +50,12 @@ impl Snapshot {
         sql = sql
             .with_some(" AND standing = ", only.standing.map(<&str>::from))
             .with_some(" AND launch_group = ", only.group.clone().map(indexable));
+        if let Some(text) = &only.search {
+            // The two databases agree only on the case of ASCII, and neither needs `_` escaped.
+            let plain = |c: char| if c.is_ascii_graphic() && !"%\\".contains(c) { c } else { '_' };
+            let pattern = format!("%{}%", String::from_iter(text.to_lowercase().chars().map(plain)));
+            sql = sql.with(" AND (aliases LIKE ", pattern.as_str()).with(" OR lower(subject) LIKE ", pattern).text(")");
+        }
         if !only.ids.is_empty() {
             sql = sql.with_list(" AND subject IN ", only.ids.iter().map(Subject::as_str));
         }
@@ -58,7 +68,7 @@ impl Snapshot {
         let counts = balance::counts(&mut self.transaction, filter.at).await?;
         let mut tallies = Vec::new();
         for sorts in counts.keys().copied().collect::<Vec<i64>>().chunks(SORTS_AT_ONCE) {
-            let select = Sql::new("SELECT sort, standing, scope, cluster, unread FROM sorts");
+            let select = Sql::new("SELECT sort, standing, scope, cluster, unread, provider, team FROM sorts");
             let rows = filter.narrow(select.with_list(" WHERE sort IN ", sorts.to_vec()));
             for row in rows.rows(&mut self.transaction).await? {
                 tallies.push(Tally {
@@ -66,6 +76,8 @@ impl Snapshot {
                     scope: row.nullable_text(2)?,
                     cluster: row.nullable_text(3)?,
                     unread: row.nullable_text(4)?,
+                    provider: row.nullable_text(5)?,
+                    team: row.nullable_text(6)?,
                     vms: counts[&row.integer(0)?].unsigned_abs(),
                 });
             }

@@ -1,6 +1,7 @@
 //! What can be asked of the store. Lists come from its tables, and details from the ledger, on demand.
 
 mod findings;
+mod history;
 mod inventory;
 mod sources;
 
@@ -14,8 +15,12 @@ use crate::progress::Progress;
 use crate::sql::Sql;
 use crate::{Error, Lens, Result, loader};
 pub use findings::FindingFilter;
+pub use history::{Census, Episode, Headcount};
 pub use inventory::{Tally, VmFilter};
 pub use sources::{Batch, LastRead, LastTurn};
+
+/// Bounds how much of the ledger is in memory.
+const QUESTIONS_AT_ONCE: usize = 2048;
 
 pub struct Snapshot {
     transaction: Transaction,
@@ -40,6 +45,8 @@ pub struct Lag {
 #[derive(Clone)]
 pub struct Filter {
     pub at: Time,
+    /// By which an acknowledgement has expired or not. It is `at`, if the query names a time.
+    pub now: Time,
     pub provider: Option<String>,
     pub account: Option<String>,
     /// Any of these, unless there are none.
@@ -48,8 +55,9 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn at(at: Time) -> Self {
-        Self { at, provider: None, account: None, clusters: Vec::new(), team: None }
+    /// About the same time, and narrowed to nothing.
+    pub fn widened(&self) -> Self {
+        Self { provider: None, account: None, clusters: Vec::new(), team: None, ..*self }
     }
 
     /// The spans that had begun by the time.
@@ -103,7 +111,12 @@ impl Snapshot {
         questions: &[Q],
         ask: impl Fn(&Inquiry, &Q) -> Known<T> + Sync,
     ) -> Result<Vec<T>> {
-        let ask = |inquiry: Inquiry, question: &Q| ask(&inquiry, question);
-        loader::answer(&mut self.transaction, &self.lens, &mut World::default(), |_| None, questions, ask).await
+        let (ask, mut answers) = (|inquiry: Inquiry, question: &Q| ask(&inquiry, question), Vec::new());
+        for questions in questions.chunks(QUESTIONS_AT_ONCE) {
+            let mut world = World::default();
+            answers
+                .extend(loader::answer(&mut self.transaction, &self.lens, &mut world, |_| None, questions, ask).await?);
+        }
+        Ok(answers)
     }
 }

@@ -108,6 +108,13 @@ impl Snapshot {
         self.transaction.for_keys("SELECT id FROM shared WHERE id", ids).await?.iter().map(|row| row.text(0)).collect()
     }
 
+    /// Where in the log a sighting or a listing is.
+    pub async fn listed_positions(&mut self, event: &str) -> Result<Vec<Position>> {
+        let sql = Sql::new("SELECT position FROM shared").with(" WHERE id = ", event);
+        let sql = sql.with(" UNION SELECT position FROM reads WHERE event = ", event);
+        sql.map(&mut self.transaction, |row| Ok(row.integer(0)?.into())).await
+    }
+
     /// Where in the log a subject's standing events are.
     pub async fn positions(&mut self, subject: &Subject) -> Result<BTreeSet<Position>> {
         let (mut positions, sightings): (Vec<i64>, Vec<Cell>) = self

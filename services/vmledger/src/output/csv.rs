@@ -1,8 +1,9 @@
 //! CSV, with a column for each of an answer's JSON fields.
 
+use ledger::printable;
 use serde_json::Value;
 
-use super::{Printable, printable};
+use super::Printable;
 
 pub fn of<T: Printable>(answer: &T, with_header: bool) -> anyhow::Result<String> {
     let answer = serde_json::to_value(answer)?;
@@ -22,6 +23,7 @@ fn cell(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
+        Value::Object(fields) if fields.contains_key("subjects") => cell(&fields["text"]),
         // A claim goes by its name, a taint by its key, and an error by its message.
         Value::Array(items) => join(
             items

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use api::{Balance, Gap, GapKind, Leaks, Poller, Source, Sources};
+use api::{Gap, GapKind, Leaks, Poller, Source, Sources};
 use ledger::count;
 use ledger::listing::{CLUSTERS, VMS};
-use ledger::view::{Finding, Kind};
+use ledger::view::{self, Finding, Kind};
 
 use super::text::{Text, aligned, joined, or_dash};
 use super::{EMPTY_LEDGER, Printable};
 
 /// `sources` lists the rest.
-const MOST_GAPS: usize = 5;
+pub const MOST_GAPS: usize = 5;
 /// More orphans than this of one cause are one row.
 const MOST_REPEATS: usize = 5;
 
@@ -40,14 +40,16 @@ impl Printable for Leaks {
         if is_empty(&coverage.gaps) {
             return EMPTY_LEDGER.lines().for_each(|line| text.line(line));
         }
-        let storms: BTreeSet<&String> =
-            findings.iter().filter(|it| it.kind == Kind::LaunchStorm).map(|it| &it.id).collect();
-        let mut shown: Vec<&Finding> =
-            findings.iter().filter(|it| it.parent.as_ref().is_none_or(|parent| !storms.contains(parent))).collect();
-        shown.sort_by_key(|it| (it.opened_at, &it.cluster));
+        // Each finding that gets a row, and how many more that row stands for.
+        let mut shown: Vec<(&Finding, usize)> = Vec::new();
+        for (first, others) in view::causes(findings) {
+            let folds = others.len() >= MOST_REPEATS && status(first).is_empty();
+            shown.push((first, if folds { others.len() } else { 0 }));
+            shown.extend(others.into_iter().filter(|_| !folds).map(|other| (other, 0)));
+        }
 
         let header = ["ID", "KIND", "CLUSTER", "VMS", "AGE", "CONFIDENCE", ""].map(String::from);
-        let rows = shown.iter().map(|it| {
+        let rows = shown.iter().map(|(it, _)| {
             let (kind, vms) = (it.kind.to_string(), it.vms.len().to_string());
             [
                 it.id.clone(),
@@ -63,36 +65,22 @@ impl Printable for Leaks {
         text.line(
             &lines.next().filter(|_| !shown.is_empty()).unwrap_or_else(|| none_found(coverage.is_blind()).into()),
         );
-        for alike in shown.chunk_by(|one, other| are_alike(one, other)) {
-            for (index, (finding, line)) in alike.iter().zip(lines.by_ref()).enumerate() {
-                if index == 0 || alike.len() <= MOST_REPEATS {
-                    text.line(&line);
-                    explain(text, finding);
-                }
-            }
-            if let Some(cluster) = alike[0].cluster.as_ref().filter(|_| alike.len() > MOST_REPEATS) {
+        for ((finding, more), line) in shown.into_iter().zip(lines) {
+            text.line(&line);
+            explain(text, finding);
+            if let Some(cluster) = finding.cluster.as_ref().filter(|_| more > 0) {
                 let cluster = shlex::try_quote(cluster).unwrap_or_default();
                 text.prose(
                     "  ",
-                    &format!(
-                        "And {} more like it: vmledger vms --standing orphaned --cluster {cluster}",
-                        alike.len() - 1
-                    ),
+                    &format!("And {more} more like it: vmledger vms --standing orphaned --cluster {cluster}"),
                 );
             }
         }
 
         text.gap();
-        text.prose("", &format!("{}  {}", balance(self.balance), reads(text, &coverage.sources)));
+        text.prose("", &format!("{}.  {}", self.balance, reads(text, &coverage.sources)));
         gaps(text, &coverage.gaps, MOST_GAPS);
     }
-}
-
-fn are_alike(one: &Finding, other: &Finding) -> bool {
-    let is_open_orphan = |it: &Finding| it.kind == Kind::Orphan && it.cluster.is_some() && status(it).is_empty();
-    let are_of_one_cause =
-        (&one.cluster, one.reason, one.confidence) == (&other.cluster, other.reason, other.confidence);
-    is_open_orphan(one) && is_open_orphan(other) && are_of_one_cause
 }
 
 fn explain(text: &mut Text, finding: &Finding) {
@@ -116,23 +104,6 @@ pub fn status(finding: &Finding) -> String {
     }
 }
 
-fn balance(Balance { claimed, orphaned, pending, uncovered, unowned }: Balance) -> String {
-    let parts = [
-        (claimed, "claimed"),
-        (orphaned, "orphaned"),
-        (pending, "pending"),
-        (uncovered, "uncovered"),
-        (unowned, "unowned"),
-    ];
-    let alive: u64 = parts.iter().map(|&(number, _)| number).sum();
-    let parts: Vec<_> = parts
-        .iter()
-        .filter(|&&(number, _)| number > 0)
-        .map(|(number, standing)| format!("{number} {standing}"))
-        .collect();
-    if parts.is_empty() { "0 alive.".into() } else { format!("{alive} alive: {}.", parts.join(", ")) }
-}
-
 fn reads(text: &Text, sources: &[Source]) -> String {
     let sources = || sources.iter().filter(|source| !source.retired);
     // An account's scopes differ only after a slash, by their region.
@@ -154,7 +125,7 @@ fn is_empty(gaps: &[Gap]) -> bool {
     gaps.iter().any(|gap| gap.kind == GapKind::Empty)
 }
 
-fn gaps(text: &mut Text, gaps: &[Gap], most: usize) {
+pub fn gaps(text: &mut Text, gaps: &[Gap], most: usize) {
     if !gaps.is_empty() {
         text.line("Blind spots:");
     }

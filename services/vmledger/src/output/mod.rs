@@ -2,8 +2,10 @@
 
 mod csv;
 mod diagnosis;
+mod history;
 mod leaks;
 mod lists;
+mod plan;
 mod receipts;
 mod show;
 mod text;
@@ -11,10 +13,11 @@ mod text;
 use std::io::{self, Write};
 
 use api::{Logged, Page};
-use ledger::Time;
+use ledger::{Time, is_control, printable};
 use serde::{Deserialize, Serialize};
 
-use text::{Text, printable};
+pub use history::write_report;
+use text::Text;
 
 pub const EMPTY_LEDGER: &str = "\
 The ledger is empty. `vmledger scan` fills it with the logins that this machine has.
@@ -101,7 +104,7 @@ pub fn tell_lines(message: &str) {
 fn json(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len() + 1);
     for c in text.chars() {
-        match c != '\n' && text::is_control(c) {
+        match c != '\n' && is_control(c) {
             true => escaped += &format!("\\u{:04x}", u32::from(c)),
             false => escaped.push(c),
         }

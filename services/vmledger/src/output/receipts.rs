@@ -3,6 +3,7 @@
 use api::{Rebuilt, Retirement, Retraction, Verified};
 use ingest::Report;
 use ledger::count;
+use ledger::view::Finding;
 
 use super::Printable;
 use super::text::Text;
@@ -75,6 +76,18 @@ impl Printable for Retirement {
         text.prose("", &format!("Cluster {}{place} is gone as of {}.", self.cluster, self.at));
         text.prose("", "What it left alive becomes orphans at the first listing of those VMs after the grace period.");
         self.batch.iter().for_each(|batch| text.line(&format!("To take this back: vmledger retract {batch}")));
+    }
+}
+
+impl Printable for Finding {
+    const COLUMNS: &[&str] = &["id", "kind", "acknowledged", "acknowledgement"];
+    const ROWS: Option<&str> = None;
+
+    fn describe(&self, text: &mut Text) {
+        match &self.acknowledgement {
+            Some(word) => text.prose("", &format!("{} {} is {word}", self.kind, self.id)),
+            None => text.line(&format!("{} {} is not acknowledged.", self.kind, self.id)),
+        }
     }
 }
 

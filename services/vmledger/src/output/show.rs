@@ -61,6 +61,7 @@ fn describe_finding(text: &mut Text, finding: &Finding) {
     if finding.closed_at.is_none() {
         text.prose("  ", &format!("Next: {}", finding.next_step));
     }
+    finding.acknowledgement.iter().for_each(|word| text.prose("  ", &format!("It is {word}")));
     text.heading("Evidence (vmledger events --id ID -o json)");
     text.table("  ", finding.grounds.iter().map(|it| [it.at.to_string(), it.event.clone(), it.text.clone()]));
 }

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use comfy_table::{Table, presets};
-use ledger::{Time, lapse};
+use ledger::{Time, lapse, printable};
 
 use super::Printable;
 
@@ -89,18 +89,4 @@ pub fn or_dash(value: Option<impl Display>) -> String {
 
 pub fn joined(items: &[String]) -> String {
     or_dash(Some(items.join(",")))
-}
-
-/// Spells out the characters that a terminal would obey.
-pub fn printable(text: &str) -> String {
-    let mut printable = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_control(c) { printable.extend(c.escape_default()) } else { printable.push(c) }
-    }
-    printable
-}
-
-/// Control characters, and those that reorder the text around them.
-pub fn is_control(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -1,0 +1,97 @@
+//! What surrounds every page: who looks at it, and the time and filters that its links keep.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::Uri;
+use axum::http::request::Parts;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::{Scope, Token};
+
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
+
+#[derive(Clone, Default)]
+pub struct Frame {
+    pub path: String,
+    pub query: Vec<(String, String)>,
+    token: Option<Arc<Token>>,
+}
+
+impl<S: Sync> FromRequestParts<S> for Frame {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self { token: request.extensions.get().cloned(), ..Self::from(&request.uri) })
+    }
+}
+
+impl From<&Uri> for Frame {
+    fn from(uri: &Uri) -> Self {
+        let query = serde_urlencoded::from_str(uri.query().unwrap_or_default()).unwrap_or_default();
+        Self { path: uri.path().into(), query, token: None }
+    }
+}
+
+impl Frame {
+    /// The parameters that go from page to page, each with its label and an example.
+    pub const KEPT: [(&str, &str, &str); 6] = [
+        ("at", "As it was at", "2026-02-10T08:00:00Z or 90m"),
+        ("known_at", "As known at", "2026-02-10T08:00:00Z or 90m"),
+        ("provider", "Provider", "aws"),
+        ("account", "Account", ""),
+        ("cluster", "Cluster", ""),
+        ("team", "Team", ""),
+    ];
+
+    pub fn user(&self) -> Option<&str> {
+        self.token.as_ref().map(|token| token.name.as_str())
+    }
+
+    pub fn may_ack(&self) -> bool {
+        self.token.as_ref().is_none_or(|token| token.require(&[Scope::Ack]).is_ok())
+    }
+
+    pub fn get(&self, name: &str) -> &str {
+        self.query.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
+    }
+
+    /// Those of the parameters that a form with these fields must carry along unseen.
+    pub fn besides(&self, fields: &[&str]) -> Vec<&(String, String)> {
+        self.query.iter().filter(|(key, _)| key != "cursor" && !fields.contains(&key.as_str())).collect()
+    }
+
+    /// Another page, at the same time and with the same filters.
+    pub fn to(&self, path: &str) -> Self {
+        let query = self.query.iter().filter(|(key, _)| Self::KEPT.iter().any(|(kept, ..)| kept == key));
+        Self { path: path.into(), query: query.cloned().collect(), token: None }
+    }
+
+    /// The page of one thing, such as a VM.
+    pub fn to_one(&self, of: &str, id: &str) -> Self {
+        self.to(&format!("/{of}/{}", utf8_percent_encode(id, ENCODED)))
+    }
+
+    /// The page of a VM, a claim or a finding.
+    pub fn to_subject(&self, id: &str) -> Self {
+        self.to_one(if id.starts_with("f-") { "findings" } else { "vms" }, id)
+    }
+
+    /// The same, with one parameter changed. An empty value removes it.
+    pub fn with(&self, name: &str, value: impl ToString) -> Self {
+        let changed = Some((name.into(), value.to_string())).filter(|(_, value)| !value.is_empty());
+        Self { query: self.besides(&[name]).into_iter().cloned().chain(changed).collect(), ..self.clone() }
+    }
+}
+
+/// Its address.
+impl std::fmt::Display for Frame {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&self.path)?;
+        self.query.iter().enumerate().try_for_each(|(index, (key, value))| {
+            let [key, value] = [key, value].map(|text| utf8_percent_encode(text, ENCODED));
+            write!(f, "{}{key}={value}", if index == 0 { '?' } else { '&' })
+        })
+    }
+}

@@ -1,0 +1,91 @@
+//! `replay`, `diff` and `waste`.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Context;
+use api::{Diff, Replay, Report, Waste, WasteRow};
+use ledger::view::Scene;
+
+use super::leaks::{MOST_GAPS, gaps};
+use super::lists::short_principal;
+use super::text::{Text, or_dash};
+use super::{Printable, tell, write};
+
+pub fn write_report(replay: &Replay, file: &Path) -> anyhow::Result<()> {
+    let is_html = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"));
+    let report = if is_html { Report::of(replay).html()? } else { Report::of(replay).markdown()? };
+    if file == Path::new("-") {
+        return write(report);
+    }
+    fs::write(file, report).with_context(|| format!("cannot write {}", file.display()))?;
+    tell(&format!("Wrote {}.", file.display()));
+    Ok(())
+}
+
+impl Printable for Replay {
+    const COLUMNS: &[&str] = &["at", "kind", "subject", "cluster", "text", "by", "event", "hindsight", "repeats"];
+
+    fn describe(&self, text: &mut Text) {
+        let mut rows = Vec::new();
+        for Scene { moment, hindsight, repeats, .. } in &self.page.items {
+            let by = moment.by.as_deref().map(|by| format!(", by {}", short_principal(by))).unwrap_or_default();
+            let mark = if *hindsight { "In hindsight: " } else { "" };
+            rows.push([moment.at.format("%FT%TZ"), format!("{mark}{}{by}", moment.text)]);
+            rows.extend(repeats.as_ref().map(|repeats| [String::new(), format!("  and {}", repeats.text)]));
+        }
+        if rows.is_empty() {
+            text.line(&format!("The ledger knows of nothing that happened from {} to {}.", self.from, self.to));
+        }
+        text.table("", rows);
+        text.gap();
+        if self.abridged {
+            text.line("Too much happened to tell it all. Choose a shorter window, or a cluster or an account.");
+        }
+        gaps(text, &self.coverage.gaps, MOST_GAPS);
+    }
+}
+
+impl Printable for Diff {
+    const COLUMNS: &[&str] = &["at", "change", "subject", "name", "cluster", "detail", "by"];
+
+    fn describe(&self, text: &mut Text) {
+        let rows = self.page.items.iter().map(|it| {
+            [
+                it.at.format("%FT%TZ"),
+                it.change.to_string(),
+                it.subject.clone(),
+                or_dash(it.name.as_ref()),
+                or_dash(it.by.as_deref().map(short_principal)),
+                or_dash(Some(&it.detail)),
+            ]
+        });
+        text.listing("", ["TIME", "CHANGE", "SUBJECT", "NAME", "BY", "DETAIL"], rows);
+    }
+}
+
+impl Printable for Waste {
+    const COLUMNS: &[&str] =
+        &["name", "vms", "vm_hours", "suspected_vm_hours", "unpriced_vm_hours", "cost", "known_cost"];
+
+    fn describe(&self, text: &mut Text) {
+        let window = format!("from {} to {}", self.from.format("%FT%TZ"), self.to.format("%FT%TZ"));
+        if self.page.items.is_empty() {
+            return text.line(&format!("The ledger knows of no orphan {window}."));
+        }
+        let row = |name: String, it: &WasteRow| {
+            [name, it.vms.to_string(), format!("{:.1}", it.vm_hours), it.price_tag(&self.currency)]
+        };
+        let rows = self.page.items.iter().map(|it| row(or_dash(it.name.as_ref()), it));
+        let total = (self.page.items.len() > 1).then(|| row("Total".into(), &self.total));
+        text.listing("", [&self.by.to_string().to_uppercase(), "VMS", "VM-HOURS", "COST"], rows.chain(total));
+        text.gap();
+        text.line(&format!("Hours spent orphaned {window}."));
+        if self.total.suspected_vm_hours > 0.0 {
+            text.line(&format!("{:.1} of them rest on suspected findings.", self.total.suspected_vm_hours));
+        }
+        if self.total.unpriced_vm_hours > 0.0 {
+            text.line(&format!("{:.1} of them have no price under [prices].", self.total.unpriced_vm_hours));
+        }
+    }
+}

@@ -30,11 +30,15 @@ def leaks() -> dashboard.Dashboard:
         SELECT {FINDING}, summary FROM vmledger_v1.findings
         WHERE closed_at IS NULL AND parent IS NULL AND NOT acknowledged
         ORDER BY opened_at DESC, id LIMIT 1000"""
+    # A VM's episodes can overlap, since each counts from when its condition began.
     waste = f"""
-        SELECT coalesce(team, 'unassigned') AS team, count(DISTINCT vms[1]) AS vms,
-            round(sum(extract(epoch FROM least(closed_at, {TO}, now()) - greatest(since, {FROM}))) / 3600, 1) AS vm_hours
-        FROM vmledger_v1.findings
-        WHERE kind = 'orphan' AND since < {TO} AND coalesce(closed_at, now()) > {FROM}
+        SELECT coalesce(team, 'unassigned') AS team, count(DISTINCT vm) AS vms,
+            round(sum(extract(epoch FROM upper(span) - lower(span))) / 3600, 1) AS vm_hours
+        FROM (
+            SELECT vms[1], max(team), unnest(range_agg(tstzrange(greatest(since, {FROM}), least(closed_at, {TO}, now()))))
+            FROM vmledger_v1.findings
+            WHERE kind = 'orphan' AND greatest(since, {FROM}) < least(closed_at, {TO}, now()) GROUP BY 1
+        ) AS orphans (vm, team, span)
         GROUP BY 1 ORDER BY 3 DESC"""
     cost = promql(f"sum by (team, currency) ({once('vmledger_waste_cost')})", "{{team}} {{currency}}")
     orphans = once('vmledger_vms{standing="orphaned"}')

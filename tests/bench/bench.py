@@ -15,6 +15,7 @@ PARTS = {
     "growth": imports.growth,
     "listing": imports.listing,
     "scale": queries.scale,
+    "pages": queries.pages,
     "cluster": cluster.mode,
 }
 

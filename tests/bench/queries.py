@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from random import Random
-from statistics import quantiles
+from statistics import median, quantiles
 
 from measure import Bench, call, row, serving
 
@@ -34,13 +34,13 @@ def instance_id(number: int) -> str:
     return f"i-0{number * 0x9E3779B97F4A7C15 % 2**64:016x}"
 
 
-def history(vms: int) -> Iterator[str]:
-    """Ten events for each VM, over a year, in 20 clusters of 4 accounts. One VM in twenty stays alive."""
+def history(vms: int, one_in: int = 20) -> Iterator[str]:
+    """Ten events for each VM, over a year, in 20 clusters of 4 accounts. One VM in so many stays alive."""
     for number in range(vms):
         vm, born, cluster = instance_id(number), START + YEAR * number // vms, number // 20 % 20
         launch = LAUNCH % (vm, number >> 16, number >> 8 & 255, number & 255, TAGS % (number, cluster))
         calls = [("RunInstances", launch), *[("CreateTags", TAGGING % (vm, release)) for release in range(6)]]
-        last = "TerminateInstances" if number % 20 else "StartInstances"
+        last = "TerminateInstances" if number % one_in else "StartInstances"
         calls += [(name, CHANGE % vm) for name in ("StopInstances", "StartInstances", last)]
         for step, (name, body) in enumerate(calls):
             yield CALL % (f"{number}-{step}", stamp(born + 600 * step), name, cluster % 4 + 1, body)
@@ -116,11 +116,37 @@ def scale(bench: Bench) -> None:
                 raise SystemExit(f"the {ledger} ledger is not as it should be: {leaks['balance']}")
 
         for name, query in QUERIES.items():
-            took: list[list[float]] = [[], []]
-            for _ in range(REQUESTS):
-                for client, times in zip(clients, took, strict=True):
-                    start = time.perf_counter()
-                    query(client)
-                    times.append(1000 * (time.perf_counter() - start))
-            large, small = (quantiles(times, n=100)[-1] for times in took)
+            large, small = (quantiles(times, n=100)[-1] for times in in_turn(clients, query, REQUESTS))
             row(f"{name} on those two: p99", large, small, "ms")
+
+
+PAGES: dict[str, Callable[[Client], object]] = {
+    "overview": lambda it: it.call("/"),
+    "list of VMs": lambda it: it.call("/vms"),
+    "search for a name": lambda it: it.call(f"/vms?search=web-{it.vms - 1}"),
+    "page of a VM": lambda it: it.call(f"/vms/{it.some_vm()}"),
+    "replay of a day": lambda it: it.call(f"/replay?to={it.some_time()}"),
+}
+
+
+def pages(bench: Bench) -> None:
+    with ExitStack() as stack:
+        clients = []
+        for ledger, vms in {"large": 50_000, "small": 500}.items():
+            bench.vmledger(ledger, "import", "-", lines=history(vms, one_in=1))
+            add_orphans(bench, ledger)
+            clients.append(Client(stack.enter_context(serving(bench, "--data-dir", bench.scratch / ledger)), vms))
+        for name, page in PAGES.items():
+            large, small = (median(times) for times in in_turn(clients, page, 30))
+            row(f"The {name}, with 50,000 VMs alive against 500", large, small, "ms")
+
+
+def in_turn(clients: list[Client], query: Callable[[Client], object], requests: int) -> list[list[float]]:
+    """For each client, the milliseconds that each request took."""
+    took: list[list[float]] = [[] for _ in clients]
+    for _ in range(requests):
+        for client, times in zip(clients, took, strict=True):
+            start = time.perf_counter()
+            query(client)
+            times.append(1000 * (time.perf_counter() - start))
+    return took

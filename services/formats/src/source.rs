@@ -1,7 +1,7 @@
 //! What each source's module tells the rest of this crate.
 
 use ledger::Subject;
-use ledger::vocabulary::{Act, Description, Origin, Provider, Reading};
+use ledger::vocabulary::{Act, Description, Origin, Provider, Reading, Whereabouts};
 use proto::{Place, Resource};
 use serde_json::Value;
 
@@ -24,8 +24,8 @@ pub struct Source {
     pub scope: fn(&Subject, &Place) -> Option<String>,
     /// What one of its records means.
     pub reading: fn(&Resource) -> Option<Reading>,
-    /// The shell command that does something to one of its records, in the cluster of this label.
-    pub command: fn(Act, &Resource, &str) -> Option<String>,
+    /// The shell command that does something to one of its records.
+    pub command: fn(Act, &Resource, Whereabouts) -> Option<String>,
 }
 
 impl Source {

@@ -13,7 +13,7 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     taint: kubernetes::taint_meaning,
     scope: |vm, place| (source_of(vm)?.scope)(vm, place),
     is_reserved_tag: aws::is_reserved_tag,
-    command: |act, record, label| SOURCES.iter().find_map(|source| (source.command)(act, record, label)),
+    command: |act, record, cluster| SOURCES.iter().find_map(|source| (source.command)(act, record, cluster)),
 };
 
 fn source_of(vm: &Subject) -> Option<&'static Source> {

@@ -20,16 +20,25 @@ pub struct Vocabulary {
     pub scope: fn(&Subject, &Place) -> Option<String>,
     /// Whether the provider keeps a tag to itself, so that removing "all" tags leaves it.
     pub is_reserved_tag: fn(&str) -> bool,
-    /// The shell command that does this to a record, in the cluster that the user knows by this label.
-    pub command: fn(Act, &Resource, &str) -> Option<String>,
+    /// The shell command that does this to a record.
+    pub command: fn(Act, &Resource, Whereabouts) -> Option<String>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Act {
     /// Moves the work off a Node.
     Drain,
-    /// Removes a record in the usual way, which ends an owner's VM.
+    /// Removes a record. That ends an owner's VM, unless the record can be detached.
     Remove,
+}
+
+/// What a record's cluster is called.
+#[derive(Clone, Copy)]
+pub struct Whereabouts<'a> {
+    /// By the user.
+    pub label: &'a str,
+    /// In its controller's list.
+    pub title: Option<&'a str>,
 }
 
 /// A VM that is to be ended.
@@ -147,6 +156,8 @@ pub struct Reading {
     pub managed_from_afar: bool,
     pub group: Option<Group>,
     pub roles: Vec<String>,
+    /// It says that work runs on its VM.
+    pub is_at_work: bool,
     /// A shell command that shows more about it.
     pub inspect: String,
     /// A shell command that removes it and leaves its VM alone.
@@ -165,6 +176,7 @@ impl Reading {
             managed_from_afar: false,
             group: None,
             roles: Vec::new(),
+            is_at_work: false,
             inspect,
             detach: None,
         }

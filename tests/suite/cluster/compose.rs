@@ -19,12 +19,16 @@ fn its_commands_and_environment_give_a_working_ledger() {
     let as_written = serde_saphyr::from_str::<Value>(&file).unwrap()["services"].take();
     for (name, service) in as_written.as_object().unwrap() {
         assert!(service["ports"].items().iter().all(|port| port.text().starts_with("127.0.0.1:")), "{name}");
+        let mounts =
+            service["volumes"].items().iter().filter_map(|volume| volume.text().strip_prefix("./")?.split(':').next());
+        assert!(mounts.into_iter().all(|source| repository().join(source).exists()), "{name}");
         assert!(service["image"].as_str().is_none_or(|image| image.contains(':') && image.contains('.')), "{name}");
     }
 
     let login = &as_written["postgres"]["environment"];
     let postgres = Postgres::start(login["POSTGRES_USER"].text(), PASSWORD);
     postgres.run("postgres", &format!("CREATE DATABASE {}", login["POSTGRES_DB"].text()));
+    postgres.add_reader(login["POSTGRES_DB"].text());
 
     // Every host becomes loopback, every port a free one, and every volume a path of this machine.
     let (ledger, [inside, controller, host, http]) = (Ledger::new(), [(); 4].map(|()| free_port()));
@@ -33,6 +37,7 @@ fn its_commands_and_environment_give_a_working_ledger() {
     let localised = |text: &str| {
         let text = match text.strip_prefix("${").and_then(|variable| variable.split(':').next()) {
             Some("VMLEDGER_TOKEN") => return TOKEN.into(),
+            Some("METRICS_TOKEN") => return format!("{TOKEN}-too"),
             Some("POSTGRES_PASSWORD") => return PASSWORD.into(),
             _ => text
                 .replace("0.0.0.0:", "127.0.0.1:")
@@ -79,5 +84,8 @@ fn its_commands_and_environment_give_a_working_ledger() {
     Answer::to(server.request(Method::POST, "/v1/events?wait=true").bearer_auth(TOKEN).json(&launch("i-1"))).ok();
     let client = ledger.with_env([("VMLEDGER_SERVER", server.url.as_str()), ("VMLEDGER_TOKEN", TOKEN)]);
     assert_eq!(client.json("vms").column("id"), ["aws:i-1"]);
+    let is_readable =
+        "SELECT count(*) FROM information_schema.table_privileges WHERE grantee = 'grafana' AND table_name = 'vms'";
+    assert_eq!(postgres.run("vmledger", is_readable), [1]);
     assert!(![TOKEN, PASSWORD].iter().any(|secret| server.process.output().contains(secret)));
 }

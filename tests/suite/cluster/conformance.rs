@@ -17,7 +17,9 @@ fn answers(server: &Server) -> Vec<Value> {
     let shown = [&vms, &leaks].map(|it| it.column("id")).concat().into_iter().map(|id| get(&format!("vms/{id}?")));
     let said = |event: &Value| json!(["id", "subject", "summary", "evidence"].map(|field| &event[field])).to_string();
     let events: BTreeSet<String> = all_events(server, "").iter().map(said).collect();
-    shown.collect::<Vec<_>>().into_iter().chain([vms, leaks, get("claims?limit=1000&"), json!(events)]).collect()
+    let histories = ["replay", "diff", "waste"].map(|route| get(&format!("{route}?from=2010-01-01&")));
+    let others = [get("claims?limit=1000&"), get("vms?search=A&"), get("plan?max_age=100y&"), json!(events)];
+    shown.collect::<Vec<_>>().into_iter().chain([vms, leaks]).chain(histories).chain(others).collect()
 }
 
 fn all_events(server: &Server, query: &str) -> Vec<Value> {

@@ -2,11 +2,13 @@
 
 mod compose;
 mod conformance;
+mod dashboards;
 mod faults;
 mod neighbours;
 mod outages;
 mod peers;
 mod projector;
+mod prometheus;
 mod topic;
 mod whole_path;
 

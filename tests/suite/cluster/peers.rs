@@ -13,7 +13,7 @@ use rustix::process::Signal;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
-use crate::harness::{Process, block_on, eventually, free_port, installed, script};
+use crate::harness::{Process, Run, block_on, eventually, free_port, installed, repository, script};
 
 pub fn programs() -> Option<PathBuf> {
     installed("kafka-and-postgres")
@@ -141,6 +141,15 @@ impl Postgres {
 
     pub fn url(&self, database: &str) -> String {
         format!("postgres://{}@127.0.0.1:{}/{database}", self.login, self.port)
+    }
+
+    /// Makes the role that Grafana reads with. Its password is `reader`.
+    pub fn add_reader(&self, database: &str) {
+        let mut psql = Command::new(programs().unwrap().join("postgres/psql"));
+        psql.args([&self.url(database), "-v", "ON_ERROR_STOP=1", "-f"])
+            .arg(repository().join("deploy/grafana/reader.sql"));
+        let run = Run::of(psql.env("GRAFANA_DATABASE_PASSWORD", "reader"));
+        assert_eq!(run.status, 0, "{}", run.stderr);
     }
 
     /// The first column of each row, which must be a `bigint`.

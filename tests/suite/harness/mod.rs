@@ -1,5 +1,6 @@
 //! Ways to run vmledger, and to look at what it answers.
 
+pub mod browser;
 mod command;
 mod embedded;
 mod fake;

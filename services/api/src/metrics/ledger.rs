@@ -74,11 +74,13 @@ fn gauge<const LABELS: usize>(
 ) {
     let family = Family::<Vec<(&str, String)>, Gauge<f64, AtomicU64>>::default();
     for (values, value) in series {
-        family.get_or_create(&labels.into_iter().zip(values).collect()).inc_by(value);
+        family
+            .get_or_create(&labels.into_iter().zip(values.iter().map(|it| ledger::printable(it))).collect())
+            .inc_by(value);
     }
     registry.register(name, help, family);
 }
 
 fn text(value: &Option<String>) -> String {
-    ledger::printable(value.as_deref().unwrap_or_default())
+    value.clone().unwrap_or_default()
 }

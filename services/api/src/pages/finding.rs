@@ -62,7 +62,8 @@ impl Page<'_> {
 
     fn script(&self) -> String {
         let steps = self.plan.items.iter().filter(|step| step.withheld.is_none());
-        steps.map(|step| step.commands.join(" &&\n") + "\n").collect()
+        let caution = |step: &Step| step.caution.as_ref().map(|it| format!("# {it}\n")).unwrap_or_default();
+        steps.map(|step| caution(step) + &step.commands.join(" &&\n") + "\n").collect()
     }
 
     /// The steps that are withheld, in runs of one reason.

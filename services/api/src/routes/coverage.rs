@@ -119,6 +119,18 @@ impl Coverage {
     }
 }
 
+/// As it was at a time, unless the reader looks at an earlier one.
+pub(crate) async fn coverage_at(
+    service: &Service,
+    mut reader: Reader,
+    view: &View,
+    at: Time,
+) -> Result<Coverage, Problem> {
+    (reader.filter.at, reader.filter.now) = (at.min(reader.filter.at), at.min(reader.filter.now));
+    let tallies = reader.snapshot.tallies(&reader.filter).await?;
+    coverage(service, &mut reader, view, &tallies).await
+}
+
 pub(crate) async fn coverage(
     service: &Service,
     reader: &mut Reader,

@@ -5,8 +5,9 @@ use ledger::{Span, Time};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::coverage::coverage_at;
 use super::{Answer, Ledger};
-use crate::{Page, Paging, Problem, View, Window};
+use crate::{Gap, Page, Paging, Problem, View, Window};
 
 /// Bounds the memory of one answer.
 const MOST_SUBJECTS: usize = 200_000;
@@ -19,6 +20,8 @@ pub struct Diff {
     #[serde(flatten)]
     #[schema(inline)]
     pub page: Page<Change>,
+    /// What the ledger could not see at `to`.
+    pub gaps: Vec<Gap>,
 }
 
 /// What was launched, ended, retagged, tainted, opened and closed after one time and up to another.
@@ -46,5 +49,6 @@ pub async fn diff(
         changes.extend(view::finding_changes(&episode.opening, from, to));
     }
     changes.sort();
-    Ok(Json(Diff { from, to, page: paging.part(changes, reader.lag.events)? }))
+    let page = paging.part(changes, reader.lag.events)?;
+    Ok(Json(Diff { from, to, page, gaps: coverage_at(&service, reader, &view, to).await?.gaps }))
 }

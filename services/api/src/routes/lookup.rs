@@ -34,6 +34,12 @@ pub async fn find(reader: &mut Reader, word: &str) -> Result<Matches, Problem> {
 
     let limit = ids.len();
     let mut vms = reader.snapshot.vms(&reader.filter, &VmFilter { ids, ..VmFilter::default() }, None, limit).await?;
+    if vms.is_empty() && claims.is_empty() {
+        // An id may begin with a site or a project, which nobody types.
+        let only = VmFilter { search: Some(format!("/{word}")), ..VmFilter::default() };
+        vms = reader.snapshot.vms(&reader.filter, &only, None, MOST_NAMESAKES).await?;
+        vms.retain(|vm| vm.id.ends_with(&format!("/{word}")));
+    }
     vms.sort_by_key(|vm| {
         let is_id = vm.id == word || Subject::from(vm.id.as_str()).local() == word;
         let is_held = claims.iter().any(|claim| claim.ended_at.is_none() && claim.vm.as_ref() == Some(&vm.id));

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use store::FindingFilter;
 use utoipa::{IntoParams, ToSchema};
 
+use super::coverage::coverage_at;
 use super::{Answer, Ledger, lookup};
 use crate::params::all_named;
 use crate::service::Reader;
-use crate::{Problem, View};
+use crate::{Gap, Problem, Service, View};
 
 #[derive(Clone, Debug, clap::Args, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -40,6 +41,8 @@ pub struct Plan {
     pub at: Time,
     /// One for each finding. A storm stands for its children.
     pub items: Vec<Step>,
+    /// What the ledger could not see.
+    pub gaps: Vec<Gap>,
     /// How many events of the log the answer does not reflect yet.
     pub lag: u64,
 }
@@ -56,6 +59,8 @@ pub struct Step {
     pub last_seen_at: Option<Time>,
     /// For a POSIX shell. Each must succeed before the next is run. Empty if they are withheld.
     pub commands: Vec<String>,
+    /// What to check before running them.
+    pub caution: Option<String>,
     pub withheld: Option<Withheld>,
     /// Why they are, in a sentence.
     pub why: Option<String>,
@@ -92,9 +97,10 @@ pub async fn plan(
     Query(view): Query<View>,
 ) -> Answer<Plan> {
     let (mut reader, named) = (service.read(&view).await?, all_named(query.as_deref(), "finding"));
-    let findings = chosen(&mut reader, &named).await?;
-    let (at, now) = (reader.filter.at, reader.filter.now);
-    let remedies = reader.snapshot.ask_each(&findings, |inquiry, finding| view::remedy(inquiry, finding, at)).await?;
+    let mut findings = chosen(&mut reader, &named).await?;
+    let (now, lag) = (reader.filter.now, reader.lag.events);
+    let gaps = coverage_at(&service, reader, &view, Time::LATEST).await?.gaps;
+    let remedies = remedies(&service, &view, &mut findings).await?;
 
     let (mut items, mut given) = (Vec::new(), 0);
     for (finding, remedy) in findings.into_iter().zip(remedies) {
@@ -108,6 +114,7 @@ pub async fn plan(
         let (withheld, why) = refusal.or_else(|| (given == params.limit).then(is_over)).unzip();
         given += u32::from(withheld.is_none());
         let remedy = remedy.ok();
+        let needs_caution = withheld.is_none() && remedy.as_ref().is_some_and(|it| it.may_need_drain);
         items.push(Step {
             finding: finding.id,
             kind: finding.kind,
@@ -117,11 +124,40 @@ pub async fn plan(
             cluster: finding.cluster,
             last_seen_at: remedy.as_ref().and_then(|it| it.last_seen),
             commands: remedy.filter(|_| withheld.is_none()).map(|it| it.commands).unwrap_or_default(),
+            caution: needs_caution
+                .then(|| "The Nodes of its cluster have never been read. If it is one, drain it first.".into()),
             withheld,
             why,
         });
     }
-    Ok(Json(Plan { at: now, items, lag: reader.lag.events }))
+    Ok(Json(Plan { at: now, items, gaps, lag }))
+}
+
+/// A plan of the past is run today, so a finding that has since been acknowledged or doubted counts as that.
+async fn remedies(
+    service: &Service,
+    view: &View,
+    findings: &mut [Finding],
+) -> Result<Vec<Result<Remedy, Obstacle>>, Problem> {
+    let mut present = service.read(&View::default()).await?;
+    let past = view.at.into_iter().chain(view.known_at).map(|it| it.0.min(Time::LATEST)).min();
+    let mut questions = Vec::new();
+    for finding in findings {
+        let latest =
+            if past.is_some() { lookup::finding(&mut present, &finding.id).await? } else { Some(finding.clone()) };
+        let latest = latest.filter(|it| it.closed_at.is_none() && it.claims == finding.claims);
+        if let Some(latest) = &latest {
+            finding.acknowledged |= latest.acknowledged;
+            finding.confidence =
+                if latest.confidence == Confidence::Confirmed { finding.confidence } else { latest.confidence };
+        }
+        questions.push((&*finding, latest.is_none()));
+    }
+    let at = past.unwrap_or(Time::LATEST);
+    Ok(present
+        .snapshot
+        .ask_each(&questions, |inquiry, &(finding, is_over)| view::remedy(inquiry, finding, at, is_over))
+        .await?)
 }
 
 /// Each once, with a storm's open children in its place.
@@ -158,7 +194,10 @@ fn refusal(
         (_, Err(Obstacle::Held(Some(claim))), _) => {
             (Withheld::Held, format!("that would take the VM from under {claim}"))
         }
-        (_, Err(Obstacle::Held(None)), _) => (Withheld::Held, "the machine has been handed out again since".into()),
+        (_, Err(Obstacle::Held(None)), _) => {
+            (Withheld::Held, "its machine or its name has been handed out again since".into())
+        }
+        (_, Err(Obstacle::Outdated), _) => (Withheld::Closed, "it no longer holds today".into()),
         (_, Err(Obstacle::UnsafeName), _) => {
             (Withheld::UnsafeName, "a name begins with a hyphen or has a control character".into())
         }

@@ -7,7 +7,7 @@ use ledger::{Span, Subject, SubjectKind, Time};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::coverage::coverage;
+use super::coverage::coverage_at;
 use super::waste::{self, Grouping};
 use super::{Answer, Ledger};
 use crate::service::Reader;
@@ -93,8 +93,6 @@ pub(crate) async fn tell(service: &Service, window: &Window, view: &View) -> Res
     let census = census(&mut reader, window).await?;
     let launchers = launchers(&mut reader, &subjects, &findings, window).await?;
     let waste = waste::add_up(&mut reader, &service.prices, (from, to), Grouping::Cluster).await?;
-    (reader.filter.at, reader.filter.now) = (to, to.min(reader.filter.now));
-    let tallies = reader.snapshot.tallies(&reader.filter).await?;
     Ok(Replay {
         from,
         to,
@@ -106,7 +104,7 @@ pub(crate) async fn tell(service: &Service, window: &Window, view: &View) -> Res
         census,
         launchers,
         waste,
-        coverage: coverage(service, &mut reader, view, &tallies).await?,
+        coverage: coverage_at(service, reader, view, to).await?,
     })
 }
 

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use store::Episode;
 use utoipa::{IntoParams, ToSchema};
 
+use super::coverage::coverage_at;
 use super::{Answer, Ledger};
 use crate::service::Reader;
-use crate::{Page, Paging, Prices, Problem, View, Window};
+use crate::{Gap, Page, Paging, Prices, Problem, View, Window};
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -42,6 +43,8 @@ pub struct Waste {
     #[schema(inline)]
     pub page: Page<WasteRow>,
     pub total: WasteRow,
+    /// What the ledger could not see at `to`. An orphan counts until a read shows its end. A replay has these in its `coverage`.
+    pub gaps: Vec<Gap>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -107,8 +110,10 @@ pub async fn waste(
     Query(paging): Query<Paging>,
 ) -> Answer<Waste> {
     let ends = window.ends(&view)?;
-    let waste = add_up(&mut service.read(&view).await?, &service.prices, ends, by).await?;
-    Ok(Json(Waste { page: paging.part(waste.page.items, waste.page.lag)?, ..waste }))
+    let mut reader = service.read(&view).await?;
+    let waste = add_up(&mut reader, &service.prices, ends, by).await?;
+    let gaps = coverage_at(&service, reader, &view, waste.to).await?.gaps;
+    Ok(Json(Waste { page: paging.part(waste.page.items, waste.page.lag)?, gaps, ..waste }))
 }
 
 pub(crate) async fn add_up(
@@ -144,5 +149,13 @@ pub(crate) async fn add_up(
     let mut items: Vec<WasteRow> = orphans.chunk_by(|one, other| one.name == other.name).map(row).collect();
     items.sort_by(|one, other| other.vm_hours.total_cmp(&one.vm_hours));
     let page = Page { items, next: None, lag: reader.lag.events };
-    Ok(Waste { from, to, by, currency: prices.currency.clone(), page, total: WasteRow::of(None, &orphans) })
+    Ok(Waste {
+        from,
+        to,
+        by,
+        currency: prices.currency.clone(),
+        page,
+        total: WasteRow::of(None, &orphans),
+        gaps: Vec::new(),
+    })
 }

@@ -19,6 +19,7 @@ pub const SOURCE: Source = Source {
     ],
     origin: tags::origin,
     reading: reading::of,
+    command: reading::removal,
     ..Source::SILENT
 };
 

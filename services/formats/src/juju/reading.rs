@@ -1,7 +1,7 @@
 //! What Juju's records mean to the ledger.
 
 use ledger::listing::CLUSTERS;
-use ledger::vocabulary::{Pointer, Reading, Role};
+use ledger::vocabulary::{Act, Pointer, Reading, Role, Whereabouts};
 use proto::Resource;
 
 use super::{FAMILY, JUJU, MACHINE, MODEL, status_scope};
@@ -23,18 +23,40 @@ fn model(record: &Resource) -> Reading {
 
 fn machine(record: &Resource) -> Reading {
     let (model, number) = (&record.namespace, &record.name);
-    let target = match record.parent.as_ref().filter(|controller| !controller.name.is_empty()) {
-        Some(controller) => format!("{}:{model}", controller.name),
-        None => model.clone(),
-    };
+    let target = on_controller(record, model);
     Reading {
         vm: pointer(record),
         cluster_name: Some(model.clone()),
         tagged_as: Some(format!("{model}-machine-{number}")),
         roles: record.workloads.clone(),
-        // Without the last flag, Juju would end the VM under whoever has it now.
-        detach: Some(command(&["juju", "remove-machine", "-m", &target, number, "--force", "--keep-instance"])),
+        is_at_work: record.phase == "started" && !record.workloads.is_empty(),
+        detach: Some(detach(record, model)),
         ..Reading::new(Role::Owner(JUJU), MACHINE.listed_as, command(&["juju", "show-machine", "-m", &target, number]))
+    }
+}
+
+/// Where two users have models of one name, the title has the user in it.
+pub fn removal(_: Act, record: &Resource, Whereabouts { title, .. }: Whereabouts) -> Option<String> {
+    (record.api_group == FAMILY).then(|| detach(record, title.unwrap_or(&record.namespace)))
+}
+
+/// Without the last flag, Juju would end the VM under whoever has it now.
+fn detach(machine: &Resource, model: &str) -> String {
+    command(&[
+        "juju",
+        "remove-machine",
+        "-m",
+        &on_controller(machine, model),
+        &machine.name,
+        "--force",
+        "--keep-instance",
+    ])
+}
+
+fn on_controller(machine: &Resource, model: &str) -> String {
+    match machine.parent.as_ref().filter(|controller| !controller.name.is_empty()) {
+        Some(controller) => format!("{}:{model}", controller.name),
+        None => model.into(),
     }
 }
 

@@ -6,6 +6,7 @@ use ledger::{Subject, Time, event};
 use proto::{Event, Evidence};
 use serde_json::Value;
 
+use super::UNNAMED;
 use super::kinds::{self, Kind};
 use super::object::{EVIDENCE, Object};
 use super::statements::{WATCH, changes, sightings};
@@ -177,6 +178,6 @@ impl Dump {
         }
         let (object, record) =
             records().min_by_key(|(object, it)| (object.kind == Kind::Pod, it.created_at.map(Time::from), &it.name))?;
-        Some(scope(&format!("unnamed-{}", &event::digest(&[object.uid.as_bytes(), record.name.as_bytes()])[..8])))
+        Some(scope(&format!("{UNNAMED}{}", &event::digest(&[object.uid.as_bytes(), record.name.as_bytes()])[..8])))
     }
 }

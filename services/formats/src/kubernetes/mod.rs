@@ -40,6 +40,8 @@ pub const SOURCE: Source = Source {
 };
 
 const FAMILY: &str = "kubernetes";
+/// How the label begins of a cluster that the user has not named.
+const UNNAMED: &str = "unnamed-";
 
 fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
     let kind = record.text("kind");

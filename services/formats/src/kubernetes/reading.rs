@@ -1,9 +1,10 @@
 //! What an object's labels and fields mean to the ledger.
 
 use ledger::Subject;
-use ledger::vocabulary::{Act, Group, Pointer, Reading, Role};
+use ledger::vocabulary::{Act, Group, Pointer, Reading, Role, Whereabouts};
 use proto::Resource;
 
+use super::UNNAMED;
 use super::kinds::{self, Kind};
 use super::provider_id::pointer;
 use crate::aws;
@@ -34,14 +35,16 @@ pub fn of(record: &Resource) -> Option<Reading> {
 }
 
 /// Names repeat from cluster to cluster, so it is never left to the current context.
-pub fn kubectl(act: Act, record: &Resource, label: &str) -> Option<String> {
-    kinds::kind(&record.api_group, &record.kind).filter(|_| !label.is_empty())?;
+pub fn kubectl(act: Act, record: &Resource, Whereabouts { label, .. }: Whereabouts) -> Option<String> {
+    kinds::kind(&record.api_group, &record.kind)?;
     let kind = kinds::listed_as(&record.api_group, &record.kind);
     let verb = match act {
         Act::Drain => vec!["drain", &record.name, "--ignore-daemonsets", "--delete-emptydir-data"],
         Act::Remove => vec!["delete", &kind, &record.name, "--ignore-not-found"],
     };
-    Some(command(&[vec!["kubectl", "--context", label], flag("-n", &record.namespace), verb].concat()))
+    let is_named = !label.is_empty() && !label.starts_with(UNNAMED);
+    let context = if is_named { command(&[label]) } else { r#""${KUBE_CONTEXT:?}""#.into() };
+    Some(format!("kubectl --context {context} {}", command(&[flag("-n", &record.namespace), verb].concat())))
 }
 
 /// OpenShift's name for the cluster that the object is in, which ends in random letters and so has no namesake.

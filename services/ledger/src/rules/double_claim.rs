@@ -51,14 +51,17 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
     }))
 }
 
-/// The rival to keep, which is the one that the VM's tags name, else the oldest; and the others.
+/// The rival to keep, and the others. It is the one at work; else one with a purpose, the one that the tags name, the oldest.
 pub fn spare_claims<'a, 'w>(
     case: &Case,
     rivals: &[&'a Claim<'w>],
     at: Time,
 ) -> (Option<&'a Claim<'w>>, Vec<&'a Claim<'w>>) {
     let named = case.vm.at(at).origin.claim_name.as_deref();
-    let kept = rivals.iter().copied().min_by_key(|claim| (named != Some(claim.tagged_name()), claim.born, &claim.id));
+    let kept = rivals.iter().copied().min_by_key(|claim| {
+        let Reading { is_at_work, roles, .. } = &claim.at(at).reading;
+        (!is_at_work, roles.is_empty(), named != Some(claim.tagged_name()), claim.born, &claim.id)
+    });
     (kept, rivals.iter().copied().filter(|claim| kept.is_some_and(|kept| kept.id != claim.id)).collect())
 }
 

@@ -13,9 +13,17 @@ pub fn of<T: Printable>(answer: &T, with_header: bool) -> anyhow::Result<String>
         writer.write_record(T::COLUMNS)?;
     }
     for row in rows {
-        writer.write_record(T::COLUMNS.iter().map(|&column| inert(printable(&cell(&row[column])))))?;
+        writer.write_record(T::COLUMNS.iter().map(|&column| inert(printable(&field(row, column)))))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+fn field(row: &Value, column: &str) -> String {
+    match row[column].as_array() {
+        // After a semicolon, the next would run even if a drain had failed.
+        Some(commands) if column == "commands" => commands.iter().map(cell).collect::<Vec<_>>().join(" && "),
+        _ => cell(&row[column]),
+    }
 }
 
 fn cell(value: &Value) -> String {

@@ -61,6 +61,8 @@ impl Printable for Diff {
             ]
         });
         text.listing("", ["TIME", "CHANGE", "SUBJECT", "NAME", "BY", "DETAIL"], rows);
+        text.gap();
+        gaps(text, &self.gaps, MOST_GAPS);
     }
 }
 
@@ -71,7 +73,8 @@ impl Printable for Waste {
     fn describe(&self, text: &mut Text) {
         let window = format!("from {} to {}", self.from.format("%FT%TZ"), self.to.format("%FT%TZ"));
         if self.page.items.is_empty() {
-            return text.line(&format!("The ledger knows of no orphan {window}."));
+            text.line(&format!("The ledger knows of no orphan {window}."));
+            return gaps(text, &self.gaps, MOST_GAPS);
         }
         let row = |name: String, it: &WasteRow| {
             [name, it.vms.to_string(), format!("{:.1}", it.vm_hours), it.price_tag(&self.currency)]
@@ -87,5 +90,6 @@ impl Printable for Waste {
         if self.total.unpriced_vm_hours > 0.0 {
             text.line(&format!("{:.1} of them have no price under [prices].", self.total.unpriced_vm_hours));
         }
+        gaps(text, &self.gaps, MOST_GAPS);
     }
 }

@@ -4,11 +4,23 @@ use api::{Plan, Step};
 use ledger::{count, lapse};
 
 use super::Printable;
+use super::leaks::MOST_GAPS;
 use super::text::Text;
 
 impl Printable for Plan {
-    const COLUMNS: &[&str] =
-        &["finding", "kind", "vm", "account", "region", "cluster", "last_seen_at", "commands", "withheld", "why"];
+    const COLUMNS: &[&str] = &[
+        "finding",
+        "kind",
+        "vm",
+        "account",
+        "region",
+        "cluster",
+        "last_seen_at",
+        "commands",
+        "caution",
+        "withheld",
+        "why",
+    ];
 
     fn describe(&self, text: &mut Text) {
         let (given, withheld): (Vec<&Step>, Vec<&Step>) = self.items.iter().partition(|step| step.withheld.is_none());
@@ -24,6 +36,7 @@ impl Printable for Plan {
             text.gap();
             let age = step.last_seen_at.map(|at| format!(", last seen {} ago", lapse(self.at.since(at))));
             comment(text, &format!("{}{}", heading(step), age.unwrap_or_default()));
+            step.caution.iter().for_each(|caution| comment(text, caution));
             for (number, command) in (1..).zip(&step.commands) {
                 text.line(&format!("{command}{}", if number < step.commands.len() { " &&" } else { "" }));
             }
@@ -33,6 +46,11 @@ impl Printable for Plan {
             comment(text, &format!("Withheld, because {}:", alike[0].why.as_deref().unwrap_or_default()));
             alike.iter().for_each(|step| comment(text, &format!("  {}", heading(step))));
         }
+        text.gap();
+        self.gaps
+            .iter()
+            .take(MOST_GAPS)
+            .for_each(|gap| comment(text, &format!("Blind spot: {}", gap.message.replace(['(', ')'], ""))));
     }
 }
 

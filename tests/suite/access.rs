@@ -87,7 +87,7 @@ fn every_route_that_names_a_scope_refuses_a_caller_without_it() {
             }
         }
     }
-    assert_eq!(open, ["/healthz", "/readyz", "/v1/webhooks/sns"]);
+    assert_eq!(open, ["/healthz", "/readyz", "/v1/webhooks/event-grid", "/v1/webhooks/pubsub", "/v1/webhooks/sns"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod durability;
 mod files;
 mod findings;
 mod forensics;
+mod gcp_and_azure;
 mod http;
 mod incidents;
 mod juju;

@@ -65,7 +65,10 @@ pub fn router(service: Arc<Service>) -> Router {
     router
         .route_layer(middleware::from_fn_with_state(known_parameters, params::refuse_unknown))
         // Their senders add parameters of their own.
-        .route(&format!("{}{{sender}}", access::WEBHOOKS), post(routes::webhooks::receive))
+        .route(
+            &format!("{}{{sender}}", access::WEBHOOKS),
+            post(routes::webhooks::receive).options(routes::webhooks::receive),
+        )
         .route("/openapi.json", get(Json(description)))
         .merge(pages::router())
         .layer(CatchPanicLayer::new())

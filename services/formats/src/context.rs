@@ -174,6 +174,10 @@ impl<'a> Context<'a> {
         &held.record
     }
 
+    pub fn has_read_records(&self) -> bool {
+        self.outcome.records > 0
+    }
+
     /// Notes that the file is of a known source.
     pub fn recognise(&mut self) {
         self.outcome.is_known = true;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ledger::Time;
 use ledger::listing::Members;
+use ledger::{Subject, Time};
 
 use crate::{File, kubernetes};
 
@@ -65,6 +65,15 @@ impl Draft {
 
     pub(crate) fn members(&mut self, scope: &str, kind: &str) -> &mut Members {
         self.listed.entry((scope.into(), kind.into())).or_default()
+    }
+
+    /// Moves members to a narrower scope, once their envelope has shown that it covers no more.
+    pub(crate) fn narrow(&mut self, wide: &str, narrow: &str, kind: &str, is_within: impl Fn(&Subject) -> bool) {
+        let key = (wide.into(), kind.into());
+        let (within, others): (Members, Members) =
+            self.listed.remove(&key).into_iter().flatten().partition(|(it, _)| is_within(it));
+        self.members(narrow, kind).extend(within);
+        self.listed.extend((!others.is_empty()).then_some((key, others)));
     }
 
     pub fn cut_short(&mut self, why: &'static str) {

@@ -3,9 +3,11 @@
 //! This crate reads from a `Read` and opens nothing itself. Each source is one module, registered in [`SOURCES`].
 
 mod aws;
+mod azure;
 mod context;
 mod draft;
 mod excerpt;
+mod gcp;
 mod juju;
 mod kubernetes;
 mod lenient;
@@ -14,6 +16,7 @@ mod local_time;
 mod maas;
 mod openstack;
 mod options;
+mod owners;
 mod reader;
 mod refusal;
 mod source;
@@ -34,4 +37,5 @@ pub use syntax::xml_as_json;
 pub use vocabulary::{VOCABULARY, provider_names, scopes_labelled};
 
 /// Juju comes last, because its tags outrank what a provider's own say of a VM's owner.
-const SOURCES: &[Source] = &[aws::SOURCE, kubernetes::SOURCE, maas::SOURCE, openstack::SOURCE, juju::SOURCE];
+const SOURCES: &[Source] =
+    &[aws::SOURCE, gcp::SOURCE, azure::SOURCE, kubernetes::SOURCE, maas::SOURCE, openstack::SOURCE, juju::SOURCE];

@@ -18,6 +18,8 @@ pub struct Source {
     pub sheets: &'static [Sheet],
     pub screens: &'static [Screen],
     pub provider: Option<Provider>,
+    /// The VM that a Kubernetes `providerID` names, from its scheme, the parts of its path, and the user's site.
+    pub provider_id: fn(&str, &[&str], &str) -> Option<Subject>,
     /// Adds what it knows of a VM's tags and launch to what the sources before it have said.
     pub origin: fn(&Description, Origin) -> Origin,
     /// The scope whose listings would show one of its provider's VMs.
@@ -36,6 +38,7 @@ impl Source {
         sheets: &[],
         screens: &[],
         provider: None,
+        provider_id: |_, _, _| None,
         origin: |_, origin| origin,
         scope: |_, _| None,
         reading: |_| None,

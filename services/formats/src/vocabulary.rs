@@ -4,7 +4,7 @@ use ledger::Subject;
 use ledger::vocabulary::{Origin, Owner, Pointer, Provider, Reading, Role, Vocabulary};
 use proto::Resource;
 
-use crate::{SOURCES, Source, aws, juju, kubernetes};
+use crate::{SOURCES, Source, juju, kubernetes};
 
 pub const VOCABULARY: Vocabulary = Vocabulary {
     provider: |vm| source_of(vm).and_then(|source| source.provider).unwrap_or(Provider::named("")),
@@ -12,7 +12,6 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     reading,
     taint: kubernetes::taint_meaning,
     scope: |vm, place| (source_of(vm)?.scope)(vm, place),
-    is_reserved_tag: aws::is_reserved_tag,
     command: |act, record, cluster| SOURCES.iter().find_map(|source| (source.command)(act, record, cluster)),
 };
 
@@ -20,9 +19,9 @@ fn source_of(vm: &Subject) -> Option<&'static Source> {
     SOURCES.iter().find(|source| source.provider.is_some_and(|provider| provider.name == vm.prefix()))
 }
 
-/// The prefixes of VMs' ids. A Node can name a VM of a provider that has no source here.
+/// The prefixes of VMs' ids.
 pub fn provider_names() -> impl Iterator<Item = &'static str> {
-    SOURCES.iter().filter_map(|source| Some(source.provider?.name)).chain(["gcp", "azure"])
+    SOURCES.iter().filter_map(|source| Some(source.provider?.name))
 }
 
 /// The scopes that a user may mean by a cluster's label.

@@ -18,8 +18,6 @@ pub struct Vocabulary {
     pub taint: fn(&Taint) -> TaintMeaning,
     /// The scope whose listings would show a VM that is in this place.
     pub scope: fn(&Subject, &Place) -> Option<String>,
-    /// Whether the provider keeps a tag to itself, so that removing "all" tags leaves it.
-    pub is_reserved_tag: fn(&str) -> bool,
     /// The shell command that does this to a record.
     pub command: fn(Act, &Resource, Whereabouts) -> Option<String>,
 }
@@ -53,8 +51,9 @@ pub struct Disposal<'a> {
 pub struct Provider {
     /// The prefix of its VMs' ids.
     pub name: &'static str,
-    /// `Some` if it uses an id again: the tags whose change from one value to another starts a new life.
-    pub lease_tags: Option<&'static [&'static str]>,
+    pub reuse: Reuse,
+    /// Whether it keeps a tag to itself, so that removing "all" tags leaves it.
+    pub is_reserved_tag: fn(&str) -> bool,
     /// How long its VMs may take to become Nodes, if that is longer than usual.
     pub slow_boot: Option<Duration>,
     /// What is done to a VM that is not wanted.
@@ -63,9 +62,26 @@ pub struct Provider {
     pub end: fn(&Disposal) -> Option<String>,
 }
 
+/// Whether a provider uses an id again.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reuse {
+    Never,
+    /// The id is a machine that is handed out again and again. A change in one of these tags starts a new life.
+    Slot(&'static [&'static str]),
+    /// The id is a name. Whatever points at it means the VM that has the name now.
+    Name,
+}
+
 impl Provider {
     pub const fn named(name: &'static str) -> Self {
-        Self { name, lease_tags: None, slow_boot: None, verb: "terminate", end: |_| None }
+        Self {
+            name,
+            reuse: Reuse::Never,
+            is_reserved_tag: |_| false,
+            slow_boot: None,
+            verb: "terminate",
+            end: |_| None,
+        }
     }
 }
 
@@ -75,6 +91,13 @@ pub struct Description<'a> {
     pub tags: &'a Tags<'a>,
     pub lifecycle: &'a str,
     pub launcher: Option<&'a Actor>,
+}
+
+impl<'a> Description<'a> {
+    /// `None` for an empty value too.
+    pub fn tag(&self, key: &str) -> Option<&'a str> {
+        self.tags.get(key).copied().filter(|value| !value.is_empty())
+    }
 }
 
 /// What a VM's tags and launch say of where it comes from.
@@ -211,6 +234,8 @@ pub enum Pointer {
     /// The record may have one, and does not tell.
     Withheld,
     Vm(Subject),
+    /// Its name alone, which is made so that no other cluster's VM has it.
+    Named(String),
     /// Something that the ledger does not track, such as a container.
     Foreign,
 }

@@ -7,6 +7,7 @@ use api::{
     AckParams, EventParams, ImportParams, LeakParams, PlanParams, RetireParams, RetractParams, Role, Signature, View,
     VmParams, WasteParams, When, Window,
 };
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
 
 use crate::output::Format;
@@ -72,8 +73,8 @@ pub enum Command {
     },
     /// Poll each source once, and print the leaks
     #[command(after_help = "\
-The sources are those of the configuration; else the current AWS profile, kube context, Juju controller and
-OpenStack cloud. The flags name others in their place.
+The sources are those of the configuration; else the current logins to AWS, GCP, Azure, Kubernetes, Juju and
+OpenStack. The flags name others in their place.
 
 Examples:
   vmledger scan
@@ -89,8 +90,8 @@ Examples:
     #[command(after_help = "Examples:\n  vmledger doctor\n  vmledger doctor --permissions kubernetes > role.yaml")]
     Doctor {
         /// Print the least policy that the sources need, and try nothing
-        #[arg(long, value_name = "OF")]
-        permissions: Option<Permissions>,
+        #[arg(long, value_name = "OF", value_parser = PossibleValuesParser::new(ingest::providers::with_policies()))]
+        permissions: Option<String>,
         #[command(flatten)]
         choice: Choice,
     },
@@ -99,6 +100,8 @@ Examples:
 Reads:
   AWS         CloudTrail (trail files, lookup-events, bare records, the console's and Athena's CSV),
               EventBridge events, SNS, SQS and CloudWatch Logs envelopes, describe-instances
+  GCP         Cloud Audit Logs (gcloud logging read, sinks, Pub/Sub), instance lists
+  Azure       the Activity Log (az, REST, exports), Event Grid events, lists of VMs and of scale sets' members
   Kubernetes  Nodes, Pods, Machines, MachineSets, MachinePools, NodeClaims and NodePools, as JSON or YAML:
               lists, single objects, watch events, audit logs, must-gather folders
   Juju        status, machines and models, as JSON or YAML
@@ -303,12 +306,6 @@ pub struct Choice {
     /// A kube context to read (repeatable)
     #[arg(long, value_name = "NAME")]
     pub context: Vec<String>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Permissions {
-    Aws,
-    Kubernetes,
 }
 
 #[derive(Args)]

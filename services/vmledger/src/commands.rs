@@ -56,7 +56,9 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
     let config = Config::load(global)?;
     match command {
         Command::Demo { no_serve, listen } => demo::run(&config, (!no_serve).then_some(&listen)).await?,
-        Command::Doctor { permissions: Some(of), .. } => output::write(doctor::policy(of, &config)?)?,
+        Command::Doctor { permissions: Some(of), .. } => {
+            output::write(ingest::providers::policy(&of, &config.settings.sources).unwrap_or_default())?
+        }
         Command::Doctor { permissions: None, choice } => {
             let diagnosis = doctor::run(&config, &choice).await;
             Printer::new(config.output, View::default().now()).print(&diagnosis)?;

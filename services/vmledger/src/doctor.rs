@@ -1,13 +1,13 @@
 //! Tries the ledger and each source, and records nothing.
 
-use api::{Location, Service, Token};
+use api::{Location, Service};
 use futures::future::join_all;
 use ingest::live::{Destination, Inbox, Job, Mode, Source};
 use ledger::count;
 use serde::Serialize;
 use store::Duty;
 
-use crate::cli::{Choice, Permissions};
+use crate::cli::Choice;
 use crate::config::Config;
 use crate::scan;
 
@@ -32,15 +32,6 @@ impl Check {
             detail: outcome.unwrap_or_else(|error| Some(format!("{error:#}"))),
         }
     }
-}
-
-pub fn policy(of: Permissions, config: &Config) -> anyhow::Result<String> {
-    Ok(match of {
-        Permissions::Aws => {
-            serde_json::to_string_pretty(&ingest::providers::aws::policy(&config.settings.sources))? + "\n"
-        }
-        Permissions::Kubernetes => include_str!("../../../deploy/kubernetes/role.yaml").into(),
-    })
 }
 
 pub async fn run(config: &Config, choice: &Choice) -> Diagnosis {
@@ -78,8 +69,8 @@ async fn sources(config: &Config, choice: &Choice) -> anyhow::Result<Vec<Check>>
     let (sources, folder) = (scan::sources(config, choice)?, tempfile::tempdir()?);
     let ledger = open(Location::Embedded(folder.path().into()), config).await?.destination();
     let mut checks = join_all(sources.iter().flat_map(Source::jobs).map(|job| trial(job, &ledger))).await;
-    for inbox in sources.iter().filter_map(Source::inbox).filter(|inbox| !inbox.sender.signs) {
-        checks.push(Check::new(&inbox.name, config.tokens().and_then(|tokens| webhook(&inbox, &tokens))));
+    for inbox in sources.iter().filter_map(Source::inbox) {
+        checks.push(Check::new(&inbox.name, webhook(&inbox, config).await));
     }
     Ok(checks)
 }
@@ -89,8 +80,9 @@ async fn trial(mut job: Job, ledger: &Destination) -> Check {
     Check { name: job.name, ok: outcome.problem.is_none(), detail: outcome.problem.or(outcome.remark) }
 }
 
-fn webhook(Inbox { name, kind, .. }: &Inbox, tokens: &[Token]) -> anyhow::Result<Option<String>> {
-    let has_token = tokens.iter().any(|token| token.source.as_ref() == Some(name));
-    anyhow::ensure!(has_token, "no token is bound to it; add a [[token]] with source = {name:?}");
+async fn webhook(inbox @ Inbox { name, kind, sender, .. }: &Inbox, config: &Config) -> anyhow::Result<Option<String>> {
+    inbox.try_out().await?;
+    let is_guarded = sender.signs || config.tokens()?.iter().any(|token| token.source.as_ref() == Some(name));
+    anyhow::ensure!(is_guarded, "no token is bound to it; add a [[token]] with source = {name:?}");
     Ok(Some(format!("its sender should post to /v1/webhooks/{kind}")))
 }

@@ -32,7 +32,7 @@ pub fn sources(config: &Config, Choice { profile, region, context }: &Choice) ->
     }
     ensure!(
         !entries.is_empty(),
-        "found no AWS profile, kubeconfig, Juju controller or OS_CLOUD; log in to one, or add a [[source]] to the configuration"
+        "found no AWS profile, kubeconfig or other login; log in to a cloud or a cluster, or add a [[source]] to the configuration"
     );
     Ok(entries.into_iter().map(Source::of).collect::<Result<_, _>>()?)
 }

@@ -8,7 +8,7 @@ use crate::sources::maas::deployed;
 #[test]
 fn with_no_login_they_say_what_they_looked_for() {
     let ledger = Ledger::new();
-    assert!(ledger.refusal("scan").contains("found no AWS profile, kubeconfig, Juju controller or OS_CLOUD"));
+    assert!(ledger.refusal("scan").contains("found no AWS profile, kubeconfig or other login"));
     assert!(ledger.ailments()[0].starts_with("sources: found no AWS profile"));
     assert_eq!(ledger.run("scan --server http://127.0.0.1:1").status, 2);
 

@@ -3,13 +3,16 @@
 pub mod api_server;
 mod aws;
 mod aws_limits;
+mod azure;
 mod commands;
+mod gcp;
 mod juju;
 mod kubernetes;
 mod maas;
 pub mod moto;
 mod notifications;
 mod openstack;
+mod pushes;
 mod schema;
 mod webhooks;
 

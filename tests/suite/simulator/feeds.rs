@@ -8,6 +8,7 @@ use ledger::Time;
 use super::fleet::{Cluster, END, Fleet, MINUTE, Platform, Second};
 use super::{listings, records};
 use crate::harness::at;
+use crate::sources::named::Cloud;
 
 /// No clock is further from the truth, so no two are further apart than twice this.
 pub const DRIFT: Second = MINUTE;
@@ -24,6 +25,11 @@ pub enum Feed {
     Ec2 {
         account: &'static str,
         region: &'static str,
+    },
+    Named {
+        cloud: Cloud,
+        account: &'static str,
+        are_in_scale_sets: bool,
     },
     Maas,
     Nova,
@@ -46,15 +52,20 @@ pub struct Feeds {
 
 impl Feeds {
     pub fn of(fleet: &Fleet, index: usize) -> Self {
-        let Cluster { platform, label, account, region, .. } = fleet.clusters[index];
-        let cloud = match platform {
-            Platform::JujuOnMaas => Feed::Maas,
-            Platform::Magnum => Feed::Nova,
+        let Cluster { platform, cloud, label, account, region, .. } = fleet.clusters[index];
+        let cloud = match (platform, cloud) {
+            (_, Some(cloud)) => Feed::Named {
+                cloud,
+                account,
+                are_in_scale_sets: (platform, cloud) == (Platform::AutoScaling, Cloud::Azure),
+            },
+            (Platform::JujuOnMaas, _) => Feed::Maas,
+            (Platform::Magnum, _) => Feed::Nova,
             _ => Feed::Ec2 { account, region },
         };
         let (claims, clusters) = match platform {
             Platform::ClusterApi => (label.map(Feed::Management), None),
-            Platform::JujuOnMaas | Platform::JujuOnAws => (label.map(Feed::JujuStatus), label.map(Feed::JujuModels)),
+            Platform::JujuOnMaas | Platform::JujuOnCloud => (label.map(Feed::JujuStatus), label.map(Feed::JujuModels)),
             Platform::Magnum => (label.map(|_| Feed::Stack(index)), Some(Feed::MagnumClusters)),
             _ => (label.map(Feed::Kubernetes), None),
         };
@@ -99,7 +110,11 @@ pub fn deliveries(rng: &mut Rng, fleet: &Fleet, conditions: Conditions) -> Vec<D
 
     let feeds: BTreeSet<Feed> = (0..fleet.clusters.len()).flat_map(|cluster| Feeds::of(fleet, cluster).all()).collect();
     for feed in feeds {
-        let clock = if matches!(feed, Feed::Ec2 { .. } | Feed::Maas | Feed::Nova) { of_cloud } else { of_cluster };
+        let clock = if matches!(feed, Feed::Ec2 { .. } | Feed::Named { .. } | Feed::Maas | Feed::Nova) {
+            of_cloud
+        } else {
+            of_cluster
+        };
         let down_from = rng.i64(MINUTE..120 * MINUTE);
         let outage = if is_bad && rng.u8(..3) == 0 { down_from..down_from + rng.i64(60..130) * MINUTE } else { 0..0 };
         // The first reads are taken together, as when the ledger is set up.

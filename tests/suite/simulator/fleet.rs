@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::sources::named::{self, Cloud};
+
 pub type Second = i64;
 pub const MINUTE: Second = 60;
 /// The ledger is given what happens from 0 until this.
@@ -13,18 +15,19 @@ pub enum Platform {
     MachineApi,
     ClusterApi,
     Karpenter,
+    /// The cloud's own group: Auto Scaling, a managed instance group or a scale set.
     AutoScaling,
     JujuOnMaas,
-    JujuOnAws,
+    JujuOnCloud,
     Magnum,
 }
 
 impl Platform {
     pub fn is_juju(self) -> bool {
-        matches!(self, Self::JujuOnMaas | Self::JujuOnAws)
+        matches!(self, Self::JujuOnMaas | Self::JujuOnCloud)
     }
 
-    pub fn is_on_aws(self) -> bool {
+    pub fn has_spot_vms(self) -> bool {
         !matches!(self, Self::JujuOnMaas | Self::Magnum)
     }
 }
@@ -32,6 +35,8 @@ impl Platform {
 #[derive(Clone)]
 pub struct Cluster {
     pub platform: Platform,
+    /// `None` on AWS, MAAS and OpenStack.
+    pub cloud: Option<Cloud>,
     pub name: &'static str,
     /// The user's name for it, or for its Juju controller. `None` if nobody reads it.
     pub label: Option<&'static str>,
@@ -42,9 +47,12 @@ pub struct Cluster {
     pub is_audited: bool,
 }
 
+#[derive(Clone)]
 pub struct Vm {
     pub cluster: usize,
     pub id: String,
+    /// Where it is and what it is called, on a cloud that knows it by its name.
+    pub named: Option<named::Vm>,
     /// That of the claim that it was launched for.
     pub number: usize,
     pub address: String,
@@ -71,6 +79,8 @@ pub struct Claim {
 pub struct Node {
     pub vm: usize,
     pub life: Range<Second>,
+    /// It is older than its life on this VM if it was on an earlier one of the same name.
+    pub created_at: Second,
     /// Until then it has its birth taint, and no `providerID`.
     pub initialised_at: Second,
 }
@@ -107,7 +117,7 @@ impl Fleet {
 
     pub fn claim_name(&self, cluster: usize, number: usize) -> String {
         match self.clusters[cluster].platform {
-            Platform::JujuOnMaas | Platform::JujuOnAws => number.to_string(),
+            Platform::JujuOnMaas | Platform::JujuOnCloud => number.to_string(),
             Platform::Magnum => format!("{}-x{cluster}-kube_minions-a-{number}-b/kube-minion", self.tag_of(cluster)),
             _ => format!("{}-worker-{}", self.tag_of(cluster), letters(1000 * cluster + number)),
         }

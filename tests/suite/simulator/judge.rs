@@ -6,7 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::feeds::{Clock, DRIFT, Delivery, Feed, Feeds};
-use super::fleet::{Fault, Fleet, MINUTE, Second};
+use super::fleet::{Cluster, Fault, Fleet, MINUTE, Second};
 use crate::harness::{Json, brief};
 
 const SKEW: Second = 2 * DRIFT;
@@ -118,8 +118,9 @@ impl<'a> Judge<'a> {
         };
         let grace_from = if fault.is_dated { fault.since } else { evident_at };
         let opened_at = first_read(decider?, evident_at.max(grace_from + grace * MINUTE))?;
-        // That a VM is still there, only its provider can show.
-        let needs_provider = matches!(fault.kind, "orphan" | "launch-storm" | "never-joined");
+        // That a VM is still there, or that no other has taken its name, only its provider can show.
+        let needs_provider = matches!(fault.kind, "orphan" | "launch-storm" | "never-joined")
+            || (fault.kind == "ghost" && self.fleet.clusters[fault.cluster].cloud.is_some());
         Some(if needs_provider && first_read(feeds.cloud, opened_at).is_none() {
             Demand::Open
         } else {
@@ -137,15 +138,21 @@ impl<'a> Judge<'a> {
                 "faults that were never read".into()
             });
         }
-        let platform = self.fleet.clusters[0].platform;
-        self.score.failures.iter_mut().for_each(|failure| *failure = format!("seed {seed} ({platform:?}): {failure}"));
+        let Cluster { platform, cloud, .. } = self.fleet.clusters[0];
+        self.score
+            .failures
+            .iter_mut()
+            .for_each(|failure| *failure = format!("seed {seed} ({platform:?}, {cloud:?}): {failure}"));
         self.score
     }
 }
 
 /// The VMs' own ids; else the claims' names.
 fn subjects(finding: &Value) -> Vec<&str> {
-    let nodes = finding["claims"].column("id").into_iter().filter_map(|id| id.strip_prefix("claim:node-of-"));
+    let nodes = finding["claims"]
+        .column("id")
+        .into_iter()
+        .filter_map(|id| id.strip_prefix("claim:node-of-")?.split('@').next());
     match (finding["kind"].text(), finding["vms"].items()) {
         ("stuck-taint", _) => nodes.collect(),
         (_, []) => finding["claims"].column("name"),

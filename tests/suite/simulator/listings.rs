@@ -9,7 +9,8 @@ use super::fleet::{Claim, Cluster, Fleet, MINUTE, Node, Platform, Second, Vm};
 use crate::harness::Json;
 use crate::sources::aws::{self, Instance};
 use crate::sources::juju::{self, Model};
-use crate::sources::{kubernetes, maas, openstack};
+use crate::sources::named::{self, Cloud};
+use crate::sources::{azure, kubernetes, maas, openstack};
 
 pub struct Reader<'a> {
     pub fleet: &'a Fleet,
@@ -35,6 +36,15 @@ impl Reader<'_> {
                 let instances: Vec<_> =
                     vms.filter(|vm| self.at < vm.life.end + 30 * MINUTE).map(|vm| self.instance(vm)).collect();
                 (aws::describe(&instances.iter().collect::<Vec<_>>()), format!("scope=aws:{account}/{region}"))
+            }
+            Feed::Named { cloud, account, are_in_scale_sets } => {
+                let vms: Vec<_> = vms.filter(|vm| self.at < vm.life.end).map(|vm| self.named(vm)).collect();
+                let scope = format!(
+                    "kinds=vms&scope={}:{account}{}",
+                    cloud.prefix(),
+                    if are_in_scale_sets { "/scale-sets" } else { "" }
+                );
+                (cloud.listing(account, &vms.iter().collect::<Vec<_>>()), scope)
             }
             Feed::Maas => (self.machines(vms), "kinds=vms&scope=maas:default".into()),
             Feed::Nova => {
@@ -101,6 +111,23 @@ impl Reader<'_> {
         }
     }
 
+    pub fn named(&self, vm: &Vm) -> named::Vm {
+        let plain = named::Vm {
+            launched_at: self.clock.shows(vm.life.start),
+            restarted_at: (vm.pause.end <= self.at).then(|| self.clock.shows(vm.pause.end)),
+            is_stopped: vm.pause.contains(&self.at),
+            address: vm.address.clone(),
+            ..vm.named.clone().unwrap()
+        };
+        let cluster = self.fleet.tag_of(vm.cluster);
+        match self.fleet.clusters[vm.cluster].platform {
+            Platform::MachineApi => plain.owned_by(&cluster),
+            Platform::ClusterApi => plain.of_cluster_api(&cluster),
+            Platform::AutoScaling => plain.of_managed(&cluster),
+            _ => plain.tags(&self.juju_tags(vm)),
+        }
+    }
+
     fn model(&self, index: usize) -> Model {
         let Cluster { name, label, .. } = self.fleet.clusters[index];
         Model { controller: label.unwrap_or("unread"), ..Model::new(name, index as u32) }
@@ -132,15 +159,20 @@ impl Reader<'_> {
     }
 
     fn provider_id(&self, vm: &Vm) -> String {
-        format!("{}:///{}", if vm.id.starts_with("i-") { "aws" } else { "openstack" }, vm.id)
+        let by_id = || format!("{}:///{}", if vm.id.starts_with("i-") { "aws" } else { "openstack" }, vm.id);
+        vm.named.as_ref().map_or_else(by_id, named::Vm::provider_id)
     }
 
     fn node(&self, node: &Node) -> Value {
         let (vm, is_new) = (&self.fleet.vms[node.vm], self.at < node.initialised_at);
         let provider_id = if is_new { String::new() } else { self.provider_id(vm) };
-        let uuid = if vm.id.starts_with("i-") { "" } else { &vm.id };
-        let object = kubernetes::node(&node_name(vm), self.clock.shows(node.life.start), &provider_id).with(json!({
-            "metadata": {"uid": format!("node-of-{}", vm.id)},
+        let uuid = match &vm.named {
+            Some(named) if named.cloud == Cloud::Azure => azure::uuid(named),
+            None if !vm.id.starts_with("i-") => vm.id.clone(),
+            _ => String::new(),
+        };
+        let object = kubernetes::node(&node_name(vm), self.clock.shows(node.created_at), &provider_id).with(json!({
+            "metadata": {"uid": format!("node-of-{}@{}", vm.id, node.created_at)},
             "status": {"addresses": [{"address": vm.address}], "nodeInfo": {"systemUUID": uuid}},
         }));
         match self.fleet.silent_since(node, self.at) {
@@ -175,9 +207,9 @@ impl Reader<'_> {
 
     fn juju_machine(&self, claim: &Claim) -> Value {
         let waiting = juju::machine("pending", self.clock.shows(claim.life.start));
-        let machine = match self.recorded(claim) {
-            Some(vm) if claim.booted_at <= self.at => juju::machine(&vm.id, self.clock.shows(claim.booted_at)),
-            Some(vm) => juju::machine(&vm.id, self.clock.shows(claim.recorded_at))
+        let machine = match self.recorded(claim).map(|vm| vm.named.as_ref().map_or(&vm.id, |it| &it.name)) {
+            Some(id) if claim.booted_at <= self.at => juju::machine(id, self.clock.shows(claim.booted_at)),
+            Some(id) => juju::machine(id, self.clock.shows(claim.recorded_at))
                 .with(json!({"juju-status": waiting["juju-status"]})),
             None => waiting,
         };
@@ -202,7 +234,11 @@ impl Reader<'_> {
 }
 
 fn node_name(vm: &Vm) -> String {
-    format!("ip-{}", vm.address.replace('.', "-"))
+    match &vm.named {
+        Some(named::Vm { cloud: Cloud::Azure, group: Some(set), name, .. }) => format!("{set}{name:0>6}"),
+        Some(named) => named.name.clone(),
+        None => format!("ip-{}", vm.address.replace('.', "-")),
+    }
 }
 
 /// Half of a listing, with a token for the rest, if its API has pages.
@@ -211,6 +247,7 @@ pub fn first_page(mut listing: Value) -> Option<Value> {
         ("Reservations", json!({"NextToken": "more"})),
         ("items", json!({"metadata": {"continue": "more"}})),
         ("servers", json!({"servers_links": [{"rel": "next"}]})),
+        ("value", json!({"nextLink": "more"})),
         ("clusters", json!({"next": "more"})),
     ];
     let (key, token) = tokens.into_iter().find(|(key, _)| listing.get(key).is_some())?;

@@ -59,7 +59,7 @@ pub async fn play(seed: u64, twin: Option<&Embedded>) -> Score {
 }
 
 fn seeds() -> Range<u64> {
-    let chosen = std::env::var("SEEDS").unwrap_or_else(|_| "0..28".into());
+    let chosen = std::env::var("SEEDS").unwrap_or_else(|_| "0..60".into());
     let (from, to) = chosen.split_once("..").expect("SEEDS is a range, such as 0..1000");
     from.parse().unwrap()..to.parse().unwrap()
 }

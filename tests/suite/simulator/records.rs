@@ -6,6 +6,7 @@ use super::feeds::{Clock, Feed, Feeds};
 use super::fleet::{Cluster, Fleet, NEVER, Platform, Second, Vm};
 use super::listings::Reader;
 use crate::harness::Json;
+use crate::sources::named::{self, Act};
 use crate::sources::{aws, kubernetes, maas, openstack};
 
 pub struct Record {
@@ -18,11 +19,16 @@ pub struct Record {
 pub fn all(fleet: &Fleet, of_cloud: Clock, of_cluster: Clock) -> Vec<Record> {
     let cloud = |at| Reader { fleet, clock: of_cloud, at, blind_to: 0 };
     let of_vms = fleet.vms.iter().flat_map(|vm| match Feeds::of(fleet, vm.cluster).cloud {
+        // Azure logs that a scale set has changed, and nothing of its members.
+        Feed::Named { are_in_scale_sets: true, .. } => Vec::new(),
+        Feed::Named { .. } => of_named(vm, &cloud(vm.life.start).named(vm), of_cloud),
         Feed::Maas => of_maas(vm, of_cloud),
         Feed::Nova => of_nova(vm, cloud(vm.life.start)),
         _ => of_cloudtrail(vm, cloud(vm.life.start), cloud(vm.tagged_at)),
     });
-    let is_of_eks = |cluster: &&Cluster| matches!(cluster.platform, Platform::Karpenter | Platform::AutoScaling);
+    let is_of_eks = |cluster: &&Cluster| {
+        cluster.cloud.is_none() && matches!(cluster.platform, Platform::Karpenter | Platform::AutoScaling)
+    };
     let deletions = fleet
         .clusters
         .iter()
@@ -51,6 +57,19 @@ fn of_cloudtrail(vm: &Vm, at_launch: Reader, once_tagged: Reader) -> Vec<(Second
         (vm.pause.end, instance.state_change("StartInstances", shows(vm.pause.end), "pending")),
         (vm.life.end, end),
     ]
+}
+
+fn of_named(vm: &Vm, named: &named::Vm, clock: Clock) -> Vec<(Second, Value)> {
+    let acts = [
+        (vm.life.start, Act::Create),
+        (vm.pause.start, Act::Stop),
+        (vm.pause.end, Act::Start),
+        (vm.life.end, Act::Delete),
+    ];
+    let entries = |(at, act): (Second, Act)| {
+        act.times(Clock::TRUE.shows(at)).map(Clock::truth_of).into_iter().zip(named.logged(act, clock.shows(at)))
+    };
+    acts.into_iter().flat_map(entries).collect()
 }
 
 /// The events of a composed VM go with it.

@@ -5,11 +5,14 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use super::World;
-use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnAws, JujuOnMaas, Karpenter, MachineApi, Magnum};
+use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
 use super::fleet::{Claim, Cluster, END, Fault, Fleet, MINUTE, NEVER, Node, Platform, Second, Vm};
+use crate::harness::at;
+use crate::sources::named::{self, Cloud};
 use crate::sources::{aws, openstack};
 
-const PLATFORMS: [Platform; 7] = [MachineApi, ClusterApi, Karpenter, AutoScaling, JujuOnMaas, JujuOnAws, Magnum];
+const PLATFORMS: [Platform; 7] = [MachineApi, ClusterApi, Karpenter, AutoScaling, JujuOnMaas, JujuOnCloud, Magnum];
+const ON_GCP_AND_AZURE: [Platform; 4] = [MachineApi, ClusterApi, AutoScaling, JujuOnCloud];
 
 #[derive(Clone, Copy)]
 enum Mishap {
@@ -40,18 +43,28 @@ impl Platform {
                 Storm,
             ],
             AutoScaling => &[Ghost, NeverJoins, StaysTainted],
-            JujuOnMaas | JujuOnAws => &[Released, LaunchedTwice, Ghost, HandedOutTwice, NoCapacity, NeverDrains],
+            JujuOnMaas | JujuOnCloud => &[Released, LaunchedTwice, Ghost, HandedOutTwice, NoCapacity, NeverDrains],
             Magnum => &[Released, Ghost, NoCapacity, StaysTainted, NeverDrains],
         }
+    }
+}
+
+impl Cluster {
+    /// Whether two VMs can be launched for one claim, which then says which is its own. Azure refuses the second.
+    fn tells_twins_apart(&self) -> bool {
+        self.cloud.is_none_or(|cloud| cloud == Cloud::Gcp && self.platform != JujuOnCloud)
     }
 }
 
 /// `round` chooses the platform, so that a few seeds meet them all.
 pub fn plan(rng: &mut Rng, world: World, round: usize) -> Fleet {
     let mut planner = Planner { rng, fleet: Fleet::default() };
-    let platform = PLATFORMS[round % PLATFORMS.len()];
+    let elsewhere = Cloud::BOTH.map(|cloud| ON_GCP_AND_AZURE.map(|platform| (platform, Some(cloud))));
+    let stacks = PLATFORMS.map(|platform| (platform, None)).into_iter().chain(elsewhere.into_iter().flatten());
+    let (platform, cloud) = stacks.cycle().nth(round).unwrap();
     let first = Cluster {
         platform,
+        cloud,
         name: "prod",
         label: Some("main"),
         account: aws::ACCOUNT,
@@ -63,9 +76,11 @@ pub fn plan(rng: &mut Rng, world: World, round: usize) -> Fleet {
     let has_neighbour_of_its_name = planner.add_neighbour(&first, world.has_namesakes);
 
     if planner.rng.u8(..3) > 0 || has_neighbour_of_its_name {
+        let can_happen = |mishap: &&Mishap| !matches!(mishap, Mishap::LaunchedTwice) || first.tells_twins_apart();
+        let mishaps: Vec<Mishap> = platform.mishaps().iter().filter(can_happen).copied().collect();
         let cluster = planner.add_cluster(first);
         for _ in 0..if world.has_faults { 3 } else { 0 } {
-            let mishap = planner.rng.choice(platform.mishaps()).copied().unwrap();
+            let mishap = planner.rng.choice(&mishaps).copied().unwrap();
             planner.inject(cluster, mishap);
         }
     } else {
@@ -114,7 +129,7 @@ impl Planner<'_> {
         let deleted_at = self.minutes(60..130);
         let old = self.add_cluster(Cluster { life: cluster.life.start..deleted_at, ..cluster.clone() });
         // Nothing would tell of the end of the others.
-        if leaves_a_vm && matches!(cluster.platform, Karpenter | JujuOnMaas | JujuOnAws | Magnum) {
+        if leaves_a_vm && matches!(cluster.platform, Karpenter | JujuOnMaas | JujuOnCloud | Magnum) {
             let worker = self.launch(old, -30 * MINUTE, 9);
             self.let_go(worker, deleted_at);
             self.report("orphan", worker.vm, deleted_at, false);
@@ -131,6 +146,7 @@ impl Planner<'_> {
             let mut at = life.start + self.minutes(0..if place == 0 { 3 } else { 100 });
             while at < END.min(life.end - 45 * MINUTE) {
                 let worker = self.launch(index, at, place);
+                let worker = self.heal(worker);
                 let lifetime = if place == 0 { NEVER } else { self.minutes(1..110) };
                 let leaves_at = (worker.ready_at + lifetime).min(life.end - 15 * MINUTE);
                 if leaves_at > END {
@@ -176,7 +192,9 @@ impl Planner<'_> {
         let mut addresses = (1..).map(|host| format!("10.0.{place}.{host}"));
         let address = addresses
             .find(|it| is_free(&|vm| vm.address == *it && clusters[vm.cluster].network == clusters[cluster].network));
+        let named = self.names(cluster, number).find(|it| is_free(&|vm| vm.id == local_id(it)));
         let id = match clusters[cluster].platform {
+            _ if let Some(named) = &named => local_id(named),
             // A VM that MAAS composes is deleted on release, and its id never comes back.
             JujuOnMaas if self.rng.u8(..4) == 0 => format!("vm{:04}", vms.len()),
             JujuOnMaas => (0..).map(|slot| format!("hw{slot:04}")).find(|id| is_free(&|vm| vm.id == *id)).unwrap(),
@@ -187,6 +205,7 @@ impl Planner<'_> {
         let vm = Vm {
             cluster,
             id,
+            named,
             number,
             address: address.unwrap(),
             life: at..NEVER,
@@ -198,6 +217,43 @@ impl Planner<'_> {
         self.fleet.vms.len() - 1
     }
 
+    /// What a claim's VM could be called. A group takes its first free number, and any other VM the first free zone.
+    fn names(&self, cluster: usize, number: usize) -> impl Iterator<Item = named::Vm> {
+        let Cluster { platform, cloud, name, account, region, network, .. } = self.fleet.clusters[cluster];
+        let candidate = move |(cloud, attempt): (Cloud, u8)| {
+            let network = if cloud == Cloud::Azure { format!("{name}-{network}") } else { network.into() };
+            let (serial, group) = (self.fleet.vms.len() as u64, format!("{name}-pool"));
+            let plain = named::Vm { account, region, network, serial, ..named::Vm::new(cloud, "", at("08:00")) };
+            match (platform, cloud) {
+                (AutoScaling, Cloud::Gcp) => {
+                    named::Vm { name: format!("{group}-{attempt}"), group: Some(group), ..plain }
+                }
+                (AutoScaling, Cloud::Azure) => named::Vm { name: attempt.to_string(), group: Some(group), ..plain },
+                (JujuOnCloud, _) => named::Vm { name: format!("juju-{cluster:06}-{number}"), ..plain },
+                _ => named::Vm { name: self.fleet.claim_name(cluster, number), zone: (b'a' + attempt).into(), ..plain },
+            }
+        };
+        cloud.into_iter().cycle().zip(0..100).map(candidate)
+    }
+
+    /// A group on GCP or Azure may make a VM again under its name, while its Node stays.
+    fn heal(&mut self, worker: Worker) -> Worker {
+        let old = self.fleet.vms[worker.vm].clone();
+        let Some(named) = old.named.clone().filter(|it| it.group.is_some() && self.rng.bool()) else { return worker };
+        let ended_at = worker.ready_at + self.minutes(1..15);
+        let launched_at = ended_at + self.rng.i64(20..3 * MINUTE);
+        let ready_at = launched_at + self.minutes(1..4);
+        if ready_at + 20 * MINUTE > self.fleet.clusters[old.cluster].life.end {
+            return worker;
+        }
+        let Fleet { vms, nodes, .. } = &mut self.fleet;
+        let (vm, node) = (vms.len(), worker.node.unwrap());
+        (vms[worker.vm].life.end, nodes[node].life.end) = (ended_at, ready_at);
+        vms.push(Vm { life: launched_at..NEVER, named: Some(named::Vm { serial: vm as u64, ..named }), ..old });
+        nodes.push(Node { vm, life: ready_at..NEVER, created_at: nodes[node].created_at, initialised_at: ready_at });
+        Worker { vm, claim: None, node: Some(nodes.len() - 1), ready_at }
+    }
+
     fn launch(&mut self, cluster: usize, at: Second, place: usize) -> Worker {
         let (platform, number) = (self.fleet.clusters[cluster].platform, self.next_number(cluster));
         let claim = (platform != AutoScaling).then(|| self.add_claim(cluster, at, None));
@@ -207,7 +263,9 @@ impl Planner<'_> {
         // A controller that restarts in mid-launch finds its VM again; or launches another, and clears the first away.
         match self.rng.u8(..12) {
             0 => recorded_at += self.minutes(3..10),
-            1 if matches!(platform, MachineApi | ClusterApi | Karpenter) => {
+            1 if matches!(platform, MachineApi | ClusterApi | Karpenter)
+                && self.fleet.clusters[cluster].tells_twins_apart() =>
+            {
                 let lost = self.add_vm(cluster, number, launched_at, place);
                 self.fleet.vms[lost].life.end = launched_at + self.minutes(4..11);
                 (launched_at, recorded_at) = (launched_at + 2 * MINUTE, recorded_at + 2 * MINUTE);
@@ -222,7 +280,7 @@ impl Planner<'_> {
             (claim.vm, claim.recorded_at, claim.booted_at) = (Some(vm), recorded_at, booted_at);
         }
         let node = (!platform.is_juju()).then(|| {
-            self.fleet.nodes.push(Node { vm, life: booted_at..NEVER, initialised_at: ready_at });
+            self.fleet.nodes.push(Node { vm, life: booted_at..NEVER, created_at: booted_at, initialised_at: ready_at });
             self.fleet.nodes.len() - 1
         });
         Worker { vm, claim, node, ready_at }
@@ -230,12 +288,12 @@ impl Planner<'_> {
 
     /// It may be stopped for a while first. Then it is reclaimed or scaled down. Returns when nothing of it is left.
     fn leave(&mut self, worker: Worker, at: Second) -> Second {
-        let is_on_aws = self.fleet.clusters[self.fleet.vms[worker.vm].cluster].platform.is_on_aws();
+        let has_spot_vms = self.fleet.clusters[self.fleet.vms[worker.vm].cluster].platform.has_spot_vms();
         if at - worker.ready_at > 40 * MINUTE && self.rng.u8(..3) == 0 {
             let stopped_at = worker.ready_at + self.minutes(1..10);
             self.fleet.vms[worker.vm].pause = stopped_at..at - self.minutes(4..15);
         }
-        let is_reclaimed = is_on_aws && self.rng.u8(..4) == 0;
+        let is_reclaimed = has_spot_vms && self.rng.u8(..4) == 0;
         let ended_at = if is_reclaimed { at } else { at + self.minutes(0..10) };
         let vm = &mut self.fleet.vms[worker.vm];
         (vm.life.end, vm.is_reclaimed) = (ended_at, is_reclaimed);
@@ -316,4 +374,8 @@ impl Planner<'_> {
             }
         }
     }
+}
+
+fn local_id(vm: &named::Vm) -> String {
+    vm.id().split_once(':').unwrap().1.into()
 }

@@ -1,9 +1,12 @@
 //! Writes records as each source does.
 
 pub mod aws;
+pub mod azure;
+pub mod gcp;
 pub mod juju;
 pub mod kubernetes;
 pub mod maas;
+pub mod named;
 pub mod openstack;
 pub mod packing;
 

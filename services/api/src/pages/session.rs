@@ -12,12 +12,11 @@ use serde::Deserialize;
 
 use super::{Frame, render};
 use crate::access::SIGN_IN;
+use crate::routes::Tokens;
 use crate::{Problem, Scope, Token, When};
 
 const COOKIE: &str = "vmledger_session";
 const LASTS: Duration = Duration::from_hours(12);
-
-type Tokens = Extension<Arc<[Arc<Token>]>>;
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]

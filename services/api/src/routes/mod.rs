@@ -27,6 +27,7 @@ use crate::{Problem, Service, Token, metrics};
 pub type Ledger = axum::extract::State<Arc<Service>>;
 /// `None` where the service has no tokens, and for a command that opens the ledger itself.
 pub type Caller = Option<axum::Extension<Arc<Token>>>;
+pub type Tokens = axum::Extension<Arc<[Arc<Token>]>>;
 type Answer<T> = Result<axum::Json<T>, Problem>;
 
 fn name_of(caller: Caller) -> Option<String> {

@@ -1,14 +1,16 @@
 //! One route for each kind of sender.
 
 use axum::Json;
-use axum::body::Body;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use ingest::Report;
-use ingest::live::{Rejection, Sender};
+use ingest::live::{Delivery, Handshake, Inbox, Receipt, Rejection, Sender};
+use serde::Serialize;
+use serde_json::{Map, Value};
 use utoipa::OpenApi;
 
-use super::{Answer, Caller, Ledger};
+use super::{Caller, Ledger, Tokens};
 use crate::access::WEBHOOKS;
 use crate::{Problem, Service};
 
@@ -19,37 +21,70 @@ use crate::{Problem, Service};
     request_body(content = Object, content_type = "application/json"),
     responses((status = OK, body = Report))
 )]
-pub async fn receive(State(service): Ledger, caller: Caller, Path(kind): Path<String>, body: Body) -> Answer<Report> {
+pub async fn receive(
+    State(service): Ledger,
+    caller: Caller,
+    tokens: Option<Tokens>,
+    Path(kind): Path<String>,
+    request: Request,
+) -> Result<Response, Problem> {
     let sender = Sender::named(&kind).ok_or_else(|| Problem::not_found("/openapi.json lists the webhooks"))?;
-    let bound_to = caller.and_then(|token| token.source.clone());
-    let delivering = tokio::time::timeout(sender.patience, deliver(&service, (&kind, sender), bound_to, body));
+    let delivering = async {
+        let (request, body) = request.into_parts();
+        let too_large =
+            |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("send at most {} MiB", sender.largest_body >> 20));
+        let body = axum::body::to_bytes(body, sender.largest_body).await.map_err(too_large)?.into();
+        let delivery = Delivery { request, body, is_trusted: tokens.is_some_and(|tokens| tokens.is_empty()) };
+        let named =
+            if sender.signs { delivery.parameter("source") } else { caller.and_then(|token| token.source.clone()) };
+        let inbox = inbox(&service, &kind, named, &delivery)?;
+        inbox.receive(&service.destination(), delivery).await.map_err(|rejection| problem(rejection, sender))
+    };
     let late = |_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the log has not confirmed it in time; send it again");
-    delivering.await.map_err(late)?.map(Json)
+    Ok(match tokio::time::timeout(sender.patience, delivering).await.map_err(late)?? {
+        Receipt::Taken(report) => Json(report).into_response(),
+        Receipt::Handshake(Handshake { headers, fields }) => {
+            (AppendHeaders(headers), Json(Greeting { report: Report::default(), fields })).into_response()
+        }
+    })
 }
 
-async fn deliver(
-    service: &Service,
-    (kind, sender): (&str, Sender),
-    bound_to: Option<String>,
-    body: Body,
-) -> Result<Report, Problem> {
-    let too_large =
-        |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("send at most {} MiB", sender.largest_body >> 20));
-    let body = axum::body::to_bytes(body, sender.largest_body).await.map_err(too_large)?;
-    let may_use = |name: &String| bound_to.as_ref().is_none_or(|bound_to| bound_to == name);
+/// A report of nothing, with what the sender wants to hear.
+#[derive(Serialize)]
+struct Greeting {
+    #[serde(flatten)]
+    report: Report,
+    #[serde(flatten)]
+    fields: Map<String, Value>,
+}
+
+/// A source is named by the token that is bound to it; or by the parameter `source`, where the sender has no token.
+fn inbox<'s>(
+    service: &'s Service,
+    kind: &str,
+    named: Option<String>,
+    delivery: &Delivery,
+) -> Result<&'s Inbox, Problem> {
+    let may_use = |name: &String| named.as_ref().is_none_or(|named| named == name);
     let inboxes: Vec<_> = service.inboxes.iter().filter(|inbox| inbox.kind == kind && may_use(&inbox.name)).collect();
-    let inbox = match inboxes[..] {
-        [] => return Err(Problem::forbidden("the token is bound to another source")),
-        [only] => only,
-        [first, ..] if sender.signs => inboxes.iter().find(|inbox| inbox.is_addressed_by(&body)).unwrap_or(&first),
-        _ => return Err(Problem::forbidden("several sources use this webhook, so the token must be bound to one")),
-    };
-    inbox.receive(&service.destination(), body.into()).await.map_err(|rejection| match rejection {
+    match inboxes[..] {
+        [] => Err(Problem::forbidden("it is bound to another source")),
+        [only] => Ok(only),
+        [first, ..] if first.sender.signs => {
+            Ok(inboxes.into_iter().find(|it| it.is_addressed_by(&delivery.body)).unwrap_or(first))
+        }
+        _ => Err(Problem::forbidden("several sources use this webhook, so the token must be bound to one")),
+    }
+}
+
+fn problem(rejection: Rejection, sender: Sender) -> Problem {
+    match rejection {
+        Rejection::Unproven(_) => Problem::new(StatusCode::UNAUTHORIZED, rejection),
         Rejection::Forbidden(_) => Problem::forbidden(rejection),
         Rejection::Unreadable(_) => Problem::bad_request(rejection),
         Rejection::TooMany(_) => Problem::busy(sender.signs, rejection),
         Rejection::Unavailable(_) => Problem::new(StatusCode::SERVICE_UNAVAILABLE, rejection),
-    })
+    }
 }
 
 #[derive(OpenApi)]

@@ -86,7 +86,8 @@ fn is_bulk(key: &str) -> bool {
 
 /// `account` is that of the envelope, for old records that do not name their own.
 pub fn read(record: &Value, account: &str, context: &mut Context) -> Option<Result<Verdict, Cause>> {
-    let is_record = record.get("eventVersion").is_some() || (record.has("eventName") && record.has("eventSource"));
+    let is_record =
+        record.get("eventVersion").is_some() || (record.has("eventName") && record["eventSource"].is_string());
     is_record.then(|| read_call(record, account, context))
 }
 

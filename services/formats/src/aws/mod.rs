@@ -32,7 +32,11 @@ pub const SOURCE: Source = Source {
         Screen { words: &["LookupEvents"], command: LOOK_UP },
         Screen { words: &["EVENTS"], command: LOOK_UP },
     ],
-    provider: Some(Provider { end, ..Provider::named(PROVIDER) }),
+    provider: Some(Provider { end, is_reserved_tag: |key| key.starts_with("aws:"), ..Provider::named(PROVIDER) }),
+    provider_id: |scheme, parts, _| match (scheme, parts) {
+        ("aws" | "", [.., id]) if !id.starts_with("i-placeholder") => vm(id),
+        _ => None,
+    },
     origin: |vm, origin| if vm.vm.prefix() == PROVIDER { tags::origin(vm) } else { origin },
     scope: |_, place| scope(place),
     ..Source::SILENT
@@ -51,10 +55,6 @@ pub fn vm(id: &str) -> Option<Subject> {
 /// The names of the calls that tell of VMs.
 pub fn calls_read() -> impl Iterator<Item = &'static str> {
     calls::CALLS.iter().map(|call| call.name)
-}
-
-pub fn is_reserved_tag(key: &str) -> bool {
-    key.starts_with("aws:")
 }
 
 fn end(&Disposal { vm, place, group }: &Disposal) -> Option<String> {

@@ -65,6 +65,9 @@ fn pointer(record: &Resource) -> Pointer {
     match record.instance_id.as_str() {
         "pending" if record.phase != "started" => Pointer::Unset,
         "pending" | "error" | "" => Pointer::Withheld,
+        // On GCP and Azure, Juju records just a name. It has a part of the model's UUID in it, unless it is an old one.
+        name if name.starts_with("juju-") => Pointer::Named(name.into()),
+        name if name.starts_with("machine-") => Pointer::Withheld,
         id => {
             let vm = aws::vm(id).or_else(|| openstack::vm(id)).or_else(|| maas::vm(&record.site, maas::system_id(id)?));
             vm.map_or(Pointer::Foreign, Pointer::Vm)

@@ -1,9 +1,9 @@
-//! Every provider's spelling of a VM in `providerID`.
+//! The VM that a `providerID` names. Each provider's module knows its own spelling.
 
 use ledger::Subject;
 use ledger::vocabulary::Pointer;
 
-use crate::{aws, maas, provider_names};
+use crate::{SOURCES, provider_names};
 
 pub fn pointer(provider_id: &str, site: &str) -> Pointer {
     let (scheme, path) = provider_id.trim().split_once("://").unwrap_or(("", provider_id.trim()));
@@ -15,13 +15,7 @@ pub fn pointer(provider_id: &str, site: &str) -> Pointer {
         ("", _) if path.split_once(':').is_some_and(|(prefix, _)| provider_names().any(|name| name == prefix)) => {
             Some(Subject::from(path))
         }
-        ("aws" | "", [.., id]) if id.starts_with("i-") => aws::vm(id).filter(|_| !id.starts_with("i-placeholder")),
-        ("openstack", [.., id]) => Subject::vm("openstack", &id.to_lowercase()),
-        ("", [id]) if path.starts_with('/') && id.len() == 36 => Subject::vm("openstack", &id.to_lowercase()),
-        ("maas", [.., id]) => maas::vm(site, id),
-        ("gce", [_project, _zone, _name]) => Subject::vm("gcp", &parts.join("/")),
-        ("azure", _) => Subject::vm("azure", &format!("/{}", parts.join("/").to_lowercase())),
-        _ => None,
+        _ => SOURCES.iter().find_map(|source| (source.provider_id)(scheme, &parts, site)),
     };
     vm.map_or(Pointer::Foreign, Pointer::Vm)
 }

@@ -60,7 +60,7 @@ fn vm(record: &Resource) -> Pointer {
     };
     match pointer(&record.provider_id, &record.site) {
         Pointer::Unset | Pointer::Withheld if !record.instance_id.is_empty() => {
-            bare().map_or(Pointer::Foreign, Pointer::Vm)
+            bare().map_or_else(|| Pointer::Named(record.instance_id.clone()), Pointer::Vm)
         }
         pointer => pointer,
     }

@@ -6,7 +6,7 @@ mod machine;
 use std::time::Duration;
 
 use ledger::Subject;
-use ledger::vocabulary::{Disposal, Provider};
+use ledger::vocabulary::{Disposal, Provider, Reuse};
 use proto::Place;
 
 use crate::context::Verdict;
@@ -27,16 +27,17 @@ pub const SOURCE: Source = Source {
     },
     screens: &[Screen { words: &["HOSTNAME", "POWER", "STATUS"], command: "maas PROFILE machines read" }],
     provider: Some(PROVIDER),
+    provider_id: |scheme, parts, site| vm(site, parts.last().filter(|_| scheme == "maas")?),
     scope: |vm, _| Some(scope(vm.local().rsplit_once('/').map_or("", |(site, _)| site))),
     ..Source::SILENT
 };
 
 const PROVIDER: Provider = Provider {
-    name: "maas",
-    lease_tags: Some(&["juju-model-uuid", "juju-machine-id"]),
+    reuse: Reuse::Slot(&["juju-model-uuid", "juju-machine-id"]),
     slow_boot: Some(Duration::from_hours(1)),
     verb: "release",
     end: release,
+    ..Provider::named("maas")
 };
 
 /// Deleting it would also lose the record of the hardware. Each MAAS needs its own login, called as its site is.

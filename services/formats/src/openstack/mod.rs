@@ -32,6 +32,11 @@ pub const SOURCE: Source = Source {
         },
     ],
     provider: Some(PROVIDER),
+    provider_id: |scheme, parts, _| match (scheme, parts) {
+        ("openstack", [.., id]) => Subject::vm(PROVIDER.name, &id.to_lowercase()),
+        ("", [id]) => vm(id),
+        _ => None,
+    },
     origin: |vm, origin| match vm.tags.get("openshiftClusterID").filter(|_| vm.vm.prefix() == PROVIDER.name) {
         Some(&cluster) => Origin { cluster: Some(cluster.into()), ..origin },
         None => origin,

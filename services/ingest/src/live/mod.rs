@@ -1,5 +1,7 @@
 //! What all live sources share. A poller asks its source; a webhook is called by it.
 
+mod bearer;
+mod credential;
 mod failure;
 mod harness;
 pub(crate) mod http;
@@ -18,6 +20,8 @@ use ledger::Time;
 use log::Log;
 use store::Store;
 
+pub(crate) use bearer::{Api, Login};
+pub(crate) use credential::{Credential, Issuer};
 pub use failure::Failure;
 pub(crate) use failure::patiently;
 pub use harness::{Job, Outcome, follow};
@@ -28,8 +32,8 @@ pub use source::Source;
 pub(crate) use source::{Connector, Part, Provider, SourceType};
 pub use turn::{Mode, Side};
 pub(crate) use turn::{Poller, Turn};
-pub(crate) use webhook::Webhook;
-pub use webhook::{Inbox, Rejection, Sender};
+pub use webhook::{Delivery, Handshake, Inbox, Receipt, Rejection, Sender};
+pub(crate) use webhook::{Opened, Webhook};
 
 /// The ledger that live sources write to.
 #[derive(Clone)]

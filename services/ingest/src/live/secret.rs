@@ -33,4 +33,8 @@ impl Secret {
         let advice = r#"a secret must be given as { env = "NAME" } or { file = "PATH" }"#;
         Self::deserialize(from).map_err(|_| serde::de::Error::custom(advice))
     }
+
+    pub fn located_if_any<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Self>, D::Error> {
+        Self::located(from).map(Some)
+    }
 }

@@ -16,9 +16,12 @@ use crate::providers::types;
 const LONGEST_NAME: usize = 200;
 
 pub struct Provider {
+    /// The first has the provider's own name.
     pub types: &'static [SourceType],
     /// The type whose defaults would use a login that this machine has, if it has one.
     pub logged_in: fn() -> Option<&'static str>,
+    /// The least that these sources of its own need, in its own notation. Without any, that `scan` does.
+    pub policy: Option<fn(&[&Source]) -> String>,
 }
 
 pub struct SourceType {
@@ -45,7 +48,7 @@ pub trait Connector: Send + Sync {
         Vec::new()
     }
 
-    fn webhook(&self) -> Option<Box<dyn Webhook>> {
+    fn webhook(&self, _folder: &Path) -> Option<Box<dyn Webhook>> {
         None
     }
 
@@ -163,7 +166,7 @@ impl Source {
     }
 
     pub fn inbox(&self) -> Option<Inbox> {
-        Some(Inbox::new(self, Sender::named(self.kind)?, self.connector.webhook()?, self.rate))
+        Some(Inbox::new(self, Sender::named(self.kind)?, self.connector.webhook(&self.folder)?, self.rate))
     }
 
     pub(crate) fn permissions(&self) -> Vec<Value> {

@@ -15,8 +15,10 @@ use crate::{Report, Until};
 /// How a kind of sender behaves.
 #[derive(Clone, Copy)]
 pub struct Sender {
-    /// It signs its deliveries, and sends no token.
+    /// It has its own way to prove who it is, and sends none of vmledger's tokens.
     pub signs: bool,
+    /// It would send a refused delivery again for days, so it is told of success.
+    pub(crate) insists: bool,
     /// A little less than it waits for an answer.
     pub patience: Duration,
     /// In bytes, also once it is expanded.
@@ -35,6 +37,41 @@ impl Sender {
     }
 }
 
+pub struct Delivery {
+    pub request: http::request::Parts,
+    pub body: Vec<u8>,
+    /// The service has no tokens, and so takes anything from its own machine.
+    pub is_trusted: bool,
+}
+
+impl Delivery {
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.request.headers.get(name)?.to_str().ok()
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<String> {
+        let pairs: Vec<(String, String)> = serde_urlencoded::from_str(self.request.uri.query()?).ok()?;
+        pairs.into_iter().find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+}
+
+pub enum Opened {
+    Content(Vec<u8>),
+    Handshake(Handshake),
+}
+
+/// What a sender wants to hear before it sends any event.
+#[derive(Default)]
+pub struct Handshake {
+    pub headers: Vec<(&'static str, String)>,
+    pub fields: serde_json::Map<String, serde_json::Value>,
+}
+
+pub enum Receipt {
+    Taken(Report),
+    Handshake(Handshake),
+}
+
 #[async_trait]
 pub trait Webhook: Send + Sync {
     /// Whether a signed delivery says that it is for this source.
@@ -42,9 +79,14 @@ pub trait Webhook: Send + Sync {
         true
     }
 
-    /// Checks the delivery, and returns what is to be read of it. `None` for a handshake.
-    async fn open(&self, body: Vec<u8>) -> Result<Option<Vec<u8>>, Rejection> {
-        Ok(Some(body))
+    /// Checks the delivery, and returns what is to be read of it.
+    async fn open(&self, delivery: Delivery) -> Result<Opened, Rejection> {
+        Ok(Opened::Content(delivery.body))
+    }
+
+    /// Whether it could tell its sender from a stranger.
+    async fn try_out(&self) -> Result<(), Rejection> {
+        Ok(())
     }
 
     fn options(&self, usual: Options) -> Options {
@@ -54,6 +96,8 @@ pub trait Webhook: Send + Sync {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Rejection {
+    #[error("{0}")]
+    Unproven(String),
     #[error("{0}")]
     Forbidden(String),
     #[error("{0}")]
@@ -84,9 +128,16 @@ impl Inbox {
         self.webhook.is_addressed_by(body)
     }
 
+    pub async fn try_out(&self) -> Result<(), Rejection> {
+        self.webhook.try_out().await
+    }
+
     /// Succeeds once the log has the events. A record that is refused does not hold up the others.
-    pub async fn receive(&self, ledger: &Destination, body: Vec<u8>) -> Result<Report, Rejection> {
-        let Some(content) = self.webhook.open(body).await? else { return Ok(Report::default()) };
+    pub async fn receive(&self, ledger: &Destination, delivery: Delivery) -> Result<Receipt, Rejection> {
+        let content = match self.webhook.open(delivery).await? {
+            Opened::Content(content) => content,
+            Opened::Handshake(answer) => return Ok(Receipt::Handshake(answer)),
+        };
         self.count()?;
         let mut limits = Limits { expansion_ratio: 1, ..ledger.limits };
         limits.expanded_size.0 = self.sender.largest_body as u64;
@@ -99,13 +150,13 @@ impl Inbox {
         }
         if let Some(refusal) = report.errors.first() {
             tracing::warn!(%refusal, "a webhook has refused a record");
-            if events.is_empty() && report.skipped == 0 {
+            if events.is_empty() && report.skipped == 0 && !self.sender.insists {
                 return Err(Rejection::Unreadable(refusal.to_string()));
             }
         }
         let mut batch = Batch::live(ledger, Until::Logged);
         batch.write(events).await.map_err(unavailable)?;
-        batch.finish(report).await.map_err(unavailable)
+        batch.finish(report).await.map(Receipt::Taken).map_err(unavailable)
     }
 
     fn count(&self) -> Result<(), Rejection> {

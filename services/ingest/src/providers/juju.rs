@@ -20,6 +20,7 @@ pub const PROVIDER: Provider = Provider {
         let folder = variable("JUJU_DATA").map_or_else(|| shared.join("juju"), PathBuf::from);
         folder.join("accounts.yaml").exists().then_some("juju")
     },
+    policy: None,
 };
 
 #[derive(Clone, Deserialize)]

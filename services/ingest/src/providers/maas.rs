@@ -14,7 +14,8 @@ use serde_json::Value;
 use crate::live::http::{self, Reply};
 use crate::live::{Connector, Failure, Mode, Part, Poller, Provider, Secret, Side, SourceType, Turn, now, patiently};
 
-pub const PROVIDER: Provider = Provider { types: &[SourceType::polled::<Settings>("maas")], logged_in: || None };
+pub const PROVIDER: Provider =
+    Provider { types: &[SourceType::polled::<Settings>("maas")], logged_in: || None, policy: None };
 
 /// How many ids a first turn goes back.
 const HISTORY: u64 = 10_000;

@@ -1,6 +1,8 @@
 //! Each provider's pollers and webhooks. They fetch and check; `formats` reads.
 
 pub mod aws;
+mod azure;
+mod gcp;
 mod juju;
 mod kubernetes;
 mod maas;
@@ -8,10 +10,17 @@ mod openstack;
 
 use std::path::PathBuf;
 
-use crate::live::{Provider, SourceType};
+use crate::live::{Provider, Source, SourceType};
 
-const PROVIDERS: &[Provider] =
-    &[aws::PROVIDER, kubernetes::PROVIDER, juju::PROVIDER, maas::PROVIDER, openstack::PROVIDER];
+const PROVIDERS: &[Provider] = &[
+    aws::PROVIDER,
+    gcp::PROVIDER,
+    azure::PROVIDER,
+    kubernetes::PROVIDER,
+    juju::PROVIDER,
+    maas::PROVIDER,
+    openstack::PROVIDER,
+];
 
 pub(crate) fn types() -> impl Iterator<Item = &'static SourceType> {
     PROVIDERS.iter().flat_map(|provider| provider.types)
@@ -20,6 +29,18 @@ pub(crate) fn types() -> impl Iterator<Item = &'static SourceType> {
 /// The types of source for which this machine has a login. Finding that out connects nowhere.
 pub fn logged_in() -> impl Iterator<Item = &'static str> {
     PROVIDERS.iter().filter_map(|provider| (provider.logged_in)())
+}
+
+/// The providers that have a [`policy`].
+pub fn with_policies() -> impl Iterator<Item = &'static str> {
+    PROVIDERS.iter().filter(|provider| provider.policy.is_some()).map(|provider| provider.types[0].name)
+}
+
+/// The least permissions that those of the sources which are this provider's need.
+pub fn policy(name: &str, sources: &[Source]) -> Option<String> {
+    let provider = PROVIDERS.iter().find(|provider| provider.types[0].name == name)?;
+    let own = sources.iter().filter(|source| provider.types.iter().any(|kind| kind.name == source.kind));
+    Some(provider.policy?(&own.collect::<Vec<_>>()))
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -22,6 +22,8 @@ pub struct Claim<'w> {
     pub born: Time,
     pub history: Timeline<Version<'w>>,
     pub end: Option<End>,
+    /// When it was itself seen to be gone. Unlike its end, this rests on nothing that its links show.
+    pub gone_at: Time,
     pub presence: Presence<'w>,
 }
 
@@ -51,9 +53,11 @@ impl<'w> Claim<'w> {
         let created = history.first().record.created_at.or(history.first().record.status_at).map(Time::from);
         let born = history.changes().take(1).chain(created).min().unwrap_or(Time::DAWN);
 
-        let mut claim = Self { id: id.clone(), born, history, end: None, presence };
+        let mut claim = Self { id: id.clone(), born, history, end: None, gone_at: Time::NEVER, presence };
         let missed = claim.presence.missed(inquiry, &claim.reading().listed_as, None, born, || Ok(None))?;
-        claim.end = [claim.removal(inquiry)?, missed, claim.retirement(inquiry)?, claim.unlisting(inquiry)?]
+        let removal = claim.removal(inquiry)?;
+        claim.gone_at = removal.iter().chain(&missed).map(|end| end.at).fold(Time::NEVER, Time::min);
+        claim.end = [removal, missed, claim.retirement(inquiry)?, claim.unlisting(inquiry)?]
             .into_iter()
             .flatten()
             .min_by_key(|end| end.at);
@@ -279,7 +283,7 @@ fn keeps_its_vm(before: &Resource, record: &Resource, pointer: &Pointer) -> bool
     match pointer {
         Pointer::Withheld => true,
         Pointer::Unset => (before.created_at, before.status_at) == (record.created_at, record.status_at),
-        Pointer::Vm(_) | Pointer::Foreign => false,
+        Pointer::Vm(_) | Pointer::Named(_) | Pointer::Foreign => false,
     }
 }
 

@@ -8,21 +8,21 @@ use crate::event;
 
 /// Cuts a VM's moments, which are in order, where it is seen held after its end, or held by another.
 pub fn split<'w>(moments: Vec<Moment<'w>>, lease_tags: &[&str]) -> Vec<Vec<Moment<'w>>> {
-    let mut lives = Vec::new();
-    let mut life = Life::default();
+    let (mut past, mut life) = (Vec::<Life>::new(), Life::default());
     for (at, event) in moments {
-        let lease = lease(event, lease_tags);
-        let is_held = shows_alive(event) || matches!(event.change, Some(Change::Allocated(_)));
-        if is_held && (life.has_ended || life.is_leased_otherwise(&lease)) {
-            lives.push(std::mem::take(&mut life).moments);
+        let (lease, is_held) = (lease(event, lease_tags), shows_held(event));
+        if !is_held && !life.is_named_by(event) && past.iter().any(|life| life.is_named_by(event)) {
+            continue;
+        }
+        if is_held && !life.is_named_by(event) && (life.has_ended || life.is_leased_otherwise(&lease)) {
+            past.push(std::mem::take(&mut life));
         }
         life.has_ended |= stated_state(event).is_some_and(|state| !state.is_alive());
         life.lease.resize(lease.len(), None);
         life.lease.iter_mut().zip(lease).for_each(|(known, mark)| *known = mark.or(*known));
         life.moments.push((at, event));
     }
-    lives.push(life.moments);
-    lives
+    past.into_iter().chain([life]).map(|life| life.moments).collect()
 }
 
 #[derive(Default)]
@@ -34,16 +34,33 @@ struct Life<'w> {
 }
 
 impl Life<'_> {
+    /// Such an event is of this life alone, however late it is dated.
+    fn is_named_by(&self, event: &Event) -> bool {
+        incarnation(event).is_some_and(|named| self.lease.first() == Some(&Some(named)))
+    }
+
     /// A mark that comes or goes changes nothing: tags are written some time after the allocation.
     fn is_leased_otherwise(&self, lease: &[Option<&str>]) -> bool {
         self.lease.iter().zip(lease).any(|pair| matches!(pair, (Some(known), Some(mark)) if known != mark))
     }
 }
 
-/// The marks of who holds the VM.
+fn shows_held(event: &Event) -> bool {
+    let is_stateless_record = event::vm_record(event).is_some() && stated_state(event).is_none();
+    shows_alive(event) || is_stateless_record || matches!(event.change, Some(Change::Allocated(_)))
+}
+
+fn incarnation(event: &Event) -> Option<&str> {
+    Some(event::vm_record(event)?.incarnation.as_str()).filter(|it| !it.is_empty())
+}
+
+/// The marks of which VM it is, and then of who holds it.
 fn lease<'w>(event: &'w Event, lease_tags: &[&str]) -> Vec<Option<&'w str>> {
     let record = event::vm_record(event);
     let tags = lease_tags.iter().map(|&key| record?.tags.get(key));
-    let marks = [record.map(|it| &it.owner)].into_iter().chain(tags);
-    marks.map(|mark| mark.map(String::as_str).filter(|mark| !mark.is_empty())).collect()
+    let holders = [record.map(|it| &it.owner)].into_iter().chain(tags);
+    [incarnation(event)]
+        .into_iter()
+        .chain(holders.map(|mark| mark.map(String::as_str).filter(|it| !it.is_empty())))
+        .collect()
 }

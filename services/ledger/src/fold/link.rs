@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Claim, Vm};
-use crate::timeline::stretches;
-use crate::vocabulary::Pointer;
+use crate::timeline::{spans_where, stretches};
+use crate::vocabulary::{Pointer, Reuse};
 use crate::{Inquiry, Known, Span, Subject, SubjectKind, Time, Topic};
 
 /// How far a cluster's clock may be behind its provider's.
@@ -43,7 +43,9 @@ pub fn links<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Link>> {
         // A Node is on one VM for all its life, however late it learns which.
         return Ok(match &claim.reading().vm {
             Pointer::Vm(vm) => by_id(inquiry, claim, vm, Span::ALWAYS)?,
-            Pointer::Unset | Pointer::Withheld => by_likeness(inquiry, claim)?.into_iter().collect(),
+            Pointer::Unset | Pointer::Withheld | Pointer::Named(_) => {
+                by_likeness(inquiry, claim)?.into_iter().collect()
+            }
             Pointer::Foreign => Vec::new(),
         });
     }
@@ -51,6 +53,7 @@ pub fn links<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Link>> {
     for (span, pointer) in stretches(Span::ALWAYS, claim.history.changes(), |at| Some(&claim.at(at).reading.vm)) {
         match pointer {
             Pointer::Vm(vm) => links.extend(by_id(inquiry, claim, vm, span)?),
+            Pointer::Named(name) => links.extend(by_name(inquiry, claim, name, span)?),
             Pointer::Unset | Pointer::Withheld if claim.is_owner() => {
                 links.extend(by_claim_name(inquiry, claim, span)?)
             }
@@ -60,11 +63,39 @@ pub fn links<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Link>> {
     Ok(links)
 }
 
-/// The claim holds one life of the id, and goes on to each later one whose tags name it.
 fn by_id<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, id: &Subject, span: Span) -> Known<Vec<Link>> {
-    if (inquiry.vocabulary.provider)(id).lease_tags.is_none() {
-        return Ok(vec![Link { vm: id.clone(), life: 0, span, basis: Basis::Id }]);
+    match (inquiry.vocabulary.provider)(id).reuse {
+        Reuse::Never => Ok(vec![Link { vm: id.clone(), life: 0, span, basis: Basis::Id }]),
+        Reuse::Slot(_) => to_slot(inquiry, claim, id, span),
+        Reuse::Name => {
+            Ok(Vm::stated_lives(inquiry, id)?.iter().filter_map(|vm| while_current(claim, vm, span)).collect())
+        }
     }
+}
+
+/// A claim on a name holds each life for as long as that is the current one.
+fn while_current(claim: &Claim, vm: &Vm, span: Span) -> Option<Link> {
+    let span = span.within(vm.window);
+    span.overlaps(Span::new(claim.born, claim.gone_at)).then(|| Link::to(vm, span, Basis::Id))
+}
+
+/// A launch that fails in one zone is tried in another under the same name. So all that are alive are held, else the last.
+fn by_name<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, name: &str, span: Span) -> Known<Vec<Link>> {
+    let mut vms = vms_under(inquiry, Topic::alias(name))?;
+    vms.retain(|vm| vm.provider.reuse == Reuse::Name);
+    let rank =
+        |vm: &Vm, at| (vm.born <= at).then(|| if vm.alive().contains(at) { Time::NEVER } else { vm.alive().until });
+    let mut links = Vec::new();
+    for vm in &vms {
+        let is_meant = |at| vm.born <= at && vms.iter().all(|other| rank(other, at) <= rank(vm, at));
+        let spans = spans_where(span, vms.iter().flat_map(|vm| vm.alive().bounds()), is_meant);
+        links.extend(spans.into_iter().filter_map(|span| while_current(claim, vm, span)));
+    }
+    Ok(links)
+}
+
+/// The claim holds one life of the id, and goes on to each later one whose tags name it.
+fn to_slot<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, id: &Subject, span: Span) -> Known<Vec<Link>> {
     let lives = Vm::stated_lives(inquiry, id)?;
     let first = first_life(claim, &lives, claim.history.changes().find(|&at| at >= span.from).unwrap_or(span.from));
     let held = |at| {

@@ -115,11 +115,11 @@ pub fn history<'w>(
     moments: &[Moment<'w>],
 ) -> Timeline<Snapshot<'w>> {
     let launcher = launch.and_then(|launch| launch.actor.as_ref());
-    let mut now = Snapshot::default();
+    let (mut now, is_reserved_tag) = (Snapshot::default(), (vocabulary.provider)(vm).is_reserved_tag);
     let mut steps: Vec<(Time, Snapshot)> = Vec::with_capacity(moments.len());
     for &(at, event) in moments.iter().filter(|(_, event)| !is_taint(event)) {
         let was_idle = now.is_idle();
-        now.apply(event, vocabulary.is_reserved_tag);
+        now.apply(event, is_reserved_tag);
         if steps.last().is_none_or(|(_, before)| (&before.tags, before.lifecycle) != (&now.tags, now.lifecycle)) {
             now.origin = (vocabulary.origin)(&Description { vm, tags: &now.tags, lifecycle: now.lifecycle, launcher });
         }

@@ -11,7 +11,7 @@ use super::snapshot::{SAME_MOMENT, Snapshot, history, shows_alive, stated_state}
 use crate::listing::{Series, VMS};
 use crate::timeline::Timeline;
 use crate::view::State;
-use crate::vocabulary::{Origin, Provider};
+use crate::vocabulary::{Origin, Provider, Reuse};
 use crate::{Inquiry, Known, Span, Subject, Time, event};
 
 /// How long a person may take to fetch both sides for the first time.
@@ -46,8 +46,12 @@ impl<'w> Vm<'w> {
     ) -> Known<Vec<Self>> {
         let whole = Presence::new(inquiry.dossier(id)?);
         let moments = whole.moments(inquiry)?;
-        let Some(lease_tags) = (inquiry.vocabulary.provider)(id).lease_tags else {
-            return Ok(vec![Self::new(inquiry, id, 0, Span::ALWAYS, moments, whole).ended(inquiry, &other_sign)?]);
+        let lease_tags = match (inquiry.vocabulary.provider)(id).reuse {
+            Reuse::Never => {
+                return Ok(vec![Self::new(inquiry, id, 0, Span::ALWAYS, moments, whole).ended(inquiry, &other_sign)?]);
+            }
+            Reuse::Slot(tags) => tags,
+            Reuse::Name => &[],
         };
 
         let parts = life::split(moments, lease_tags);
@@ -179,9 +183,10 @@ impl<'w> Vm<'w> {
         Ok(read_at - if is_polled { SAME_MOMENT } else { ONE_SITTING })
     }
 
-    /// The first time within the span that the provider showed it alive, and not stopped.
+    /// The first time within the span that the provider showed it alive, and said that it was not stopped.
     pub fn seen_running(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
-        self.presence.first_seen(inquiry, span, |it| shows_alive(it) && stated_state(it) != Some(State::Stopped))
+        self.presence
+            .first_seen(inquiry, span, |it| shows_alive(it) && stated_state(it).is_some_and(|it| it != State::Stopped))
     }
 
     /// The first time from then on that the provider showed it ended, or lacked it.

@@ -46,7 +46,7 @@ pub fn on_vm<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Verdict> {
 pub fn on_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) -> Known<Vec<Found>> {
     let mut findings = vec![stuck_provisioning::find(inquiry, claim, links)?];
     if claim.is_node() && stuck_taint::may_apply(claim) {
-        let case = links.first().map_or(Ok(None), |link| Case::of_link(inquiry, link))?;
+        let case = links.last().map_or(Ok(None), |link| Case::of_link(inquiry, link))?;
         let mut found = stuck_taint::find(inquiry, claim, case.as_ref())?;
         if let Some(case) = case.filter(|_| found.is_something()) {
             let outranks = |it: &&Found| matches!(it.kind, Kind::Ghost | Kind::StuckDeleting | Kind::Orphan);

@@ -46,10 +46,12 @@ pub(super) const PROVIDER: Provider = Provider {
         let has_file = [".aws/config", ".aws/credentials"].iter().any(|file| in_home(file).exists());
         (has_file || variables.iter().any(|name| variable(name).is_some())).then_some("aws")
     },
+    policy: Some(policy),
 };
 
 const EVENTBRIDGE: Sender = Sender {
     signs: false,
+    insists: false,
     patience: Duration::from_secs(4),
     largest_body: 2 << 20,
     speaks_for: &["cloudtrail", "eventbridge", "autoscaling"],
@@ -60,7 +62,7 @@ const EVENTBRIDGE: Sender = Sender {
 struct EventBridge {}
 
 impl Connector for EventBridge {
-    fn webhook(&self) -> Option<Box<dyn Webhook>> {
+    fn webhook(&self, _: &Path) -> Option<Box<dyn Webhook>> {
         Some(Box::new(Self {}))
     }
 }
@@ -123,14 +125,12 @@ fn assuming<'a>(roles: impl IntoIterator<Item = &'a String>) -> impl Iterator<It
     roles.into_iter().map(|role| allow(&["sts:AssumeRole"], role))
 }
 
-/// The least IAM policy that those of the sources which are on AWS need; without any, that `scan` does.
-pub fn policy(sources: &[Source]) -> Value {
-    let mut statements: Vec<Value> =
-        sources.iter().filter(|it| it.kind.starts_with("aws")).flat_map(Source::permissions).collect();
+fn policy(sources: &[&Source]) -> String {
+    let mut statements: Vec<Value> = sources.iter().flat_map(|source| source.permissions()).collect();
     if statements.is_empty() {
         statements = Accounts::default().permissions();
     }
     statements.sort_by_key(Value::to_string);
     statements.dedup();
-    json!({"Version": "2012-10-17", "Statement": statements})
+    format!("{:#}\n", json!({"Version": "2012-10-17", "Statement": statements}))
 }

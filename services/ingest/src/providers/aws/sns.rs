@@ -1,6 +1,7 @@
 //! SNS over HTTP. Anyone can have a message signed by SNS, so its topic must be one of the source's too.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use async_trait::async_trait;
 use aws_lc_rs::signature::{
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::session::domain;
-use crate::live::{Connector, Rejection, Webhook, http};
+use crate::live::{Connector, Delivery, Handshake, Opened, Rejection, Webhook, http};
 
 const MOST_KEYS: usize = 64;
 
@@ -30,7 +31,7 @@ pub struct Settings {
 }
 
 impl Connector for Settings {
-    fn webhook(&self) -> Option<Box<dyn Webhook>> {
+    fn webhook(&self, _: &Path) -> Option<Box<dyn Webhook>> {
         Some(Box::new(Sns { settings: self.clone(), keys: Mutex::default() }))
     }
 }
@@ -49,7 +50,7 @@ impl Webhook for Sns {
         Message::parse(body).is_ok_and(|message| self.settings.topics.iter().any(|it| it == message.field("TopicArn")))
     }
 
-    async fn open(&self, body: Vec<u8>) -> Result<Option<Vec<u8>>, Rejection> {
+    async fn open(&self, Delivery { body, .. }: Delivery) -> Result<Opened, Rejection> {
         let message = Message::parse(&body)?;
         if !self.is_addressed_by(&body) {
             return Err(forbidden("no source of the type `sns` has this topic among its `topics`"));
@@ -57,15 +58,15 @@ impl Webhook for Sns {
         self.verify(&message).await?;
         match message.field("Type") {
             // Its other fields are not signed.
-            "Notification" => Ok(Some(
+            "Notification" => Ok(Opened::Content(
                 json!({"TopicArn": message.field("TopicArn"), "Message": message.field("Message")}).to_string().into(),
             )),
             "SubscriptionConfirmation" => {
                 fetch(self.url(&message, "SubscribeURL")?).await?;
                 tracing::info!(topic = message.field("TopicArn"), "a subscription is confirmed");
-                Ok(None)
+                Ok(Opened::Handshake(Handshake::default()))
             }
-            _ => Ok(None),
+            _ => Ok(Opened::Handshake(Handshake::default())),
         }
     }
 }

@@ -18,10 +18,12 @@ use watch::Watcher;
 pub(super) const PROVIDER: Provider = Provider {
     types: &[SourceType::polled::<Settings>("kubernetes"), SourceType::webhook::<Audit>("kubernetes-audit", AUDIT)],
     logged_in: || (variable("KUBECONFIG").is_some() || in_home(".kube/config").exists()).then_some("kubernetes"),
+    policy: Some(|_| include_str!("../../../../../deploy/kubernetes/role.yaml").into()),
 };
 
 const AUDIT: Sender = Sender {
     signs: false,
+    insists: false,
     patience: Duration::from_secs(25),
     largest_body: 32 << 20,
     speaks_for: &["kubernetes-audit"],
@@ -62,7 +64,7 @@ struct Audit {
 }
 
 impl Connector for Audit {
-    fn webhook(&self) -> Option<Box<dyn Webhook>> {
+    fn webhook(&self, _: &Path) -> Option<Box<dyn Webhook>> {
         Some(Box::new(self.clone()))
     }
 }

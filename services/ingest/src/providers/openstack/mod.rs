@@ -21,6 +21,7 @@ pub const PROVIDER: Provider = Provider {
         SourceType::polled::<notifications::Settings>("nova-notifications"),
     ],
     logged_in: || variable("OS_CLOUD").or_else(|| variable("OS_AUTH_URL")).map(|_| "openstack"),
+    policy: None,
 };
 
 #[derive(Clone, Deserialize)]

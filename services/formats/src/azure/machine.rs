@@ -1,0 +1,100 @@
+//! VMs and scale sets' members, as the API lists them; and as `az` does, which lifts their properties to the top.
+
+use ledger::listing::VMS;
+use proto::sighted::What;
+use proto::{State, Vm};
+use serde_json::Value;
+
+use super::tags::SCALE_SET;
+use super::{Id, PROVIDER};
+use crate::Cause;
+use crate::context::{Context, Stamp, Verdict};
+use crate::lenient::Lenient;
+
+const EVIDENCE: &[&str] = &["id", "name", "location", "tags"];
+const PROPERTIES: &[&str] = &[
+    "vmId",
+    "timeCreated",
+    "provisioningState",
+    "powerState",
+    "hardwareProfile.vmSize",
+    "virtualMachineScaleSet.id",
+    "osProfile.computerName",
+];
+
+pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    if record.get("value").is_some_and(Value::is_array) {
+        return Some(end_page(record, context));
+    }
+    let id = record.get("id")?.as_str().filter(|id| id.to_lowercase().starts_with("/subscriptions/"))?;
+    Some(Id::parse(id).map_or(Ok(Verdict::Unrelated), |id| sight(record, id, context)))
+}
+
+fn properties(machine: &Value) -> &Value {
+    machine.get("properties").unwrap_or(machine)
+}
+
+pub fn record(machine: &Value) -> Vm {
+    let (properties, mut tags) = (properties(machine), machine.map("tags"));
+    let flexible_set = properties.text("virtualMachineScaleSet.id").rsplit('/').next().filter(|set| !set.is_empty());
+    tags.extend(flexible_set.map(|set| (SCALE_SET.into(), set.to_lowercase())));
+    let addresses =
+        ["osProfile.computerName", "privateIps", "publicIps"].into_iter().flat_map(|it| properties.text(it).split(','));
+    Vm {
+        state: state(properties).into(),
+        name: machine.text("name").into(),
+        incarnation: properties.text("vmId").to_lowercase(),
+        system_uuid: properties.text("vmId").to_lowercase(),
+        tags,
+        addresses: addresses.filter(|address| !address.is_empty()).map(String::from).collect(),
+        instance_type: properties.at("hardwareProfile.vmSize").as_str().unwrap_or(machine.text("sku.name")).into(),
+        launched_at: properties.time("timeCreated").map(Into::into),
+        ..Vm::default()
+    }
+}
+
+/// A deletion can fail, so a VM is alive for as long as it is listed.
+fn state(properties: &Value) -> State {
+    let codes = properties.list("instanceView.statuses").iter().map(|status| status.text("code"));
+    let power = codes.filter_map(|code| code.strip_prefix("PowerState/")).next_back();
+    match (power.or(properties.text("powerState").strip_prefix("VM ")), properties.text("provisioningState")) {
+        (Some("running"), _) => State::Running,
+        (Some("stopping" | "stopped" | "deallocating" | "deallocated" | "hibernated"), _) => State::Stopped,
+        (Some("starting"), _) | (_, "Creating") => State::Provisioning,
+        (_, "Failed") => State::Failed,
+        _ => State::Unspecified,
+    }
+}
+
+fn sight(machine: &Value, id: Id, context: &mut Context) -> Result<Verdict, Cause> {
+    let scope = match (declared_scope(context), &id.scale_set) {
+        (Some(declared), _) if declared == id.scope() => declared,
+        (Some(declared), _) if declared.split('/').next() != id.scope().split('/').next() => {
+            return Err(Cause::OtherScope { found: id.scope(), declared });
+        }
+        // One set's list must end nothing in another.
+        (_, Some(set)) => format!("{}:{}/{}/{set}", PROVIDER.name, id.subscription, id.resource_group),
+        (_, None) => id.scope(),
+    };
+    let stamp =
+        Stamp { source: "azure-vms", place: Some(id.place(machine.text("location"))), scope, ..Stamp::default() };
+    let evidence = machine.excerpt(EVIDENCE).and("properties", properties(machine).excerpt(PROPERTIES));
+    context.sight(stamp, VMS, id.vm, What::Vm(record(machine).into()), &evidence);
+    Ok(Verdict::Used)
+}
+
+/// Every list of Azure's has this envelope, so only the user can say that an empty one is of VMs.
+fn end_page(page: &Value, context: &mut Context) -> Result<Verdict, Cause> {
+    context.draft.end_page("virtualMachines", !page.text("nextLink").is_empty());
+    if !context.has_read_records() {
+        context.draft.needs = Some("--scope azure:SUBSCRIPTION --kinds vms");
+        if let Some(scope) = declared_scope(context).filter(|_| !context.options.kinds.is_empty()) {
+            context.draft.members(&scope, VMS);
+        }
+    }
+    Ok(Verdict::Envelope)
+}
+
+fn declared_scope(context: &Context) -> Option<String> {
+    context.options.loose_scope_in(PROVIDER.name).map(|it| format!("{}:{}", PROVIDER.name, it.to_lowercase()))
+}

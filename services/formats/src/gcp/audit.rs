@@ -1,0 +1,102 @@
+//! Cloud Audit Logs. Most operations have two entries: the first has the request, and the last the outcome.
+
+use proto::{Actor, Change, State, StateChanged, Tagged, Terminated, Vm};
+use serde_json::Value;
+
+use super::{Path, labels, last_part};
+use crate::Cause;
+use crate::context::{Context, Stamp, Verdict};
+use crate::lenient::Lenient;
+
+const ALREADY_EXISTS: u64 = 6;
+
+/// A request's metadata can hold secrets.
+const EVIDENCE: &[&str] = &[
+    "insertId",
+    "timestamp",
+    "operation",
+    "resource.labels",
+    "protoPayload.methodName",
+    "protoPayload.resourceName",
+    "protoPayload.status",
+    "protoPayload.authenticationInfo.principalEmail",
+    "protoPayload.requestMetadata.callerIp",
+    "protoPayload.requestMetadata.callerSuppliedUserAgent",
+    "protoPayload.request.machineType",
+    "protoPayload.request.labels",
+];
+
+pub fn read(entry: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    let is_entry = entry.get("protoPayload").is_some() || (entry.get("insertId").is_some() && entry.has("logName"));
+    is_entry.then(|| read_entry(entry, context))
+}
+
+fn read_entry(entry: &Value, context: &mut Context) -> Result<Verdict, Cause> {
+    if entry.text("jsonPayload.event_subtype").starts_with("compute.instances.") {
+        context.remark("Compute Engine's legacy activity log is passed over; the audit log has the same calls");
+    }
+    let payload = entry.at("protoPayload");
+    let method = payload.text("methodName").split_once("compute.instances.").map(|(_, method)| method);
+    let (Some(change), Some(path)) =
+        (method.and_then(|it| change(it, entry)), Path::parse(payload.text("resourceName")))
+    else {
+        return Ok(Verdict::Unrelated);
+    };
+    // The resource's name may have the project's number in place of its id.
+    let project = Some(entry.text("resource.labels.project_id")).filter(|id| !id.is_empty()).unwrap_or(path.project);
+    let path = Path { project, ..path };
+    let subject = path.subject().ok_or_else(|| entry.unexpected("protoPayload.resourceName", "an instance's path"))?;
+
+    let at = entry.required_time("timestamp")?;
+    let stamp = Stamp {
+        source: "gcp-audit",
+        id: Some(entry.text("insertId")).filter(|id| !id.is_empty()).map(|id| format!("{at} {id}")).unwrap_or_default(),
+        at: Some(at),
+        actor: Some(Actor {
+            principal: payload
+                .first_text(&["authenticationInfo.principalEmail", "authenticationInfo.principalSubject"])
+                .into(),
+            user_agent: payload.text("requestMetadata.callerSuppliedUserAgent").into(),
+            ..Actor::default()
+        }),
+        place: Some(path.place(payload.at("request"))),
+        ..Stamp::default()
+    };
+    context.emit(stamp.event(subject, change), &entry.excerpt(EVIDENCE));
+    Ok(Verdict::Used)
+}
+
+fn change(method: &str, entry: &Value) -> Option<Change> {
+    let (request, code) = (entry.at("protoPayload.request"), entry.number("protoPayload.status.code").unwrap_or(0));
+    let [is_first, is_last] = ["first", "last"].map(|it| !entry.has("operation") || entry["operation"][it] == true);
+    let this_life =
+        Vm { incarnation: entry.scalar("resource.labels.instance_id"), without_tags: true, ..Vm::default() };
+    let now = |state: State| {
+        Change::StateChanged(StateChanged {
+            state: state.into(),
+            vm: Some(this_life.clone().into()),
+            ..StateChanged::default()
+        })
+    };
+    let ended = |reason: &str| {
+        Change::Terminated(Terminated { reason: reason.into(), vm: Some(this_life.clone().into()), in_progress: false })
+    };
+    Some(match method {
+        // An insert that was accepted and then failed ends its VM. One that was refused at once may name a live VM.
+        "insert" if code != 0 && code != ALREADY_EXISTS && !is_first => ended("it could not be made"),
+        _ if code != 0 => return None,
+        "insert" if is_first => {
+            let (tags, instance_type) = (labels::of(request), last_part(request.text("machineType")).into());
+            Change::Allocated(
+                Vm { state: State::Provisioning.into(), tags, instance_type, without_tags: false, ..this_life }.into(),
+            )
+        }
+        "setLabels" if is_first => Change::Tagged(Tagged { tags: labels::of(request), whole: true }),
+        _ if !is_last => return None,
+        "delete" => ended(""),
+        "insert" | "start" | "resume" | "automaticRestart" => now(State::Running),
+        // A preempted VM may be deleted next, which has its own entry.
+        "stop" | "suspend" | "guestTerminate" | "preempted" => now(State::Stopped),
+        _ => return None,
+    })
+}

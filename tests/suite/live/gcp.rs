@@ -1,0 +1,82 @@
+//! Compute Engine's API and Google's token service, against a fake.
+
+use serde_json::json;
+
+use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, at};
+use crate::sources::gcp::aggregated;
+use crate::sources::named::{ACCOUNT, Cloud, Vm};
+
+#[derive(Default)]
+struct Google {
+    vms: Vec<Vm>,
+    tokens_given: usize,
+    /// Each token is good for two pages.
+    uses: usize,
+    throttles: Vec<Reply>,
+    fails_on_page_two: Option<u16>,
+}
+
+fn answer(google: &mut Google, request: &Request) -> Reply {
+    if request.path == "/token" {
+        assert_eq!(request.param("assertion").split('.').count(), 3);
+        (google.tokens_given, google.uses) = (google.tokens_given + 1, 0);
+        return Reply::new(200, json!({"access_token": format!("hush-{}", google.tokens_given), "expires_in": 3600}));
+    }
+    assert_eq!(request.path, "/compute/v1/projects/shop/aggregated/instances");
+    if request.header("authorization") != format!("Bearer hush-{}", google.tokens_given) || google.uses == 2 {
+        return Reply::new(401, json!({"error": {"code": 401, "message": "Invalid Credentials"}}));
+    }
+    let page = request.param("pageToken").parse().unwrap_or(0);
+    if let Some(status) = google.fails_on_page_two.filter(|_| page == 1) {
+        return Reply::new(status, json!({"error": {"code": status, "message": "No."}}));
+    }
+    google.throttles.pop().unwrap_or_else(|| {
+        google.uses += 1;
+        let next = (page + 1 < google.vms.len()).then(|| (page + 1).to_string());
+        Reply::new(200, aggregated(ACCOUNT, &Vec::from_iter(google.vms.get(page))).with(json!({"nextPageToken": next})))
+    })
+}
+
+/// It logs in with a service account's key file, which also names the project.
+fn ledger(google: &Fake<Google>) -> Ledger {
+    let ledger = Ledger::configured(&format!("[[source]]\ntype = 'gcp'\nendpoint = '{}'", google.url));
+    ledger.certify();
+    let (key, token_uri) = (std::fs::read_to_string(ledger.path("key")).unwrap(), format!("{}/token", google.url));
+    let account = json!({"project_id": ACCOUNT, "client_email": "ledger@example.com", "private_key": key, "token_uri": token_uri});
+    ledger.write("account.json", account.to_string());
+    ledger.and_env([("GOOGLE_APPLICATION_CREDENTIALS", "account.json")])
+}
+
+fn vms() -> Vec<Vm> {
+    ["a", "b", "c"].map(|name| Vm::new(Cloud::Gcp, name, at("08:00"))).into()
+}
+
+#[test]
+fn it_reads_every_page_through_throttling_and_a_token_that_expires() {
+    let over_quota = json!({"error": {"code": 403, "errors": [{"reason": "rateLimitExceeded"}]}});
+    let throttles = vec![Reply::new(403, over_quota), Reply::new(429, "").header("retry-after", 1)];
+    let google = Fake::start(Google { vms: vms(), throttles, ..Google::default() }, answer);
+    let ledger = ledger(&google);
+    assert_eq!(ledger.text("scan --check --quiet"), "");
+    assert_eq!(ledger.alive(), vms().iter().map(Vm::id).collect::<Vec<_>>());
+    assert!(google.state().tokens_given > 1 && !ledger.keeps("hush"));
+    assert_eq!(ledger.ailments(), NOTHING);
+
+    google.state().vms.clear();
+    ledger.text("scan");
+    assert_eq!(ledger.alive(), NOTHING);
+}
+
+#[test]
+fn a_failure_on_page_two_ends_nothing() {
+    let google = Fake::start(Google { vms: vms(), ..Google::default() }, answer);
+    let ledger = ledger(&google);
+    ledger.text("scan");
+    for (status, words) in [(500, "it answered 500"), (403, "the login needs compute.instances.list")] {
+        google.state().fails_on_page_two = Some(status);
+        ledger.refusal("scan");
+        assert!(ledger.failures().contains(words), "{}", ledger.failures());
+        assert_eq!(ledger.alive().len(), 3);
+    }
+    assert!(ledger.text("doctor --permissions gcp").contains("- compute.instances.list"));
+}

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Json, Ledger, NOTHING, at};
 use crate::sources::juju::{self, Model};
-use crate::sources::kubernetes::{cluster_api_machine, machine, node, not_ready};
+use crate::sources::kubernetes::{cluster_api_machine, machine, node, not_ready, tainted};
 use crate::sources::named::{ACCOUNT, Act, CALLER, Cloud, Vm};
 use crate::sources::{azure, gcp};
 
@@ -54,9 +54,9 @@ fn a_vm_that_no_machine_holds_is_an_orphan_with_its_clouds_own_command() {
     let on_gcp = "gcloud compute instances delete prod-worker-z9m4q --project shop --zone west1-a --quiet";
     let on_azure = "az vm delete --ids /subscriptions/shop/resourcegroups/main/providers/microsoft.compute/virtualmachines/prod-worker-z9m4q --yes";
     for (cloud, command) in Cloud::BOTH.into_iter().zip([on_gcp, on_azure]) {
-        let owners: [(fn(Vm, &str) -> Vm, fn(&str, _, &str) -> Value); 2] =
-            [(Vm::owned_by, machine), (Vm::of_cluster_api, cluster_api_machine)];
-        for (mark, claim) in owners {
+        for is_of_openshift in [true, false] {
+            let mark = if is_of_openshift { Vm::owned_by } else { Vm::of_cluster_api };
+            let claim = if is_of_openshift { machine } else { cluster_api_machine };
             let [kept, lost] =
                 ["prod-worker-x7k2p", "prod-worker-z9m4q"].map(|name| mark(Vm::new(cloud, name, at("08:00")), "prod"));
             let ledger = Ledger::new();
@@ -109,6 +109,32 @@ fn a_ghost_is_confirmed_once_a_listing_shows_that_nothing_has_taken_the_name() {
         ledger.list_named("08:46", cloud, &[]);
         assert_eq!(ledger.kinds_found(), ["confirmed ghost"]);
     }
+}
+
+#[test]
+fn a_node_that_has_just_fallen_silent_is_no_ghost_and_its_taint_is_not_held_against_the_next_vm() {
+    let [other, next] = [("other", "07:00"), ("web-1", "08:20")]
+        .map(|(name, clock)| Vm::new(Cloud::Gcp, name, at(clock)).of_managed("prod"));
+    let taint = json!({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute", "timeAdded": at("07:59")});
+    let silent = not_ready(&node("web-1", at("07:00"), &next.provider_id())).with(json!({"spec": {"taints": [taint]}}));
+    let ledger = Ledger::new();
+    for (clock, vms) in [("08:00", &[&other][..]), ("08:22", &[&other, &next])] {
+        ledger.list_named(clock, Cloud::Gcp, vms);
+        ledger.list_cluster(clock, &[&silent, &node("other", at("07:02"), &other.provider_id())]);
+        assert_eq!(ledger.findings_with("--all"), NOTHING, "{clock}");
+    }
+}
+
+#[test]
+fn a_node_is_judged_by_the_life_that_it_was_on_at_the_time() {
+    let stopped = Vm { is_stopped: true, ..Vm::new(Cloud::Azure, "web-1", at("07:00")) };
+    let node =
+        tainted(&node("web-1", at("07:02"), &stopped.provider_id()), "node.cloudprovider.kubernetes.io/uninitialized");
+    let ledger = Ledger::new();
+    ledger.list_named("08:00", Cloud::Azure, &[&stopped]);
+    ledger.list_cluster("08:01", &[&node]);
+    ledger.list_named("09:00", Cloud::Azure, &[&Vm::new(Cloud::Azure, "web-1", at("08:55"))]);
+    assert_eq!(ledger.findings_with("--all"), NOTHING);
 }
 
 #[test]

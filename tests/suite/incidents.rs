@@ -11,7 +11,7 @@ use crate::harness::{Json, Ledger, Server, repository};
 #[derive(Deserialize)]
 pub struct Incident {
     #[serde(skip)]
-    folder: PathBuf,
+    pub folder: PathBuf,
     config: Option<String>,
     pub imports: Vec<Step>,
     pub checks: Vec<Value>,
@@ -19,8 +19,8 @@ pub struct Incident {
 
 #[derive(Deserialize)]
 pub struct Step {
-    file: String,
-    args: Vec<String>,
+    pub file: String,
+    pub args: Vec<String>,
     #[serde(default)]
     may_fail: bool,
 }

@@ -38,7 +38,9 @@ pub fn needs(method: &Method, path: &str) -> Option<(Role, &'static [Scope])> {
         (_, "/healthz" | "/readyz" | "/openapi.json" | SIGN_IN | SIGN_OUT) => return None,
         _ if path.starts_with(ASSETS) => return None,
         ("GET" | "HEAD", _) => (Role::Api, &[Scope::Read]),
-        _ if path.strip_prefix(WEBHOOKS).and_then(Sender::named).is_some_and(|it| it.signs) => (Role::Ingest, &[]),
+        _ if path.strip_prefix(WEBHOOKS).and_then(Sender::named).is_some_and(|it| it.proves_itself) => {
+            (Role::Ingest, &[])
+        }
         _ if path == IMPORT || path.starts_with(WEBHOOKS) => (Role::Ingest, &[Scope::Ingest]),
         (_, "/v1/events") => (Role::Ingest, &[Scope::Ingest, Scope::Ack]),
         _ if path.ends_with("/ack") || path.ends_with("/unack") => (Role::Api, &[Scope::Ack]),

@@ -1,10 +1,13 @@
 //! The HTTP API, the pages and the metrics. The command line calls these same routes, in its own process or over the network.
 
 mod access;
+mod coverage;
 mod guard;
+mod import;
+mod lookup;
 mod metrics;
-mod page;
 mod pages;
+mod paging;
 mod params;
 mod prices;
 mod problem;
@@ -21,18 +24,19 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use access::{Role, Scope, Token};
+pub use coverage::{Coverage, Gap, GapKind, Poller, Source};
 pub use guard::guarded;
-pub use page::{Page, Paging};
+pub use import::ImportParams;
+pub use paging::{Page, Paging};
 pub use params::{View, When, Window};
 pub use prices::Prices;
 pub use problem::Problem;
 pub use render::Report;
 pub use routes::ack::{AckParams, Signature};
 pub use routes::admin::{Rebuilt, RetireParams, Retirement, RetractParams, Retraction, Verified};
-pub use routes::coverage::{Coverage, Gap, GapKind, Poller, Source};
 pub use routes::diff::Diff;
 pub use routes::events::{EventPage, EventParams, Logged};
-pub use routes::import::{ImportParams, Upload};
+pub use routes::import::Upload;
 pub use routes::inventory::VmParams;
 pub use routes::leaks::{Balance, LeakParams, Leaks};
 pub use routes::plan::{Plan, PlanParams, Step, Withheld};

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use formats::Limits;
-use ingest::live::{Destination, Inbox, Sender, Source};
-use ingest::{Input, Progress, Report, Until};
+use ingest::Destination;
+use ingest::live::{Inbox, Sender, Source};
 use ledger::{Policy, Time, view};
 use log::{Log, kafka};
 use serde_json::json;
 use store::{Duty, Filter, Lag, Lens, Snapshot, Store};
 use tokio::sync::Mutex;
 
-use crate::{ImportParams, Prices, Problem, View};
+use crate::{Prices, Problem, View};
 
 /// Where a ledger is kept.
 pub enum Location {
@@ -48,7 +48,7 @@ pub struct Service {
     pub store: Arc<Store>,
     pub(crate) stale_after: Duration,
     pub(crate) prices: Prices,
-    limits: Limits,
+    pub(crate) limits: Limits,
     /// Those of the configuration; and for each sender that it does not name, one with the sender's own name.
     pub(crate) inboxes: Vec<Inbox>,
     /// The store of the last `known_at`, which the next page will want again.
@@ -89,17 +89,6 @@ impl Service {
             inboxes,
             past: Mutex::default(),
         })
-    }
-
-    pub async fn import(
-        &self,
-        inputs: Vec<Input>,
-        params: &ImportParams,
-        wait: bool,
-        progress: Arc<Progress>,
-    ) -> Result<Report, Problem> {
-        let until = if params.dry_run { Until::Read } else { until(wait) };
-        Ok(ingest::import(&self.log, &self.store, inputs, params.options(self.limits), until, progress).await?)
     }
 
     pub fn destination(&self) -> Destination {
@@ -152,8 +141,4 @@ impl Service {
         store.catch_up().await?;
         Ok(past.insert(store).clone())
     }
-}
-
-pub(crate) fn until(wait: bool) -> Until {
-    if wait { Until::Visible } else { Until::Logged }
 }

@@ -25,7 +25,7 @@ pub struct Draft {
     pub(crate) listed: BTreeMap<(String, String), Members>,
     /// Kubernetes objects wait here, because none of them says which cluster it is from.
     pub(crate) dump: kubernetes::Dump,
-    /// By a VM's id, what its group has said of it earlier in the file.
+    /// By a VM's id, what its Auto Scaling group has said of it earlier in the file.
     pub(crate) lifecycles: BTreeMap<String, String>,
     /// What an empty listing needs from the user.
     pub(crate) needs: Option<&'static str>,

@@ -15,7 +15,7 @@ pub struct Excerpt<'a> {
 }
 
 impl<'a> Excerpt<'a> {
-    pub fn new(value: &'a Value, paths: &'a [&'a str]) -> Self {
+    pub fn of(value: &'a Value, paths: &'a [&'a str]) -> Self {
         Self { value, paths, depth: 0 }
     }
 
@@ -69,7 +69,7 @@ mod tests {
     #[test]
     fn keeps_what_it_names_and_nothing_else() {
         let record = json!({"Id": 1, "password": "x", "user": {"name": "a", "key": "x", "role": {"key": "x"}}});
-        let excerpt = Excerpt::new(&record, &["id", "absent", "user.name", "user.role.name"]);
+        let excerpt = Excerpt::of(&record, &["id", "absent", "user.name", "user.role.name"]);
         assert_eq!(json!(excerpt.and("more", 2)), json!({"id": 1, "user": {"name": "a"}, "more": 2}));
     }
 }

@@ -6,7 +6,6 @@ use ledger::Time;
 use serde_json::Value;
 
 use crate::Cause;
-use crate::excerpt::Excerpt;
 
 pub trait Lenient {
     /// The value at a dotted path, whatever the letter case of its keys; else null.
@@ -85,10 +84,6 @@ pub trait Lenient {
             scalar => scalar.to_string().chars().take(80).collect(),
         };
         Cause::Field { field, found, expected }
-    }
-
-    fn excerpt<'a>(&'a self, paths: &'a [&'a str]) -> Excerpt<'a> {
-        Excerpt::new(self.at(""), paths)
     }
 }
 

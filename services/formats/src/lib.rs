@@ -19,6 +19,7 @@ mod options;
 mod owners;
 mod reader;
 mod refusal;
+mod shell;
 mod source;
 mod syntax;
 mod vocabulary;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use ledger::listing::{self, Members, Series, VMS};
-use ledger::{Time, count, event};
+use ledger::{Time, count, validity};
 use proto::{Completeness, Event, Evidence};
 
 use crate::{Cause, Draft, Options, Refusal, kubernetes, provider_names};
@@ -21,7 +21,7 @@ pub struct Listings {
 impl Listings {
     /// Takes the event if a log can hold it, and tells whether it can.
     pub(crate) fn offer(&mut self, event: Event) -> bool {
-        let Err(invalid) = event::check(&event) else {
+        let Err(invalid) = validity::check(&event) else {
             self.events.push(event);
             return true;
         };

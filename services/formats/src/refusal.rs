@@ -1,23 +1,13 @@
-use std::{fmt, io};
+use std::io;
 
 use bytesize::ByteSize;
 
-/// Reads as: trail/0412.json.gz: record 17: `eventTime` is "n/a"; expected a time such as 2026-02-10T08:00:00Z
 #[derive(Debug)]
 pub struct Refusal {
     pub file: String,
     /// Counted from 1. `None` where the whole file is at fault.
     pub record: Option<u64>,
     pub cause: Cause,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.record {
-            Some(record) => write!(f, "{}: record {record}: {}", self.file, self.cause),
-            None => write!(f, "{}: {}", self.file, self.cause),
-        }
-    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,7 +37,7 @@ pub enum Cause {
     #[error(transparent)]
     PastLimit(#[from] Limit),
     #[error(transparent)]
-    Invalid(#[from] ledger::event::Invalid),
+    Invalid(#[from] ledger::validity::Invalid),
     #[error("`{field}` is {found}; expected {expected}")]
     Field { field: &'static str, found: String, expected: &'static str },
     #[error("the command that made it reported an error: {0}")]

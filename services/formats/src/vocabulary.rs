@@ -4,6 +4,7 @@ use ledger::Subject;
 use ledger::vocabulary::{Origin, Owner, Pointer, Provider, Reading, Role, Vocabulary};
 use proto::Resource;
 
+use crate::shell::command;
 use crate::{SOURCES, Source, juju, kubernetes};
 
 pub const VOCABULARY: Vocabulary = Vocabulary {
@@ -43,15 +44,4 @@ fn reading(record: &Resource) -> Reading {
             command(&["vmledger", "show", &record.name]),
         )
     })
-}
-
-/// A flag with its value, or nothing if that is unknown.
-pub fn flag<'a>(flag: &'a str, value: &'a str) -> Vec<&'a str> {
-    if value.is_empty() { Vec::new() } else { vec![flag, value] }
-}
-
-/// A command for a person to copy, in which names stay text.
-pub fn command(words: &[&str]) -> String {
-    let printable = words.iter().map(|word| word.replace(ledger::is_control, "?")).collect::<Vec<_>>();
-    shlex::try_join(printable.iter().map(String::as_str)).unwrap_or_default()
 }

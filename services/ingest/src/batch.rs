@@ -10,7 +10,7 @@ use store::Store;
 use tokio::task::spawn_blocking;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::live::Destination;
+use crate::Destination;
 use crate::{Error, Report, Until, meters};
 
 pub struct Batch {

@@ -8,9 +8,19 @@ mod native;
 pub mod providers;
 mod report;
 
-pub use files::{Input, Opened, Progress, import};
+use std::sync::Arc;
+
+pub use files::{Input, OpenFile, Progress, import};
 pub use native::append;
 pub use report::{Refused, Report};
+
+/// The ledger that live sources write to.
+#[derive(Clone)]
+pub struct Destination {
+    pub log: log::Log,
+    pub store: Arc<store::Store>,
+    pub limits: formats::Limits,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

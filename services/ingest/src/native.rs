@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ledger::event;
+use ledger::{event, validity};
 use log::Log;
 use proto::{Change, Event};
 use store::Store;
@@ -28,7 +28,7 @@ pub async fn append(
         }
         event.recorded_at = None;
         event::fill_in(event, source);
-        event::check(event).map_err(|cause| Error::Invalid { number, cause: cause.to_string() })?;
+        validity::check(event).map_err(|cause| Error::Invalid { number, cause: cause.to_string() })?;
     }
     let report = Report { records: events.len() as u64, ..Report::default() };
     let mut batch = Batch::new(log, store, until);

@@ -36,6 +36,7 @@ pub struct Refused {
     pub message: String,
 }
 
+/// Reads as: trail/0412.json.gz: record 17: `eventTime` is "n/a"; expected a time such as 2026-02-10T08:00:00Z
 impl fmt::Display for Refused {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { file, record, message } = self;

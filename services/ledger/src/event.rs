@@ -5,7 +5,6 @@ use proto::sighted::What;
 use proto::{Change, Completeness, Event, State};
 
 use crate::Time;
-pub use crate::validity::{Invalid, LARGEST, check};
 use crate::wording::{count, list};
 
 /// A 128-bit hash of the parts, in hexadecimal.
@@ -101,7 +100,7 @@ pub fn kind(event: &Event) -> &'static str {
 
 /// What happened, in a few words.
 pub fn describe(event: &Event) -> String {
-    let state = |state: State| crate::view::State::from(state).to_string();
+    let state = |state: State| crate::terms::State::from(state).to_string();
     let Some(change) = &event.change else { return "a kind of change that this version does not know".into() };
     match change {
         Change::Allocated(vm) if vm.instance_type.is_empty() => "launched".into(),

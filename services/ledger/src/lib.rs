@@ -13,10 +13,11 @@ mod note;
 mod policy;
 mod rules;
 mod selector;
+mod spans;
 mod subject;
+mod terms;
 mod time;
-mod timeline;
-mod validity;
+pub mod validity;
 pub mod view;
 pub mod vocabulary;
 mod wording;
@@ -29,7 +30,7 @@ pub use policy::{Grace, OwnerRule, Policy, Team};
 pub use selector::Selector;
 pub use subject::{Subject, SubjectKind};
 pub use time::{Span, Time};
-pub use wording::{count, is_control, lapse, list, printable};
+pub use wording::{count, is_control, known, lapse, list, printable};
 pub use world::{Inquiry, Known, Need, Watched, World};
 
 /// Raised whenever the same events would fold differently, so that stores rebuild themselves.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 use crate::Selector;
-use crate::view::Kind;
+use crate::terms::Kind;
 use crate::vocabulary::Tags;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

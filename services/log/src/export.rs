@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 
-use ledger::event;
+use ledger::validity;
 use prost::Message;
 use proto::Event;
 
@@ -113,13 +113,13 @@ impl<R: Read> Export<R> {
             let is_whole = u64::from_be_bytes(self.bytes()?) == self.events && self.file.fill_buf()?.is_empty();
             return if is_whole { Ok(None) } else { Err(io::Error::other("its end does not fit its events")) };
         }
-        if length > 2 * event::LARGEST {
+        if length > 2 * validity::LARGEST {
             return Err(io::Error::other("the next is longer than any event"));
         }
         let mut bytes = vec![0; length];
         self.file.read_exact(&mut bytes)?;
         let event = Event::decode(bytes.as_slice())?;
-        event::check(&event).map_err(io::Error::other)?;
+        validity::check(&event).map_err(io::Error::other)?;
         self.events += 1;
         Ok(Some(event))
     }

@@ -8,10 +8,12 @@ mod database;
 mod encoding;
 mod error;
 mod follow;
+mod lenses;
 mod loader;
 mod progress;
 mod projector;
 mod queries;
+mod reads;
 mod rebuild;
 mod sql;
 mod steps;
@@ -23,10 +25,11 @@ use std::sync::atomic::AtomicBool;
 
 use database::Database;
 pub use error::{Error, Result};
-use ledger::vocabulary::Vocabulary;
-use ledger::{FOLD_VERSION, Policy, Time};
+use ledger::{FOLD_VERSION, Time};
+pub use lenses::Lens;
+use lenses::Lenses;
 use log::{Halt, Log};
-use progress::{Lenses, Progress};
+use progress::Progress;
 pub use queries::{
     Batch, Census, Episode, Filter, FindingFilter, Headcount, Lag, LastRead, LastTurn, Snapshot, Tally, VmFilter,
 };
@@ -37,12 +40,6 @@ pub use verify::Verification;
 const STEP: usize = 16_000;
 /// While more events are coming, fewer than this are not worth a transaction.
 pub const SMALLEST_STEP: usize = STEP / 2;
-
-/// All that decides, besides the events, what the ledger concludes.
-pub struct Lens {
-    pub policy: Policy,
-    pub vocabulary: Vocabulary,
-}
 
 /// What a process does about folding.
 #[derive(Clone, Copy, PartialEq)]

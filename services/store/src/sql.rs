@@ -1,11 +1,7 @@
 //! Statements that both databases understand.
 
-use futures::TryStreamExt;
 use ledger::Time;
 use ledger::listing::Series;
-
-use crate::Result;
-use crate::database::{Row, Transaction};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Cell {
@@ -92,14 +88,6 @@ impl Sql {
     pub fn in_series(self, series: &Series) -> Self {
         let sql = self.with(" WHERE scope = ", series.scope.as_str()).with(" AND kind = ", series.kind.as_str());
         sql.with(" AND completeness = ", series.completeness as i64)
-    }
-
-    pub async fn rows(self, transaction: &mut Transaction) -> Result<Vec<Row>> {
-        transaction.stream(self).try_collect().await
-    }
-
-    pub async fn map<T>(self, transaction: &mut Transaction, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
-        self.rows(transaction).await?.iter().map(read).collect()
     }
 
     pub fn into_parts(self) -> (String, Vec<Cell>) {

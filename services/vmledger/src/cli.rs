@@ -284,6 +284,12 @@ Examples:
         #[arg(long, env = "VMLEDGER_ROLE", value_delimiter = ',', value_name = "ROLES")]
         role: Vec<Role>,
     },
+    /// Print the script that completes these commands in a shell
+    #[command(after_help = "Example:\n  source <(vmledger completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command
+    #[command(after_help = "Example:\n  vmledger man ~/.local/share/man/man1")]
+    Man { folder: PathBuf },
 }
 
 #[derive(Parser)]

@@ -16,7 +16,7 @@ use crate::cli::{Check, Cli, Command};
 use crate::client::{Call, Client};
 use crate::config::Config;
 use crate::output::{self, Printer};
-use crate::{backup, demo, doctor, import, scan, serve};
+use crate::{backup, demo, doctor, help, import, scan, serve};
 
 const FOLLOW_EVERY: Duration = Duration::from_secs(1);
 
@@ -55,6 +55,8 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
     }
     let config = Config::load(global)?;
     match command {
+        Command::Completions { shell } => output::write(help::completions(shell))?,
+        Command::Man { folder } => help::write_man_pages(&folder)?,
         Command::Demo { no_serve, listen } => demo::run(&config, (!no_serve).then_some(&listen)).await?,
         Command::Doctor { permissions: Some(of), .. } => {
             output::write(ingest::providers::policy(&of, &config.settings.sources).unwrap_or_default())?
@@ -163,8 +165,12 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             out.print(&verified)?;
             return Ok(Status::failed_if(!verified.ok));
         }
-        Command::Demo { .. } | Command::Doctor { .. } | Command::Serve { .. } => {
-            unreachable!("they open their own ledger")
+        Command::Demo { .. }
+        | Command::Doctor { .. }
+        | Command::Serve { .. }
+        | Command::Completions { .. }
+        | Command::Man { .. } => {
+            unreachable!("they open a ledger of their own, or none")
         }
     }
     Ok(Status::Done)

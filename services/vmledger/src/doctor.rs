@@ -2,7 +2,8 @@
 
 use api::{Location, Service};
 use futures::future::join_all;
-use ingest::live::{Destination, Inbox, Job, Mode, Source};
+use ingest::Destination;
+use ingest::live::{Inbox, Job, Mode, Source};
 use ledger::count;
 use serde::Serialize;
 use store::Duty;
@@ -82,7 +83,7 @@ async fn trial(mut job: Job, ledger: &Destination) -> Check {
 
 async fn webhook(inbox @ Inbox { name, kind, sender, .. }: &Inbox, config: &Config) -> anyhow::Result<Option<String>> {
     inbox.try_out().await?;
-    let is_guarded = sender.signs || config.tokens()?.iter().any(|token| token.source.as_ref() == Some(name));
+    let is_guarded = sender.proves_itself || config.tokens()?.iter().any(|token| token.source.as_ref() == Some(name));
     anyhow::ensure!(is_guarded, "no token is bound to it; add a [[token]] with source = {name:?}");
     Ok(Some(format!("its sender should post to /v1/webhooks/{kind}")))
 }

@@ -10,10 +10,9 @@ use anyhow::Context;
 use api::{Upload, When};
 use formats::File;
 use indicatif::{ProgressBar, ProgressStyle};
-use ingest::providers::aws;
-use ingest::{Input, Opened, Progress, Report};
+use ingest::{Input, OpenFile, Progress, Report};
 use ledger::Time;
-use tokio_util::io::{ReaderStream, SyncIoBridge};
+use tokio_util::io::{InspectWriter, ReaderStream, SyncIoBridge};
 
 use crate::cli::Import;
 use crate::client::{self, Call, Client};
@@ -32,8 +31,10 @@ pub async fn run(client: &Client, Import { paths, params }: Import) -> anyhow::R
                 let upload = Upload { name: Some(String::new()), modified_at: None };
                 let call = Call::post("import").with(&params)?.with(&upload)?.with(&[("wait", true)])?;
                 let (sending, receiving) = tokio::io::duplex(64 * 1024);
-                let (sending, progress) = (SyncIoBridge::new(sending), progress.clone());
-                let packing = tokio::task::spawn_blocking(move || pack(inputs, Counted { sink: sending, progress }));
+                let sent = progress.clone();
+                let count = move |bytes: &[u8]| _ = sent.done.fetch_add(bytes.len() as u64, Ordering::Relaxed);
+                let sending = SyncIoBridge::new(InspectWriter::new(sending, count));
+                let packing = tokio::task::spawn_blocking(move || pack(inputs, sending));
                 let report =
                     client::send(base, http, call, reqwest::Body::wrap_stream(ReaderStream::new(receiving))).await?;
                 packing.await??;
@@ -63,9 +64,9 @@ pub async fn run(client: &Client, Import { paths, params }: Import) -> anyhow::R
 
 async fn input(path: PathBuf, from: Option<When>) -> anyhow::Result<Input> {
     Ok(match path.to_str() {
-        Some(url) if url.starts_with("s3://") => {
-            aws::download(url, from.map(|it| it.0)).await.with_context(|| format!("{url}: cannot be read"))?
-        }
+        Some(url) if url.starts_with("s3://") => ingest::providers::download(url, from.map(|it| it.0))
+            .await
+            .with_context(|| format!("{url}: cannot be read"))?,
         Some("-") => Input::Stream {
             file: File { name: STANDARD_INPUT.into(), modified: When::now().0 },
             content: Box::new(io::stdin()),
@@ -87,7 +88,7 @@ fn pack(inputs: Vec<Input>, sink: impl Write) -> anyhow::Result<()> {
 
 fn add(input: Input, archive: &mut tar::Builder<impl Write>) -> anyhow::Result<()> {
     let Input::Path(path) = input else {
-        return input.open().try_for_each(|Opened { file, content, .. }| {
+        return input.open().try_for_each(|OpenFile { file, content, .. }| {
             let name = file.name.trim_start_matches("s3://");
             let added = content.and_then(spool).and_then(|mut content| {
                 content.set_modified(UNIX_EPOCH + file.modified.since(Time::from_millis(0)))?;
@@ -110,21 +111,4 @@ pub fn spool(mut stream: impl io::Read) -> io::Result<std::fs::File> {
     let mut file = tempfile::tempfile()?;
     io::copy(&mut stream, &mut file)?;
     io::Seek::rewind(&mut file).map(|()| file)
-}
-
-struct Counted<W> {
-    sink: W,
-    progress: Arc<Progress>,
-}
-
-impl<W: Write> Write for Counted<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let length = self.sink.write(bytes)?;
-        self.progress.done.fetch_add(length as u64, Ordering::Relaxed);
-        Ok(length)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.sink.flush()
-    }
 }

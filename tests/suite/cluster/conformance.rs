@@ -57,8 +57,8 @@ fn every_incident_gives_the_same_answers() {
 fn a_simulated_fleet_gives_the_same_answers_after_each_import() {
     let Some(peers) = Peers::shared() else { return };
     std::thread::scope(|threads| {
-        // Faults, namesakes and a bad world, on each kind of platform.
-        for seed in (3..28).step_by(4) {
+        // Faults, namesakes and a bad world, on each kind of platform; then in a group on GCP.
+        for seed in (3..28).step_by(4).chain([39]) {
             let site = Site::on(&peers);
             threads.spawn(move || {
                 block_on(async {

@@ -101,7 +101,8 @@ fn a_failure_on_page_two_or_a_login_that_sees_only_some_groups_ends_nothing() {
     let ledger = as_application(ledger, &azure, ("AZURE_FEDERATED_TOKEN_FILE", "token"));
     ledger.write("token", "hush\n");
     ledger.text("scan");
-    let spoilers: [(fn(&mut Azure), &str); 4] = [
+    type Spoil = fn(&mut Azure);
+    let spoilers: [(Spoil, &str); 4] = [
         (|azure| azure.fails_on_page_two_of = Some("Compute/virtualMachines"), "it answered 400"),
         (|azure| azure.fails_on_page_two_of = Some("pool/virtualMachines"), "it answered 400"),
         (|azure| azure.links_to = Some("http://127.0.0.1:1".into()), "its next page is on another host"),

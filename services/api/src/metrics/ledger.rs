@@ -9,7 +9,7 @@ use prometheus_client::registry::Registry;
 use store::FindingFilter;
 use strum::VariantArray;
 
-use crate::routes::coverage::{Completeness, coverage};
+use crate::coverage::{Completeness, coverage};
 use crate::routes::waste::{self, Grouping};
 use crate::{Coverage, GapKind, Problem, Service, View, Waste, Window};
 

@@ -10,8 +10,9 @@ use ledger::view::{Finding, Ground, Vm};
 use serde::Deserialize;
 
 use super::{Frame, Rendered, render};
+use crate::lookup;
 use crate::render::Graph;
-use crate::routes::{Caller, Ledger, ack, lookup, plan, show};
+use crate::routes::{Caller, Ledger, ack, plan, show};
 use crate::{AckParams, Plan, Problem, Shown, Signature, Step, View};
 
 /// How much of the calm before and after a finding its replay takes in.

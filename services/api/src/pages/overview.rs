@@ -5,9 +5,9 @@ use ledger::{Span, Time};
 use store::FindingFilter;
 
 use super::{Frame, Rendered, render};
+use crate::coverage::coverage;
 use crate::render::Chart;
 use crate::routes::Ledger;
-use crate::routes::coverage::coverage;
 use crate::routes::replay::census;
 use crate::{Balance, Coverage, GapKind, LeakParams, View, Window};
 

@@ -9,7 +9,8 @@ use proto::{Acknowledged, Change};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Answer, Caller, Ledger, admin, lookup, name_of};
+use super::{Answer, Caller, Ledger, admin, name_of};
+use crate::lookup;
 use crate::{Problem, Service, View, When};
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, IntoParams, ToSchema)]

@@ -124,8 +124,8 @@ pub async fn retire(State(service): Ledger, caller: Caller, Query(params): Query
             )));
         }
     };
-    let some = |text: &String| (!text.is_empty()).then(|| text.clone());
-    let (account, region) = (params.account.or(some(&cluster.account)), params.region.or(some(&cluster.region)));
+    let (account, region) =
+        (params.account.or(ledger::known(&cluster.account)), params.region.or(ledger::known(&cluster.region)));
     let place = Place {
         account: account.clone().unwrap_or_default(),
         region: region.clone().unwrap_or_default(),

@@ -5,8 +5,8 @@ use ledger::{Span, Time};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::coverage::coverage_at;
 use super::{Answer, Ledger};
+use crate::coverage::coverage_at;
 use crate::{Gap, Page, Paging, Problem, View, Window};
 
 /// Bounds the memory of one answer.

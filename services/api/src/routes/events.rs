@@ -3,15 +3,16 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Query, State};
-use ledger::{Span, Subject, Time, event};
+use ledger::{Span, Subject, Time, event, known};
 use log::{Frontier, Position, Stretch};
 use proto::{Change, Event};
 use serde::{Deserialize, Serialize};
 use store::VmFilter;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Answer, Ledger, lookup};
-use crate::page::cursor;
+use super::{Answer, Ledger};
+use crate::lookup;
+use crate::paging::cursor;
 use crate::service::Reader;
 use crate::{Page, Paging, Problem, Service, View, When};
 
@@ -67,7 +68,6 @@ pub struct Logged {
 
 impl From<Event> for Logged {
     fn from(mut event: Event) -> Self {
-        let some = |text: String| (!text.is_empty()).then_some(text);
         let evidence = event.evidence.take().unwrap_or_default();
         Self {
             id: event.id.clone(),
@@ -76,12 +76,12 @@ impl From<Event> for Logged {
             occurred_at: event.occurred_at.map(Time::from),
             recorded_at: event.recorded_at.map(Time::from),
             source: event.source.clone(),
-            batch: some(event.batch.clone()),
+            batch: known(&event.batch),
             actor: event::principal(&event).map(String::from),
             summary: event::describe(&event),
-            file: some(evidence.file),
+            file: known(&evidence.file),
             record: (evidence.record > 0).then_some(evidence.record),
-            evidence: some(evidence.text),
+            evidence: known(&evidence.text),
             event,
         }
     }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use store::{FindingFilter, Tally};
 use utoipa::{IntoParams, ToSchema};
 
-use super::coverage::coverage;
 use super::{Answer, Ledger};
+use crate::coverage::coverage;
 use crate::params::one_of;
 use crate::{Coverage, Page, Paging, View};
 

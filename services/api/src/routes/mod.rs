@@ -2,14 +2,13 @@
 
 pub mod ack;
 pub mod admin;
-pub mod coverage;
 pub mod diff;
 pub mod events;
 mod health;
 pub mod import;
 pub mod inventory;
 pub mod leaks;
-pub mod lookup;
+mod native;
 pub mod plan;
 pub mod replay;
 pub mod show;
@@ -47,7 +46,7 @@ pub fn add_to(router: OpenApiRouter<Arc<Service>>) -> OpenApiRouter<Arc<Service>
         .routes(routes!(waste::waste))
         .routes(routes!(plan::plan))
         .routes(routes!(sources::sources))
-        .routes(routes!(events::events, import::post_events))
+        .routes(routes!(events::events, native::post_events))
         .routes(routes!(import::import))
         .routes(routes!(admin::retract))
         .routes(routes!(admin::retire))

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use store::FindingFilter;
 use utoipa::{IntoParams, ToSchema};
 
-use super::coverage::coverage_at;
-use super::{Answer, Ledger, lookup};
+use super::{Answer, Ledger};
+use crate::coverage::coverage_at;
+use crate::lookup;
 use crate::params::all_named;
 use crate::service::Reader;
 use crate::{Gap, Problem, Service, View};

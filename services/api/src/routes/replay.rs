@@ -7,9 +7,9 @@ use ledger::{Span, Subject, SubjectKind, Time};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::coverage::coverage_at;
 use super::waste::{self, Grouping};
 use super::{Answer, Ledger};
+use crate::coverage::coverage_at;
 use crate::service::Reader;
 use crate::{Balance, Coverage, Page, Paging, Problem, Service, View, Waste, Window};
 

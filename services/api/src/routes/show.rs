@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use store::{FindingFilter, VmFilter};
 use utoipa::ToSchema;
 
-use super::lookup::{self, Matches, find};
 use super::{Answer, Ledger};
+use crate::lookup::{self, Matches, find};
 use crate::service::Reader;
 use crate::{Problem, View};
 

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use store::Batch;
 use utoipa::ToSchema;
 
-use super::coverage::coverage;
 use super::{Answer, Ledger};
+use crate::coverage::coverage;
 use crate::{Coverage, Gap, Poller, Source, View};
 
 const RECENT_IMPORTS: usize = 20;

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use store::Episode;
 use utoipa::{IntoParams, ToSchema};
 
-use super::coverage::coverage_at;
 use super::{Answer, Ledger};
+use crate::coverage::coverage_at;
 use crate::service::Reader;
 use crate::{Gap, Page, Paging, Prices, Problem, View, Window};
 

@@ -35,8 +35,11 @@ pub async fn receive(
             |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("send at most {} MiB", sender.largest_body >> 20));
         let body = axum::body::to_bytes(body, sender.largest_body).await.map_err(too_large)?.into();
         let delivery = Delivery { request, body, is_trusted: tokens.is_some_and(|tokens| tokens.is_empty()) };
-        let named =
-            if sender.signs { delivery.parameter("source") } else { caller.and_then(|token| token.source.clone()) };
+        let named = if sender.proves_itself {
+            delivery.parameter("source")
+        } else {
+            caller.and_then(|token| token.source.clone())
+        };
         let inbox = inbox(&service, &kind, named, &delivery)?;
         inbox.receive(&service.destination(), delivery).await.map_err(|rejection| problem(rejection, sender))
     };
@@ -70,7 +73,7 @@ fn inbox<'s>(
     match inboxes[..] {
         [] => Err(Problem::forbidden("it is bound to another source")),
         [only] => Ok(only),
-        [first, ..] if first.sender.signs => {
+        [first, ..] if first.sender.proves_itself => {
             Ok(inboxes.into_iter().find(|it| it.is_addressed_by(&delivery.body)).unwrap_or(first))
         }
         _ => Err(Problem::forbidden("several sources use this webhook, so the token must be bound to one")),
@@ -82,7 +85,7 @@ fn problem(rejection: Rejection, sender: Sender) -> Problem {
         Rejection::Unproven(_) => Problem::new(StatusCode::UNAUTHORIZED, rejection),
         Rejection::Forbidden(_) => Problem::forbidden(rejection),
         Rejection::Unreadable(_) => Problem::bad_request(rejection),
-        Rejection::TooMany(_) => Problem::busy(sender.signs, rejection),
+        Rejection::TooMany(_) => Problem::busy(sender.proves_itself, rejection),
         Rejection::Unavailable(_) => Problem::new(StatusCode::SERVICE_UNAVAILABLE, rejection),
     }
 }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{instance, vm};
 use crate::Cause;
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 pub struct Call {
@@ -65,7 +66,8 @@ fn run_instances(record: &Value) -> Result<Vec<Effect>, Cause> {
         if vm.key_name.is_empty() {
             vm.key_name.clone_from(&key_name);
         }
-        let launch = effect(item.text("instanceId"), Change::Allocated(vm.into()), item.excerpt(instance::EVIDENCE))?;
+        let launch =
+            effect(item.text("instanceId"), Change::Allocated(vm.into()), Excerpt::of(item, instance::EVIDENCE))?;
         Some(Effect { network: item.text("vpcId").into(), ..launch })
     });
     at_least_one(record, launches)
@@ -101,7 +103,7 @@ fn change_states(record: &Value, asked_for: State) -> Result<Vec<Effect>, Cause>
                 Change::StateChanged(StateChanged { state: state.into(), ..StateChanged::default() })
             }
         };
-        effect(item.text("instanceId"), change, item.excerpt(&["instanceId", "currentState", "previousState"]))
+        effect(item.text("instanceId"), change, Excerpt::of(item, &["instanceId", "currentState", "previousState"]))
     });
     at_least_one(record, changes)
 }
@@ -119,7 +121,7 @@ fn on_resources(record: &Value, change: &Change) -> Result<Vec<Effect>, Cause> {
     if resources.is_empty() {
         return Err(Cause::NoInstances(record.text("eventName").into()));
     }
-    let detail = record.at("requestParameters").excerpt(&["tagSet"]);
+    let detail = Excerpt::of(record.at("requestParameters"), &["tagSet"]);
     Ok(resources.iter().filter_map(|it| effect(it.text("resourceId"), change.clone(), detail)).collect())
 }
 
@@ -141,7 +143,7 @@ fn delete_tags(record: &Value) -> Result<Vec<Effect>, Cause> {
 
 fn change_lifecycle(record: &Value, lifecycle: &str) -> Vec<Effect> {
     let change = Change::StateChanged(StateChanged { lifecycle: lifecycle.into(), ..StateChanged::default() });
-    let detail = record.at("requestParameters").excerpt(&["autoScalingGroupName"]);
+    let detail = Excerpt::of(record.at("requestParameters"), &["autoScalingGroupName"]);
     record
         .list("requestParameters.instanceIds")
         .iter()

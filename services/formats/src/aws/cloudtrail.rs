@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::calls::{CALLS, Call, Effect};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 use crate::source::Glance;
 
@@ -130,7 +131,7 @@ fn read_call(record: &Value, account: &str, context: &mut Context) -> Result<Ver
     let verdict = if effects.is_empty() { Verdict::Unrelated } else { Verdict::Used };
     for Effect { subject, change, network, detail } in effects {
         stamp.place.get_or_insert_default().network = network;
-        context.emit(stamp.event(subject, change), &record.excerpt(EVIDENCE).and("detail", detail));
+        context.emit(stamp.event(subject, change), &Excerpt::of(record, EVIDENCE).and("detail", detail));
     }
     Ok(verdict)
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{PROVIDER, instance, scope, vm};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
@@ -66,7 +67,7 @@ fn sight(instance: &Value, account: &str, context: &mut Context) -> Result<Verdi
         VMS,
         subject,
         What::Vm(Vm { lifecycle, ..instance::read(instance) }.into()),
-        &instance.excerpt(instance::EVIDENCE),
+        &Excerpt::of(instance, instance::EVIDENCE),
     );
     Ok(Verdict::Used)
 }

@@ -7,6 +7,7 @@ use super::tags::AUTO_SCALING_GROUP;
 use super::{cloudtrail, instance, vm};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 const SCALING_EVIDENCE: &[&str] =
@@ -43,7 +44,7 @@ fn stamp(record: &Value) -> Result<Stamp, Cause> {
 }
 
 fn emit(record: &Value, subject: ledger::Subject, change: Change, context: &mut Context) -> Result<Verdict, Cause> {
-    let excerpt = record.excerpt(&["id", "detail-type", "account", "region", "time", "resources", "detail"]);
+    let excerpt = Excerpt::of(record, &["id", "detail-type", "account", "region", "time", "resources", "detail"]);
     context.emit(stamp(record)?.event(subject, change), &excerpt);
     Ok(Verdict::Used)
 }
@@ -110,7 +111,7 @@ fn scaling(detail: &Value, stamp: Stamp, activity: Activity, context: &mut Conte
         }
     };
     for change in changes {
-        context.emit(stamp.event(subject.clone(), change), &detail.excerpt(SCALING_EVIDENCE));
+        context.emit(stamp.event(subject.clone(), change), &Excerpt::of(detail, SCALING_EVIDENCE));
     }
     Ok(Verdict::Used)
 }

@@ -13,8 +13,8 @@ use ledger::Subject;
 use ledger::vocabulary::{Disposal, Provider};
 use proto::Place;
 
+use crate::shell::{command, flag};
 use crate::source::{Screen, Source};
-use crate::vocabulary::{command, flag};
 
 pub const SOURCE: Source = Source {
     lists: &["Records", "Reservations", "Events", "events", "logEvents", "Messages"],

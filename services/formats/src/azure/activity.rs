@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{Id, machine};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 /// The caller's claims, and the bodies of the request and the response, can hold secrets.
@@ -57,7 +58,7 @@ fn read_operation(
         place: Some(id.place("")),
         ..Stamp::default()
     };
-    context.emit(stamp.event(id.vm, change), &operation.excerpt(EVIDENCE).and("caller", principal));
+    context.emit(stamp.event(id.vm, change), &Excerpt::of(operation, EVIDENCE).and("caller", principal));
     Ok(Verdict::Used)
 }
 

@@ -9,6 +9,7 @@ use super::tags::SCALE_SET;
 use super::{Id, PROVIDER};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 const EVIDENCE: &[&str] = &["id", "name", "location", "tags"];
@@ -78,7 +79,7 @@ fn sight(machine: &Value, id: Id, context: &mut Context) -> Result<Verdict, Caus
     };
     let stamp =
         Stamp { source: "azure-vms", place: Some(id.place(machine.text("location"))), scope, ..Stamp::default() };
-    let evidence = machine.excerpt(EVIDENCE).and("properties", properties(machine).excerpt(PROPERTIES));
+    let evidence = Excerpt::of(machine, EVIDENCE).and("properties", Excerpt::of(properties(machine), PROPERTIES));
     context.sight(stamp, VMS, id.vm, What::Vm(record(machine).into()), &evidence);
     Ok(Verdict::Used)
 }

@@ -12,8 +12,8 @@ use serde_json::Value;
 use crate::Cause;
 use crate::context::Verdict;
 use crate::lenient::Lenient;
+use crate::shell::command;
 use crate::source::{Screen, Source};
-use crate::vocabulary::command;
 
 pub const SOURCE: Source = Source {
     lists: &["value", "records"],

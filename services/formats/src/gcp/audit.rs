@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{Path, labels, last_part};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 const ALREADY_EXISTS: u64 = 6;
@@ -62,7 +63,7 @@ fn read_entry(entry: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         place: Some(path.place(payload.at("request"))),
         ..Stamp::default()
     };
-    context.emit(stamp.event(subject, change), &entry.excerpt(EVIDENCE));
+    context.emit(stamp.event(subject, change), &Excerpt::of(entry, EVIDENCE));
     Ok(Verdict::Used)
 }
 

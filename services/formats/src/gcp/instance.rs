@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{PROVIDER, Path, labels, last_part, scope};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 const EVIDENCE: &[&str] = &["id", "selfLink", "status", "machineType", "creationTimestamp", "lastStartTimestamp"];
@@ -50,7 +51,7 @@ fn sight(instance: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         started_at: instance.time("lastStartTimestamp").map(Into::into),
         ..Vm::default()
     };
-    let evidence = instance.excerpt(EVIDENCE).and("labels", vm.tags.clone());
+    let evidence = Excerpt::of(instance, EVIDENCE).and("labels", vm.tags.clone());
     let stamp = Stamp {
         source: "gcp-instances",
         place: Some(path.place(instance)),

@@ -14,8 +14,8 @@ use serde_json::Value;
 use crate::Cause;
 use crate::context::{Context, Verdict};
 use crate::lenient::Lenient;
+use crate::shell::command;
 use crate::source::{Screen, Source};
-use crate::vocabulary::command;
 
 pub const SOURCE: Source = Source {
     lists: &["entries", "items"],
@@ -97,9 +97,8 @@ fn envelope(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
     }
     // A function that Pub/Sub triggers gets the message alone.
     let message = record.get("message").filter(|it| it.is_object()).unwrap_or(record);
-    if ["messageId", "message_id", "publishTime"].iter().any(|mark| message.get(mark).is_some())
-        || message.text("@type").ends_with("PubsubMessage")
-    {
+    let is_marked = ["messageId", "message_id", "publishTime"].iter().any(|mark| message.get(mark).is_some());
+    if message["data"].is_string() && (is_marked || message.text("@type").ends_with("PubsubMessage")) {
         let data = STANDARD.decode(message.text("data"));
         let malformed = |error: base64::DecodeError| Cause::Malformed { syntax: "base64", problem: error.to_string() };
         return Some(data.map_err(malformed).and_then(|entry| context.nested(&entry)));

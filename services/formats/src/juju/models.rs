@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{FAMILY, MODEL, scope};
 use crate::Cause;
 use crate::context::{Context, Held, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 const EVIDENCE: &[&str] = &[
@@ -50,7 +51,7 @@ fn hold(model: &Value, context: &mut Context) -> Result<Verdict, Cause> {
             return Err(model.unexpected(field, "a UUID"));
         }
     }
-    context.hold(MODEL, model.excerpt(EVIDENCE), sight_all);
+    context.hold(MODEL, Excerpt::of(model, EVIDENCE), sight_all);
     Ok(Verdict::Used)
 }
 

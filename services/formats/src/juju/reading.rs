@@ -5,7 +5,7 @@ use ledger::vocabulary::{Act, Pointer, Reading, Role, Whereabouts};
 use proto::Resource;
 
 use super::{FAMILY, JUJU, MACHINE, MODEL, status_scope};
-use crate::vocabulary::command;
+use crate::shell::command;
 use crate::{aws, maas, openstack};
 
 pub fn of(record: &Resource) -> Option<Reading> {

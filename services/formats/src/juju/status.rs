@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{FAMILY, MACHINE, scope, status_scope, time};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 const EVIDENCE: &[&str] =
@@ -53,7 +54,13 @@ fn read_machines(status: &Value, context: &mut Context) -> Result<Verdict, Cause
         };
         let stamp = Stamp { source: "juju-status", scope: scope.clone(), ..Stamp::default() };
         let subject = Subject::claim(&format!("{scope}/{number}"));
-        context.sight(stamp, MACHINE.listed_as, subject, What::Resource(record.into()), &machine.excerpt(EVIDENCE));
+        context.sight(
+            stamp,
+            MACHINE.listed_as,
+            subject,
+            What::Resource(record.into()),
+            &Excerpt::of(machine, EVIDENCE),
+        );
     }
     Ok(Verdict::Used)
 }

@@ -10,6 +10,7 @@ use super::statements::{changes, removal};
 use super::{named_scope, reading, scope};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 const WRITES: [&str; 5] = ["create", "update", "patch", "delete", "deletecollection"];
@@ -46,15 +47,10 @@ pub fn read(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         scope: named_scope(context.options).unwrap_or_default(),
         place: None,
     };
-    let excerpt = event.excerpt(&[
-        "auditID",
-        "verb",
-        "stageTimestamp",
-        "user.username",
-        "impersonatedUser.username",
-        "userAgent",
-        "objectRef",
-    ]);
+    let excerpt = Excerpt::of(
+        event,
+        &["auditID", "verb", "stageTimestamp", "user.username", "impersonatedUser.username", "userAgent", "objectRef"],
+    );
 
     if response.text("kind") == "Status" {
         let uid = response.text("details.uid");
@@ -80,7 +76,7 @@ pub fn read(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
             || object.record().and_then(reading::unique_cluster).map(|name| scope(&name)).unwrap_or_default();
         let stamp =
             Stamp { scope: if stamp.scope.is_empty() { own_scope() } else { stamp.scope.clone() }, ..stamp.clone() };
-        let excerpt = excerpt.and("responseObject", value.excerpt(EVIDENCE));
+        let excerpt = excerpt.and("responseObject", Excerpt::of(value, EVIDENCE));
         changes(&object, is_gone, &stamp).for_each(|event| context.emit(event, &excerpt));
         verdict = Verdict::Used;
     }

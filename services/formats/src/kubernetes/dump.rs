@@ -12,6 +12,7 @@ use super::object::{EVIDENCE, Object};
 use super::statements::{WATCH, changes, sightings};
 use super::{named_scope, reading, scope};
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 use crate::listings::Listings;
 use crate::{Cause, Draft, Options};
@@ -61,7 +62,7 @@ pub fn read_watch_event(event: &Value, context: &mut Context) -> Result<Verdict,
 
 fn add(value: &Value, is_deletion: Option<bool>, context: &mut Context) -> Result<Verdict, Cause> {
     let Some(object) = Object::read(value, context.options)? else { return Ok(Verdict::Unrelated) };
-    let evidence = context.evidence(&value.excerpt(EVIDENCE));
+    let evidence = context.evidence(&Excerpt::of(value, EVIDENCE));
     let dump = &mut context.draft.dump;
     dump.kinds.insert(object.listed_as.clone());
     dump.feel(object.heartbeat, context.options);

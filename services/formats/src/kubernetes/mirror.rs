@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ledger::listing::{self, Members, Series};
-use ledger::{Span, Time, event};
+use ledger::{Span, Time, validity};
 use proto::{Change, Completeness, Event, Evidence};
 use serde_json::Value;
 
@@ -12,6 +12,7 @@ use super::object::{EVIDENCE, Object};
 use super::scope;
 use super::statements::{WATCH, changes, sightings};
 use crate::context::{Stamp, evidence_text};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 use crate::{Cause, Options};
 
@@ -81,12 +82,12 @@ impl Mirror {
     }
 
     fn read(&self, value: &Value) -> Result<Option<Entry>, Cause> {
-        let evidence = Evidence { text: evidence_text(&value.excerpt(EVIDENCE)), ..Evidence::default() };
+        let evidence = Evidence { text: evidence_text(&Excerpt::of(value, EVIDENCE)), ..Evidence::default() };
         Ok(Object::read(value, &self.options)?.map(|object| Entry { object, evidence, is_watched: false }))
     }
 }
 
 fn checked(event: Event) -> Result<Event, Cause> {
-    event::check(&event)?;
+    validity::check(&event)?;
     Ok(event)
 }

@@ -8,7 +8,7 @@ use super::UNNAMED;
 use super::kinds::{self, Kind};
 use super::provider_id::pointer;
 use crate::aws;
-use crate::vocabulary::{command, flag};
+use crate::shell::{command, flag};
 
 pub fn of(record: &Resource) -> Option<Reading> {
     let kind = kinds::kind(&record.api_group, &record.kind)?;

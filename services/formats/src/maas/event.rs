@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::machine::state_of;
 use super::{place, vm};
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 use crate::{Cause, local_time};
 
@@ -65,6 +66,6 @@ fn emit(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         place: place(&site),
         ..Stamp::default()
     };
-    context.emit(Event { sequence, ..stamp.event(subject, change) }, &event.excerpt(FIELDS));
+    context.emit(Event { sequence, ..stamp.event(subject, change) }, &Excerpt::of(event, FIELDS));
     Ok(Verdict::Used)
 }

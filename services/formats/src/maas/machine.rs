@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{place, scope, vm};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 /// Power parameters are not among them: those hold passwords.
@@ -100,6 +101,6 @@ fn sight(machine: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         ..Vm::default()
     };
     let stamp = Stamp { source: "maas-machines", place: place(&site), scope: scope(&site), ..Stamp::default() };
-    context.sight(stamp, VMS, subject, What::Vm(record.into()), &machine.excerpt(EVIDENCE));
+    context.sight(stamp, VMS, subject, What::Vm(record.into()), &Excerpt::of(machine, EVIDENCE));
     Ok(Verdict::Used)
 }

@@ -11,8 +11,8 @@ use proto::Place;
 
 use crate::context::Verdict;
 use crate::lenient::Lenient;
+use crate::shell::command;
 use crate::source::{Screen, Source};
-use crate::vocabulary::command;
 
 pub const SOURCE: Source = Source {
     lists: &["events"],

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::vm;
 use crate::Cause;
 use crate::context::{Context, Held, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 const EVIDENCE: &[&str] = &["action", "instance_uuid", "request_id", "user_id", "project_id", "start_time", "message"];
@@ -21,7 +22,7 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
         if change(record).is_none() {
             return Ok(Verdict::Unrelated);
         }
-        context.hold("instance actions", record.excerpt(EVIDENCE), emit_all);
+        context.hold("instance actions", Excerpt::of(record, EVIDENCE), emit_all);
         Ok(Verdict::Used)
     })
 }

@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::vm;
 use crate::context::{Context, Held, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
-use crate::vocabulary::command;
+use crate::shell::command;
 use crate::{Cause, Options};
 
 const FAMILY: &str = "heat";
@@ -36,7 +37,7 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
         if !record.has("resource_type") || stack(record, context.options).name.is_empty() {
             return Some(Err(record.unexpected("stack_name", "its type and its stack; ask with --nested-depth 2")));
         }
-        context.hold(FAMILY, record.excerpt(EVIDENCE), sight_all);
+        context.hold(FAMILY, Excerpt::of(record, EVIDENCE), sight_all);
         return Some(Ok(Verdict::Used));
     }
     let resources = record.get("resources")?.as_array().filter(|it| it.first().is_none_or(is_resource))?;

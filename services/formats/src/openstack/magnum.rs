@@ -9,8 +9,9 @@ use serde_json::Value;
 
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
-use crate::vocabulary::command;
+use crate::shell::command;
 
 const FAMILY: &str = "magnum";
 const EVIDENCE: &[&str] =
@@ -59,7 +60,7 @@ fn sight(cluster: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         CLUSTERS,
         Subject::listed_cluster(stack),
         What::Resource(record.into()),
-        &cluster.excerpt(EVIDENCE),
+        &Excerpt::of(cluster, EVIDENCE),
     );
     Ok(Verdict::Used)
 }

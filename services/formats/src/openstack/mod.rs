@@ -11,8 +11,8 @@ use ledger::Subject;
 use ledger::vocabulary::{Disposal, Origin, Provider};
 use proto::Place;
 
+use crate::shell::{command, flag};
 use crate::source::{Screen, Sheet, Source};
-use crate::vocabulary::{command, flag};
 
 pub const SOURCE: Source = Source {
     lists: &["servers"],

@@ -7,6 +7,7 @@ use super::server::declared_place;
 use super::{nova, vm};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 /// The request's context is not among them, because old releases put a token there.
@@ -92,7 +93,7 @@ fn emit(message: &Value, action: &str, server: &Value, context: &mut Context) ->
         place: Some(Place { account: server.text("tenant_id").into(), ..declared_place(context) }),
         ..Stamp::default()
     };
-    let excerpt = message.excerpt(&["event_type", "message_id", "publisher_id", "timestamp"]);
-    context.emit(stamp.event(subject, change), &excerpt.and("payload", server.excerpt(EVIDENCE)));
+    let excerpt = Excerpt::of(message, &["event_type", "message_id", "publisher_id", "timestamp"]);
+    context.emit(stamp.event(subject, change), &excerpt.and("payload", Excerpt::of(server, EVIDENCE)));
     Ok(Verdict::Used)
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{PROVIDER, nova, scope, vm};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
+use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 
 /// User data and the admin's password are not among them.
@@ -74,7 +75,7 @@ pub fn sight(server: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     };
     let scope = scope(&place).unwrap_or_else(|| format!("{}:", PROVIDER.name));
     let stamp = Stamp { source: "nova-servers", place: Some(place), scope, ..Stamp::default() };
-    context.sight(stamp, VMS, subject, What::Vm(record.into()), &server.excerpt(EVIDENCE));
+    context.sight(stamp, VMS, subject, What::Vm(record.into()), &Excerpt::of(server, EVIDENCE));
     Ok(Verdict::Used)
 }
 

@@ -18,7 +18,7 @@ pub enum Input {
     },
     /// Files that come from elsewhere, and how many bytes they have in all.
     Downloads {
-        files: Box<dyn Iterator<Item = Opened> + Send>,
+        files: Box<dyn Iterator<Item = OpenFile> + Send>,
         size: u64,
     },
 }
@@ -37,7 +37,7 @@ pub enum Arrival {
     Found,
 }
 
-pub struct Opened {
+pub struct OpenFile {
     pub file: File,
     pub arrival: Arrival,
     pub content: io::Result<Box<dyn Read + Send>>,
@@ -53,10 +53,10 @@ impl Input {
     }
 
     /// Each file is opened only when it is asked for.
-    pub fn open(self) -> Box<dyn Iterator<Item = Opened> + Send> {
+    pub fn open(self) -> Box<dyn Iterator<Item = OpenFile> + Send> {
         match self {
             Self::Stream { file, content } => {
-                Box::new([Opened { file, arrival: Arrival::Named, content: Ok(content) }].into_iter())
+                Box::new([OpenFile { file, arrival: Arrival::Named, content: Ok(content) }].into_iter())
             }
             Self::Downloads { files, .. } => files,
             Self::Path(root) => Box::new(walk(&root).map(move |entry| match entry {
@@ -65,7 +65,7 @@ impl Input {
                     let file = describe(error.path().unwrap_or(&root));
                     let cause =
                         error.into_io_error().unwrap_or_else(|| io::Error::other("it links to a folder that holds it"));
-                    Opened { file, arrival: Arrival::Named, content: Err(cause) }
+                    OpenFile { file, arrival: Arrival::Named, content: Err(cause) }
                 }
             })),
         }
@@ -83,8 +83,8 @@ fn walk(root: &Path) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>>
         .filter(move |entry| entry.as_ref().map_or(true, is_content))
 }
 
-fn open(path: &Path, arrival: Arrival) -> Opened {
-    Opened { file: describe(path), arrival, content: fs::File::open(path).map(|file| Box::new(file) as _) }
+fn open(path: &Path, arrival: Arrival) -> OpenFile {
+    OpenFile { file: describe(path), arrival, content: fs::File::open(path).map(|file| Box::new(file) as _) }
 }
 
 fn describe(path: &Path) -> File {

@@ -18,8 +18,8 @@ use tokio::sync::mpsc;
 use crate::batch::Batch;
 use crate::{Error, Refused, Report, Until};
 use inputs::Counted;
-pub use inputs::{Arrival, Input, Opened, Progress};
-use outbox::{Delivery, Outbox};
+pub use inputs::{Arrival, Input, OpenFile, Progress};
+use outbox::{Outbox, Outgoing};
 pub use unpack::unpack;
 
 /// How many may wait for the writer, before the readers do.
@@ -39,10 +39,10 @@ pub async fn import(
     let mut batch = Batch::new(log, store, until);
     let reading = Reading { options, batch: batch.id.clone(), sender, progress, found: Mutex::default() };
     let reading = tokio::task::spawn_blocking(move || reading.run(inputs));
-    while let Some(delivery) = receiver.recv().await {
-        match delivery {
-            Delivery::Packed(parcel) => batch.write_parcel(parcel).await?,
-            Delivery::Loose(events) => batch.write(events).await?,
+    while let Some(outgoing) = receiver.recv().await {
+        match outgoing {
+            Outgoing::Packed(parcel) => batch.write_parcel(parcel).await?,
+            Outgoing::Loose(events) => batch.write(events).await?,
         }
     }
     batch.finish(reading.await?).await
@@ -51,7 +51,7 @@ pub async fn import(
 struct Reading {
     options: Options,
     batch: String,
-    sender: mpsc::Sender<Delivery>,
+    sender: mpsc::Sender<Outgoing>,
     progress: Arc<Progress>,
     found: Mutex<(Report, Vec<Draft>)>,
 }
@@ -95,7 +95,7 @@ impl Reading {
         report
     }
 
-    fn unpack(&self, Opened { file, arrival, content }: Opened, outbox: &RefCell<Outbox>) {
+    fn unpack(&self, OpenFile { file, arrival, content }: OpenFile, outbox: &RefCell<Outbox>) {
         let unpacked = content.map_err(Cause::from).and_then(|content| {
             let content = Counted { content, progress: &self.progress };
             unpack(&file, arrival, content, self.options.limits, &|file, arrival, content| {

@@ -7,21 +7,21 @@ use tokio::sync::mpsc::Sender;
 
 const MOST_LOOSE: usize = 2048;
 
-pub enum Delivery {
+pub enum Outgoing {
     Packed(Parcel),
     /// The writer must look at these: it leaves out the sightings that the log has.
     Loose(Vec<Event>),
 }
 
 pub struct Outbox<'a> {
-    sender: &'a Sender<Delivery>,
+    sender: &'a Sender<Outgoing>,
     batch: &'a str,
     parcel: Parcel,
     loose: Vec<Event>,
 }
 
 impl<'a> Outbox<'a> {
-    pub fn new(sender: &'a Sender<Delivery>, batch: &'a str) -> Self {
+    pub fn new(sender: &'a Sender<Outgoing>, batch: &'a str) -> Self {
         Self { sender, batch, parcel: Parcel::default(), loose: Vec::new() }
     }
 
@@ -45,8 +45,8 @@ impl<'a> Outbox<'a> {
 
     /// If the writer has gone, it is reporting why.
     pub fn flush(&mut self) {
-        for delivery in [Delivery::Packed(self.parcel.take()), Delivery::Loose(std::mem::take(&mut self.loose))] {
-            drop(self.sender.blocking_send(delivery));
+        for outgoing in [Outgoing::Packed(self.parcel.take()), Outgoing::Loose(std::mem::take(&mut self.loose))] {
+            drop(self.sender.blocking_send(outgoing));
         }
     }
 }

@@ -10,7 +10,8 @@ use proto::{Change, Event, Polled};
 use tokio::task::{JoinError, JoinSet};
 use tokio::time::sleep;
 
-use super::{Destination, Failure, Mode, Part, Poller, Side, Source, Turn, now};
+use super::{Failure, Mode, Part, Poller, Side, Source, Turn, now};
+use crate::Destination;
 use crate::Until;
 use crate::batch::Batch;
 

@@ -12,13 +12,9 @@ mod source;
 mod turn;
 mod webhook;
 
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use formats::Limits;
 use ledger::Time;
-use log::Log;
-use store::Store;
 
 pub(crate) use bearer::{Api, Login};
 pub(crate) use credential::{Credential, Issuer};
@@ -34,14 +30,6 @@ pub use turn::{Mode, Side};
 pub(crate) use turn::{Poller, Turn};
 pub use webhook::{Delivery, Handshake, Inbox, Receipt, Rejection, Sender};
 pub(crate) use webhook::{Opened, Webhook};
-
-/// The ledger that live sources write to.
-#[derive(Clone)]
-pub struct Destination {
-    pub log: Log,
-    pub store: Arc<Store>,
-    pub limits: Limits,
-}
 
 pub(crate) fn now() -> Time {
     SystemTime::now().into()

@@ -18,10 +18,16 @@ const LONGEST_NAME: usize = 200;
 pub struct Provider {
     /// The first has the provider's own name.
     pub types: &'static [SourceType],
-    /// The type whose defaults would use a login that this machine has, if it has one.
-    pub logged_in: fn() -> Option<&'static str>,
+    /// Whether this machine has a login that the first type would use by default.
+    pub has_login: fn() -> bool,
     /// The least that these sources of its own need, in its own notation. Without any, that `scan` does.
     pub policy: Option<fn(&[&Source]) -> String>,
+}
+
+impl Provider {
+    pub fn name(&self) -> &'static str {
+        self.types[0].name
+    }
 }
 
 pub struct SourceType {

@@ -10,7 +10,8 @@ use ledger::listing::{Members, Series};
 use proto::{Change, Event};
 
 use super::pages::Pages;
-use super::{Destination, Failure, now};
+use super::{Failure, now};
+use crate::Destination;
 use crate::Report;
 use crate::batch::Batch;
 

@@ -7,7 +7,8 @@ use async_trait::async_trait;
 use formats::{Limits, Options};
 
 use super::pages::Pages;
-use super::{Destination, Source, now};
+use super::{Source, now};
+use crate::Destination;
 use crate::batch::Batch;
 use crate::providers::types;
 use crate::{Report, Until};
@@ -16,7 +17,7 @@ use crate::{Report, Until};
 #[derive(Clone, Copy)]
 pub struct Sender {
     /// It has its own way to prove who it is, and sends none of vmledger's tokens.
-    pub signs: bool,
+    pub proves_itself: bool,
     /// It would send a refused delivery again for days, so it is told of success.
     pub(crate) insists: bool,
     /// A little less than it waits for an answer.

@@ -15,10 +15,10 @@ use crate::live::{Connector, Failure, Part, Poller, Provider, Side, SourceType, 
 
 pub const PROVIDER: Provider = Provider {
     types: &[SourceType::polled::<Juju>("juju")],
-    logged_in: || {
+    has_login: || {
         let shared = variable("XDG_DATA_HOME").map_or_else(|| in_home(".local/share"), PathBuf::from);
         let folder = variable("JUJU_DATA").map_or_else(|| shared.join("juju"), PathBuf::from);
-        folder.join("accounts.yaml").exists().then_some("juju")
+        folder.join("accounts.yaml").exists()
     },
     policy: None,
 };

@@ -15,7 +15,7 @@ use crate::live::http::{self, Reply};
 use crate::live::{Connector, Failure, Mode, Part, Poller, Provider, Secret, Side, SourceType, Turn, now, patiently};
 
 pub const PROVIDER: Provider =
-    Provider { types: &[SourceType::polled::<Settings>("maas")], logged_in: || None, policy: None };
+    Provider { types: &[SourceType::polled::<Settings>("maas")], has_login: || false, policy: None };
 
 /// How many ids a first turn goes back.
 const HISTORY: u64 = 10_000;

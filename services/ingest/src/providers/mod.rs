@@ -1,6 +1,6 @@
 //! Each provider's pollers and webhooks. They fetch and check; `formats` reads.
 
-pub mod aws;
+mod aws;
 mod azure;
 mod gcp;
 mod juju;
@@ -9,6 +9,8 @@ mod maas;
 mod openstack;
 
 use std::path::PathBuf;
+
+pub use aws::download;
 
 use crate::live::{Provider, Source, SourceType};
 
@@ -28,17 +30,17 @@ pub(crate) fn types() -> impl Iterator<Item = &'static SourceType> {
 
 /// The types of source for which this machine has a login. Finding that out connects nowhere.
 pub fn logged_in() -> impl Iterator<Item = &'static str> {
-    PROVIDERS.iter().filter_map(|provider| (provider.logged_in)())
+    PROVIDERS.iter().filter(|provider| (provider.has_login)()).map(Provider::name)
 }
 
 /// The providers that have a [`policy`].
 pub fn with_policies() -> impl Iterator<Item = &'static str> {
-    PROVIDERS.iter().filter(|provider| provider.policy.is_some()).map(|provider| provider.types[0].name)
+    PROVIDERS.iter().filter(|provider| provider.policy.is_some()).map(Provider::name)
 }
 
 /// The least permissions that those of the sources which are this provider's need.
 pub fn policy(name: &str, sources: &[Source]) -> Option<String> {
-    let provider = PROVIDERS.iter().find(|provider| provider.types[0].name == name)?;
+    let provider = PROVIDERS.iter().find(|provider| provider.name() == name)?;
     let own = sources.iter().filter(|source| provider.types.iter().any(|kind| kind.name == source.kind));
     Some(provider.policy?(&own.collect::<Vec<_>>()))
 }

@@ -2,7 +2,7 @@
 
 use super::{ClaimSpan, Facets, Outcome, Rows, finding_spans};
 use crate::fold::{Basis, Claim, Cluster, Link, Vm, Voucher, links};
-use crate::timeline::stretches;
+use crate::spans::stretches;
 use crate::vocabulary::{Origin, Pointer, Role};
 use crate::wording::known;
 use crate::{Inquiry, Known, Note, Subject, Topic, rules, view};

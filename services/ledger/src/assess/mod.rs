@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::fold::Case;
 use crate::rules::{self, Found};
-use crate::timeline::stretches;
+use crate::spans::stretches;
 use crate::view::{self, Finding, Standing};
 use crate::{Inquiry, Known, Note, Span, Subject, SubjectKind, Time, Topic, Watched};
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Facets, Outcome, Rows, VmSpan, finding_spans};
 use crate::fold::{Case, standings};
-use crate::timeline::stretches;
-use crate::view::{Kind, Standing};
+use crate::spans::stretches;
+use crate::terms::{Kind, Standing};
 use crate::wording::known;
 use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic, rules};
 

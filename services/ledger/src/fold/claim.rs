@@ -8,8 +8,8 @@ use proto::{Change, Event, Resource, Taint};
 use super::cluster::{Cluster, clusters_of_scope, titles_of_scope};
 use super::presence::{End, Moment, Presence, Sight};
 use super::title;
-use crate::timeline::Timeline;
-use crate::view::ClaimRef;
+use crate::spans::Timeline;
+use crate::terms::ClaimRef;
 use crate::vocabulary::{Pointer, Reading, Role, Tags, TaintClass, TaintMeaning, Vocabulary};
 use crate::{Inquiry, Known, Span, Subject, Time, event};
 
@@ -225,7 +225,9 @@ impl<'w> Claim<'w> {
             |event: &Event| event::resource(event).is_some_and(|it| it.ready && it.overdue_heartbeat_at.is_none());
         let timely = self.presence.last_seen(inquiry, Time::NEVER, is_timely)?.map(|at| at - READINESS_LAG);
         let overdue = self.history.steps().filter_map(|(_, version)| version.record.overdue_heartbeat_at);
-        Ok(overdue.map(Time::from).chain(timely).max())
+        let stains = self.history.steps().flat_map(|(_, version)| &version.taints);
+        let silences = stains.filter(|it| it.meaning.class == TaintClass::Silent).filter_map(|it| it.taint.added_at);
+        Ok(overdue.map(Time::from).chain(silences.map(|at| Time::from(at) - READINESS_LAG)).chain(timely).max())
     }
 
     /// Its kind and name, for a sentence.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::presence::End;
 use super::{Roster, Vm, title};
 use crate::listing::{CLUSTERS, Series};
-use crate::timeline::spans_where;
+use crate::spans::spans_where;
 use crate::vocabulary::ClaimKind;
 use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic, event};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Claim, Vm};
-use crate::timeline::{spans_where, stretches};
+use crate::spans::{spans_where, stretches};
 use crate::vocabulary::{Pointer, Reuse};
 use crate::{Inquiry, Known, Span, Subject, SubjectKind, Time, Topic};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use proto::{Change, Completeness, Event};
 
 use crate::listing::{Read, Series};
-use crate::view::Ground;
+use crate::terms::Ground;
 use crate::{Dossier, Inquiry, Known, Span, Time, event};
 
 /// How long a listing may lack what has just been made: providers are eventually consistent, and clocks differ.

@@ -5,8 +5,8 @@ use std::time::Duration;
 use proto::{Change, Event};
 
 use super::presence::{Moment, is_taint};
-use crate::timeline::Timeline;
-use crate::view::State;
+use crate::spans::Timeline;
+use crate::terms::State;
 use crate::vocabulary::{Description, Origin, Tags, Vocabulary};
 use crate::{Subject, Time, event};
 

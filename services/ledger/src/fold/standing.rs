@@ -6,8 +6,8 @@ use super::presence::End;
 use super::{Case, Cluster, Roster, Witness};
 use crate::listing::{CLUSTERS, Series};
 use crate::policy::Candidate;
-use crate::timeline::{bounds, covers, stretches};
-use crate::view::Standing;
+use crate::spans::{bounds, covers, stretches};
+use crate::terms::Standing;
 use crate::vocabulary::{Owner, Role};
 use crate::{Inquiry, Known, OwnerRule, Policy, Span, Time, event};
 

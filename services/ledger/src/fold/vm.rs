@@ -9,8 +9,8 @@ use super::life;
 use super::presence::{End, Moment, Presence, Sight, is_taint};
 use super::snapshot::{SAME_MOMENT, Snapshot, history, shows_alive, stated_state};
 use crate::listing::{Series, VMS};
-use crate::timeline::Timeline;
-use crate::view::State;
+use crate::spans::Timeline;
+use crate::terms::State;
 use crate::vocabulary::{Origin, Provider, Reuse};
 use crate::{Inquiry, Known, Span, Subject, Time, event};
 

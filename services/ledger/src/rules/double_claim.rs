@@ -1,8 +1,8 @@
 //! Two owner claims of separate chains hold one VM.
 
-use super::finding::{Found, Statement};
+use super::found::{Found, Statement};
 use crate::fold::{Case, Claim, Hold, Sight};
-use crate::view::{Confidence, Kind};
+use crate::terms::{Confidence, Kind};
 use crate::vocabulary::Reading;
 use crate::wording::list;
 use crate::{Inquiry, Known, Span, Time};

@@ -1,9 +1,9 @@
 //! Claims still point at a VM that has ended.
 
-use super::finding::{Found, Statement};
+use super::found::{Found, Statement};
 use crate::fold::{Basis, Case, SKEW};
-use crate::timeline::stretches;
-use crate::view::{Confidence, Kind, State};
+use crate::spans::stretches;
+use crate::terms::{Confidence, Kind, State};
 use crate::vocabulary::Reuse;
 use crate::wording::{agreeing, list};
 use crate::{Inquiry, Known, Time};

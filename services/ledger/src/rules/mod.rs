@@ -1,8 +1,7 @@
-//! The rules for findings, one to a file. Evidence opens and closes each of them, so none takes the time of day.
+//! The rules for findings, one to a file. Evidence opens and closes each of them, so none reads the clock.
 
 mod double_claim;
-mod expired;
-mod finding;
+mod found;
 mod ghost;
 mod launch_storm;
 mod never_joined;
@@ -12,12 +11,12 @@ mod stuck_provisioning;
 mod stuck_taint;
 
 pub use double_claim::spare_claims;
-pub use finding::Found;
+pub use found::Found;
 pub use launch_storm::{Burst, Launch, Waste, bursts, group_records, launch_notes, launch_storm};
 
 use crate::fold::{Case, Claim, Link};
-use crate::view::Kind;
-use crate::{Inquiry, Known, Span};
+use crate::terms::Kind;
+use crate::{Inquiry, Known, Span, Time};
 
 pub struct Verdict {
     pub findings: Vec<Found>,
@@ -46,16 +45,22 @@ pub fn on_vm<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Verdict> {
 pub fn on_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) -> Known<Vec<Found>> {
     let mut findings = vec![stuck_provisioning::find(inquiry, claim, links)?];
     if claim.is_node() && stuck_taint::may_apply(claim) {
-        let case = links.last().map_or(Ok(None), |link| Case::of_link(inquiry, link))?;
-        let mut found = stuck_taint::find(inquiry, claim, case.as_ref())?;
-        if let Some(case) = case.filter(|_| found.is_something()) {
-            let outranks = |it: &&Found| matches!(it.kind, Kind::Ghost | Kind::StuckDeleting | Kind::Orphan);
-            let outranked: Vec<Span> =
-                on_vm(inquiry, &case)?.findings.iter().filter(outranks).flat_map(Found::spans).collect();
-            found = found.except(&outranked);
+        // It may outlast its VM, and go on with the next of that name.
+        for link in links {
+            let elsewhen = [Span::new(Time::DAWN, link.span.from), Span::onward(link.span.until)];
+            findings.push(on_node(inquiry, claim, Case::of_link(inquiry, link)?)?.except(&elsewhen));
         }
-        findings.push(found);
+        if links.is_empty() {
+            findings.push(on_node(inquiry, claim, None)?);
+        }
     }
     findings.retain(Found::is_something);
     Ok(findings)
+}
+
+fn on_node<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<Case<'w>>) -> Known<Found> {
+    let found = stuck_taint::find(inquiry, node, case.as_ref())?;
+    let Some(case) = case.filter(|_| found.is_something()) else { return Ok(found) };
+    let outranks = |it: &&Found| matches!(it.kind, Kind::Ghost | Kind::StuckDeleting | Kind::Orphan);
+    Ok(found.except(&Vec::from_iter(on_vm(inquiry, &case)?.findings.iter().filter(outranks).flat_map(Found::spans))))
 }

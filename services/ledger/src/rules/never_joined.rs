@@ -2,11 +2,11 @@
 
 use proto::Completeness;
 
-use super::finding::{Found, Statement};
+use super::found::{Found, Statement};
 use crate::fold::{Case, Claim, Cluster, Doubt, Hold, Sight, Witness};
 use crate::listing::Series;
-use crate::timeline::stretches;
-use crate::view::{Confidence, Kind};
+use crate::spans::stretches;
+use crate::terms::{Confidence, Kind};
 use crate::vocabulary::{ClaimKind, Role};
 use crate::{Inquiry, Known, Span, Time, Topic};
 

@@ -1,9 +1,9 @@
 //! A deletion was asked for and has not happened: of a claim on an alive VM, or of the VM itself.
 
-use super::finding::{Found, Statement};
+use super::found::{Found, Statement};
 use crate::fold::{Case, Claim, Sight};
-use crate::timeline::stretches;
-use crate::view::{Confidence, Kind};
+use crate::spans::stretches;
+use crate::terms::{Confidence, Kind};
 use crate::vocabulary::TaintClass;
 use crate::wording::{agreeing, list};
 use crate::{Inquiry, Known, Span, Time};

@@ -1,9 +1,9 @@
 //! An owner claim has no VM.
 
-use super::finding::{Found, Statement};
+use super::found::{Found, Statement};
 use crate::fold::{Claim, Link};
-use crate::timeline::{spans_where, stretches};
-use crate::view::{Confidence, Kind};
+use crate::spans::{spans_where, stretches};
+use crate::terms::{Confidence, Kind};
 use crate::vocabulary::Pointer;
 use crate::{Inquiry, Known, Time};
 

@@ -1,9 +1,9 @@
 //! A Node keeps a blocking taint that should have cleared.
 
-use super::finding::{Found, Statement};
+use super::found::{Found, Statement};
 use crate::fold::{Case, Claim, SKEW, Sight, Stain};
-use crate::timeline::stretches;
-use crate::view::{Confidence, Kind, State};
+use crate::spans::stretches;
+use crate::terms::{Confidence, Kind, State};
 use crate::vocabulary::{Role, TaintClass};
 use crate::wording::{agreeing, count, list};
 use crate::{Inquiry, Known, Time, Topic};
@@ -31,7 +31,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
     for (key, effect) in taints {
         let overstaying = |at| {
             let stain = node.at(at).taints.iter().find(|it| (&it.taint.key, &it.taint.effect) == (key, effect))?;
-            let restarted = vm.and_then(|vm| vm.at(at).restarted_at).unwrap_or(Time::DAWN);
+            let restarted = vm.and_then(|vm| vm.at(at).restarted_at.or(vm.launched_at)).unwrap_or(Time::DAWN);
             let since = transient_since(node, case, stain).filter(|_| !is_stopped(at))?;
             Some(Stain { since: since.max(restarted), ..*stain })
         };

@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 
 use super::Finding;
 use super::timeline::of_claim;
+use super::timeline::tag_differences;
 use crate::fold::{Case, Claim};
-use crate::vocabulary::Tags;
 use crate::{Inquiry, Known, Subject, SubjectKind, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -91,12 +91,6 @@ fn life_changes(case: &Case, from: Time, to: Time) -> Vec<Change> {
         changes.extend((!detail.is_empty()).then(|| change(at, ChangeKind::Retagged, &detail, by)));
     }
     changes
-}
-
-pub(super) fn tag_differences(before: &Tags, after: &Tags) -> Vec<String> {
-    let set = after.iter().filter(|&(key, value)| before.get(key) != Some(value));
-    let unset = before.keys().filter(|key| !after.contains_key(*key)).map(|key| format!("no {key}"));
-    set.map(|(key, value)| format!("{key}={value}")).chain(unset).collect()
 }
 
 fn taint_changes(inquiry: &Inquiry, id: &Subject) -> Known<Vec<Change>> {

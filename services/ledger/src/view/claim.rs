@@ -31,13 +31,6 @@ pub struct Taint {
     pub since: Time,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct ClaimRef {
-    pub id: String,
-    pub kind: String,
-    pub name: String,
-}
-
 impl Claim {
     pub(crate) fn of(claim: &fold::Claim, at: Time, vm: Option<&Subject>, cluster: Option<String>) -> Self {
         let version = claim.at(at);

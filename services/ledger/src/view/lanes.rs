@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::State;
 use crate::fold::{Case, Hold};
-use crate::timeline::{spans_where, stretches};
+use crate::spans::{spans_where, stretches};
 use crate::{Inquiry, Known, Span, Subject};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

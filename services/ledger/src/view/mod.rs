@@ -15,17 +15,18 @@ mod waste;
 
 pub use biography::biography;
 pub use change::{Change, ChangeKind, changes, finding_changes};
-pub use claim::{Claim, ClaimRef, Taint, claims_on};
+pub use claim::{Claim, Taint, claims_on};
 pub use cluster::{Retirable, clusters_read_as, is_accounted_for, is_retired, retirable_by_scope, retirable_by_tag};
-pub use finding::{Acknowledgement, Confidence, Finding, Ground, Kind, Reason, causes};
+pub use finding::{Acknowledgement, Finding, causes};
 pub use lanes::{Bar, LaneKind, bars};
 pub use lineage::{Ancestor, LinkBasis, Part, lineage};
 pub use remedy::{Obstacle, Remedy, remedy};
 pub use story::{Repeats, Scene, finding_happenings, happenings, tell};
 pub use timeline::{Moment, timeline};
-pub use vm::{Standing, State, Vm, last_held};
+pub use vm::{Vm, last_held};
 pub use waste::{Wasted, wasted};
 
+pub use crate::terms::{ClaimRef, Confidence, Ground, Kind, Reason, Standing, State};
 use crate::{Inquiry, Known, Subject, Topic};
 
 /// The VMs and claims that ever had this name or address.

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::State;
-use super::change::tag_differences;
 use crate::fold::{Case, Claim, Snapshot, Stain, Vm};
+use crate::vocabulary::Tags;
 use crate::wording::{count, list};
 use crate::{Inquiry, Known, Subject, SubjectKind, Time, event};
 
@@ -140,4 +140,10 @@ pub(super) fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Ve
         moments.push(Moment { event: Some(ground.event), ..moment(end.at, "released", &ground.text) });
     }
     Ok(moments)
+}
+
+pub(super) fn tag_differences(before: &Tags, after: &Tags) -> Vec<String> {
+    let set = after.iter().filter(|&(key, value)| before.get(key) != Some(value));
+    let unset = before.keys().filter(|key| !after.contains_key(*key)).map(|key| format!("no {key}"));
+    set.map(|(key, value)| format!("{key}={value}")).chain(unset).collect()
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::lanes::states;
 use super::{Confidence, Finding, State};
 use crate::fold::Case;
-use crate::timeline::union;
+use crate::spans::union;
 use crate::{Inquiry, Known, Span, Subject, Time};
 
 /// A VM's time as an orphan, for as long as nothing that decides its price changed.

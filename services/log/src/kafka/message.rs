@@ -1,6 +1,6 @@
 //! An event as a message: its subject is the key, and its protobuf the value. Any producer may have written it.
 
-use ledger::{Time, event};
+use ledger::{Time, event, validity};
 use prost::Message as _;
 use proto::Event;
 use rdkafka::Message;
@@ -69,7 +69,7 @@ fn header<'m>(message: &'m impl Message, name: &str) -> Option<&'m [u8]> {
 
 fn decode(value: &[u8], appended_at: Time, is_restored: bool, batch: impl Fn() -> String) -> Result<Event, String> {
     let mut event = Event::decode(value).map_err(|error| format!("it is not a vmledger.v1.Event ({error})"))?;
-    event::check(&event).map_err(|invalid| invalid.to_string())?;
+    validity::check(&event).map_err(|invalid| invalid.to_string())?;
     event.recorded_at = event.recorded_at.filter(|_| is_restored).or(Some(appended_at.into()));
     event::fill_in(&mut event, "kafka");
     if event.batch.is_empty() && event::is_retractable(&event) {

@@ -187,3 +187,13 @@ where
     }
     arguments
 }
+
+impl Sql {
+    pub async fn rows(self, transaction: &mut Transaction) -> Result<Vec<Row>> {
+        transaction.stream(self).try_collect().await
+    }
+
+    pub async fn map<T>(self, transaction: &mut Transaction, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
+        self.rows(transaction).await?.iter().map(read).collect()
+    }
+}

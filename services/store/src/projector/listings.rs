@@ -3,20 +3,16 @@
 //! A mark says how a subject differs from the read before. So a read that comes late, or is retracted, changes only its
 //! own marks and those of the read after it, and a poll that finds nothing new changes none.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use ledger::listing::{Members, Series, differences};
+use ledger::listing::{Series, differences};
 use ledger::{Subject, Time, event};
-use prost::Message;
-use proto::{Change, Completeness, Event, Listing, Manifest};
+use proto::{Event, Listing};
 
 use super::Desk;
-use crate::database::{Row, Transaction};
+use crate::reads::{is_whole, members, neighbour, read_of, shared, step, step_before};
 use crate::sql::{Cell, Sql};
-use crate::{Error, Result, STEP};
-
-/// The manifests of the listings that a series has at one time. They are read as one; none means no read.
-type Step = Vec<String>;
+use crate::{Result, STEP};
 
 /// Keeps a listing until it is whole, and tells whether it is new.
 pub async fn enqueue(desk: &mut Desk<'_>, event: &Event, listing: &Listing, position: i64) -> Result<bool> {
@@ -69,11 +65,6 @@ pub async fn retract(desk: &mut Desk<'_>, batch: &str) -> Result<()> {
     Ok(())
 }
 
-pub fn read_of(row: &Row) -> Result<(Series, Time)> {
-    let completeness = Completeness::try_from(row.integer(2)? as i32).map_err(Error::damaged)?;
-    Ok((Series::new(&row.text(0)?, &row.text(1)?, completeness), row.time(3)?))
-}
-
 /// Runs a statement on the series' reads at one time, and brings the marks into line.
 async fn change(desk: &mut Desk<'_>, series: &Series, at: Time, statement: Sql) -> Result<()> {
     let old = step(desk.transaction, series, Some(at)).await?;
@@ -117,75 +108,4 @@ async fn remark(desk: &mut Desk<'_>, series: &Series, at: Time, old: Marks<'_>, 
         desk.amend(marks, |dossier, sighting| dossier.mark(series, at, sighting)).await?;
     }
     Ok(())
-}
-
-async fn neighbour(
-    transaction: &mut Transaction,
-    series: &Series,
-    side: &'static str,
-    at: Time,
-    nearest: &'static str,
-) -> Result<Option<Time>> {
-    let reads =
-        Sql::new("SELECT at FROM reads").in_series(series).text(" AND waiting = 0").with(side, at).text(nearest);
-    Ok(reads.map(transaction, |row| row.time(0)).await?.pop())
-}
-
-async fn step_before(transaction: &mut Transaction, series: &Series, at: Time) -> Result<Step> {
-    let before = neighbour(transaction, series, " AND at < ", at, " ORDER BY at DESC LIMIT 1").await?;
-    step(transaction, series, before).await
-}
-
-async fn step(transaction: &mut Transaction, series: &Series, at: Option<Time>) -> Result<Step> {
-    let Some(at) = at else { return Ok(Step::new()) };
-    let manifests = Sql::new("SELECT DISTINCT manifest FROM reads").in_series(series).with(" AND at = ", at);
-    manifests.text(" AND waiting = 0 ORDER BY manifest").map(transaction, |row| row.text(0)).await
-}
-
-async fn is_whole(transaction: &mut Transaction, series: &Series, at: Time, manifest: &String) -> Result<bool> {
-    if step_before(transaction, series, at).await?.contains(manifest) {
-        return Ok(true);
-    }
-    let Some(members) = members_of(transaction, manifest).await? else { return Ok(false) };
-    let sightings = members.values().map(|id| id.as_str().into()).collect();
-    let counts = transaction.for_keys("SELECT count(*) FROM shared WHERE id", sightings).await?;
-    Ok(counts.iter().map(|row| row.integer(0)).sum::<Result<i64>>()? == members.len() as i64)
-}
-
-/// The members of a series' latest read.
-pub async fn last_members(transaction: &mut Transaction, series: &Series) -> Result<Members> {
-    let last = step_before(transaction, series, Time::NEVER).await?;
-    members(transaction, &last).await
-}
-
-async fn members(transaction: &mut Transaction, step: &Step) -> Result<Members> {
-    let mut members = Members::new();
-    for manifest in step {
-        members.append(
-            &mut members_of(transaction, manifest).await?.ok_or_else(|| Error::damaged("a manifest is missing"))?,
-        );
-    }
-    Ok(members)
-}
-
-/// `None` if the manifest, or one of its parts, has not arrived.
-async fn members_of(transaction: &mut Transaction, id: &str) -> Result<Option<Members>> {
-    let manifest =
-        |event: Event| if let Some(Change::Manifest(manifest)) = event.change { Some(manifest) } else { None };
-    let Some(Manifest { mut members, parts }) =
-        shared(transaction, vec![id.into()]).await?.remove(id).and_then(manifest)
-    else {
-        return Ok(None);
-    };
-    let mut found = shared(transaction, parts.iter().map(|part| part.as_str().into()).collect()).await?;
-    for part in &parts {
-        let Some(part) = found.remove(part).and_then(manifest) else { return Ok(None) };
-        members.extend(part.members);
-    }
-    Ok(Some(members.into_iter().map(|member| (member.subject.into(), member.sighting)).collect()))
-}
-
-async fn shared(transaction: &mut Transaction, ids: Vec<Cell>) -> Result<HashMap<String, Event>> {
-    let rows = transaction.for_keys("SELECT id, event FROM shared WHERE id", ids).await?;
-    rows.iter().map(|row| Ok((row.text(0)?, Event::decode(row.bytes(1)?).map_err(Error::damaged)?))).collect()
 }

@@ -12,7 +12,6 @@ use log::{Block, Unreadable};
 use crate::database::Transaction;
 use crate::{Lens, Result};
 use desk::Desk;
-pub use listings::{last_members, read_of};
 
 pub async fn fold(
     transaction: &mut Transaction,

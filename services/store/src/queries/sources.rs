@@ -9,7 +9,7 @@ use log::Position;
 use super::Snapshot;
 use crate::Result;
 use crate::database::Row;
-use crate::projector::{last_members, read_of};
+use crate::reads::{last_members, read_of};
 use crate::sql::{Cell, Sql};
 
 pub struct LastRead {

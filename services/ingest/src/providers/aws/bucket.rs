@@ -15,7 +15,7 @@ use super::Client;
 use super::session::{Login, S3, domain};
 use crate::files::Arrival;
 use crate::live::{Failure, Paging, http, patiently};
-use crate::{Input, Opened};
+use crate::{Input, OpenFile};
 
 pub const AT_ONCE: usize = 8;
 const TIMEOUT: Duration = Duration::from_mins(5);
@@ -68,7 +68,7 @@ pub async fn download(url: &str, since: Option<Time>) -> Result<Input, Failure> 
         let fetch = |Object { key, modified, .. }| async move {
             let content = bucket.fetch(&key, TIMEOUT).await.map(|bytes| Box::new(Cursor::new(bytes)) as _);
             let arrival = if key == bucket.location.prefix { Arrival::Named } else { Arrival::Found };
-            Opened {
+            OpenFile {
                 file: File { name: bucket.url(&key), modified },
                 arrival,
                 content: content.map_err(io::Error::other),

@@ -30,10 +30,10 @@ pub(super) const PROVIDER: Provider = Provider {
         SourceType::webhook::<EventBridge>("eventbridge", EVENTBRIDGE),
         SourceType::webhook::<sns::Settings>(
             "sns",
-            Sender { signs: true, patience: Duration::from_secs(12), ..EVENTBRIDGE },
+            Sender { proves_itself: true, patience: Duration::from_secs(12), ..EVENTBRIDGE },
         ),
     ],
-    logged_in: || {
+    has_login: || {
         let variables = [
             "AWS_PROFILE",
             "AWS_ACCESS_KEY_ID",
@@ -44,13 +44,13 @@ pub(super) const PROVIDER: Provider = Provider {
             "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
         ];
         let has_file = [".aws/config", ".aws/credentials"].iter().any(|file| in_home(file).exists());
-        (has_file || variables.iter().any(|name| variable(name).is_some())).then_some("aws")
+        has_file || variables.iter().any(|name| variable(name).is_some())
     },
     policy: Some(policy),
 };
 
 const EVENTBRIDGE: Sender = Sender {
-    signs: false,
+    proves_itself: false,
     insists: false,
     patience: Duration::from_secs(4),
     largest_body: 2 << 20,

@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::live::{Connector, Credential, Delivery, Handshake, Issuer, Opened, Rejection, Secret, Sender, Webhook};
 
 pub const SENDER: Sender = Sender {
-    signs: true,
+    proves_itself: true,
     insists: false,
     patience: Duration::from_secs(25),
     largest_body: 2 << 20,

@@ -20,9 +20,7 @@ pub(super) const PROVIDER: Provider = Provider {
         SourceType::polled::<machines::Settings>("azure"),
         SourceType::webhook::<event_grid::Settings>("event-grid", event_grid::SENDER),
     ],
-    logged_in: || {
-        (variable("AZURE_TENANT_ID").is_some() || in_home(".azure/azureProfile.json").exists()).then_some("azure")
-    },
+    has_login: || variable("AZURE_TENANT_ID").is_some() || in_home(".azure/azureProfile.json").exists(),
     policy: Some(|_| {
         let views = ["virtualMachines", "virtualMachineScaleSets/virtualMachines"]
             .map(|it| format!("Microsoft.Compute/{it}/instanceView/read"));

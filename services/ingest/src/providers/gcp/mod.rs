@@ -13,11 +13,11 @@ pub(super) const PROVIDER: Provider = Provider {
         SourceType::polled::<instances::Settings>("gcp"),
         SourceType::webhook::<pubsub::Settings>("pubsub", pubsub::SENDER),
     ],
-    logged_in: || {
+    has_login: || {
         let has_file = ["application_default_credentials.json", "credentials.db"]
             .iter()
             .any(|it| in_home(".config/gcloud").join(it).exists());
-        (has_file || variable("GOOGLE_APPLICATION_CREDENTIALS").is_some()).then_some("gcp")
+        has_file || variable("GOOGLE_APPLICATION_CREDENTIALS").is_some()
     },
     policy: Some(|_| format!("title: vmledger\nstage: GA\nincludedPermissions:\n  - {PERMISSION}\n")),
 };

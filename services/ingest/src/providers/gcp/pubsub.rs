@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::live::{Connector, Credential, Delivery, Issuer, Opened, Rejection, Secret, Sender, Webhook};
 
 pub const SENDER: Sender = Sender {
-    signs: true,
+    proves_itself: true,
     insists: true,
     patience: Duration::from_secs(9),
     largest_body: 1 << 20,

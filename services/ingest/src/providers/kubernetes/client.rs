@@ -53,7 +53,7 @@ impl Cluster {
 
     async fn log_in(&self) -> Result<Session, Failure> {
         let Settings { kubeconfig, context, cluster, .. } = &self.settings;
-        let has_kubeconfig = kubeconfig.is_some() || context.is_some() || (PROVIDER.logged_in)().is_some();
+        let has_kubeconfig = kubeconfig.is_some() || context.is_some() || (PROVIDER.has_login)();
         let (mut config, label) = match variable("KUBERNETES_SERVICE_HOST") {
             Some(_) if !has_kubeconfig => {
                 let unusable = |error| Failure::lasting(format!("cannot use the Pod's service account: {error}"));

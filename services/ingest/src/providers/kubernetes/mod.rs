@@ -17,12 +17,12 @@ use watch::Watcher;
 
 pub(super) const PROVIDER: Provider = Provider {
     types: &[SourceType::polled::<Settings>("kubernetes"), SourceType::webhook::<Audit>("kubernetes-audit", AUDIT)],
-    logged_in: || (variable("KUBECONFIG").is_some() || in_home(".kube/config").exists()).then_some("kubernetes"),
+    has_login: || variable("KUBECONFIG").is_some() || in_home(".kube/config").exists(),
     policy: Some(|_| include_str!("../../../../../deploy/kubernetes/role.yaml").into()),
 };
 
 const AUDIT: Sender = Sender {
-    signs: false,
+    proves_itself: false,
     insists: false,
     patience: Duration::from_secs(25),
     largest_body: 32 << 20,

@@ -20,7 +20,7 @@ pub const PROVIDER: Provider = Provider {
         SourceType::polled::<Settings>("openstack"),
         SourceType::polled::<notifications::Settings>("nova-notifications"),
     ],
-    logged_in: || variable("OS_CLOUD").or_else(|| variable("OS_AUTH_URL")).map(|_| "openstack"),
+    has_login: || variable("OS_CLOUD").or_else(|| variable("OS_AUTH_URL")).is_some(),
     policy: None,
 };
 

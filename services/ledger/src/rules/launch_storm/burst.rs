@@ -9,7 +9,7 @@ use super::launches::{Launch, launches_in};
 use super::{FEWEST, group_records, most_wanted};
 use crate::fold::{Claim, Sight};
 use crate::listing::Series;
-use crate::view::Ground;
+use crate::terms::Ground;
 use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic};
 
 pub const BURST_WINDOW: Duration = Duration::from_mins(10);

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::fold::Case;
 use crate::rules::Found;
-use crate::timeline::union;
-use crate::view::{Confidence, Ground, Kind, Standing};
+use crate::spans::union;
+use crate::terms::{Confidence, Ground, Kind, Standing};
 use crate::vocabulary::Group;
 use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic};
 

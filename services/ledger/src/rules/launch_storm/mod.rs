@@ -7,10 +7,10 @@ mod statement;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::finding::Found;
+use super::found::Found;
 use crate::fold::Claim;
-use crate::timeline::{bounds, covers, stretches, union};
-use crate::view::Kind;
+use crate::spans::{bounds, covers, stretches, union};
+use crate::terms::Kind;
 use crate::vocabulary::Group;
 use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic};
 use burst::BURST_WINDOW;

@@ -4,9 +4,9 @@ use super::burst::BURST_WINDOW;
 use super::launches::{Launch, Waste};
 use super::{FEWEST, Member, WASTE_WINDOW, most_wanted};
 use crate::fold::Claim;
-use crate::rules::finding::Statement;
-use crate::timeline::covers;
-use crate::view::{Confidence, Kind};
+use crate::rules::found::Statement;
+use crate::spans::covers;
+use crate::terms::{Confidence, Kind};
 use crate::wording::{agreeing, count, lapse};
 use crate::{Span, Time};
 

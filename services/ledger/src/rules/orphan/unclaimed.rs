@@ -1,44 +1,29 @@
-//! An alive VM has an owner, and a read of that owner shows no claim on it.
+//! A read of a VM's owner shows no claim on it, or that owner is gone.
 
 use std::time::Duration;
 
 use proto::Completeness;
 
-use super::expired::expired;
-use super::finding::{Found, Statement};
-use crate::fold::{Basis, Case, Claim, Cluster, Doubt, Expectation, Link, Sight, Witness, links};
+use super::advice::clean_up;
+use crate::fold::{Basis, Case, Claim, Cluster, Doubt, Link, Sight, Witness, links};
 use crate::listing::Series;
-use crate::timeline::{spans_where, stretches};
-use crate::view::{Confidence, Ground, Kind, Reason};
+use crate::rules::found::Statement;
+use crate::spans::{spans_where, stretches};
+use crate::terms::{Confidence, Ground, Kind, Reason};
 use crate::vocabulary::{ClaimKind, Owner, Reading};
 use crate::{Inquiry, Known, Span, SubjectKind, Time, Topic};
 
 /// No claim gets its VM and is removed between two reads that are this close.
 const CLOSELY: Duration = Duration::from_mins(5);
 
-pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
-    let mut phases = Vec::new();
-    for (span, expectation) in case.unheld(inquiry.policy) {
-        match expectation {
-            Expectation::Rule(rule) => phases.extend(expired(inquiry, case, span, rule)?),
-            Expectation::Controller { owner: owner @ Owner { claims: Some(kind), .. }, cluster } => {
-                let cluster = Cluster::load(inquiry, cluster)?;
-                phases.extend(Unclaimed { inquiry, case, span, owner, kind, cluster }.phases()?);
-            }
-            Expectation::Controller { .. } => {}
-        }
-    }
-    Ok(Found::new(Kind::Orphan, &case.vm.id, phases))
-}
-
 /// A span in which a controller should hold the VM, and does not.
-struct Unclaimed<'a, 'w> {
-    inquiry: &'a Inquiry<'w>,
-    case: &'a Case<'w>,
-    span: Span,
-    owner: Owner,
-    kind: ClaimKind,
-    cluster: Cluster<'w>,
+pub struct Unclaimed<'a, 'w> {
+    pub inquiry: &'a Inquiry<'w>,
+    pub case: &'a Case<'w>,
+    pub span: Span,
+    pub owner: Owner,
+    pub kind: ClaimKind,
+    pub cluster: Cluster<'w>,
 }
 
 /// Evidence, from after the grace period, that nothing holds the VM.
@@ -64,7 +49,7 @@ struct Intended<'w> {
 }
 
 impl<'w> Unclaimed<'_, 'w> {
-    fn phases(&self) -> Known<Vec<(Span, Statement)>> {
+    pub fn phases(&self) -> Known<Vec<(Span, Statement)>> {
         let vm = &self.case.vm;
         let owned = spans_where(Span::new(vm.born, self.span.from), self.case.changes(), |at| self.case.is_owned(at));
         let released_at = owned.last().map(|span| span.until);
@@ -250,17 +235,4 @@ impl Intended<'_> {
 
 fn explain(doubt: Doubt) -> String {
     format!("{}; read the cluster that it is in", doubt.explain())
-}
-
-pub(super) fn clean_up(case: &Case, at: Time) -> String {
-    let place = [&case.vm.place.account, &case.vm.place.region].into_iter().filter(|part| !part.is_empty());
-    let place = place.map(String::as_str).collect::<Vec<_>>().join(", ");
-    let id = case.vm.id.local();
-    let id = id.strip_prefix(&format!("{}/", case.vm.place.account)).unwrap_or(id);
-    let terminate =
-        format!("{} {id}{}", case.vm.provider.verb, if place.is_empty() { place } else { format!(" ({place})") });
-    match case.holds_at(at).find(|hold| hold.claim.is_node()) {
-        Some(node) => format!("It runs {}: drain that, then {terminate}.", node.claim.label()),
-        None => format!("Check that nothing on it is needed, then {terminate}."),
-    }
 }

@@ -181,11 +181,8 @@ pub(crate) async fn coverage(
 async fn pollers(service: &Service, reader: &mut Reader) -> Result<Vec<Poller>, Problem> {
     let mut turns = reader.snapshot.last_turns(None).await?;
     turns.retain(|turn| turn.at <= reader.filter.at && reader.filter.now.since(turn.at) <= service.stale_after);
-    let poller = |LastTurn { poller, at, problem, .. }| Poller {
-        name: poller,
-        polled_at: at,
-        problem: (!problem.is_empty()).then_some(problem),
-    };
+    let poller =
+        |LastTurn { poller, at, problem, .. }| Poller { name: poller, polled_at: at, problem: ledger::known(&problem) };
     Ok(turns.into_iter().map(poller).collect())
 }
 

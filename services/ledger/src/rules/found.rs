@@ -1,7 +1,7 @@
 //! A finding over time.
 
-use crate::timeline::{bounds, covers, spans_where, stretches, union};
-use crate::view::{ClaimRef, Confidence, Ground, Kind, Reason};
+use crate::spans::{bounds, covers, spans_where, stretches, union};
+use crate::terms::{ClaimRef, Confidence, Ground, Kind, Reason};
 use crate::{Span, Subject, Time, event};
 
 /// Every episode of one kind of finding on one subject.

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::finding::Statement;
-use super::orphan::clean_up;
+use super::advice::clean_up;
 use crate::fold::{Case, Sight};
-use crate::timeline::stretches;
-use crate::view::{Confidence, Reason};
+use crate::rules::found::Statement;
+use crate::spans::stretches;
+use crate::terms::{Confidence, Reason};
 use crate::wording::lapse;
 use crate::{Inquiry, Known, OwnerRule, Span, Time};
 

@@ -1,16 +1,19 @@
-//! What a source's module is handed with each record: where to put events, and how to open what is nested.
+//! What a source's module is handed with each record: where to put events and refusals.
+
+mod dispatch;
+mod stamp;
 
 use std::collections::BTreeMap;
 
-use ledger::{Subject, Time, event, listing};
+use ledger::{Subject, event, listing, validity};
 use proto::sighted::What;
-use proto::{Actor, Change, Event, Evidence, Place};
+use proto::{Event, Evidence};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::reader::Outcome;
-use crate::source::Glance;
-use crate::{Cause, Draft, Limit, Options, Refusal, SOURCES, syntax};
+use crate::{Cause, Draft, Options, Refusal};
+pub use stamp::Stamp;
 
 /// Keeps every event well within one message of any log.
 const LONGEST_EVIDENCE: usize = 64 * 1024;
@@ -47,38 +50,6 @@ pub struct Held {
 
 type Settle = fn(&[Held], &mut Context);
 
-/// What the events of one record have in common.
-#[derive(Clone, Default)]
-pub struct Stamp {
-    pub source: &'static str,
-    /// The source's id for the record, if it has one.
-    pub id: String,
-    pub at: Option<Time>,
-    pub actor: Option<Actor>,
-    pub place: Option<Place>,
-    pub scope: String,
-}
-
-impl Stamp {
-    pub fn event(&self, subject: Subject, change: Change) -> Event {
-        let mut event = Event {
-            subject: subject.into(),
-            occurred_at: self.at.map(Into::into),
-            source: self.source.into(),
-            actor: self.actor.clone(),
-            place: self.place.clone(),
-            scope: self.scope.clone(),
-            change: Some(change),
-            ..Event::default()
-        };
-        event.id = match self.id.as_str() {
-            "" => event::content_id(&event),
-            id => event::digest(&[self.source, id, &event.subject, event::kind(&event)].map(str::as_bytes)),
-        };
-        event
-    }
-}
-
 pub fn evidence_text(excerpt: &impl Serialize) -> String {
     let mut text = Vec::with_capacity(USUAL_EVIDENCE);
     drop(serde_json::to_writer(&mut text, excerpt));
@@ -100,66 +71,6 @@ impl<'a> Context<'a> {
             held: BTreeMap::new(),
             recalled: None,
         }
-    }
-
-    /// Reads a whole document: the records in its lists, then what is left.
-    pub fn document(&mut self, mut document: Value) {
-        if let Value::Array(items) = document {
-            self.draft.is_enveloped = true;
-            return items.into_iter().for_each(|item| self.document(item));
-        }
-        for key in SOURCES.iter().flat_map(|source| source.lists) {
-            if let Some(Value::Array(items)) = document.get_mut(key) {
-                std::mem::take(items).iter().for_each(|item| self.record(item));
-            }
-        }
-        self.record(&document);
-    }
-
-    /// Reads one record of JSON, unless it is plainly unrelated.
-    pub fn json(&mut self, bytes: &[u8], read: fn(&mut Self, Value)) {
-        let parsed = match SOURCES.iter().find_map(|source| (source.glance)(bytes)) {
-            Some(Glance::Unrelated) => return self.count(Ok(Verdict::Unrelated)),
-            Some(Glance::Skim(unread)) => syntax::skim(bytes, unread),
-            None => serde_json::from_slice(bytes),
-        };
-        match parsed {
-            Ok(value) => read(self, value),
-            Err(error) if error.is_eof() => self.refuse(Cause::CutOff),
-            Err(error) => self.refuse(Cause::Malformed { syntax: "JSON", problem: error.to_string() }),
-        }
-    }
-
-    pub fn record(&mut self, record: &Value) {
-        let verdict = match record {
-            Value::String(text) if text.starts_with('{') => Some(self.nested(text.as_bytes())),
-            Value::Object(_) => SOURCES.iter().find_map(|source| (source.read)(record, self)),
-            _ => None,
-        };
-        match verdict {
-            Some(verdict) => self.count(verdict),
-            // An envelope may carry anything.
-            None if self.depth > 0 => self.count(Ok(Verdict::Unrelated)),
-            None => {
-                self.outcome.records += 1;
-                self.unknown_records
-                    .extend((self.unknown_records.len() < MOST_REFUSALS).then_some(self.outcome.records));
-            }
-        }
-    }
-
-    /// Reads the text that an envelope holds.
-    pub fn nested(&mut self, text: &[u8]) -> Result<Verdict, Cause> {
-        if !text.trim_ascii_start().starts_with(b"{") {
-            return Ok(Verdict::Unrelated);
-        }
-        if self.depth >= self.options.limits.archive_depth {
-            return Err(Limit::ArchiveDepth(self.depth).into());
-        }
-        self.depth += 1;
-        self.json(text, Self::document);
-        self.depth -= 1;
-        Ok(Verdict::Envelope)
     }
 
     /// Keeps a record until the end of the file, when `settle` is given all those of its sort.
@@ -228,7 +139,7 @@ impl<'a> Context<'a> {
     /// Passes the event on if a log can hold it, and tells whether it can.
     fn offer(&mut self, event: Event, excerpt: &impl Serialize) -> bool {
         let event = Event { evidence: Some(self.evidence(excerpt)), ..event };
-        let passed = event::check(&event).map(|()| (self.sink)(event));
+        let passed = validity::check(&event).map(|()| (self.sink)(event));
         passed.map_err(|invalid| self.report(Some(self.record_number()), invalid.into())).is_ok()
     }
 

@@ -1,0 +1,69 @@
+//! Hands each record to the source that knows it.
+
+use serde_json::Value;
+
+use super::{Context, MOST_REFUSALS, Verdict};
+use crate::source::Glance;
+use crate::{Cause, Limit, SOURCES, syntax};
+
+impl Context<'_> {
+    /// Reads a whole document: the records in its lists, then what is left.
+    pub fn document(&mut self, mut document: Value) {
+        if let Value::Array(items) = document {
+            self.draft.is_enveloped = true;
+            return items.into_iter().for_each(|item| self.document(item));
+        }
+        for key in SOURCES.iter().flat_map(|source| source.lists) {
+            if let Some(Value::Array(items)) = document.get_mut(key) {
+                std::mem::take(items).iter().for_each(|item| self.record(item));
+            }
+        }
+        self.record(&document);
+    }
+
+    /// Reads one record of JSON, unless it is plainly unrelated.
+    pub fn json(&mut self, bytes: &[u8], read: fn(&mut Self, Value)) {
+        let parsed = match SOURCES.iter().find_map(|source| (source.glance)(bytes)) {
+            Some(Glance::Unrelated) => return self.count(Ok(Verdict::Unrelated)),
+            Some(Glance::Skim(unread)) => syntax::skim(bytes, unread),
+            None => serde_json::from_slice(bytes),
+        };
+        match parsed {
+            Ok(value) => read(self, value),
+            Err(error) if error.is_eof() => self.refuse(Cause::CutOff),
+            Err(error) => self.refuse(Cause::Malformed { syntax: "JSON", problem: error.to_string() }),
+        }
+    }
+
+    pub fn record(&mut self, record: &Value) {
+        let verdict = match record {
+            Value::String(text) if text.starts_with('{') => Some(self.nested(text.as_bytes())),
+            Value::Object(_) => SOURCES.iter().find_map(|source| (source.read)(record, self)),
+            _ => None,
+        };
+        match verdict {
+            Some(verdict) => self.count(verdict),
+            // An envelope may carry anything.
+            None if self.depth > 0 => self.count(Ok(Verdict::Unrelated)),
+            None => {
+                self.outcome.records += 1;
+                self.unknown_records
+                    .extend((self.unknown_records.len() < MOST_REFUSALS).then_some(self.outcome.records));
+            }
+        }
+    }
+
+    /// Reads the text that an envelope holds.
+    pub fn nested(&mut self, text: &[u8]) -> Result<Verdict, Cause> {
+        if !text.trim_ascii_start().starts_with(b"{") {
+            return Ok(Verdict::Unrelated);
+        }
+        if self.depth >= self.options.limits.archive_depth {
+            return Err(Limit::ArchiveDepth(self.depth).into());
+        }
+        self.depth += 1;
+        self.json(text, Self::document);
+        self.depth -= 1;
+        Ok(Verdict::Envelope)
+    }
+}

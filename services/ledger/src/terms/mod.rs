@@ -1,0 +1,7 @@
+//! The words in which the ledger states its conclusions. They are public JSON too.
+
+mod finding;
+mod vm;
+
+pub use finding::{ClaimRef, Confidence, Ground, Kind, Reason};
+pub use vm::{Standing, State};

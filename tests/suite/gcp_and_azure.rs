@@ -161,6 +161,16 @@ fn an_entry_that_is_dated_late_stays_with_the_life_that_it_names() {
 }
 
 #[test]
+fn a_listing_that_is_dated_before_the_deletion_of_the_vm_before_does_not_end_the_next() {
+    let [old, new] = ["08:00", "08:30:20"].map(|clock| Vm::new(Cloud::Azure, "web-1", at(clock)));
+    let ledger = Ledger::new();
+    ledger.log(old.logged(Act::Delete, at("08:30:05")));
+    ledger.list_named("08:30", Cloud::Azure, &[&new]);
+    ledger.list_named("08:31", Cloud::Azure, &[&new]);
+    assert_eq!(ledger.alive(), [new.id()]);
+}
+
+#[test]
 fn a_member_never_joined_only_if_it_runs_and_is_not_of_a_namesake() {
     let member =
         |cloud, name| Vm { group: Some("pool".into()), ..Vm::new(cloud, name, at("08:00")).of_managed("prod") };

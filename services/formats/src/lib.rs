@@ -26,7 +26,7 @@ mod vocabulary;
 
 pub use aws::calls_read;
 pub use draft::Draft;
-pub use kubernetes::{Mirror, bundle, kinds_read};
+pub use kubernetes::{Mirror, bundle, kinds_read, listed_as};
 pub use lenient::Lenient;
 pub use listings::{Listings, finish};
 pub use local_time::{DateOrder, UtcOffset};

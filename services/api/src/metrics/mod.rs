@@ -3,6 +3,8 @@
 mod ledger;
 mod requests;
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
@@ -11,13 +13,12 @@ use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 
-use crate::Problem;
-use crate::routes::Ledger;
+use crate::{Problem, Service};
 pub use requests::time_request;
 
 /// This process's figures, and those of the ledger as it is now, in Prometheus's text format.
 #[utoipa::path(get, path = "/metrics", responses((status = OK, body = String, content_type = "text/plain")))]
-pub async fn scrape(State(service): Ledger) -> Result<impl IntoResponse, Problem> {
+pub async fn scrape(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Problem> {
     let mut registry = Registry::with_prefix("vmledger");
     // The process's own figures matter most while the store is down.
     let is_up = ledger::register(&service, &mut registry).await.is_ok();

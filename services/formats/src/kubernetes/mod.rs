@@ -18,7 +18,7 @@ use crate::lenient::Lenient;
 use crate::source::{Screen, Source};
 use crate::{Cause, Options};
 pub use dump::Dump;
-pub use kinds::{CLUSTER_API, KARPENTER, OPENSHIFT, kinds_named, kinds_read};
+pub use kinds::{CLUSTER_API, KARPENTER, OPENSHIFT, kinds_named, kinds_read, listed_as};
 pub use mirror::Mirror;
 pub use provider_id::pointer;
 pub use taints::taint_meaning;

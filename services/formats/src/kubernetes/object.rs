@@ -172,7 +172,10 @@ fn node(object: &Value, record: Resource) -> Resource {
     let addresses = object.list("status.addresses").iter().map(|it| it.text("address")).chain(provided.as_str());
     Resource {
         provider_id: object.text("spec.providerID").into(),
-        instance_id: Some(object.text("spec.externalID")).filter(|id| id.starts_with("i-")).unwrap_or_default().into(),
+        instance_id: Some(object.text("spec.externalID"))
+            .filter(|id| crate::aws::vm(id).is_some())
+            .unwrap_or_default()
+            .into(),
         taints: object.list("spec.taints").iter().map(taint).collect(),
         addresses: addresses.map(String::from).collect(),
         system_uuid: object.text("status.nodeInfo.systemUUID").into(),

@@ -5,6 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use formats::Lenient;
 use reqwest::{Client, StatusCode, Url};
+use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
 use super::http::{self, Reply};
@@ -16,6 +17,11 @@ const EXPIRED: &str = "expired";
 pub trait Login: Send + Sync {
     /// It is asked again whenever its token is refused.
     async fn token(&self, http: &Client) -> Result<String, Failure>;
+
+    /// Whether an answer that forbids a call only asks for patience.
+    fn is_throttled(&self, _answer: &Value) -> bool {
+        false
+    }
 }
 
 pub struct Api {
@@ -65,16 +71,13 @@ impl Api {
             return Ok(reply);
         }
         let error = reply.json().unwrap_or_default();
-        let (said, reason) =
-            (error.text("error.message"), error.list("error.errors").first().map_or("", |it| it.text("reason")));
+        let said = error.text("error.message");
         Err(match reply.status {
             StatusCode::UNAUTHORIZED => {
                 self.token.lock().await.take();
                 Failure::lasting("the login's token is not accepted").coded(EXPIRED)
             }
-            StatusCode::FORBIDDEN if reason.to_lowercase().ends_with("ratelimitexceeded") => {
-                Failure::passing("it is throttled")
-            }
+            StatusCode::FORBIDDEN if self.login.is_throttled(&error) => Failure::passing("it is throttled"),
             StatusCode::FORBIDDEN => reply.failure(said).of(&format!("the login needs {}", self.needs)),
             status => reply.failure(said).coded(status.as_str()),
         })

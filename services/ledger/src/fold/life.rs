@@ -8,37 +8,40 @@ use crate::event;
 
 /// Cuts a VM's moments, which are in order, where it is seen held after its end, or held by another.
 pub fn split<'w>(moments: Vec<Moment<'w>>, lease_tags: &[&str]) -> Vec<Vec<Moment<'w>>> {
-    let (mut past, mut life) = (Vec::<Life>::new(), Life::default());
+    let (mut lives, mut life) = (Vec::new(), Life::default());
     for (at, event) in moments {
-        let (lease, is_held) = (lease(event, lease_tags), shows_held(event));
-        if !is_held && !life.is_named_by(event) && past.iter().any(|life| life.is_named_by(event)) {
+        let (lease, named) = (lease(event, lease_tags), incarnation(event));
+        let is_of_another = life.is_leased_otherwise(&[named]);
+        // An event that names its VM may be dated a little after that VM's end, or after the next one's launch.
+        if is_of_another && !shows_held(event) {
             continue;
         }
-        if is_held && !life.is_named_by(event) && (life.has_ended || life.is_leased_otherwise(&lease)) {
-            past.push(std::mem::take(&mut life));
+        let is_late = named.is_some() && named == life.ended_as;
+        if shows_held(event) && !is_late && (life.has_ended || life.is_leased_otherwise(&lease)) {
+            lives.push(std::mem::take(&mut life).moments);
         }
-        life.has_ended |= stated_state(event).is_some_and(|state| !state.is_alive());
+        if stated_state(event).is_some_and(|state| !state.is_alive()) {
+            (life.has_ended, life.ended_as) = (true, named);
+        }
         life.lease.resize(lease.len(), None);
         life.lease.iter_mut().zip(lease).for_each(|(known, mark)| *known = mark.or(*known));
         life.moments.push((at, event));
     }
-    past.into_iter().chain([life]).map(|life| life.moments).collect()
+    lives.push(life.moments);
+    lives
 }
 
 #[derive(Default)]
 struct Life<'w> {
     moments: Vec<Moment<'w>>,
     has_ended: bool,
+    /// The incarnation that its end named.
+    ended_as: Option<&'w str>,
     /// The last known value of each mark.
     lease: Vec<Option<&'w str>>,
 }
 
 impl Life<'_> {
-    /// Such an event is of this life alone, however late it is dated.
-    fn is_named_by(&self, event: &Event) -> bool {
-        incarnation(event).is_some_and(|named| self.lease.first() == Some(&Some(named)))
-    }
-
     /// A mark that comes or goes changes nothing: tags are written some time after the allocation.
     fn is_leased_otherwise(&self, lease: &[Option<&str>]) -> bool {
         self.lease.iter().zip(lease).any(|pair| matches!(pair, (Some(known), Some(mark)) if known != mark))

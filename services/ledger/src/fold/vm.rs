@@ -221,7 +221,8 @@ impl<'w> Vm<'w> {
 
     /// Its id and name, for a sentence.
     pub fn label(&self, at: Time) -> String {
-        self.at(at).name().map_or_else(|| self.id.to_string(), |name| format!("{} ({name})", self.id))
+        let name = self.at(at).name().filter(|name| !self.id.as_str().ends_with(name));
+        name.map_or_else(|| self.id.to_string(), |name| format!("{} ({name})", self.id))
     }
 }
 

@@ -36,7 +36,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, case: &Case<'w>) -> Known<Found> {
         let cuts = case.changes().into_iter().chain(still_there.as_ref().map(|sight| sight.at));
         phases.extend(stretches(span.starting(sight.at), cuts, |at| {
             let is_unseen = still_there.as_ref().is_none_or(|sight| at < sight.at);
-            let flaw = flaw.or(is_unseen.then_some("it may have left again, so import a later listing of its provider's VMs"));
+            let flaw = flaw.or(is_unseen.then_some("it may have left again, so import a later listing that shows it running"));
             let claim = holder(at).map(|hold| &hold.claim);
             let group = || case.group(at).map(|group| format!("{} {}", group.kind, group.name));
             let held_by = claim.map(Claim::label).or_else(group).unwrap_or_else(|| "its group".into());

@@ -76,8 +76,8 @@ pub(super) fn of_vm(vm: &Vm) -> Vec<Moment> {
         before = Some(vm.at(at));
     }
     if let Some(end) = vm.end.as_ref().filter(|end| !end.stated) {
-        let why = if end.at == vm.window.until { "in other hands" } else { "missed" };
-        let ground = end.evidence.shows(&format!("taken as ended, being {why}"));
+        let why = if end.at == vm.window.until { "replaced, or handed out again" } else { "no longer listed" };
+        let ground = end.evidence.shows(&format!("{why}, and so ended"));
         moments.push(Moment { event: Some(ground.event), ..moment(end.at, "missed", ground.text) });
     }
     moments
@@ -136,7 +136,7 @@ pub(super) fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Ve
         moments.extend(requested.map(|time| dated(time, "deleting", "marked for deletion")));
     }
     if let Some(end) = &claim.end {
-        let ground = end.evidence.shows(if end.stated { "ended" } else { "taken as ended, being missed" });
+        let ground = end.evidence.shows(if end.stated { "ended" } else { "no longer listed, and so ended" });
         moments.push(Moment { event: Some(ground.event), ..moment(end.at, "released", &ground.text) });
     }
     Ok(moments)

@@ -46,7 +46,9 @@ impl Printable for Plan {
             comment(text, &format!("Withheld, because {}:", alike[0].why.as_deref().unwrap_or_default()));
             alike.iter().for_each(|step| comment(text, &format!("  {}", heading(step))));
         }
-        text.gap();
+        if !self.gaps.is_empty() {
+            text.gap();
+        }
         self.gaps
             .iter()
             .take(MOST_GAPS)

@@ -5,6 +5,7 @@ use std::path::Path;
 use async_trait::async_trait;
 use formats::{Lenient, Options};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{PERMISSION, variable};
 use crate::live::{Api, Connector, Failure, Login, Paging, Part, Poller, Side, Turn, patiently};
@@ -39,6 +40,10 @@ struct Defaults;
 impl Login for Defaults {
     async fn token(&self, _: &reqwest::Client) -> Result<String, Failure> {
         Ok(gcp_auth::provider().await?.token(&[SCOPE]).await?.as_str().into())
+    }
+
+    fn is_throttled(&self, answer: &Value) -> bool {
+        answer.list("error.errors").iter().any(|it| it.text("reason").to_lowercase().ends_with("ratelimitexceeded"))
     }
 }
 

@@ -69,7 +69,7 @@ impl Watcher {
     }
 
     pub fn name(&self) -> String {
-        format!("{}.{}", self.resource(), self.kind.0).trim_end_matches('.').into()
+        formats::listed_as(self.kind.0, self.kind.1)
     }
 
     async fn list_and_watch(&mut self, turn: &mut Turn) -> Result<(), Failure> {

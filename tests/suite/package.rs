@@ -3,11 +3,11 @@
 use std::fs;
 use std::process::Command;
 
-use crate::harness::{Ledger, NOTHING, Run, Server, block_on, repository};
+use crate::harness::{Ledger, NOTHING, Run, Server, block_on, installed, repository};
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "it needs Debian's tools")]
 fn the_package_and_the_archive_hold_all_that_is_needed_to_run() {
+    let Some(_) = installed("dpkg") else { return };
     let home = Ledger::new();
     let shell = |script: &str| {
         let mut command = Command::new("bash");

@@ -138,6 +138,39 @@ fn a_node_is_judged_by_the_life_that_it_was_on_at_the_time() {
 }
 
 #[test]
+fn an_old_read_of_a_node_says_nothing_of_the_next_vm_of_its_name() {
+    let member = |name, clock, network: &str| Vm {
+        group: Some("pool".into()),
+        network: network.into(),
+        ..Vm::new(Cloud::Gcp, name, at(clock)).of_managed("prod")
+    };
+    let [old, theirs, next] =
+        [member("a", "07:00", "ours"), member("b", "07:00", "theirs"), member("a", "08:40", "theirs")];
+    let ledger = Ledger::new();
+    ledger.list_named("08:00", Cloud::Gcp, &[&old, &theirs]);
+    ledger.list_cluster(
+        "08:00",
+        &[&tainted(&node("a", at("07:02"), &old.provider_id()), "node.cloudprovider.kubernetes.io/uninitialized")],
+    );
+    ledger.log([next.launch()[1].clone()]);
+    ledger.list_named("09:00", Cloud::Gcp, &[&next, &theirs]);
+    assert_eq!(ledger.kinds_found(), ["suspected never-joined"]);
+}
+
+#[test]
+fn a_node_that_went_before_a_vm_was_launched_has_not_joined_it() {
+    let member =
+        |name, clock| Vm { group: Some("pool".into()), ..Vm::new(Cloud::Azure, name, at(clock)).of_managed("prod") };
+    let [steady, late] = [member("0", "07:00"), member("1", "08:30")];
+    let [of_steady, old] = [&steady, &late].map(|vm| node(&vm.name, at("07:02"), &vm.provider_id()));
+    let ledger = Ledger::new();
+    ledger.list_cluster("08:00", &[&of_steady, &old]);
+    ledger.list_named("09:00", Cloud::Azure, &[&steady, &late]);
+    ledger.list_cluster("09:00", &[&of_steady]);
+    assert_eq!(ledger.kinds_found(), ["confirmed never-joined"]);
+}
+
+#[test]
 fn a_groups_member_is_held_by_it() {
     for (cloud, kind) in Cloud::BOTH.into_iter().zip(["InstanceGroup", "ScaleSet"]) {
         let member = Vm { group: Some("pool".into()), ..Vm::new(cloud, "7", at("08:00")).owned_by("prod") };

@@ -70,3 +70,20 @@ fn opens_at_once_if_the_watched_group_wants_far_fewer() {
         assert_eq!(ledger.findings(), expected);
     }
 }
+
+#[test]
+fn a_confirmed_storm_does_not_date_from_what_was_only_suspected() {
+    let (ledger, worker) = (Ledger::new(), super::Worker::new(99, "05:00"));
+    let batch = |first: u8, clock, network| {
+        Vec::from_iter(
+            (first..first + 5).map(|it| Instance { network, ..Instance::of_karpenter(&format!("i-{it}"), at(clock)) }),
+        )
+    };
+    let vms = [vec![worker.vm], batch(0, "08:00", "vpc-2"), batch(5, "08:35", "vpc-1")].concat();
+    for (clock, launched, expected) in [("08:30", 6, "suspected"), ("09:00", 11, "confirmed")] {
+        ledger.list_vms(clock, &vms[..launched].iter().collect::<Vec<_>>());
+        ledger.list_cluster(clock, &[&worker.claim, &worker.node]);
+        let storm = ledger.json("leaks --all --kind launch-storm");
+        assert_eq!([storm.column("confidence"), storm.column("opened_at")], [[expected], [&at(clock).to_string()]]);
+    }
+}

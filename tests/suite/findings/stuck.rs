@@ -84,6 +84,19 @@ fn a_silent_node_is_only_suspected_until_its_vm_is_seen_running() {
 }
 
 #[test]
+fn a_vm_that_was_started_after_its_node_was_read_does_not_confirm_its_silence() {
+    let worker = Worker::new(1, "07:00");
+    let ledger = worker.ledger();
+    for clock in ["08:00", "08:20"] {
+        ledger.list_cluster(clock, &[&worker.claim, &tainted(&worker.node, "node.kubernetes.io/unreachable")]);
+    }
+    ledger.trail(&[worker.vm.state_change("StartInstances", at("08:21"), "pending")]);
+    assert_eq!(ledger.findings(), ["suspected stuck-taint: i-1"]);
+    ledger.list_vms("08:30", &[&worker.vm]);
+    assert_eq!(ledger.findings(), ["suspected stuck-taint: i-1"]);
+}
+
+#[test]
 fn a_taint_that_its_owner_calls_a_start_up_taint_can_stick() {
     let worker = Worker::new(1, "07:00");
     let claim = worker.claim.clone().with(json!({"spec": {"startupTaints": [{"key": "example.com/setup"}]}}));

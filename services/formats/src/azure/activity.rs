@@ -1,5 +1,6 @@
 //! An operation, as the Activity Log's API, its export, and Event Grid's two schemas each tell of it.
 
+use ledger::Time;
 use proto::{Actor, Change, State, StateChanged, Terminated, Vm};
 use serde_json::Value;
 
@@ -48,12 +49,13 @@ fn read_operation(
     let (Some(verb), Some(id)) = (verb, Id::parse(operation.first_text(&["resourceId", "resourceUri"]))) else {
         return Ok(Verdict::Unrelated);
     };
-    let Some(change) = change(verb, operation)? else { return Ok(Verdict::Unrelated) };
+    let at = record.required_time(time)?;
+    let Some(change) = change(verb, operation, at)? else { return Ok(Verdict::Unrelated) };
     let principal = caller(operation);
     let stamp = Stamp {
         source: "azure-activity",
         id: record.first_text(&["eventDataId", "id"]).into(),
-        at: Some(record.required_time(time)?),
+        at: Some(at),
         actor: Some(Actor { principal: principal.into(), ..Actor::default() }),
         place: Some(id.place("")),
         ..Stamp::default()
@@ -62,14 +64,14 @@ fn read_operation(
     Ok(Verdict::Used)
 }
 
-fn change(verb: &str, operation: &Value) -> Result<Option<Change>, Cause> {
+fn change(verb: &str, operation: &Value, at: Time) -> Result<Option<Change>, Cause> {
     let has_succeeded = match operation.first_text(&["status.value", "status", "resultType"]) {
         "" => return Err(operation.unexpected("status", "the outcome, such as Succeeded")),
         status => matches!(status, "Succeeded" | "Success"),
     };
     let is_creation = operation.first_text(&["subStatus.value", "resultSignature"]).ends_with("Created");
     let now = |state: State| {
-        let vm = Vm { without_tags: true, ..Vm::default() };
+        let vm = Vm { without_tags: true, started_at: (state == State::Running).then(|| at.into()), ..Vm::default() };
         Change::StateChanged(StateChanged { state: state.into(), vm: Some(vm.into()), ..StateChanged::default() })
     };
     Ok(Some(match verb {

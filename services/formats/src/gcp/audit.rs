@@ -73,11 +73,9 @@ fn change(method: &str, entry: &Value) -> Option<Change> {
     let this_life =
         Vm { incarnation: entry.scalar("resource.labels.instance_id"), without_tags: true, ..Vm::default() };
     let now = |state: State| {
-        Change::StateChanged(StateChanged {
-            state: state.into(),
-            vm: Some(this_life.clone().into()),
-            ..StateChanged::default()
-        })
+        let started_at = entry.time("timestamp").filter(|_| state == State::Running).map(Into::into);
+        let vm = Some(Vm { started_at, ..this_life.clone() }.into());
+        Change::StateChanged(StateChanged { state: state.into(), vm, ..StateChanged::default() })
     };
     let ended = |reason: &str| {
         Change::Terminated(Terminated { reason: reason.into(), vm: Some(this_life.clone().into()), in_progress: false })

@@ -68,6 +68,7 @@ fn emit(message: &Value, action: &str, server: &Value, context: &mut Context) ->
         key_name: server.scalar("key_name"),
         system_uuid: subject.local().into(),
         launched_at: server.time("created_at").map(Into::into),
+        started_at: ["power_on.end", "unshelve.end", "resume.end", "unpause.end"].contains(&action).then(|| at.into()),
         owner: server.text("user_id").into(),
         host: server.text("host").into(),
         ..Vm::default()

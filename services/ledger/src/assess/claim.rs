@@ -3,9 +3,9 @@
 use super::{ClaimSpan, Facets, Outcome, Rows, finding_spans};
 use crate::fold::{Basis, Claim, Cluster, Link, Vm, Voucher, links};
 use crate::spans::stretches;
-use crate::vocabulary::{Origin, Pointer, Role};
+use crate::vocabulary::{Origin, Pointer, Reuse, Role};
 use crate::wording::known;
-use crate::{Inquiry, Known, Note, Subject, Topic, rules, view};
+use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic, rules, view};
 
 pub fn assess(inquiry: &Inquiry, id: &Subject) -> Known<Outcome> {
     let Some(claim) = Claim::load(inquiry, id)? else { return Ok(Outcome::default()) };
@@ -15,7 +15,12 @@ pub fn assess(inquiry: &Inquiry, id: &Subject) -> Known<Outcome> {
         held.extend(Vm::stated_lives(inquiry, &link.vm)?.into_iter().nth(link.life).map(|vm| (link, vm)));
     }
 
-    let mut notes = [claim_notes(&claim, &held), cluster_notes(&claim, &held)].concat();
+    let mut sure = Vec::new();
+    for pair @ (link, vm) in &held {
+        sure.extend(shows_its_cluster(inquiry, &claim, link, vm)?.then_some(pair));
+    }
+
+    let mut notes = [claim_notes(&claim, &held), cluster_notes(&claim, &sure)].concat();
     for cluster in claim.clusters(inquiry)? {
         notes.extend(outlived(inquiry, &claim, &cluster)?);
     }
@@ -77,8 +82,16 @@ fn claim_notes(claim: &Claim, held: &[(&Link, Vm)]) -> Vec<(Topic, Note)> {
     memberships.chain(holds).collect()
 }
 
+/// A link by the claim's name could be to a namesake's VM. So could one to a name that was taken since the claim was read.
+fn shows_its_cluster(inquiry: &Inquiry, claim: &Claim, link: &Link, vm: &Vm) -> Known<bool> {
+    let known_alive = Span::new(vm.born, vm.end.as_ref().map_or(Time::NEVER, |end| end.last_sign.next()));
+    let may_have_moved =
+        vm.provider.reuse == Reuse::Name && vm.is_shown() && claim.seen(inquiry, known_alive)?.is_none();
+    Ok(link.basis != Basis::ClaimName && !may_have_moved)
+}
+
 /// Which cluster the claim's scopes are, by its own word or by the tags of its VMs.
-fn cluster_notes(claim: &Claim, held: &[(&Link, Vm)]) -> Vec<(Topic, Note)> {
+fn cluster_notes(claim: &Claim, sure: &[&(&Link, Vm)]) -> Vec<(Topic, Note)> {
     let reading = claim.reading();
     if let (Role::Cluster { read_as }, Some(cluster)) = (&reading.role, &reading.cluster) {
         let vouch = |scope: &String| {
@@ -88,8 +101,6 @@ fn cluster_notes(claim: &Claim, held: &[(&Link, Vm)]) -> Vec<(Topic, Note)> {
         return read_as.iter().flat_map(vouch).collect();
     }
 
-    // A link by the claim's name could be to a namesake's VM, so it says nothing of where the cluster is.
-    let sure: Vec<_> = held.iter().filter(|(link, _)| link.basis != Basis::ClaimName).map(Some).collect();
     // A stale claim can point at an id that has gone to another.
     let agrees = |origin: &&Origin| match (&reading.tagged_as, &origin.claim_name) {
         (Some(own), Some(named)) => own == named,
@@ -97,7 +108,7 @@ fn cluster_notes(claim: &Claim, held: &[(&Link, Vm)]) -> Vec<(Topic, Note)> {
         (None, _) => true,
     };
     let mut notes = Vec::new();
-    for held in if sure.is_empty() { vec![None] } else { sure } {
+    for held in if sure.is_empty() { vec![None] } else { sure.iter().copied().map(Some).collect() } {
         let tagged = held.and_then(|(_, vm)| vm.tagged_origin()).filter(agrees);
         let (cluster, name) = match (&reading.cluster, tagged) {
             (Some(cluster), _) => (cluster, &reading.cluster_name),

@@ -22,8 +22,8 @@ pub struct Claim<'w> {
     pub born: Time,
     pub history: Timeline<Version<'w>>,
     pub end: Option<End>,
-    /// When it was itself seen to be gone. Unlike its end, this rests on nothing that its links show.
-    pub gone_at: Time,
+    /// Its last sign, once it has itself been seen to go. Unlike its end, this rests on nothing that its links show.
+    pub last_there: Time,
     pub presence: Presence<'w>,
 }
 
@@ -53,10 +53,10 @@ impl<'w> Claim<'w> {
         let created = history.first().record.created_at.or(history.first().record.status_at).map(Time::from);
         let born = history.changes().take(1).chain(created).min().unwrap_or(Time::DAWN);
 
-        let mut claim = Self { id: id.clone(), born, history, end: None, gone_at: Time::NEVER, presence };
+        let mut claim = Self { id: id.clone(), born, history, end: None, last_there: Time::NEVER, presence };
         let missed = claim.presence.missed(inquiry, &claim.reading().listed_as, None, born, || Ok(None))?;
         let removal = claim.removal(inquiry)?;
-        claim.gone_at = removal.iter().chain(&missed).map(|end| end.at).fold(Time::NEVER, Time::min);
+        claim.last_there = removal.iter().chain(&missed).map(|end| end.last_sign).fold(Time::NEVER, Time::min);
         claim.end = [removal, missed, claim.retirement(inquiry)?, claim.unlisting(inquiry)?]
             .into_iter()
             .flatten()

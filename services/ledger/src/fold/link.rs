@@ -76,7 +76,9 @@ fn by_id<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, id: &Subject, span: Span)
 /// A claim on a name holds each life for as long as that is the current one.
 fn while_current(claim: &Claim, vm: &Vm, span: Span) -> Option<Link> {
     let span = span.within(vm.window);
-    span.overlaps(Span::new(claim.born, claim.gone_at)).then(|| Link::to(vm, span, Basis::Id))
+    let has_outlasted_launch = vm.launched_at.is_none_or(|at| at - SKEW <= claim.last_there);
+    (has_outlasted_launch && claim.born < span.until && span.from <= claim.last_there && !span.is_empty())
+        .then(|| Link::to(vm, span, Basis::Id))
 }
 
 /// A launch that fails in one zone is tried in another under the same name. So all that are alive are held, else the last.

@@ -183,10 +183,11 @@ impl<'w> Vm<'w> {
         Ok(read_at - if is_polled { SAME_MOMENT } else { ONE_SITTING })
     }
 
-    /// The first time within the span that the provider showed it alive, and said that it was not stopped.
+    /// The first listing within the span that says it is alive and not stopped. An event may be of its start.
     pub fn seen_running(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
-        self.presence
-            .first_seen(inquiry, span, |it| shows_alive(it) && stated_state(it).is_some_and(|it| it != State::Stopped))
+        self.presence.first_seen(inquiry, span, |it| {
+            event::is_shared(it) && stated_state(it).is_some_and(|it| it.is_alive() && it != State::Stopped)
+        })
     }
 
     /// The first time from then on that the provider showed it ended, or lacked it.

@@ -16,7 +16,7 @@ pub use launch_storm::{Burst, Launch, Waste, bursts, group_records, launch_notes
 
 use crate::fold::{Case, Claim, Link};
 use crate::terms::Kind;
-use crate::{Inquiry, Known, Span, Time};
+use crate::{Inquiry, Known, Span};
 
 pub struct Verdict {
     pub findings: Vec<Found>,
@@ -47,19 +47,18 @@ pub fn on_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) ->
     if claim.is_node() && stuck_taint::may_apply(claim) {
         // It may outlast its VM, and go on with the next of that name.
         for link in links {
-            let elsewhen = [Span::new(Time::DAWN, link.span.from), Span::onward(link.span.until)];
-            findings.push(on_node(inquiry, claim, Case::of_link(inquiry, link)?)?.except(&elsewhen));
+            findings.push(on_node(inquiry, claim, Case::of_link(inquiry, link)?, link.span)?);
         }
         if links.is_empty() {
-            findings.push(on_node(inquiry, claim, None)?);
+            findings.push(on_node(inquiry, claim, None, Span::ALWAYS)?);
         }
     }
     findings.retain(Found::is_something);
     Ok(findings)
 }
 
-fn on_node<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<Case<'w>>) -> Known<Found> {
-    let found = stuck_taint::find(inquiry, node, case.as_ref())?;
+fn on_node<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<Case<'w>>, span: Span) -> Known<Found> {
+    let found = stuck_taint::find(inquiry, node, case.as_ref(), span)?;
     let Some(case) = case.filter(|_| found.is_something()) else { return Ok(found) };
     let outranks = |it: &&Found| matches!(it.kind, Kind::Ghost | Kind::StuckDeleting | Kind::Orphan);
     Ok(found.except(&Vec::from_iter(on_vm(inquiry, &case)?.findings.iter().filter(outranks).flat_map(Found::spans))))

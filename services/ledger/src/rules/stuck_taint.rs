@@ -1,18 +1,18 @@
 //! A Node keeps a blocking taint that should have cleared.
 
 use super::found::{Found, Statement};
-use crate::fold::{Case, Claim, SKEW, Sight, Stain};
+use crate::fold::{Case, Claim, SKEW, Sight, Stain, Vm};
 use crate::spans::stretches;
 use crate::terms::{Confidence, Kind, State};
 use crate::vocabulary::{Role, TaintClass};
 use crate::wording::{agreeing, count, list};
-use crate::{Inquiry, Known, Time, Topic};
+use crate::{Inquiry, Known, Span, Time, Topic};
 
 pub fn may_apply(node: &Claim) -> bool {
     node.history.steps().flat_map(|(_, version)| &version.taints).any(|it| it.meaning.class != TaintClass::Soft)
 }
 
-pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>) -> Known<Found> {
+pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>, within: Span) -> Known<Found> {
     let vm = case.map(|case| &case.vm).filter(|vm| vm.is_shown());
     let changes: Vec<Time> = node.history.changes().chain(vm.iter().flat_map(|vm| vm.history.changes())).collect();
     let grace =
@@ -31,15 +31,16 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
     for (key, effect) in taints {
         let overstaying = |at| {
             let stain = node.at(at).taints.iter().find(|it| (&it.taint.key, &it.taint.effect) == (key, effect))?;
-            let restarted = vm.and_then(|vm| vm.at(at).restarted_at.or(vm.launched_at)).unwrap_or(Time::DAWN);
+            let restarted =
+                vm.map_or(Time::DAWN, |vm| vm.at(at).restarted_at.or(vm.launched_at).unwrap_or(vm.window.from));
             let since = transient_since(node, case, stain).filter(|_| !is_stopped(at))?;
             Some(Stain { since: since.max(restarted), ..*stain })
         };
-        for (span, stain) in stretches(node.span(), changes.iter().copied(), overstaying) {
+        for (span, stain) in stretches(node.span().within(within), changes.iter().copied(), overstaying) {
             if let Some(sight) = node.seen(inquiry, span.starting(stain.since + grace))? {
                 let confirmed_at = match (stain.meaning.class, vm) {
                     (TaintClass::Silent, Some(vm)) => {
-                        vm.seen_running(inquiry, span.starting(stain.since + SKEW))?.map_or(Time::NEVER, |it| it.at)
+                        silent_while_running(inquiry, node, vm, span.starting(stain.since + SKEW))?
                     }
                     (TaintClass::Silent, None) => Time::NEVER,
                     _ => sight.at,
@@ -59,8 +60,11 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
 
     Ok(Found::from_causes(Kind::StuckTaint, &node.id, &stuck, cuts, |at, (oldest, sight, _), all| {
         let is_confirmed = all.iter().any(|&&(.., confirmed_at)| confirmed_at <= at);
-        let caveat =
-            if is_confirmed { "" } else { "Its VM may just be stopped: import a listing of its provider's VMs. " };
+        let caveat = if is_confirmed {
+            ""
+        } else {
+            "Its VM may just be stopped: import a listing of its provider's VMs, and then the Nodes again. "
+        };
         let mut keys: Vec<&str> = all.iter().map(|(stain, ..)| stain.taint.key.as_str()).collect();
         keys.dedup();
         let blocked: Vec<_> = workloads.iter().filter(|workload| is_blocked(workload, &keys, at)).collect();
@@ -85,6 +89,12 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
             grounds: vec![sight.shows(&format!("{} still has the taint", node.label()))],
         }
     }))
+}
+
+/// When both had been seen. A listing long after the Node was read may show a VM that has only just been started.
+fn silent_while_running(inquiry: &Inquiry, node: &Claim, vm: &Vm, span: Span) -> Known<Time> {
+    let Some(running) = vm.seen_running(inquiry, span)? else { return Ok(Time::NEVER) };
+    Ok(node.seen(inquiry, span.starting(running.at - SKEW))?.map_or(Time::NEVER, |silent| silent.at.max(running.at)))
 }
 
 /// When a taint that is meant to clear was put on. Its owner's word outweighs what the key usually means.

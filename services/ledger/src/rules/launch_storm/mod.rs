@@ -52,8 +52,9 @@ pub fn launch_storm(inquiry: &Inquiry, group: &Subject) -> Known<(Found, Vec<(To
     let (mut phases, mut parents) = (Vec::new(), Vec::new());
     for episode in union(&active) {
         let involved = || members.iter().filter(|member| member.active.iter().any(|span| span.overlaps(episode)));
-        parents.extend(involved().map(|member| (member.launch.vm.clone(), episode)));
-        phases.extend(stretches(episode, cuts.iter().copied(), |at| {
+        let open = episode.starting(borne_out_from(&involved().collect::<Vec<_>>()));
+        parents.extend(involved().map(|member| (member.launch.vm.clone(), open)));
+        phases.extend(stretches(open, cuts.iter().copied(), |at| {
             let has_joined =
                 |member: &&Member| member.active.iter().any(|span| episode.contains(span.from) && span.from <= at);
             let was_wasted = |member: &Member| member.waste.is_some_and(|waste| waste.wasted_at() <= at);
@@ -66,6 +67,15 @@ pub fn launch_storm(inquiry: &Inquiry, group: &Subject) -> Known<(Found, Vec<(To
     let notes =
         parents.into_iter().map(|(vm, span)| (Topic::Inbox(vm), Note::Parent { storm: found.id(), span })).collect();
     Ok((found, notes))
+}
+
+/// Once enough of a storm's VMs are confirmed, those that were only suspected no longer say when it opened.
+fn borne_out_from(members: &[&Member]) -> Time {
+    let confirmed = members.iter().filter_map(|member| member.waste).filter(|waste| waste.confirmed_at < Time::NEVER);
+    let mut times: Vec<Time> = confirmed.map(Waste::wasted_at).collect();
+    times.sort_unstable();
+    let bursts = members.iter().filter_map(|member| Some(member.burst?.ground.at));
+    times.get(FEWEST - 1).map_or(Time::DAWN, |&fifth| bursts.fold(fifth, Time::min))
 }
 
 /// In order of launch.

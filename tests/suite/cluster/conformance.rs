@@ -14,7 +14,8 @@ use crate::simulator;
 fn answers(server: &Server) -> Vec<Value> {
     let get = |path: &str| server.ask(&format!("/v1/{path}at=2030-01-01")).ok();
     let (vms, leaks) = (get("vms?limit=1000&"), get("leaks?all=true&limit=1000&"));
-    let shown = [&vms, &leaks].map(|it| it.column("id")).concat().into_iter().map(|id| get(&format!("vms/{id}?")));
+    let show = |id: &str| get(&format!("vms/{}?", id.replace('/', "%2F")));
+    let shown = [&vms, &leaks].map(|it| it.column("id")).concat().into_iter().map(show);
     let said = |event: &Value| json!(["id", "subject", "summary", "evidence"].map(|field| &event[field])).to_string();
     let events: BTreeSet<String> = all_events(server, "").iter().map(said).collect();
     let histories = ["replay", "diff", "waste"].map(|route| get(&format!("{route}?from=2010-01-01&")));

@@ -40,11 +40,16 @@ impl Prometheus {
         Some(Self { url: format!("http://{address}"), _process: process })
     }
 
-    /// Waits until the expression has a value, and gives each series.
+    /// Waits until the expression has a value, and gives each series. A busy machine lets some scrapes time out, so it
+    /// asks about the time of one that did not.
     pub fn query(&self, expression: &str) -> Value {
-        eventually(&format!("{expression} has a value"), || {
-            let request = client().get(format!("{}/api/v1/query", self.url)).query(&[("query", expression)]);
+        let ask = |parameters: &[(&str, &str)]| {
+            let request = client().get(format!("{}/api/v1/query", self.url)).query(parameters);
             Some(Answer::to(request).ok()["data"]["result"].take()).filter(|series| !series.items().is_empty())
+        };
+        eventually(&format!("{expression} has a value"), || {
+            let scraped = ask(&[("query", "timestamp(up) and up == 1")])?;
+            ask(&[("query", expression), ("time", scraped[0]["value"][1].text())])
         })
     }
 }

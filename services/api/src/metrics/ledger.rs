@@ -15,10 +15,12 @@ use crate::{Coverage, GapKind, Problem, Service, View, Waste, Window};
 
 pub async fn register(service: &Service, registry: &mut Registry) -> Result<(), Problem> {
     let view = View::default();
+    // Before the read, or the day would end after the reader's time, and fall short.
+    let last_day = Window::default().ends(&view)?;
     let mut reader = service.read(&view).await?;
     let findings = reader.snapshot.findings(&reader.filter, &FindingFilter::default(), None, usize::MAX).await?;
     let tallies = reader.snapshot.tallies(&reader.filter).await?;
-    let waste = waste::add_up(&mut reader, &service.prices, Window::default().ends(&view)?, Grouping::Team).await?;
+    let waste = waste::add_up(&mut reader, &service.prices, last_day, Grouping::Team).await?;
     let coverage = coverage(service, &mut reader, &view, &tallies).await?;
 
     let labels = ["kind", "confidence", "team", "cluster", "acknowledged", "in_storm"];

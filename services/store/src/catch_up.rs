@@ -7,7 +7,8 @@ use log::Frontier;
 use crate::progress::Progress;
 use crate::{Duty, Error, Result, SMALLEST_STEP, Store};
 
-const LOOK_EVERY: Duration = Duration::from_millis(10);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// How long a service waits for a projector that does not move.
 const PATIENCE: Duration = Duration::from_secs(30);
 /// How long a command waits for a service's projector, before it answers with what there is.
@@ -20,7 +21,8 @@ impl Store {
     }
 
     pub async fn catch_up_to(&self, target: &Frontier) -> Result<()> {
-        let (mut reached, mut moved_at) = (Frontier::default(), Instant::now());
+        let start = Instant::now();
+        let (mut reached, mut moved_at) = (Frontier::default(), start);
         loop {
             if self.folds_on_demand() {
                 self.try_fold(target, 1).await?;
@@ -34,7 +36,7 @@ impl Store {
                 _ if !self.folds_on_demand() && moved_at.elapsed() > PATIENCE => return Err(Error::Stalled),
                 _ => {}
             }
-            tokio::time::sleep(LOOK_EVERY).await;
+            pause(start).await;
         }
     }
 
@@ -63,7 +65,7 @@ impl Store {
             if halted.is_some() || bookmark.next.covers(head) || start.elapsed() > PATIENCE_TO_ANSWER {
                 return Ok(());
             }
-            tokio::time::sleep(LOOK_EVERY).await;
+            pause(start).await;
         }
     }
 
@@ -85,4 +87,9 @@ impl Store {
     fn folds_on_demand(&self) -> bool {
         self.duty == Duty::Command || (self.duty == Duty::Projector && !self.database.is_shared())
     }
+}
+
+/// Looks grow rarer as a wait grows longer, or the crowd behind a slow projector would slow it further.
+async fn pause(waiting_since: Instant) {
+    tokio::time::sleep((waiting_since.elapsed() / 4).clamp(SHORTEST_PAUSE, LONGEST_PAUSE)).await;
 }

@@ -1,5 +1,7 @@
-//! Imports that are killed, or that run at the same time.
+//! Imports that are killed, and commands that run at the same time.
 
+use std::fs::File;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -82,13 +84,34 @@ async fn serve_sees_an_import_beside_it_and_answers_through_a_rebuild() {
     assert!(rebuild.wait().unwrap().success());
 }
 
+fn store_files(ledger: &Ledger) -> Vec<PathBuf> {
+    let files = std::fs::read_dir(ledger.path("data")).unwrap().map(|entry| entry.unwrap());
+    files.filter(|file| file.file_name().to_string_lossy().starts_with("store-")).map(|file| file.path()).collect()
+}
+
+#[test]
+fn a_query_waits_a_little_for_whoever_is_folding_and_then_says_what_it_lacks() {
+    let ledger = Ledger::new();
+    let server = Server::start(&ledger, "serve");
+    let folding = File::create(store_files(&ledger)[0].with_extension("projector")).unwrap();
+    folding.lock().unwrap();
+    server.post("/v1/import", &json!({"Records": [Instance::new("i-1", at("08:00")).launch()]})).ok();
+    assert!(ledger.json("leaks")["coverage"]["gaps"].column("kind").contains(&"behind"));
+
+    std::thread::scope(|threads| {
+        let query = threads.spawn(|| server.ask("/v1/vms").ok());
+        std::thread::sleep(Duration::from_millis(300));
+        folding.unlock().unwrap();
+        assert_eq!(query.join().unwrap().column("id"), ["aws:i-1"]);
+    });
+}
+
 #[test]
 fn the_store_can_be_deleted() {
     let ledger = Ledger::new();
     ledger.trail(&[Instance::new("i-1", at("08:00")).launch()]);
-    let files = std::fs::read_dir(ledger.path("data")).unwrap().map(|entry| entry.unwrap());
-    let store: Vec<_> = files.filter(|file| file.file_name().to_string_lossy().starts_with("store-")).collect();
+    let store = store_files(&ledger);
     assert!(!store.is_empty());
-    store.iter().for_each(|file| std::fs::remove_file(file.path()).unwrap());
+    store.iter().for_each(|file| std::fs::remove_file(file).unwrap());
     assert_eq!(ledger.json("vms").column("id"), ["aws:i-1"]);
 }

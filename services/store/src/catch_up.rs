@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use log::Frontier;
+use log::{Frontier, Status};
 
 use crate::progress::Progress;
 use crate::{Duty, Error, Result, SMALLEST_STEP, Store};
@@ -11,7 +11,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
 /// How long a service waits for a projector that does not move.
 const PATIENCE: Duration = Duration::from_secs(30);
-/// How long a command waits for a service's projector, before it answers with what there is.
+/// How long a query waits for another that is folding, before it answers with what there is.
 const PATIENCE_TO_ANSWER: Duration = Duration::from_secs(2);
 
 impl Store {
@@ -45,13 +45,8 @@ impl Store {
         if !self.folds_on_demand() {
             return Ok(());
         }
-        let head = self.log.status().await?;
-        let outcome = match self.database.is_shared() {
-            _ if head.problem.is_some() => Ok(()),
-            false => self.try_fold(&head.head, 1).await,
-            true => self.fold_or_wait_a_little(&head.head).await,
-        };
-        match outcome {
+        let Status { head, problem: None, .. } = self.log.status().await? else { return Ok(()) };
+        match self.fold_or_wait_a_little(&head).await {
             Err(Error::Log(log::Error::Halt(_) | log::Error::Unavailable(_))) => Ok(()),
             outcome => outcome,
         }

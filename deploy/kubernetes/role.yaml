@@ -7,6 +7,11 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [list, watch]
+  # Its UID tells this cluster from another.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   - apiGroups: [machine.openshift.io]
     resources: [machines, machinesets]
     verbs: [list, watch]

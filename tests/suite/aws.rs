@@ -109,7 +109,7 @@ fn a_fleet_names_one_instance_or_many_and_tags_only_those() {
 }
 
 #[test]
-fn each_way_to_end_is_final() {
+fn each_way_to_end_holds_until_the_provider_lists_the_vm_alive_well_after() {
     let scaled_in = json!({"EC2InstanceId": "i-1", "AutoScalingGroupName": "web", "ActivityId": "a"});
     for end in [
         vm().termination(at("09:00")),
@@ -125,9 +125,11 @@ fn each_way_to_end_is_final() {
         let ledger = Ledger::new();
         let retried = vm().launch().with(json!({"eventID": "retry", "eventTime": at("09:05")}));
         ledger.import(json!([vm().launch(), end, retried]), "");
-        ledger.list_vms("09:10", &[&vm()]);
-        let vm = ledger.vm("i-1");
-        assert_eq!([&vm["alive"], &vm["ended_at"]], [&json!(false), &json!(at("09:00"))], "{end}");
+        for (clock, expected) in [("09:04", json!([false, at("09:00")])), ("09:10", json!([true, null]))] {
+            ledger.list_vms(clock, &[&vm()]);
+            let vm = ledger.vm("i-1");
+            assert_eq!(json!([vm["alive"], vm["ended_at"]]), expected, "{clock}: {end}");
+        }
     }
 }
 

@@ -1,8 +1,11 @@
 //! `retract` and `retire`.
 
+use serde_json::json;
+
 use crate::findings::Worker;
 use crate::harness::{Json, Ledger, NOTHING, at};
 use crate::sources::aws::{self, Instance};
+use crate::sources::kubernetes;
 
 fn retract(ledger: &Ledger, report: &serde_json::Value) {
     ledger.text(&format!("retract {}", report["batch"].text()));
@@ -77,7 +80,7 @@ fn retire_is_withdrawn_by_a_later_read_of_the_cluster_or_by_retract() {
 
 #[test]
 fn a_cluster_that_is_made_again_under_its_name_keeps_its_new_vms() {
-    let (old, new) = (Worker::new(1, "07:00"), Worker::new(2, "08:30"));
+    let (old, new) = (Worker::new(1, "07:00").on_eks(), Worker::new(2, "08:30").on_eks());
     let ledger = old.ledger();
     ledger.trail(&[aws::cluster_deletion("prod", at("08:00"))]);
     ledger.list_vms("10:00", &[&old.vm, &new.vm]);
@@ -100,4 +103,39 @@ fn retire_refuses_a_name_that_fits_several_clusters_or_none() {
 
     ledger.text(&format!("retire prod --account 444455556666 --at {}", at("08:00")));
     assert_eq!(ledger.findings(), ["confirmed orphan (owner-gone): i-2"]);
+}
+
+#[test]
+fn retire_refuses_a_cluster_that_is_still_read_and_a_later_read_undoes_a_forced_one() {
+    let (ledger, worker) = (Ledger::new(), Worker::new(1, "07:00"));
+    let scan = || {
+        ledger.import(aws::describe(&[&worker.vm]), "--complete --observed-at now");
+        ledger.import(kubernetes::list(&[&worker.claim, &worker.node]), "--complete --cluster prod --observed-at now");
+    };
+    scan();
+    assert!(ledger.refusal("retire prod --at 20m").contains("\"prod\" was read with live claims"));
+    assert!(ledger.text("retire prod --at 20m --force").contains("That later read withdraws its end."));
+    scan();
+    assert_eq!(ledger.findings(), NOTHING);
+    assert_eq!(ledger.json("plan")["items"], json!([]));
+}
+
+#[test]
+fn an_import_says_what_it_ended_and_warns_when_that_is_over_half() {
+    let workers = [1, 2, 3, 4].map(|number| Worker::new(number, "07:00"));
+    let (vms, claims) = (workers.each_ref().map(|it| &it.vm), workers.each_ref().map(|it| &it.claim));
+    let ledger = Ledger::new();
+    assert_eq!(ledger.list_vms("08:00", &vms)["ended"], 0);
+    ledger.list_cluster("08:00", &claims);
+
+    let report = ledger.list_cluster("09:00", &claims[..2]);
+    assert_eq!(json!([report["ended"], report["warnings"]]), json!([2, []]));
+    ledger.write("filtered.json", aws::describe(&vms[..1]).to_string());
+    let run = ledger.run(&format!("import filtered.json --complete --observed-at {}", at("09:00")));
+    assert!(
+        run.stdout.contains("Its listings ended 3 VMs and claims.") && run.stderr.contains("ended 3 of 4"),
+        "{run:?}"
+    );
+    ledger.text(run.stderr.split_once("take it back: vmledger ").unwrap().1.trim());
+    assert_eq!(ledger.alive().len(), 4);
 }

@@ -202,10 +202,16 @@ fn output_for_people_is_refused_with_the_command_to_run() {
         ),
         (
             "---------------------\n| DescribeInstances |\n+-------------------+",
-            "aws ec2 describe-instances --output json",
+            "aws ec2 describe-instances --include-managed-resources --output json",
         ),
-        ("RESERVATIONS\t011122223333\tr-1\nINSTANCES\t0\tx86_64", "aws ec2 describe-instances --output json"),
-        ("+----+------+\n| ID | Name | Status | Networks |\n+----+------+", "openstack server list --long -f json"),
+        (
+            "RESERVATIONS\t011122223333\tr-1\nINSTANCES\t0\tx86_64",
+            "aws ec2 describe-instances --include-managed-resources --output json",
+        ),
+        (
+            "+----+------+\n| ID | Name | Status | Networks |\n+----+------+",
+            "openstack server list --long --limit -1 -f json",
+        ),
     ] {
         ledger.write("screen.txt", screen);
         let refusal = ledger.refusal("import screen.txt");

@@ -167,7 +167,7 @@ fn a_node_that_went_before_a_vm_was_launched_has_not_joined_it() {
     ledger.list_cluster("08:00", &[&of_steady, &old]);
     ledger.list_named("09:00", Cloud::Azure, &[&steady, &late]);
     ledger.list_cluster("09:00", &[&of_steady]);
-    assert_eq!(ledger.kinds_found(), ["confirmed never-joined"]);
+    assert_eq!(ledger.kinds_found(), ["suspected never-joined"]);
 }
 
 #[test]
@@ -204,18 +204,18 @@ fn a_listing_that_is_dated_before_the_deletion_of_the_vm_before_does_not_end_the
 }
 
 #[test]
-fn a_member_never_joined_only_if_it_runs_and_is_not_of_a_namesake() {
+fn a_member_that_never_joined_is_only_suspected_since_no_listing_has_its_lifecycle() {
     let member =
         |cloud, name| Vm { group: Some("pool".into()), ..Vm::new(cloud, name, at("08:00")).of_managed("prod") };
     let of_gke = |name, location| gcp::instance(&member(Cloud::Gcp, name).tag("goog-k8s-cluster-location", location));
     let of_aks = |name, group: &str| azure::machine(&Vm { network: group.into(), ..member(Cloud::Azure, name) });
     let without_power = of_aks("1", "Main").with(json!({"properties": {"instanceView": null}}));
-    for (cloud, other, expected) in [
-        (Cloud::Gcp, of_gke("1", "west1-a"), &["confirmed never-joined"][..]),
+    for (cloud, other, failed_checks) in [
+        (Cloud::Gcp, of_gke("1", "west1-a"), &["in-service"][..]),
         (Cloud::Gcp, of_gke("1", "west1-b"), &[]),
-        (Cloud::Azure, of_aks("1", "Main"), &["confirmed never-joined"]),
-        (Cloud::Azure, of_aks("1", "Other"), &["suspected never-joined"]),
-        (Cloud::Azure, without_power, &["suspected never-joined"]),
+        (Cloud::Azure, of_aks("1", "Main"), &["in-service"]),
+        (Cloud::Azure, of_aks("1", "Other"), &["in-service", "same-owner"]),
+        (Cloud::Azure, without_power, &["listed", "in-service"]),
     ] {
         let ledger = Ledger::new();
         ledger.list(
@@ -223,7 +223,7 @@ fn a_member_never_joined_only_if_it_runs_and_is_not_of_a_namesake() {
             json!([if cloud == Cloud::Gcp { of_gke("0", "west1-a") } else { of_aks("0", "Main") }, other]),
         );
         ledger.list_cluster("08:30", &[&node("pool-0", at("08:02"), &member(cloud, "0").provider_id())]);
-        assert_eq!(ledger.kinds_found(), expected, "{other}");
+        assert_eq!(ledger.failed_checks("never-joined"), failed_checks, "{other}");
         assert_eq!(ledger.json("vms --cluster prod").items().len(), 2);
     }
 }

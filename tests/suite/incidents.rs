@@ -1,4 +1,5 @@
 //! Each folder of `tests/incidents` is a story in its sources' own formats, with the expected answers in `incident.json`.
+//! Those of `tests/lookalikes` are of the same form, and tell of fleets that are easily misjudged.
 
 use std::fs;
 use std::path::PathBuf;
@@ -27,7 +28,11 @@ pub struct Step {
 
 impl Incident {
     pub fn all() -> impl Iterator<Item = Self> {
-        let entries = fs::read_dir(repository().join("tests/incidents")).unwrap().map(|entry| entry.unwrap().path());
+        Self::all_in("tests/incidents").chain(Self::all_in("tests/lookalikes"))
+    }
+
+    fn all_in(folder: &str) -> impl Iterator<Item = Self> {
+        let entries = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path());
         entries.filter(|path| path.is_dir()).map(Self::read)
     }
 
@@ -69,6 +74,9 @@ impl Incident {
             return;
         }
         let leaks = ledger.json(&format!("leaks {when}"));
+        if check.get("harmless").or(check.get("plan")).is_some() {
+            return check_advice(check, &leaks, &ledger.json(&format!("plan {when}")), &context);
+        }
         let mut left: Vec<&Value> = leaks.items().iter().collect();
         for expected in check["findings"].items() {
             let found = left.iter().position(|finding| fits(finding, expected));
@@ -77,6 +85,23 @@ impl Incident {
         }
         assert!(left.is_empty(), "{context}: unexpected {left:#?}");
         assert!(fits(&leaks["balance"], &check["balance"]), "{context}: the balance is {}", leaks["balance"]);
+    }
+}
+
+/// A harmless answer may suspect, but confirms nothing and gives no command.
+fn check_advice(check: &Value, leaks: &Value, plan: &Value, context: &str) {
+    let commands: Vec<&str> = plan.items().iter().flat_map(|step| step["commands"].items()).map(Json::text).collect();
+    if check["harmless"] == true {
+        assert!(!leaks.column("confidence").contains(&"confirmed"), "{context}: {leaks:#}");
+        assert!(commands.is_empty(), "{context}: {commands:#?}");
+    }
+    let (commands, advice) = (commands.join("\n"), leaks.column("next_step").join("\n"));
+    for (wish, text, is_wanted) in
+        [("has", &commands, true), ("never", &commands, false), ("never_advises", &advice, false)]
+    {
+        for part in check["plan"][wish].as_array().into_iter().flatten() {
+            assert_eq!(text.contains(part.text()), is_wanted, "{context}: {part} in {text}");
+        }
     }
 }
 

@@ -163,3 +163,16 @@ fn an_error_that_was_saved_in_place_of_a_list_is_refused_and_shows_as_a_blind_sp
     assert_eq!(names(&ledger), ["claim-1", "node-1"]);
     assert_eq!(ledger.json(&format!("sources --at {}", at("08:01")))["gaps"].column("kind"), ["partial"]);
 }
+
+#[test]
+fn a_short_name_of_two_apis_is_refused_when_the_file_has_neither() {
+    let (ledger, worker) = (Ledger::new(), Worker::new(1, "07:00"));
+    let flags = format!("--complete --cluster prod --kinds nodes,machines --observed-at {}", at("08:00"));
+    ledger.write("nodes.json", list(&[&worker.node]).to_string());
+    let refusal = ledger.refusal(&format!("import nodes.json {flags}"));
+    assert!(refusal.contains("machines.machine.openshift.io or machines.cluster.x-k8s.io"), "{refusal}");
+    assert_eq!(ledger.json("sources")["items"], json!([]));
+
+    ledger.import(list(&[&worker.node, &machine("prod-worker-x7k2p", at("07:00"), "")]), &flags);
+    assert_eq!(ledger.json("sources").column("kind"), ["machines.machine.openshift.io", "nodes"]);
+}

@@ -112,10 +112,9 @@ fn a_claim_on_an_earlier_life_is_a_ghost_and_no_rival_of_the_next() {
     ledger.list("09:10", CORE.status(&[started(2, ID)]));
     assert_eq!(ledger.findings(), ["confirmed ghost: aaaaaa"]);
     let ghost = &ledger.json("leaks")["items"][0];
-    assert!(
-        ghost["next_step"].text().ends_with("juju remove-machine -m main:core 2 --force --keep-instance"),
-        "{ghost}"
-    );
+    let plan = ledger.json(&format!("plan --max-age 1h --at {}", at("09:11")));
+    let removal = format!("juju remove-machine -m main:{} 2 --force --keep-instance --no-prompt", CORE.uuid());
+    assert_eq!(plan["items"][0]["commands"], json!([removal]), "{plan}");
     assert_eq!([&ghost["cluster"], &ledger.vm(ID)["cluster"], &ledger.vm(ID)["standing"]], ["core", "edge", "claimed"]);
 }
 

@@ -36,15 +36,15 @@ fn a_notification_is_one_event_in_either_format_wrapped_or_bare() {
 fn a_soft_delete_can_be_undone_and_a_delete_cannot() {
     let steps = [
         ("07:00", "create.start", "building", "provisioning"),
-        ("08:00", "soft_delete.end", "soft-delete", "stopped"),
+        ("08:00", "soft_delete.end", "soft-delete", "terminating"),
         ("09:00", "restore.end", "active", "running"),
         ("10:00", "delete.start", "active", "terminating"),
         ("10:01", "delete.end", "deleted", "terminated"),
         ("10:02", "update", "active", "terminated"),
     ];
     let ledger = Ledger::new();
-    ledger.import(json!(steps.map(|(clock, action, state, _)| notification(action, at(clock), &web(), state))), "");
-    for (clock, action, _, expected) in steps {
+    for (clock, action, state, expected) in steps {
+        ledger.import(notification(action, at(clock), &web(), state), "");
         assert_eq!(ledger.vm(&format!("server-1 --at {}", at(clock)))["state"], expected, "{action}");
     }
     assert_eq!(ledger.vm("server-1")["ended_by"], "alice");
@@ -101,7 +101,7 @@ fn only_a_whole_list_of_its_project_ends_a_server() {
         (json!([{"ID": uuid(2), "Name": "b", "Status": "ACTIVE", "Networks": {}}]), true),
     ] {
         let ledger = Ledger::new();
-        ledger.list("08:00", servers(&[&web()]));
+        ledger.list("08:00", servers(&[&web(), &other]));
         ledger.list("09:00", &listing);
         assert_eq!(ledger.vm("server-1")["alive"], is_alive, "{listing}");
     }
@@ -151,7 +151,9 @@ fn a_server_that_its_stack_lets_go_of_is_an_orphan() {
 #[test]
 fn a_cluster_that_magnum_no_longer_lists_leaves_orphans() {
     let (ledger, list_servers) = with_cluster();
-    ledger.list("08:00", clusters(&[&Cluster { name: "analytics", stack: 2 }]));
+    let (namesake, other) = (Cluster { name: "analytics", stack: 2 }, Cluster { name: "other", stack: 3 });
+    ledger.list("07:45", clusters(&[&ANALYTICS, &other]));
+    ledger.list("08:00", clusters(&[&namesake, &other]));
     list_servers(&ledger, "08:20");
     assert_eq!(ledger.json("leaks").column("reason"), ["owner-gone"; 2]);
 }
@@ -204,4 +206,20 @@ fn the_commands_resources_are_of_the_stack_that_the_user_names() {
     ledger.list("07:30", clusters(&[&ANALYTICS]));
     ledger.import(rows, &format!("--scope heat:{}", ANALYTICS.record()["stack_id"].text()));
     assert_eq!(ledger.json("claims").column("cluster"), ["analytics"]);
+}
+
+#[test]
+fn one_regions_listing_does_not_end_anothers_servers() {
+    let (ledger, elsewhere) = (Ledger::new(), servers(&[&server(2, at("07:00"))]));
+    ledger.list("08:00", servers(&[&web()]));
+    let report = ledger.list("08:01", &elsewhere);
+    assert_eq!((ledger.alive().len(), &report["ended"]), (2, &json!(0)));
+    assert!(report["warnings"][0].text().contains("shares nothing with the one before"), "{report}");
+
+    let ledger = Ledger::new();
+    for (clock, region, listing) in [("08:00", "one", &servers(&[&web()])), ("08:01", "two", &elsewhere)] {
+        let flags = format!("--complete --scope openstack:{PROJECT}/{region} --observed-at {}", at(clock));
+        assert_eq!(ledger.import(listing, &flags)["warnings"], json!([]));
+    }
+    assert_eq!(ledger.alive().len(), 2);
 }

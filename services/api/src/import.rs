@@ -15,14 +15,14 @@ use crate::{Problem, Service, When};
 #[into_params(parameter_in = Query)]
 #[serde(default)]
 pub struct ImportParams {
-    /// When the listings were taken. Without it: a capture time that they carry, else the file's modification time
+    /// When the listings were taken. Without it: a capture time that they carry, else the file's modification time, which confirms nothing
     #[arg(long, value_name = "TIME")]
     #[param(value_type = Option<String>)]
     pub observed_at: Option<When>,
     /// Declare that the listings hold everything of their kinds in their scope, so that what they lack has ended
     #[arg(long)]
     pub complete: bool,
-    /// The kinds that were listed, even if there are none of one, such as nodes,nodeclaims
+    /// The kinds that were listed, even if there are none of one, such as nodes,nodeclaims.karpenter.sh
     #[arg(long)]
     pub kinds: Option<String>,
     /// Where the listing is from, if it does not say, such as aws:011122223333/us-west-2
@@ -58,6 +58,7 @@ pub struct ImportParams {
 impl ImportParams {
     fn options(&self, limits: Limits) -> Options {
         Options {
+            parser: None,
             observed_at: self.observed_at.map(|it| it.0),
             complete: self.complete,
             kinds: self.kinds.iter().flat_map(|kinds| kinds.split(',')).map(|kind| kind.trim().to_owned()).collect(),

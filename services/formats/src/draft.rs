@@ -16,6 +16,8 @@ pub struct Draft {
     pub(crate) guessed_by: &'static str,
     /// Why what it lacks means nothing.
     pub(crate) flaw: Option<&'static str>,
+    /// Some records were passed over by their bytes alone, so any listing in it may have had more members.
+    pub(crate) has_unparsed_records: bool,
     /// Its records came in a list, so one record alone is still a listing.
     pub(crate) is_enveloped: bool,
     /// Its last document had the field that comes after its records, so all of those are there.
@@ -42,6 +44,7 @@ impl Draft {
             guessed_by: "the file's modification time",
             is_sealed: false,
             flaw: None,
+            has_unparsed_records: false,
             is_enveloped: false,
             records: 0,
             listed: BTreeMap::new(),
@@ -119,6 +122,7 @@ impl Draft {
         self.modified = self.modified.min(other.modified);
         self.captured = self.captured.into_iter().chain(other.captured).min();
         self.flaw = self.flaw.or(other.flaw);
+        self.has_unparsed_records |= other.has_unparsed_records;
         self.is_enveloped |= other.is_enveloped;
         self.records += other.records;
         self.needs = self.needs.or(other.needs);

@@ -1,7 +1,7 @@
 //! Turns the drafts of one import into listings: dates them, and decides how complete each is.
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::listing::{self, Members, Series, VMS};
 use ledger::{Time, count, validity};
@@ -35,6 +35,7 @@ impl Listings {
 struct Part {
     file: String,
     completeness: Completeness,
+    is_dated: bool,
     members: Members,
 }
 
@@ -46,7 +47,10 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
     let mut parts: BTreeMap<Key, Part> = BTreeMap::new();
     let mut declared: BTreeMap<Key, Part> = BTreeMap::new();
 
-    for mut draft in pooled(drafts).into_iter().filter(Draft::is_something) {
+    let drafts: Vec<Draft> = pooled(drafts).into_iter().filter(Draft::is_something).collect();
+    let kinds_found: BTreeSet<String> = drafts.iter().flat_map(|draft| draft.dump.kinds()).cloned().collect();
+
+    for mut draft in drafts {
         let (at, dating) = date(&draft, options);
         let dump = std::mem::take(&mut draft.dump);
         let cluster = dump.settle(&mut draft, at, options, &mut listings);
@@ -54,9 +58,10 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
             draft.cut_short("it does not say where its VMs are; give --scope");
         }
         let (completeness, why) = completeness(&draft, dating, options);
-        let part = |completeness, members| Part { file: draft.name.clone(), completeness, members };
+        let (file, is_dated) = (draft.name.clone(), dating.is_some());
+        let part = |completeness, members| Part { file: file.clone(), completeness, is_dated, members };
 
-        let named = match declared_kinds(&draft, cluster.as_deref(), options) {
+        let named = match declared_kinds(&draft, cluster.as_deref(), &kinds_found, options) {
             Ok(named) => named,
             Err(cause) => {
                 listings.refusals.push(Refusal { file: draft.name.clone(), record: None, cause });
@@ -76,14 +81,14 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
         for (key, members) in std::mem::take(&mut draft.listed) {
             let is_declared = options.kinds.is_empty() || cluster.as_ref() != Some(&key.0) || named.contains(&key);
             let completeness = if is_declared { completeness } else { completeness.min(Completeness::Undeclared) };
-            add(&mut parts, (key.0, key.1, at), Part { file: draft.name.clone(), completeness, members });
+            add(&mut parts, (key.0, key.1, at), part(completeness, members));
         }
     }
 
     // A kind that the user names is empty only if no file of the import has it.
     declared.retain(|(scope, kind, _), _| !parts.keys().any(|key| (&key.0, &key.1) == (scope, kind)));
-    for ((scope, kind, at), Part { file, completeness, members }) in parts.into_iter().chain(declared) {
-        let mut events = listing::events(Series { scope, kind, completeness }, at, None, members);
+    for ((scope, kind, at), Part { file, completeness, is_dated, members }) in parts.into_iter().chain(declared) {
+        let mut events = listing::events(Series { scope, kind, completeness, is_dated }, at, None, members);
         let listing = events.pop().unwrap_or_default();
         listings.events.extend(events);
         listings.offer(Event { evidence: Some(Evidence { file, ..Evidence::default() }), ..listing });
@@ -98,6 +103,7 @@ fn add(parts: &mut BTreeMap<Key, Part>, key: Key, part: Part) {
         Entry::Occupied(mut entry) => {
             let whole = entry.get_mut();
             whole.completeness = whole.completeness.min(part.completeness);
+            whole.is_dated &= part.is_dated;
             whole.members.extend(part.members);
         }
     }
@@ -144,15 +150,25 @@ fn completeness(draft: &Draft, dating: Option<&str>, options: &Options) -> (Comp
     let is_selection = !draft.is_enveloped && draft.records == 1;
     match (draft.flaw, dating) {
         (Some(flaw), _) => (Completeness::Partial, format!("not complete, because {flaw}")),
+        _ if draft.has_unparsed_records => {
+            (Completeness::Partial, "not complete, because some of its records are a trail's".into())
+        }
         _ if is_selection => (Completeness::Partial, "one record outside any list, so no listing of the others".into()),
+        (None, None) => {
+            (Completeness::Undeclared, "not complete without --observed-at, and it confirms nothing".into())
+        }
         _ if !options.complete => (Completeness::Undeclared, "not declared complete".into()),
-        (None, None) => (Completeness::Undeclared, "not complete without --observed-at".into()),
         (None, Some(_)) => (Completeness::Complete, "complete".into()),
     }
 }
 
 /// The scopes and kinds that `--kinds` names, of those that this draft could be a listing of.
-fn declared_kinds(draft: &Draft, cluster: Option<&str>, options: &Options) -> Result<Vec<(String, String)>, Cause> {
+fn declared_kinds(
+    draft: &Draft,
+    cluster: Option<&str>,
+    found: &BTreeSet<String>,
+    options: &Options,
+) -> Result<Vec<(String, String)>, Cause> {
     let is_of_provider =
         |scope: &String| provider_names().any(|name| scope.split_once(':').is_some_and(|it| it.0 == name));
     let provider =
@@ -169,10 +185,12 @@ fn declared_kinds(draft: &Draft, cluster: Option<&str>, options: &Options) -> Re
         if kinds.is_empty() {
             return Err(Cause::UnknownKind(word.clone()));
         }
-        // `machines` means whichever API's Machines the file has.
-        let is_listed = |kind: &String| draft.listed.keys().any(|key| key.1 == *kind);
-        if kinds.iter().any(is_listed) {
-            kinds.retain(is_listed);
+        // `machines` means whichever API's Machines the import has. With none, the query may have gone to the wrong API.
+        if kinds.len() > 1 && cluster.is_some() {
+            if !kinds.iter().any(|kind| found.contains(kind)) {
+                return Err(Cause::AmbiguousKind { word: word.clone(), meanings: kinds.join(" or ") });
+            }
+            kinds.retain(|kind| found.contains(kind));
         }
         named.extend(cluster.into_iter().flat_map(|scope| kinds.iter().map(|kind| (scope.to_owned(), kind.clone()))));
     }

@@ -2,11 +2,13 @@ use bytesize::ByteSize;
 use ledger::{Span, Time};
 use serde::Deserialize;
 
-use crate::{DateOrder, UtcOffset};
+use crate::{DateOrder, Parser, UtcOffset};
 
 /// What the user says about the input.
 #[derive(Clone, Debug)]
 pub struct Options {
+    /// Without one, each record is recognised by its content.
+    pub parser: Option<Parser>,
     pub observed_at: Option<Time>,
     pub complete: bool,
     pub kinds: Vec<String>,
@@ -26,6 +28,7 @@ impl Options {
     /// Nothing is said.
     pub fn at(now: Time, limits: Limits) -> Self {
         Self {
+            parser: None,
             observed_at: None,
             complete: false,
             kinds: Vec::new(),

@@ -50,10 +50,13 @@ pub enum Cause {
     OtherScope { found: String, declared: String },
     #[error("the listing is empty, so it does not say what it lists; add {0}")]
     EmptyListing(&'static str),
-    #[error(
-        "--kinds names {0:?}; expected vms, nodes, machines, machinesets, machinepools, nodeclaims, nodepools, pods or clusters"
-    )]
+    #[error("--kinds names {0:?}; expected vms, clusters, or one of {kinds}", kinds = crate::kubernetes::full_names())]
     UnknownKind(String),
+    #[error(
+        "--kinds names {word:?}, and the file has none. That short name fits two APIs, so the query may have gone to the \
+     wrong one; name {meanings} in full, to kubectl and in --kinds"
+    )]
+    AmbiguousKind { word: String, meanings: String },
 }
 
 #[derive(Clone, Copy, Debug, thiserror::Error)]

@@ -1,7 +1,7 @@
 //! What each source's module tells the rest of this crate.
 
 use ledger::Subject;
-use ledger::vocabulary::{Act, Description, Origin, Provider, Reading, Whereabouts};
+use ledger::vocabulary::{Act, Description, Origin, Provider, Reading, Script, Whereabouts};
 use proto::{Place, Resource};
 use serde_json::Value;
 
@@ -26,8 +26,10 @@ pub struct Source {
     pub scope: fn(&Subject, &Place) -> Option<String>,
     /// What one of its records means.
     pub reading: fn(&Resource) -> Option<Reading>,
-    /// The shell command that does something to one of its records.
-    pub command: fn(Act, &Resource, Whereabouts) -> Option<String>,
+    /// Whether one of its scopes could be that of several places, for want of a region or a site.
+    pub is_vague_scope: fn(&str) -> bool,
+    /// The shell commands that do something to one of its records.
+    pub command: fn(Act, &Resource, Whereabouts) -> Option<Script>,
 }
 
 impl Source {
@@ -42,6 +44,7 @@ impl Source {
         origin: |_, origin| origin,
         scope: |_, _| None,
         reading: |_| None,
+        is_vague_scope: |_| false,
         command: |_, _, _| None,
     };
 }

@@ -1,11 +1,11 @@
 //! The answers to the ledger's questions, gathered from the sources.
 
 use ledger::Subject;
-use ledger::vocabulary::{Origin, Owner, Pointer, Provider, Reading, Role, Vocabulary};
+use ledger::vocabulary::{Origin, Owner, Pointer, Provider, Reading, RecordCommands, Role, Vocabulary};
 use proto::Resource;
 
 use crate::shell::command;
-use crate::{SOURCES, Source, juju, kubernetes};
+use crate::{SOURCES, Source, aws, juju, kubernetes, launchers};
 
 pub const VOCABULARY: Vocabulary = Vocabulary {
     provider: |vm| source_of(vm).and_then(|source| source.provider).unwrap_or(Provider::named("")),
@@ -13,7 +13,15 @@ pub const VOCABULARY: Vocabulary = Vocabulary {
     reading,
     taint: kubernetes::taint_meaning,
     scope: |vm, place| (source_of(vm)?.scope)(vm, place),
-    command: |act, record, cluster| SOURCES.iter().find_map(|source| (source.command)(act, record, cluster)),
+    vms_with_id: |id| provider_names().filter_map(|provider| ledger::Subject::vm(provider, id)).collect(),
+    is_vague_scope: |scope| SOURCES.iter().any(|source| (source.is_vague_scope)(scope)),
+    launcher: launchers::launcher,
+    deleting_service: aws::deleting_service,
+    commands: RecordCommands {
+        act: |act, record, whereabouts| SOURCES.iter().find_map(|source| (source.command)(act, record, whereabouts)),
+        // No other orchestrator comes to hold a VM that is already there.
+        holds_no: kubernetes::holds_no,
+    },
 };
 
 fn source_of(vm: &Subject) -> Option<&'static Source> {

@@ -11,6 +11,7 @@ use tokio::task::spawn_blocking;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Destination;
+use crate::impact::{self, CompleteListing, Impact};
 use crate::{Error, Report, Until, meters};
 
 pub struct Batch {
@@ -23,6 +24,8 @@ pub struct Batch {
     /// Sightings belong to no batch, so the store cannot count them for one. In a dry run, this is every event.
     new: u64,
     duplicates: u64,
+    /// Kept only if the batch will wait to see what they end.
+    listings: Vec<CompleteListing>,
     is_store_down: bool,
     unprojected: usize,
     projecting: Option<AbortOnDropHandle<store::Result<()>>>,
@@ -39,6 +42,7 @@ impl Batch {
             appended: Frontier::default(),
             new: 0,
             duplicates: 0,
+            listings: Vec::new(),
             is_store_down: false,
             unprojected: 0,
             projecting: None,
@@ -56,6 +60,9 @@ impl Batch {
         if self.until == Until::Read {
             self.new += events.iter().filter(|event| !is_manifest(event)).count() as u64;
             return Ok(());
+        }
+        if self.until == Until::Visible {
+            self.listings.extend(events.iter().filter_map(CompleteListing::of));
         }
         self.drop_known(&mut events).await;
         if events.is_empty() {
@@ -119,22 +126,27 @@ impl Batch {
             Until::Logged => return Ok(Report { batch: Some(self.id), ..report }),
             Until::Visible => {}
         }
-        let folded = self.folded().await.map_err(|cause| Error::Unseen { batch: self.id.clone(), cause })?;
+        let (folded, Impact { ended, warnings }) =
+            self.folded().await.map_err(|cause| Error::Unseen { batch: self.id.clone(), cause })?;
         let (new, duplicates) = folded.map_or((0, 0), |batch| (batch.events, batch.duplicates));
         Ok(Report {
             batch: Some(self.id),
             events: Some(self.new + new),
             duplicates: Some(self.duplicates + duplicates),
+            ended: Some(ended),
+            warnings,
             ..report
         })
     }
 
-    async fn folded(&mut self) -> store::Result<Option<store::Batch>> {
+    async fn folded(&mut self) -> store::Result<(Option<store::Batch>, Impact)> {
         if let Some(projecting) = self.projecting.take() {
             drop(projecting.await);
         }
         self.store.catch_up_to(&self.appended).await?;
-        Ok(self.store.snapshot().await?.batches(Some(&self.id), 1).await?.pop())
+        let mut snapshot = self.store.snapshot().await?;
+        let impact = impact::of(&mut snapshot, &self.id, &self.listings).await?;
+        Ok((snapshot.batches(Some(&self.id), 1).await?.pop(), impact))
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod batch;
 mod files;
+mod impact;
 pub mod live;
 pub mod meters;
 mod native;

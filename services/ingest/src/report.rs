@@ -17,6 +17,8 @@ pub struct Report {
     /// The new ones; after a dry run, all. Null unless the import waited until queries saw them.
     pub events: Option<u64>,
     pub duplicates: Option<u64>,
+    /// How many VMs and claims its listings ended. Null unless the import waited until queries saw them.
+    pub ended: Option<u64>,
     /// Records that say nothing about VMs.
     pub skipped: u64,
     /// Files within a folder or an archive that are of no known kind.
@@ -26,6 +28,8 @@ pub struct Report {
     pub more_errors: u64,
     /// How each listing was dated, and whether it counts as complete.
     pub notes: Vec<String>,
+    /// Signs that a listing was not as whole as it was declared to be.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use prost::Message;
-use proto::{Change, Completeness, Event};
+use proto::{Change, Event};
 
 use crate::listing::Series;
 use crate::{Time, event};
@@ -35,15 +35,16 @@ pub struct Carrier {
     pub position: i64,
 }
 
-/// A read at which the subject differed from the read before it in its series.
+/// A read at which the subject differed from the read before it in its series. A scope is marked at each read that had
+/// nothing in common with the one before.
 #[derive(Clone, PartialEq, Message)]
 struct Mark {
     #[prost(string, tag = "1")]
     scope: String,
     #[prost(string, tag = "2")]
     kind: String,
-    #[prost(enumeration = "Completeness", tag = "3")]
-    completeness: i32,
+    #[prost(int32, tag = "3")]
+    grade: i32,
     #[prost(int64, tag = "4")]
     at: i64,
     /// `None` where the read lacks the subject.
@@ -53,7 +54,7 @@ struct Mark {
 
 impl Mark {
     fn key(&self) -> (&str, &str, i32, i64) {
-        (&self.scope, &self.kind, self.completeness, self.at)
+        (&self.scope, &self.kind, self.grade, self.at)
     }
 }
 
@@ -95,8 +96,8 @@ impl Dossier {
 
     /// Records that the read of `series` at `at` differs from the one before: it has this sighting, or none.
     pub fn mark(&mut self, series: &Series, at: Time, sighting: Option<Event>) {
-        let Series { scope, kind, completeness } = series.clone();
-        let mark = Mark { scope, kind, completeness: completeness.into(), at: at.millis(), sighting };
+        let (scope, kind) = (series.scope.clone(), series.kind.clone());
+        let mark = Mark { scope, kind, grade: series.grade(), at: at.millis(), sighting };
         match self.marks.binary_search_by(|other| other.key().cmp(&mark.key())) {
             Ok(index) => self.marks[index] = mark,
             Err(index) => self.marks.insert(index, mark),
@@ -104,7 +105,7 @@ impl Dossier {
     }
 
     pub fn unmark(&mut self, series: &Series, at: Time) {
-        self.marks.retain(|mark| mark.key() != (&series.scope, &series.kind, series.completeness.into(), at.millis()));
+        self.marks.retain(|mark| mark.key() != (&series.scope, &series.kind, series.grade(), at.millis()));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -127,7 +128,7 @@ impl Dossier {
     /// The marks of each series together, in order of time.
     pub fn marks(&self) -> impl Iterator<Item = (Series, Time, Option<&Event>)> {
         self.marks.iter().map(|mark| {
-            let series = Series::new(&mark.scope, &mark.kind, mark.completeness());
+            let series = Series::of_grade(&mark.scope, &mark.kind, mark.grade);
             (series, Time::from_millis(mark.at), mark.sighting.as_ref())
         })
     }

@@ -34,4 +34,4 @@ pub use wording::{count, is_control, known, lapse, list, printable};
 pub use world::{Inquiry, Known, Need, Watched, World};
 
 /// Raised whenever the same events would fold differently, so that stores rebuild themselves.
-pub const FOLD_VERSION: u32 = 1;
+pub const FOLD_VERSION: u32 = 2;

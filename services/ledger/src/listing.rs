@@ -20,7 +20,7 @@ const LARGEST_PART: usize = 1024;
 /// The id of each member's sighting.
 pub type Members = BTreeMap<Subject, String>;
 
-/// The successive reads of one kind of thing in one scope that are equally complete.
+/// The successive reads of one kind of thing in one scope that are equally complete, and equally well dated.
 ///
 /// A subject's presence is stored as the reads at which it changed from the one before in the same series.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,21 +28,44 @@ pub struct Series {
     pub scope: String,
     pub kind: String,
     pub completeness: Completeness,
+    /// Otherwise the time of its reads is a guess. Copying an old file makes it look new.
+    pub is_dated: bool,
 }
 
 impl Series {
+    /// Added to the completeness, in the grade of a series that is not dated.
+    const UNDATED: i32 = 8;
+
     pub fn new(scope: &str, kind: &str, completeness: Completeness) -> Self {
-        Self { scope: scope.into(), kind: kind.into(), completeness }
+        Self { scope: scope.into(), kind: kind.into(), completeness, is_dated: true }
+    }
+
+    /// Every series whose reads can raise a finding by what they lack, the best first.
+    pub fn whole(scope: &str, kind: &str) -> [Self; 3] {
+        let undeclared = Self::new(scope, kind, Completeness::Undeclared);
+        [Self::new(scope, kind, Completeness::Complete), undeclared.clone(), Self { is_dated: false, ..undeclared }]
     }
 
     pub fn is_complete(&self) -> bool {
         self.completeness == Completeness::Complete
     }
+
+    /// Its completeness and its dating as one number, which is how they are stored.
+    pub fn grade(&self) -> i32 {
+        i32::from(self.completeness) + if self.is_dated { 0 } else { Self::UNDATED }
+    }
+
+    pub fn of_grade(scope: &str, kind: &str, grade: i32) -> Self {
+        let completeness = Completeness::try_from(grade % Self::UNDATED).unwrap_or(Completeness::Partial);
+        Self { is_dated: grade < Self::UNDATED, ..Self::new(scope, kind, completeness) }
+    }
 }
 
 impl From<&Listing> for Series {
     fn from(listing: &Listing) -> Self {
-        Self::new(&listing.scope, &listing.kind, listing.completeness().max(Completeness::Partial))
+        let best = if listing.undated { Completeness::Undeclared } else { Completeness::Complete };
+        let completeness = listing.completeness().clamp(Completeness::Partial, best);
+        Self { is_dated: !listing.undated, ..Self::new(&listing.scope, &listing.kind, completeness) }
     }
 }
 
@@ -50,6 +73,7 @@ impl fmt::Display for Series {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (before, after) = match self.completeness {
             Completeness::Complete => ("the complete", ""),
+            Completeness::Undeclared if !self.is_dated => ("a", " (dated only by its file)"),
             Completeness::Undeclared => ("a", " (not declared complete)"),
             Completeness::Partial | Completeness::Unspecified => ("a partial", ""),
         };
@@ -78,10 +102,18 @@ pub fn events(series: Series, at: Time, watched_since: Option<Time>, members: Me
     let mut events: Vec<Event> = parts(members).into_iter().map(manifest_event).collect();
     let root = manifest_event(Manifest { members: vec![], parts: events.iter().map(|part| part.id.clone()).collect() });
 
-    let Series { scope, kind, completeness } = series;
+    let Series { scope, kind, completeness, is_dated } = series;
     let subject = Subject::scope(&scope).into();
     let (manifest, watched_since) = (root.id.clone(), watched_since.map(Into::into));
-    let listing = Listing { scope, kind, completeness: completeness.into(), manifest, members: size, watched_since };
+    let listing = Listing {
+        scope,
+        kind,
+        completeness: completeness.into(),
+        manifest,
+        members: size,
+        watched_since,
+        undated: !is_dated,
+    };
     let listing =
         Event { subject, occurred_at: Some(at.into()), change: Some(Change::Listing(listing)), ..Event::default() };
     events.extend([root, Event { id: event::content_id(&listing), ..listing }]);
@@ -113,6 +145,12 @@ pub fn differences<'a>(before: &'a Members, after: &'a Members) -> BTreeMap<&'a 
     let changed = after.iter().filter(|&(subject, sighting)| before.get(subject) != Some(sighting));
     let gone = before.keys().filter(|subject| !after.contains_key(*subject));
     changed.map(|(subject, sighting)| (subject, Some(sighting.as_str()))).chain(gone.map(|it| (it, None))).collect()
+}
+
+/// Whether two successive listings of a provider or a controller have nothing in common, as if they were of two places.
+pub fn is_discontinuous(series: &Series, before: &Members, after: &Members) -> bool {
+    let is_inventory = series.is_complete() && [VMS, CLUSTERS].contains(&series.kind.as_str());
+    is_inventory && !before.is_empty() && !after.is_empty() && !before.keys().any(|member| after.contains_key(member))
 }
 
 #[cfg(test)]

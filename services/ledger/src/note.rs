@@ -5,9 +5,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::fold::{Link, Voucher};
+use crate::fold::{Holding, Link, Profile, Voucher};
 use crate::rules::{Burst, Launch, Waste};
-use crate::{Span, Subject};
+use crate::{Span, Subject, Time};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub enum Topic {
@@ -28,11 +28,21 @@ pub enum Topic {
     Unplaced(String),
     /// A scope's workloads that wait for a Node.
     Waiting(String),
+    /// What a tagged cluster's claims have held, and what those VMs were like.
+    Holdings(String),
+    /// Claims that are tied to no shown VM, by each id, name and address that they give of theirs, in lower case.
+    Unlinked(String),
+    /// A group's claims that still wait for a VM, by the group's name.
+    Launching(String),
 }
 
 impl Topic {
     pub fn alias(alias: &str) -> Self {
         Self::Alias(alias.to_lowercase())
+    }
+
+    pub(crate) fn unlinked(alias: &str) -> Self {
+        Self::Unlinked(alias.to_lowercase())
     }
 }
 
@@ -66,10 +76,18 @@ pub enum Note {
         cluster: String,
         span: Span,
     },
-    /// Under a cluster: a claim outlived the event that stated the cluster's end.
+    /// Under a cluster's name: the VMs of the scope's claims of that name have another in their tags.
+    TaggedAs {
+        scope: String,
+        cluster: String,
+    },
+    /// Under a cluster: a claim was read after the event that stated the cluster's end, which puts that end off.
     Outlived {
         retirement: String,
+        until: Time,
     },
+    Holding(Holding),
+    Profile(Profile),
     /// To an hour of a group's launches.
     Launch(Launch),
     /// To a group.

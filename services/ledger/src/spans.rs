@@ -80,7 +80,16 @@ pub fn bounds(spans: &[Span]) -> impl Iterator<Item = Time> {
 
 /// The time that any of the spans covers.
 pub fn union(spans: &[Span]) -> Vec<Span> {
-    spans_where(Span::ALWAYS, bounds(spans), |at| covers(spans, at))
+    let mut sorted: Vec<Span> = spans.iter().copied().filter(|span| !span.is_empty()).collect();
+    sorted.sort_unstable();
+    let mut joined: Vec<Span> = Vec::new();
+    for span in sorted {
+        match joined.last_mut() {
+            Some(last) if span.from <= last.until => last.until = last.until.max(span.until),
+            _ => joined.push(span),
+        }
+    }
+    joined
 }
 
 #[cfg(test)]

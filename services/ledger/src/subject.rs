@@ -11,6 +11,8 @@ pub struct Subject(String);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum SubjectKind {
     Claim,
+    /// What a cluster's claims have held: those first read on one day, or all of them.
+    Holdings,
     Vm,
     /// One hour of a group's launches.
     Launches,
@@ -69,6 +71,12 @@ impl Subject {
         }
     }
 
+    /// Without a day, it stands for all days.
+    pub(crate) fn holdings(cluster: &str, day: Option<i64>) -> Self {
+        let cluster = crate::event::digest(&[cluster.as_bytes()]);
+        Self(day.map_or_else(|| format!("holdings:{cluster}"), |day| format!("holdings:{cluster}/{day}")))
+    }
+
     pub(crate) fn launches(hour: i64, group: &Self) -> Self {
         Self(format!("launches:{hour}/{group}"))
     }
@@ -82,6 +90,7 @@ impl Subject {
     pub fn kind(&self) -> SubjectKind {
         match self.prefix() {
             "claim" => SubjectKind::Claim,
+            "holdings" => SubjectKind::Holdings,
             "launches" => SubjectKind::Launches,
             "group" => SubjectKind::Group,
             "cluster" => SubjectKind::Cluster,
@@ -102,6 +111,11 @@ impl Subject {
     /// What follows the prefix: for a VM, the provider's own id.
     pub fn local(&self) -> &str {
         self.0.split_once(':').map_or(&self.0, |(_, local)| local)
+    }
+
+    /// A VM's own id, less any site, project or path before it.
+    pub fn last_part(&self) -> &str {
+        self.local().rsplit('/').next().unwrap_or_default()
     }
 
     pub fn as_str(&self) -> &str {

@@ -23,12 +23,12 @@ pub type Known<T> = Result<T, Need>;
 pub enum Watched {
     Dossier(Subject),
     Notes(Topic),
-    Reads { scope: String, kind: String, completeness: i32 },
+    Reads { scope: String, kind: String, grade: i32 },
 }
 
 impl From<&Series> for Watched {
     fn from(series: &Series) -> Self {
-        Self::Reads { scope: series.scope.clone(), kind: series.kind.clone(), completeness: series.completeness.into() }
+        Self::Reads { scope: series.scope.clone(), kind: series.kind.clone(), grade: series.grade() }
     }
 }
 
@@ -109,6 +109,11 @@ impl<'w> Inquiry<'w> {
         let read = self.world.reads(series, span.from)?.1.first().filter(|read| span.contains(read.at));
         self.consult(series.into(), Span::new(span.from, read.map_or(span.until, |read| read.at.next())));
         Ok(read)
+    }
+
+    /// The first read that is within `due` and within one of the spans, which are in order.
+    pub(crate) fn first_read_in(&self, series: &Series, spans: &[Span], due: Span) -> Known<Option<&'w Read>> {
+        spans.iter().find_map(|span| self.first_read(series, span.within(due)).transpose()).transpose()
     }
 
     /// Every later read changes the answer for a span without end, so a healthy subject must not ask this of one.

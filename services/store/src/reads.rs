@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use ledger::Time;
 use ledger::listing::{Members, Series};
 use prost::Message;
-use proto::{Change, Completeness, Event, Manifest};
+use proto::{Change, Event, Manifest};
 
 use crate::database::{Row, Transaction};
 use crate::sql::{Cell, Sql};
@@ -15,8 +15,8 @@ use crate::{Error, Result};
 pub type Step = Vec<String>;
 
 pub fn read_of(row: &Row) -> Result<(Series, Time)> {
-    let completeness = Completeness::try_from(row.integer(2)? as i32).map_err(Error::damaged)?;
-    Ok((Series::new(&row.text(0)?, &row.text(1)?, completeness), row.time(3)?))
+    let grade = row.integer(2)?.try_into().map_err(Error::damaged)?;
+    Ok((Series::of_grade(&row.text(0)?, &row.text(1)?, grade), row.time(3)?))
 }
 
 pub async fn neighbour(
@@ -50,12 +50,6 @@ pub async fn is_whole(transaction: &mut Transaction, series: &Series, at: Time, 
     let sightings = members.values().map(|id| id.as_str().into()).collect();
     let counts = transaction.for_keys("SELECT count(*) FROM shared WHERE id", sightings).await?;
     Ok(counts.iter().map(|row| row.integer(0)).sum::<Result<i64>>()? == members.len() as i64)
-}
-
-/// The members of a series' latest read.
-pub async fn last_members(transaction: &mut Transaction, series: &Series) -> Result<Members> {
-    let last = step_before(transaction, series, Time::NEVER).await?;
-    members(transaction, &last).await
 }
 
 pub async fn members(transaction: &mut Transaction, step: &Step) -> Result<Members> {

@@ -87,7 +87,7 @@ impl Sql {
 
     pub fn in_series(self, series: &Series) -> Self {
         let sql = self.with(" WHERE scope = ", series.scope.as_str()).with(" AND kind = ", series.kind.as_str());
-        sql.with(" AND completeness = ", series.completeness as i64)
+        sql.with(" AND completeness = ", i64::from(series.grade()))
     }
 
     pub fn into_parts(self) -> (String, Vec<Cell>) {

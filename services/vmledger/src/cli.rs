@@ -113,8 +113,8 @@ Any of them may be in gzip, zstd, zip or tar.
 Examples:
   vmledger import ./AWSLogs
   vmledger import s3://trail-bucket/AWSLogs/ --from 30d
-  aws ec2 describe-instances --output json | vmledger import - --observed-at now --complete
-  kubectl get nodes,nodeclaims -o json | vmledger import - --observed-at now --complete --cluster prod
+  aws ec2 describe-instances --include-managed-resources --output json | vmledger import - --observed-at now --complete
+  kubectl get nodes,nodeclaims.karpenter.sh -o json | vmledger import - --observed-at now --complete --cluster prod
   maas admin machines read | vmledger import - --observed-at now --complete
   juju status --format json | vmledger import - --observed-at now --complete
 
@@ -241,6 +241,7 @@ It withholds, saying why, whatever is suspected, acknowledged, stale, beyond the
 
 Examples:
   vmledger scan && vmledger plan > clean-up.sh
+  vmledger plan --action stop -l team=web
   vmledger plan f-7c2a91")]
     Plan {
         /// Only these findings; else all that are open

@@ -78,7 +78,11 @@ async fn sources(config: &Config, choice: &Choice) -> anyhow::Result<Vec<Check>>
 
 async fn trial(mut job: Job, ledger: &Destination) -> Check {
     let outcome = job.take_turn(ledger, Mode::Trial).await;
-    Check { name: job.name, ok: outcome.problem.is_none(), detail: outcome.problem.or(outcome.remark) }
+    Check {
+        name: job.name,
+        ok: outcome.problem.is_none(),
+        detail: outcome.problem.or(outcome.warning).or(outcome.remark),
+    }
 }
 
 async fn webhook(inbox @ Inbox { name, kind, sender, .. }: &Inbox, config: &Config) -> anyhow::Result<Option<String>> {

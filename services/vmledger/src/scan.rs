@@ -54,6 +54,9 @@ pub async fn run(service: &Service, sources: &[Source], is_quiet: bool) -> anyho
         if let Some(news) = news.filter(|_| !is_quiet) {
             bar.suspend(|| tell(&format!("{}: {news}", job.name)));
         }
+        if let Some(warning) = &outcome.warning {
+            bar.suspend(|| tell(&format!("warning: {}: {warning}", job.name)));
+        }
         bar.inc(1);
         outcome.problem.is_some()
     };

@@ -59,7 +59,8 @@ fn a_simulated_fleet_gives_the_same_answers_after_each_import() {
     let Some(peers) = Peers::shared() else { return };
     std::thread::scope(|threads| {
         // Faults, namesakes and a bad world, on each kind of platform; then in a group on GCP.
-        for seed in (3..28).step_by(4).chain([39]) {
+        // Each is of another stack, in the hardest world.
+        for seed in [3, 9, 17, 31, 45, 51, 65, 79] {
             let site = Site::on(&peers);
             threads.spawn(move || {
                 block_on(async {

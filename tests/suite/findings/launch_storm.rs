@@ -41,7 +41,7 @@ fn is_the_parent_of_its_wasted_launches_and_closes_with_the_last() {
     let storm = &ledger.json("leaks --kind launch-storm")["items"][0];
     assert_eq!(
         storm["summary"],
-        "MachineSet prod-worker wanted 1 VM and launched 6 in 50 s. 5 of them were left without a claim, and are still there."
+        "MachineSet prod-worker wanted 1 VM, and 6 with its tags were launched in 50 s. 5 of them were left without a claim, and are still there."
     );
     assert_eq!(ledger.json("leaks --kind orphan").column("parent"), [storm["id"].text(); 5]);
 

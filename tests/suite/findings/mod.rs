@@ -5,6 +5,7 @@ mod ghost;
 mod launch_storm;
 mod never_joined;
 mod orphan;
+mod proof;
 mod stuck;
 
 use serde_json::Value;
@@ -25,6 +26,10 @@ impl Worker {
         let vm = Instance::of_karpenter(&format!("i-{number}"), at(launched));
         let claim = node_claim(&format!("claim-{number}"), at(launched), &vm.provider_id());
         Self { node: node(&format!("node-{number}"), at(launched), &vm.provider_id()), claim, vm }
+    }
+
+    pub fn on_eks(self) -> Self {
+        Self { vm: self.vm.tag("eks:eks-cluster-name", "prod"), ..self }
     }
 
     /// A ledger that has read this worker alone, on both sides, at 07:30.

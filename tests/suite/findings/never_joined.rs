@@ -37,6 +37,8 @@ fn a_scaling_groups_vm_should_join_unless_it_is_stopped_warm_or_there_without_an
 
     let by_address = node("node-5", at("08:02"), "").with(json!({"status": {"addresses": [{"address": "10.0.0.5"}]}}));
     ledger.list_cluster("09:00", &[&worker.claim, &worker.node, &by_address]);
+    assert_eq!(ledger.findings(), ["suspected never-joined: i-2"]);
+    ledger.import(aws::put_in_service("i-2", at("08:01")), "");
     assert_eq!(ledger.findings(), ["confirmed never-joined: i-2"]);
 }
 
@@ -46,6 +48,7 @@ fn a_scaling_groups_vm_may_have_joined_and_left_since_it_was_listed() {
     let member =
         Instance::new("i-2", at("08:00")).tag("aws:autoscaling:groupName", "web").tag("eks:cluster-name", "prod");
     let ledger = worker.ledger();
+    ledger.import(aws::put_in_service("i-2", at("08:01")), "");
     ledger.list_vms("08:05", &[&worker.vm, &member]);
     ledger.list_cluster("09:00", &[&worker.claim, &worker.node]);
     assert_eq!(ledger.findings(), ["suspected never-joined: i-2"]);
@@ -62,5 +65,19 @@ fn a_node_on_no_known_vm_raises_doubt_unless_it_has_another_address() {
         ledger.list_vms("08:20", &[&worker.vm, &Instance { address: "10.0.0.2".into(), ..slow.vm.clone() }]);
         ledger.list_cluster("08:21", &[&worker.claim, &worker.node, &slow.claim, &stranger]);
         assert_eq!(ledger.findings(), [format!("{confidence} never-joined: i-2")]);
+    }
+}
+
+#[test]
+fn bare_metal_has_an_hour_to_boot() {
+    let (worker, metal) = (Worker::new(1, "07:00"), Worker::new(2, "08:00"));
+    let ledger = worker.ledger();
+    let launch = metal.vm.launch().to_string().replace("m5.large", "m5.metal");
+    ledger.import(launch, "");
+    for (clock, expected) in [("08:55", &[][..]), ("09:05", &["confirmed never-joined: i-2"])] {
+        let listing = aws::describe(&[&worker.vm, &metal.vm]).to_string().replace("m5.large", "m5.metal");
+        ledger.list(clock, listing);
+        ledger.list_cluster(clock, &[&worker.claim, &worker.node, &metal.claim]);
+        assert_eq!(ledger.findings(), expected, "{clock}");
     }
 }

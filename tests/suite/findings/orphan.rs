@@ -65,7 +65,7 @@ fn a_read_that_is_cut_short_raises_nothing() {
 }
 
 #[test]
-fn a_released_vm_has_its_grace_anew_and_a_node_does_not_save_it() {
+fn a_released_vm_has_its_grace_anew_and_is_only_suspected_while_its_node_is_ready() {
     let (worker, other) = (Worker::new(1, "07:00"), Worker::new(2, "07:00"));
     let ledger = Ledger::new();
     ledger.list_cluster("07:30", &[&worker.claim, &worker.node, &other.claim, &other.node]);
@@ -74,7 +74,9 @@ fn a_released_vm_has_its_grace_anew_and_a_node_does_not_save_it() {
         ledger.list_vms(clock, &[&worker.vm, &other.vm]);
         ledger.list_cluster(clock, &[&worker.claim, &worker.node, &other.node]);
     }
-    assert_eq!(ledger.findings(), ["confirmed orphan (released): i-2"]);
+    assert_eq!(ledger.findings(), ["suspected orphan (released): i-2"]);
+    ledger.list_cluster("08:25", &[&worker.claim, &worker.node, &kubernetes::not_ready(&other.node)]);
+    assert_eq!(ledger.findings_with("--kind orphan"), ["confirmed orphan (released): i-2"]);
     assert!(ledger.text("leaks").contains("It runs Node node-2: drain that"));
 }
 
@@ -117,10 +119,14 @@ fn vms_that_no_read_owner_should_hold_are_no_orphans() {
 
 #[test]
 fn cluster_api_leaves_orphans_but_its_bastion_is_none() {
-    let vm = |id| Instance::new(id, at("07:00")).tag("sigs.k8s.io/cluster-api-provider-aws/cluster/prod", "owned");
+    let vm =
+        |id: &str| Instance::new(id, at("07:00")).tag("sigs.k8s.io/cluster-api-provider-aws/cluster/prod", "owned");
     let bastion = vm("i-3").tag("sigs.k8s.io/cluster-api-provider-aws/role", "bastion");
     let ledger = Ledger::new();
-    ledger.list_vms("08:00", &[&vm("i-1"), &vm("i-2"), &bastion]);
+    let [held, lost] =
+        [1, 2].map(|number| vm(&format!("i-{number}")).tag("MachineName", &format!("default/prod-md-{number}")));
+    ledger.list_vms("08:00", &[&held, &lost, &bastion]);
+    ledger.list_cluster("08:00", &[&kubernetes::node("node-1", at("07:02"), &held.provider_id())]);
     let machines = kubernetes::list(&[&cluster_api_machine("prod-md-1", at("07:00"), &vm("i-1").provider_id())]);
     ledger.import(machines, &format!("--complete --cluster management --observed-at {}", at("08:01")));
     assert_eq!(ledger.findings(), ["confirmed orphan (never-claimed): i-2"]);

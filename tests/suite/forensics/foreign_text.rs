@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::harness::browser::Browser;
 use crate::harness::{Json, Ledger, NOTHING, Run, Server, at};
 use crate::sources::aws::Instance;
-use crate::sources::kubernetes::{list, node, node_claim};
+use crate::sources::kubernetes::{self, list, node, node_claim};
 
 const MARKUP: &str = r#"<img src=x onerror=alert(1)></title></svg><script>alert(2)</script>"'[a](b)|`c`"#;
 const SHELL: &str = "$(touch pwned); `touch pwned` '\" && touch pwned";
@@ -25,7 +25,8 @@ fn hostile(node_name: &str) -> Ledger {
     ledger.trail(&[orphan.launch().with(json!({"userIdentity": {"arn": name}}))]);
     ledger.list_vms("08:30", &[&orphan, &held]);
     let nodes = [(node_name, &orphan), ("node-2", &held)].map(|(name, vm)| node(name, at("08:02"), &vm.provider_id()));
-    let objects = list(&[&nodes[0], &nodes[1], &node_claim("claim-2", at("08:00"), &held.provider_id())]);
+    let objects =
+        list(&[&kubernetes::not_ready(&nodes[0]), &nodes[1], &node_claim("claim-2", at("08:00"), &held.provider_id())]);
     ledger.import(objects, &format!("--complete --cluster 'my prod' --observed-at {}", at("08:30")));
     ledger
 }
@@ -62,7 +63,8 @@ fn in_the_commands_that_a_shell_is_given() {
     for program in ["kubectl", "aws"] {
         ledger.write_program(&format!("bin/{program}"), r#"printf '%s\n' "$@""#);
     }
-    let script = ledger.text(&format!("plan --at {}", at("08:31")));
+    // Each guard is run, and is taken to have passed.
+    let script = ledger.text(&format!("plan --at {}", at("08:31"))).replace("  test ", "  true ");
     let path = format!("{}:/usr/bin:/bin", ledger.path("bin").display());
     // The second runs its comments too, as zsh does with what is pasted into it.
     for script in [script.clone(), script.replace("# ", ": ")] {

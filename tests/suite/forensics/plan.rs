@@ -3,9 +3,9 @@ use serde_json::json;
 use super::with_orphans;
 use crate::findings::Worker;
 use crate::harness::{Json, Ledger, Server, at};
-use crate::sources::aws::{Instance, describe};
+use crate::sources::aws::{self, Instance, describe};
 use crate::sources::juju::{self, Model};
-use crate::sources::kubernetes::{cluster_api_machine, list, machine, node, node_claim};
+use crate::sources::kubernetes::{cluster_api_machine, deleting, list, machine, node, node_claim, not_ready};
 use crate::sources::{maas, openstack};
 
 const CORE: Model = Model::new("core", 1);
@@ -129,6 +129,7 @@ fn what_its_owner_would_only_try_again_goes_through_that_owner_and_must_be_named
     let scaled = Instance::new("i-2", at("07:01"))
         .tag("kubernetes.io/cluster/prod", "owned")
         .tag("aws:autoscaling:groupName", "web");
+    ledger.import(aws::put_in_service("i-2", at("07:02")), "");
     ledger.list_vms("08:00", &[&worker.vm, &lost.vm, &scaled]);
     ledger.list_cluster("08:00", &[&worker.claim, &worker.node, &lost.claim, &node_claim("waiting", at("07:00"), "")]);
     assert_eq!(plan(&ledger, "08:01", ""), ["retry"; 3]);
@@ -164,9 +165,12 @@ fn a_plan_of_the_past_spares_what_is_kept_now_and_drains_a_node_that_came_later(
     assert_eq!(plan(&ledger, "08:01", ""), ["closed"]);
 
     let (ledger, worker) = (with_orphans("", 1), Worker::new(0, "06:00"));
-    ledger.list_cluster("09:00", &[&worker.claim, &worker.node, &node("late", at("08:50"), "aws:///us-west-2a/i-1")]);
+    let late = node("late", at("08:50"), "aws:///us-west-2a/i-1");
+    ledger.list_cluster("09:00", &[&worker.claim, &worker.node, &not_ready(&late)]);
     let csv = ledger.text(&format!("plan --at {} -o csv", at("08:31")));
     assert!(csv.contains("drain late --ignore-daemonsets --delete-emptydir-data && aws ec2"), "{csv}");
+    ledger.list_cluster("09:05", &[&worker.claim, &worker.node, &late]);
+    assert_eq!(plan(&ledger, "08:31", ""), ["suspected"]);
 }
 
 #[test]
@@ -176,9 +180,10 @@ fn of_two_juju_machines_the_one_at_work_stays_in_its_own_users_model() {
     let ledger = Ledger::new();
     ledger.list("08:00", json!([maas::deployed("aaaaa1", &CORE.tags(11))]));
     ledger.list("08:00", CORE.status(&[(10, working.clone()), (11, waiting)]));
-    assert_eq!(plan(&ledger, "08:01", ""), ["juju remove-machine -m main:core 11 --force --keep-instance"]);
+    let removal = [format!("juju remove-machine -m main:{} 11 --force --keep-instance --no-prompt", CORE.uuid())];
+    assert_eq!(plan(&ledger, "08:01", ""), removal);
     ledger.list("08:00", juju::models(&[CORE, Model::new("core", 2)]));
-    assert_eq!(plan(&ledger, "08:01", ""), ["juju remove-machine -m main:user1/core 11 --force --keep-instance"]);
+    assert_eq!(plan(&ledger, "08:01", ""), removal);
     ledger.list("08:05", CORE.status(&[(10, working.clone()), (11, working)]));
     assert_eq!([plan(&ledger, "08:01", ""), plan(&ledger, "08:06", "")], [["manual"]; 2]);
 }
@@ -209,8 +214,42 @@ fn an_absence_must_be_as_fresh_as_the_vm_and_unread_nodes_are_pointed_out() {
     assert!(plan(&ledger, "09:01", "")[0].ends_with("release aaaaa1"));
 
     let (ledger, worker) = (Ledger::new(), Worker::new(0, "06:00"));
-    ledger.list_vms("08:30", &[&worker.vm, &Instance::of_karpenter("i-1", at("08:00"))]);
-    ledger.import(list(&[&worker.claim]), &format!("--complete --cluster prod --observed-at {}", at("08:30")));
-    assert!(ledger.text(&format!("plan --at {}", at("08:31"))).contains("If it is one, drain it first.\naws ec2"));
+    let lost = Worker::new(1, "07:00");
+    let claims =
+        [list(&[&worker.claim, &deleting(&lost.claim, at("07:59"))]), list(&[&worker.claim]), list(&[&worker.claim])];
+    for (clock, claims) in ["08:00", "08:05", "08:30"].into_iter().zip(claims) {
+        ledger.list_vms(clock, &[&worker.vm, &lost.vm]);
+        ledger.import(claims, &format!("--complete --cluster prod --observed-at {}", at(clock)));
+    }
+    assert!(ledger.text(&format!("plan --at {}", at("08:31"))).contains("If it is one, drain it first.\nif\n"));
     assert!(Ledger::new().text("plan").contains("# Blind spot: the ledger is empty"));
+}
+
+#[test]
+fn it_stops_only_the_running_orphans_that_a_selector_picks() {
+    let (worker, lost) = (Worker::new(0, "06:00"), |id| Instance::of_karpenter(id, at("07:00")));
+    let ledger = Ledger::new();
+    let orphans = [lost("i-1").tag("team", "web"), lost("i-2").tag("team", "web").now("stopped"), lost("i-3")];
+    ledger.list_vms("08:00", &[&worker.vm, &orphans[0], &orphans[1], &orphans[2]]);
+    ledger.list_cluster("08:00", &[&worker.claim, &worker.node]);
+    let mut steps = plan(&ledger, "08:01", "--action stop -l team=web");
+    steps.sort();
+    assert_eq!(steps, ["aws ec2 stop-instances --instance-ids i-1 --region us-west-2", "not-stoppable"]);
+}
+
+#[test]
+fn a_dead_clusters_scaling_group_is_removed_whole_or_not_at_all() {
+    let member =
+        |id| Instance::new(id, at("07:00")).tag("aws:autoscaling:groupName", "web").tag("eks:cluster-name", "prod");
+    let (ledger, members) = (Ledger::new(), [member("i-1"), member("i-2")]);
+    ledger.list_vms("07:30", &members.each_ref());
+    ledger.list_cluster("07:30", &members.each_ref().map(|vm| node(&vm.id, at("07:02"), &vm.provider_id())).each_ref());
+    ledger.trail(&[aws::cluster_deletion("prod", at("08:00"))]);
+    ledger.list_vms("09:00", &members.each_ref());
+    let removal =
+        "aws autoscaling delete-auto-scaling-group --auto-scaling-group-name web --force-delete --region us-west-2";
+    assert_eq!(plan(&ledger, "09:01", ""), [removal, "group"]);
+    assert_eq!(plan(&ledger, "09:01", "--limit 1"), ["held", "limit"]);
+    assert_eq!(plan(&ledger, "09:01", "--action stop"), ["not-stoppable"; 2]);
+    assert_eq!(plan(&ledger, "09:01", ledger.json("leaks").column("id")[0]), ["held"]);
 }

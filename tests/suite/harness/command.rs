@@ -137,7 +137,7 @@ impl Ledger {
     /// Imports a complete listing of the cluster `prod`.
     #[track_caller]
     pub fn list_cluster(&self, clock: &str, objects: &[&Value]) -> Value {
-        let flags = "--complete --cluster prod --kinds nodes,nodeclaims,machines";
+        let flags = format!("--complete --cluster prod --kinds {}", kubernetes::KINDS);
         self.import(kubernetes::list(objects), &format!("{flags} --observed-at {}", at(clock)))
     }
 
@@ -152,6 +152,14 @@ impl Ledger {
         let mut findings: Vec<String> = self.json(&format!("leaks {flags}")).items().iter().map(brief).collect();
         findings.sort();
         findings
+    }
+
+    /// The names of the checks that the open findings of a kind fail.
+    #[track_caller]
+    pub fn failed_checks(&self, kind: &str) -> Vec<String> {
+        let leaks = self.json(&format!("leaks --kind {kind}"));
+        let checks = leaks.items().iter().flat_map(|finding| finding["checks"].items());
+        checks.filter(|check| check["passed"] == false).map(|check| check["name"].text().into()).collect()
     }
 
     /// The messages of the gaps that failed pollers leave, joined.

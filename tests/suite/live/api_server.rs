@@ -109,6 +109,10 @@ impl ApiServer {
         answer.body
     }
 
+    pub fn get(&self, path: &str) -> Value {
+        Answer::to(self.request(Method::GET, path)).ok()
+    }
+
     pub fn delete(&self, path: &str, name: &str) {
         Answer::to(self.request(Method::DELETE, &format!("{path}/{name}"))).ok();
     }
@@ -139,7 +143,7 @@ impl ApiServer {
 
     /// Makes etcd forget every change so far, so that no watch can go on from before.
     pub fn compact(&self) {
-        let nodes = Answer::to(self.request(Method::GET, NODES)).ok();
+        let nodes = self.get(NODES);
         let mut command = Command::new(self.programs.join("etcdctl"));
         command.args(["--endpoints", &self.etcd_url, "compact", nodes["metadata"]["resourceVersion"].text()]);
         assert_eq!(Run::of(command.env_clear().env("ETCDCTL_API", "3")).status, 0);

@@ -28,7 +28,9 @@ fn a_machine_set_of_one_that_launches_31_is_a_storm_until_30_are_terminated() {
     ledgers.iter().for_each(|ledger| cluster.log_in(ledger));
     let [hasty_scan, hasty_service, usual_scan, usual_service] = &ledgers;
     cluster.add_machine_set("prod-worker", 1);
-    cluster.add_machine("prod-worker-x7k22", &moto.launch("prod-worker-x7k22"));
+    let held = moto.launch("prod-worker-x7k22");
+    cluster.add_machine("prod-worker-x7k22", &held);
+    cluster.add_node("node-1", &held);
     let _servers = [hasty_service, usual_service].map(|ledger| Server::start(ledger, "serve"));
     usual_service.until_watching();
 

@@ -179,3 +179,58 @@ fn the_manifests_are_accepted_their_role_is_enough_and_a_forbidden_kind_is_a_bli
     assert!(ledger.failures().contains("kubernetes/nodes failed: the login may not list nodes"));
     assert_eq!((ledger.ailments().len(), ledger.claims().len()), (4, 501));
 }
+
+#[test]
+fn a_label_that_comes_to_mean_another_cluster_is_refused() {
+    let (Some(first), Some(second)) = (ApiServer::start(None), ApiServer::start(None)) else { return };
+    first.add_node("node-1", "i-1");
+    second.add_node("node-2", "i-2");
+    let switched = || {
+        let ledger = Ledger::configured(WATCH);
+        first.log_in(&ledger);
+        ledger.text("scan");
+        second.log_in(&ledger);
+        ledger.refusal("scan");
+        assert!(ledger.failures().contains("\"prod\" has come to mean another cluster: `kube-system` has another UID"));
+        assert_eq!(ledger.claims(), ["node-1"]);
+        ledger
+    };
+
+    let ledger = switched();
+    ledger.write("vmledger.toml", format!("{WATCH}name = 'renamed'"));
+    ledger.refusal("scan");
+    assert_eq!(ledger.claims(), ["node-1"]);
+    let uid = &second.get("/api/v1/namespaces/kube-system")["metadata"]["uid"];
+    ledger.write("vmledger.toml", format!("{WATCH}identity = {uid}"));
+    ledger.text("scan");
+    assert_eq!(ledger.claims(), ["node-2"]);
+
+    let ledger = switched();
+    ledger.text("retire prod --force");
+    ledger.text("scan");
+    assert_eq!(ledger.claims(), ["node-2"]);
+
+    // This login may not read `kube-system`.
+    ledger.write(".kube/config", first.kubeconfig(json!({"token": "nobody-token"})));
+    ledger.refusal("scan");
+    assert!(ledger.failures().contains("its server has another CA"));
+}
+
+#[test]
+fn a_watch_lists_afresh_from_time_to_time() {
+    let Some(cluster) = ApiServer::start(None) else { return };
+    let ledger = Ledger::configured(&format!("{WATCH}relist = '1s'"));
+    cluster.log_in(&ledger);
+    let lists = || {
+        let metrics = block_on(async { cluster.request(Method::GET, "/metrics").send().await?.text().await }).unwrap();
+        let parts = ["apiserver_request_total{", r#"resource="machinesets""#, r#"verb="LIST""#];
+        let counts = metrics.lines().filter(|line| parts.iter().all(|part| line.contains(part)));
+        counts.map(|line| line.rsplit(' ').next().unwrap().parse::<u32>().unwrap()).sum::<u32>()
+    };
+    let _server = Server::start(&ledger, "serve");
+    ledger.until_watching();
+    let before = lists();
+    eventually("it has listed twice more", || (lists() >= before + 2).then_some(()));
+    cluster.add_node("node-1", "i-1");
+    ledger.until_claims(&["node-1"]);
+}

@@ -12,6 +12,9 @@ struct Maas {
     machines: Vec<Value>,
     /// In order of their ids.
     events: Vec<Value>,
+    controllers: Vec<Value>,
+    /// Up to 3.5, its events have local times.
+    is_old: bool,
     is_admin: bool,
     is_busy: bool,
     fails_after: Option<u64>,
@@ -28,6 +31,8 @@ fn answer(maas: &mut Maas, request: &Request) -> Reply {
     match (request.path.strip_prefix("/MAAS/api/2.0/").unwrap(), request.param("op")) {
         _ if std::mem::take(&mut maas.is_busy) => Reply::new(503, "").header("retry-after", 1),
         ("users/", "whoami") => Reply::new(200, json!({"username": "ledger", "is_superuser": maas.is_admin})),
+        ("version/", "") => Reply::new(200, json!({"version": if maas.is_old { "3.5.4" } else { "3.10.0~beta1" }})),
+        ("rackcontrollers/" | "regioncontrollers/", "") => Reply::new(200, json!(maas.controllers)),
         ("machines/", "") => Reply::new(200, json!(maas.machines)),
         ("events/", "query") if limit > 1000 || request.param("level") != "DEBUG" => Reply::new(400, ""),
         ("events/", "query") if after.is_some() && after == maas.fails_after => Reply::new(500, ""),
@@ -40,10 +45,10 @@ fn answer(maas: &mut Maas, request: &Request) -> Reply {
     }
 }
 
-fn ledger(maas: &Fake<Maas>) -> Ledger {
+fn ledger(maas: &Fake<Maas>, settings: &str) -> Ledger {
     let source =
         format!("[[source]]\ntype = 'maas'\nurl = '{}/MAAS/'\napi_key = {{ file = 'key' }}\nevery = '1s'", maas.url);
-    let ledger = Ledger::configured(&source);
+    let ledger = Ledger::configured(&format!("{source}\n{settings}"));
     ledger.write("key", "a:b:hush\n");
     ledger
 }
@@ -52,7 +57,7 @@ fn ledger(maas: &Fake<Maas>) -> Ledger {
 fn only_an_admins_listing_ends_a_machine() {
     let machines = ["aaaaaa", "bbbbbb"].map(|id| deployed(id, &json!({}))).into();
     let maas = Fake::start(Maas { machines, is_admin: true, is_busy: true, ..Maas::default() }, answer);
-    let ledger = ledger(&maas);
+    let ledger = ledger(&maas, "");
     assert_eq!(ledger.text("scan --check --quiet"), "");
 
     maas.state().machines.pop();
@@ -80,7 +85,7 @@ fn events_are_paged_from_a_checkpoint_and_one_that_shows_late_is_found() {
     let allocation = |id: u64| status_change(id, &format!("m{:05}", id / 100), at("08:00"), "Allocated");
     let events = (1..=1200).filter(|&id| id != 1190).map(allocation).collect();
     let maas = Fake::start(Maas { events, is_admin: true, fails_after: Some(1000), ..Maas::default() }, answer);
-    let ledger = ledger(&maas);
+    let ledger = ledger(&maas, "");
     let logged = || ledger.json("events").column("source").iter().filter(|&&source| source == "maas-events").count();
     ledger.refusal("scan");
     assert_eq!(logged(), 1000);
@@ -90,4 +95,30 @@ fn events_are_paged_from_a_checkpoint_and_one_that_shows_late_is_found() {
     eventually("it has the rest", || (logged() == 1199 + 100).then_some(()));
     maas.state().events.insert(1189, allocation(1190));
     eventually("it has the late one", || (logged() == 1200 + 100).then_some(()));
+}
+
+#[test]
+fn a_machine_that_is_made_a_controller_lives_on() {
+    let machines = ["aaaaaa", "bbbbbb"].map(|id| deployed(id, &json!({}))).into();
+    let maas = Fake::start(Maas { machines, is_admin: true, ..Maas::default() }, answer);
+    let ledger = ledger(&maas, "");
+    ledger.text("scan");
+    maas.state().machines.pop();
+    maas.state().controllers.push(json!({"system_id": "bbbbbb", "hostname": "rack", "node_type": 2}));
+    ledger.text("scan");
+    assert_eq!(ledger.alive(), ["maas:aaaaaa", "maas:bbbbbb"]);
+}
+
+#[test]
+fn events_with_local_times_are_read_only_once_their_zone_is_known() {
+    let events = vec![status_change(1, "aaaaaa", at("08:00"), "Allocated")];
+    let maas = Fake::start(Maas { events, is_admin: true, is_old: true, ..Maas::default() }, answer);
+    let unaware = ledger(&maas, "");
+    let said = unaware.run("scan").stderr;
+    assert!(said.contains("give `utc_offset`"), "{said}");
+    assert_eq!(unaware.json("vms").items().len(), 0);
+
+    let aware = ledger(&maas, "utc_offset = '+02:00'");
+    aware.text("scan");
+    assert_eq!(aware.vm("maas:aaaaaa")["launched_at"], json!(at("06:00")));
 }

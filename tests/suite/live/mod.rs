@@ -12,6 +12,7 @@ mod maas;
 pub mod moto;
 mod notifications;
 mod openstack;
+mod plan;
 mod pushes;
 mod schema;
 mod webhooks;

@@ -12,6 +12,7 @@ struct Cloud {
     servers: Vec<usize>,
     /// Left out of the list, as by a cell that is down.
     hidden: Vec<usize>,
+    soft_deleted: Vec<usize>,
     clusters: Vec<usize>,
     /// The stack of a node group that has been added to the first cluster.
     group: Option<usize>,
@@ -71,6 +72,10 @@ fn answer(cloud: &mut Cloud, request: &Request) -> Reply {
         ["compute", "servers", id] if cloud.hidden.contains(&stack_of(id)) => {
             Reply::new(200, json!({"server": server(stack_of(id), at("08:00"))}))
         }
+        ["compute", "servers", id] if cloud.soft_deleted.contains(&stack_of(id)) => Reply::new(
+            200,
+            json!({"server": server(stack_of(id), at("08:00")).with(json!({"status": "SOFT_DELETED"}))}),
+        ),
         ["container-infra", "v1", "clusters"] => {
             let (clusters, has_more) =
                 page(cloud.clusters.iter().map(|&stack| cluster(stack).record()).collect(), "uuid", request);
@@ -146,4 +151,26 @@ fn a_token_that_expires_is_renewed_and_a_wrong_login_is_named() {
     *cloud.state() = Cloud { token: 1, ..Cloud::default() };
     eventually("it has logged in again", || (ledger.alive() == NOTHING).then_some(()));
     assert!(!ledger.text("events").contains("failed"));
+}
+
+#[test]
+fn a_soft_deleted_server_is_terminating_until_it_is_restored_or_reclaimed() {
+    let cloud = Fake::start(Cloud::default(), answer);
+    let login = [
+        ("OS_AUTH_URL", &*cloud.url),
+        ("OS_REGION_NAME", "one"),
+        ("OS_APPLICATION_CREDENTIAL_ID", "app"),
+        ("OS_APPLICATION_CREDENTIAL_SECRET", "hush"),
+    ];
+    let ledger = Ledger::new().and_env(login);
+    for (servers, soft_deleted, expected) in [
+        (vec![1, 2, 3], vec![], ["running", "running", "running"]),
+        (vec![1], vec![2, 3], ["running", "terminating", "terminating"]),
+        (vec![1], vec![2, 3], ["running", "terminating", "terminating"]),
+        (vec![1, 2], vec![], ["running", "running", "terminated"]),
+    ] {
+        *cloud.state() = Cloud { servers, soft_deleted, ..Cloud::default() };
+        ledger.text("scan");
+        assert_eq!(ledger.json("vms").column("state"), expected);
+    }
 }

@@ -6,6 +6,7 @@ use fastrand::Rng;
 use ledger::Time;
 
 use super::fleet::{Cluster, END, Fleet, MINUTE, Platform, Second};
+use super::lookalikes::Lookalike;
 use super::{listings, records};
 use crate::harness::at;
 use crate::sources::named::Cloud;
@@ -36,7 +37,10 @@ pub enum Feed {
     Kubernetes(&'static str),
     /// A Cluster API management cluster.
     Management(&'static str),
-    JujuStatus(&'static str),
+    JujuStatus {
+        controller: &'static str,
+        model: &'static str,
+    },
     JujuModels(&'static str),
     Stack(usize),
     MagnumClusters,
@@ -51,8 +55,14 @@ pub struct Feeds {
 }
 
 impl Feeds {
+    /// Those that it has at first.
     pub fn of(fleet: &Fleet, index: usize) -> Self {
-        let Cluster { platform, cloud, label, account, region, .. } = fleet.clusters[index];
+        Self::at(fleet, index, 0)
+    }
+
+    pub fn at(fleet: &Fleet, index: usize, time: Second) -> Self {
+        let Cluster { platform, cloud, name, label, account, region, .. } = fleet.clusters[index];
+        let manager = fleet.clusters[index].manager_at(time);
         let cloud = match (platform, cloud) {
             (_, Some(cloud)) => Feed::Named {
                 cloud,
@@ -64,8 +74,10 @@ impl Feeds {
             _ => Feed::Ec2 { account, region },
         };
         let (claims, clusters) = match platform {
-            Platform::ClusterApi => (label.map(Feed::Management), None),
-            Platform::JujuOnMaas | Platform::JujuOnCloud => (label.map(Feed::JujuStatus), label.map(Feed::JujuModels)),
+            Platform::ClusterApi => (manager.map(Feed::Management), None),
+            Platform::JujuOnMaas | Platform::JujuOnCloud => {
+                (manager.map(|controller| Feed::JujuStatus { controller, model: name }), manager.map(Feed::JujuModels))
+            }
             Platform::Magnum => (label.map(|_| Feed::Stack(index)), Some(Feed::MagnumClusters)),
             _ => (label.map(Feed::Kubernetes), None),
         };
@@ -93,10 +105,11 @@ impl Clock {
     }
 }
 
-/// One import.
+/// One import, or a `retire`.
 pub struct Delivery {
     pub arrives_at: Second,
-    pub content: String,
+    /// `None` for a `retire`.
+    pub content: Option<String>,
     pub query: String,
     pub is_damaged: bool,
     /// If it is a whole listing: of what, and when it was taken.
@@ -108,7 +121,8 @@ pub fn deliveries(rng: &mut Rng, fleet: &Fleet, conditions: Conditions) -> Vec<D
     let [of_cloud, of_cluster] = [(); 2].map(|()| Clock(if is_bad { rng.i64(-DRIFT..=DRIFT) } else { 0 }));
     let mut deliveries = batches(rng, records::all(fleet, of_cloud, of_cluster), is_bad);
 
-    let feeds: BTreeSet<Feed> = (0..fleet.clusters.len()).flat_map(|cluster| Feeds::of(fleet, cluster).all()).collect();
+    let of_cluster_ever = |cluster| [0, END].into_iter().flat_map(move |time| Feeds::at(fleet, cluster, time).all());
+    let feeds: BTreeSet<Feed> = (0..fleet.clusters.len()).flat_map(of_cluster_ever).collect();
     for feed in feeds {
         let clock = if matches!(feed, Feed::Ec2 { .. } | Feed::Named { .. } | Feed::Maas | Feed::Nova) {
             of_cloud
@@ -125,9 +139,25 @@ pub fn deliveries(rng: &mut Rng, fleet: &Fleet, conditions: Conditions) -> Vec<D
             }
             taken_at += if is_bad { rng.i64(3 * MINUTE..20 * MINUTE) } else { rng.i64(4 * MINUTE..5 * MINUTE) };
         }
+        // A last good round, by which every fault must have closed.
+        deliveries.extend(read(rng, fleet, feed, clock, END, false));
+    }
+    if let Some((Lookalike::MistakenRetire, cluster)) = fleet.lookalike {
+        deliveries.push(mistaken_retire(rng, fleet, cluster, &deliveries));
     }
     deliveries.sort_by_key(|delivery| delivery.arrives_at);
     deliveries
+}
+
+/// Someone forces the end of a cluster that has just been read, as of a while ago.
+fn mistaken_retire(rng: &mut Rng, fleet: &Fleet, cluster: usize, deliveries: &[Delivery]) -> Delivery {
+    let (feed, from) = (Feeds::of(fleet, cluster).claims, rng.i64(30 * MINUTE..120 * MINUTE));
+    let is_due =
+        |delivery: &&Delivery| delivery.read.is_some_and(|(read, taken_at)| Some(read) == feed && taken_at > from);
+    let arrives_at = deliveries.iter().find(is_due).unwrap().arrives_at + 1;
+    let query =
+        format!("cluster={}&force=true&at={}", fleet.tag_of(cluster), Clock::TRUE.shows(arrives_at - 20 * MINUTE));
+    Delivery { arrives_at, content: None, query, is_damaged: false, read: None }
 }
 
 fn read(rng: &mut Rng, fleet: &Fleet, feed: Feed, clock: Clock, taken_at: Second, is_bad: bool) -> Option<Delivery> {
@@ -143,10 +173,10 @@ fn read(rng: &mut Rng, fleet: &Fleet, feed: Feed, clock: Clock, taken_at: Second
     }
     Some(Delivery {
         arrives_at: taken_at + if is_bad { rng.i64(0..2 * MINUTE) } else { 0 },
-        content,
+        content: Some(content),
         query: format!("{query}&complete=true&observed_at={}", clock.shows(taken_at)),
         is_damaged: is_spoiled,
-        read: (!is_spoiled).then_some((feed, taken_at)),
+        read: (!is_spoiled && fleet.distortion(feed, taken_at).is_none()).then_some((feed, taken_at)),
     })
 }
 
@@ -155,6 +185,7 @@ fn batches(rng: &mut Rng, mut records: Vec<records::Record>, is_bad: bool) -> Ve
     rng.shuffle(&mut records);
     let mut files: BTreeMap<(Second, String), String> = BTreeMap::new();
     for record in records.iter().filter(|record| record.at < END) {
+        let is_bad = is_bad && !record.is_prompt;
         let copies = if is_bad { [0, 1, 1, 1, 1, 1, 1, 1, 2, 2][rng.usize(..10)] } else { 1 };
         for _ in 0..copies {
             let (delay, period) = if is_bad { (rng.i64(0..10 * MINUTE), 5 * MINUTE) } else { (0, MINUTE) };
@@ -162,7 +193,12 @@ fn batches(rng: &mut Rng, mut records: Vec<records::Record>, is_bad: bool) -> Ve
             *files.entry((arrives_at, record.query.clone())).or_default() += &format!("{}\n", record.content);
         }
     }
-    let delivery =
-        |((arrives_at, query), content)| Delivery { arrives_at, content, query, is_damaged: false, read: None };
+    let delivery = |((arrives_at, query), content)| Delivery {
+        arrives_at,
+        content: Some(content),
+        query,
+        is_damaged: false,
+        read: None,
+    };
     files.into_iter().map(delivery).collect()
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::feeds::Feed;
+use super::lookalikes::Lookalike;
 use crate::sources::named::{self, Cloud};
 
 pub type Second = i64;
@@ -38,13 +40,50 @@ pub struct Cluster {
     /// `None` on AWS, MAAS and OpenStack.
     pub cloud: Option<Cloud>,
     pub name: &'static str,
-    /// The user's name for it, or for its Juju controller. `None` if nobody reads it.
+    /// The user's name for it. `None` if nobody reads it.
     pub label: Option<&'static str>,
+    /// The same for the management cluster or the Juju controller that it has at first.
+    pub manager: Option<&'static str>,
+    pub moved: Option<Move>,
     pub account: &'static str,
     pub region: &'static str,
     pub network: &'static str,
     pub life: Range<Second>,
     pub is_audited: bool,
+}
+
+/// Its claims leave its manager, and turn up as new objects.
+#[derive(Clone)]
+pub struct Move {
+    pub paused_at: Second,
+    /// When no manager has them.
+    pub gap: Range<Second>,
+    pub to: Option<&'static str>,
+}
+
+impl Cluster {
+    pub fn manager_at(&self, at: Second) -> Option<&'static str> {
+        match &self.moved {
+            Some(Move { gap, to, .. }) if gap.start <= at => to.filter(|_| gap.end <= at),
+            _ => self.manager,
+        }
+    }
+
+    /// Whether two VMs can be launched for one claim, which then says which is its own. Azure refuses the second.
+    pub fn tells_twins_apart(&self) -> bool {
+        self.cloud.is_none_or(|cloud| cloud == Cloud::Gcp && self.platform != Platform::JujuOnCloud)
+    }
+}
+
+/// Only a worker should have a claim or a Node.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Worker,
+    /// A person has made it from a worker, tags and all.
+    Copy,
+    Bastion,
+    /// It waits in its group's warm pool.
+    Warm,
 }
 
 #[derive(Clone)]
@@ -61,6 +100,11 @@ pub struct Vm {
     pub tagged_at: Second,
     pub pause: Range<Second>,
     pub is_reclaimed: bool,
+    pub purpose: Purpose,
+    /// Its claims spell its id in a way that the ledger does not know.
+    pub has_unknown_id: bool,
+    /// When its provider logged a deletion that it then did not carry out.
+    pub deletion_called_off_at: Second,
 }
 
 pub struct Claim {
@@ -85,16 +129,30 @@ pub struct Node {
     pub initialised_at: Second,
 }
 
-/// A fault that was injected, and that lasts.
+/// A fault that was injected.
 #[derive(Debug)]
 pub struct Fault {
     pub kind: &'static str,
     pub cluster: usize,
     /// A VM's id; else the claim's name.
     pub subject: String,
-    pub since: Second,
+    /// Until it is mended.
+    pub span: Range<Second>,
     /// Whether some record tells when it began. Otherwise its grace can run only from when it is first seen.
     pub is_dated: bool,
+}
+
+/// Reads that are declared complete, and are not what they claim to be.
+pub struct Misread {
+    pub feed: Feed,
+    pub during: Range<Second>,
+    pub distortion: Distortion,
+}
+
+#[derive(Clone, Copy)]
+pub enum Distortion {
+    Shows { cluster: usize },
+    Hides { claim: usize },
 }
 
 #[derive(Default)]
@@ -104,9 +162,24 @@ pub struct Fleet {
     pub claims: Vec<Claim>,
     pub nodes: Vec<Node>,
     pub faults: Vec<Fault>,
+    /// With the cluster that it happens to.
+    pub lookalike: Option<(Lookalike, usize)>,
+    pub misread: Option<Misread>,
 }
 
 impl Fleet {
+    pub fn distortion(&self, feed: Feed, at: Second) -> Option<Distortion> {
+        self.misread.as_ref().filter(|it| it.feed == feed && it.during.contains(&at)).map(|it| it.distortion)
+    }
+
+    pub fn node_name(&self, vm: usize) -> String {
+        match &self.vms[vm].named {
+            Some(named::Vm { cloud: Cloud::Azure, group: Some(set), name, .. }) => format!("{set}{name:0>6}"),
+            Some(named) => named.name.clone(),
+            None => format!("ip-{}", self.vms[vm].address.replace('.', "-")),
+        }
+    }
+
     /// OpenShift adds random letters to a cluster's name. The others have namesakes.
     pub fn tag_of(&self, cluster: usize) -> String {
         match self.clusters[cluster] {
@@ -138,6 +211,7 @@ impl Fleet {
         let (is_alive, is_paused) = (vm.life.contains(&at), vm.pause.contains(&at));
         let is_tainted = |node: &Node| at < node.initialised_at || self.silent_since(node, at).is_some();
         match kind {
+            _ if vm.purpose != Purpose::Worker => false,
             "orphan" => {
                 is_alive && claims().count() == 0 && self.clusters[vm.cluster].platform != Platform::AutoScaling
             }

@@ -1,148 +1,181 @@
 //! Holds what a user would see after each import against what is true.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use serde_json::Value;
 
-use super::feeds::{Clock, DRIFT, Delivery, Feed, Feeds};
+use super::feeds::{Clock, Delivery, Feed, Feeds};
 use super::fleet::{Cluster, Fault, Fleet, MINUTE, Second};
+use super::reads::{Demand, Reads, SKEW, needed_for};
+use super::score::Score;
+use super::{World, harm};
 use crate::harness::{Json, brief};
-
-const SKEW: Second = 2 * DRIFT;
 
 pub struct Judge<'a> {
     fleet: &'a Fleet,
-    /// Nothing is wrong, and every read is complete and timely.
-    expects_silence: bool,
-    /// When each whole listing that has arrived was taken.
-    reads: BTreeMap<Feed, BTreeSet<Second>>,
+    world: World,
+    now: Second,
+    reads: Reads,
     judged: BTreeSet<String>,
-    /// For each fault, the furthest that it has been held to.
-    demanded: BTreeMap<usize, Demand>,
+    /// By id, since when each false suspicion has been open.
+    suspicions: BTreeMap<String, Second>,
+    /// In the order of the fleet's faults.
+    progress: Vec<Progress>,
     score: Score,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Demand {
-    Open,
-    Confirmed,
-}
-
-#[derive(Default)]
-pub struct Score {
-    counts: BTreeMap<String, usize>,
-    pub failures: Vec<String>,
+#[derive(Clone, Default)]
+struct Progress {
+    /// The furthest that the ledger has been held to.
+    demanded: Option<Demand>,
+    has_had_two_rounds: bool,
+    has_closed: bool,
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(fleet: &'a Fleet, expects_silence: bool) -> Self {
-        let (reads, judged, demanded) = Default::default();
-        Self { fleet, expects_silence, reads, judged, demanded, score: Score::default() }
+    pub fn new(fleet: &'a Fleet, world: World) -> Self {
+        let (reads, judged, suspicions, score) = Default::default();
+        let progress = vec![Progress::default(); fleet.faults.len()];
+        Self { fleet, world, now: 0, reads, judged, suspicions, progress, score }
     }
 
     pub fn see(&mut self, delivery: &Delivery, leaks: &Value) {
         self.score.count("imports");
+        self.now = delivery.arrives_at;
         if let Some((feed, taken_at)) = delivery.read {
-            self.reads.entry(feed).or_default().insert(taken_at);
+            self.reads.add(feed, taken_at);
         }
-        let now = Clock::TRUE.shows(delivery.arrives_at);
-
-        let mut feeds = (0..self.fleet.clusters.len()).flat_map(|cluster| Feeds::of(self.fleet, cluster).all());
-        let has_read_all = delivery.arrives_at > MINUTE || feeds.all(|feed| self.reads.contains_key(&feed));
-
-        for finding in leaks.items() {
-            if !self.judged.insert(format!("{} {} {}", finding["id"], finding["opened_at"], finding["confidence"])) {
-                continue;
-            }
-            let (is_true, confidence) = (self.is_true(finding), finding["confidence"].text());
-            self.score.count(&format!("{is_true} {confidence} findings"));
-            if (self.expects_silence && has_read_all) || (!is_true && confidence == "confirmed") {
-                let why = if is_true { "needless" } else { "false" };
-                self.score.failures.push(format!(
-                    "at {now}, a {why} {}, opened at {}",
-                    brief(finding),
-                    finding["opened_at"]
-                ));
-            }
+        leaks.items().iter().for_each(|finding| self.see_finding(finding));
+        if !self.world.has_namesakes {
+            self.see_suspicions(leaks);
         }
-
         for (index, fault) in self.fleet.faults.iter().enumerate() {
-            let Some(demand) = self.demand(fault).filter(|demand| self.demanded.get(&index) < Some(demand)) else {
-                continue;
-            };
-            self.demanded.insert(index, demand);
-            let found = leaks
-                .items()
-                .iter()
-                .find(|finding| finding["kind"] == fault.kind && subjects(finding).contains(&fault.subject.as_str()));
-            if found.is_none_or(|finding| demand == Demand::Confirmed && finding["confidence"] != "confirmed") {
-                self.score.failures.push(format!("at {now}, {fault:?} should be {demand:?}"));
+            let is_its =
+                |finding: &&Value| finding["kind"] == fault.kind && subjects(finding).contains(&fault.subject.as_str());
+            self.see_fault(index, fault, leaks.items().iter().find(is_its));
+        }
+    }
+
+    pub fn see_plan(&mut self, plan: &Value) {
+        for step in plan.items() {
+            for command in step["commands"].items().iter().map(Json::text) {
+                if self.judged.insert(command.into()) {
+                    self.score.count("commands");
+                }
+                let harmed = harm::done_by(self.fleet, step, command, self.now);
+                if !harmed.is_empty() && self.judged.insert(format!("harm by {command}")) {
+                    self.fail(format!("`{command}` would harm {harmed:?}"));
+                }
             }
         }
     }
 
-    /// Whether the condition held when the finding opened, clock skew aside.
-    fn is_true(&self, finding: &Value) -> bool {
-        let opened_at = Clock::truth_of(serde_json::from_value(finding["opened_at"].clone()).unwrap());
-        let subjects = subjects(finding);
-        let vms = || (0..self.fleet.vms.len()).filter(|&vm| subjects.contains(&self.fleet.vms[vm].id.as_str()));
-        let is_wasted = |vm, at| ["orphan", "never-joined"].iter().any(|kind| self.fleet.vm_is(kind, vm, at));
-        (opened_at - SKEW..=opened_at + SKEW).any(|at| match finding["kind"].text() {
-            "stuck-provisioning" => self.fleet.claim_waits(subjects[0], at),
-            "launch-storm" => vms().filter(|&vm| is_wasted(vm, at)).count() >= 5,
-            kind => vms().any(|vm| self.fleet.vm_is(kind, vm, at)),
-        })
+    fn fail(&mut self, why: String) {
+        self.score.failures.push(format!("at {}, {why}", Clock::TRUE.shows(self.now)));
     }
 
-    /// What the listings that have arrived oblige the ledger to say of a fault.
-    fn demand(&self, fault: &Fault) -> Option<Demand> {
-        let feeds = Feeds::of(self.fleet, fault.cluster);
-        let first_read = |feed: Feed, from: Second| self.reads.get(&feed)?.range(from + SKEW..).next().copied();
-        let is_gone = self.fleet.clusters[fault.cluster].life.end <= fault.since;
-        let needed = feeds
-            .all()
-            .filter(|&feed| !is_gone || feed == feeds.cloud || Some(feed) == feeds.clusters.or(feeds.claims));
-        let evident_at =
-            needed.map(|feed| first_read(feed, fault.since)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+    /// Those of the clusters that are there now.
+    fn feeds(&self) -> Vec<Feed> {
+        let living =
+            (0..self.fleet.clusters.len()).filter(|&cluster| self.fleet.clusters[cluster].life.contains(&self.now));
+        living.flat_map(|cluster| Feeds::of(self.fleet, cluster).all()).collect()
+    }
 
-        let (grace, decider) = match fault.kind {
-            "orphan" if is_gone => (15, feeds.clusters.or(feeds.claims)),
-            "orphan" | "launch-storm" => (15, feeds.claims),
-            "ghost" => (10, feeds.claims),
-            "double-claim" => (0, feeds.claims),
-            "stuck-provisioning" => (20, feeds.claims),
-            "never-joined" => (20, feeds.nodes),
-            "stuck-taint" => (15, feeds.nodes),
-            _ => (60, feeds.claims),
-        };
-        let grace_from = if fault.is_dated { fault.since } else { evident_at };
-        let opened_at = first_read(decider?, evident_at.max(grace_from + grace * MINUTE))?;
-        // That a VM is still there, or that no other has taken its name, only its provider can show.
-        let needs_provider = matches!(fault.kind, "orphan" | "launch-storm" | "never-joined")
-            || (fault.kind == "ghost" && self.fleet.clusters[fault.cluster].cloud.is_some());
-        Some(if needs_provider && first_read(feeds.cloud, opened_at).is_none() {
-            Demand::Open
-        } else {
-            Demand::Confirmed
+    fn see_finding(&mut self, finding: &Value) {
+        if !self.judged.insert(format!("{} {} {}", finding["id"], finding["opened_at"], finding["confidence"])) {
+            return;
+        }
+        let (is_true, confidence) = (self.was_true(finding), finding["confidence"].text());
+        self.score.count(&format!("{is_true} {confidence} findings"));
+        let has_read_all = self.now > MINUTE || self.feeds().into_iter().all(|feed| self.reads.has_any(feed));
+        if (self.world.is_calm() && has_read_all) || (!is_true && confidence == "confirmed") {
+            let why = if is_true { "needless" } else { "false" };
+            self.fail(format!("a {why} {}, opened at {}", brief(finding), finding["opened_at"]));
+        }
+    }
+
+    fn see_suspicions(&mut self, leaks: &Value) {
+        let mut before = std::mem::take(&mut self.suspicions);
+        for finding in leaks.items().iter().filter(|finding| finding["confidence"] == "suspected") {
+            if self.is_true(finding, self.now) || self.was_true(finding) {
+                continue;
+            }
+            let id = finding["id"].text();
+            let since = before.remove(id).unwrap_or(self.now);
+            self.suspicions.insert(id.into(), since);
+            if self.reads.two_rounds(&self.feeds(), since).is_some() && self.judged.insert(format!("lasting {id}")) {
+                self.fail(format!("a false {} has outlasted two good rounds", brief(finding)));
+            }
+        }
+    }
+
+    fn see_fault(&mut self, index: usize, fault: &Fault, finding: Option<&Value>) {
+        let feeds = needed_for(self.fleet, fault);
+        if self.now >= fault.span.end - SKEW {
+            if !self.progress[index].has_closed && self.reads.round(&feeds, fault.span.end + MINUTE).is_some() {
+                self.progress[index].has_closed = true;
+                if finding.is_some() {
+                    self.fail(format!("{fault:?} should have closed"));
+                }
+            }
+            return;
+        }
+
+        let is_confirmed = finding.is_some_and(|finding| finding["confidence"] == "confirmed");
+        let demand = self.reads.demand(self.fleet, fault);
+        if demand > self.progress[index].demanded {
+            self.progress[index].demanded = demand;
+            if finding.is_none() || (demand == Some(Demand::Confirmed) && !is_confirmed) {
+                self.fail(format!("{fault:?} should be {:?}", demand.unwrap()));
+            }
+        }
+        let two_rounds = self.reads.due_at(self.fleet, fault).and_then(|due| self.reads.two_rounds(&feeds, due));
+        if fault.kind == "orphan" && two_rounds.is_some() && !self.progress[index].has_had_two_rounds {
+            self.progress[index].has_had_two_rounds = true;
+            self.score.orphans += 1;
+            self.score.confirmed_orphans += usize::from(is_confirmed);
+            let checks = finding.into_iter().flat_map(|finding| finding["checks"].items());
+            for check in checks.filter(|check| check["passed"] == false) {
+                self.score.count(&format!("orphans that stayed suspected by {}", check["name"].text()));
+            }
+        }
+    }
+
+    /// Whether the condition held when the finding opened.
+    fn was_true(&self, finding: &Value) -> bool {
+        self.is_true(finding, Clock::truth_of(serde_json::from_value(finding["opened_at"].clone()).unwrap()))
+    }
+
+    /// Whether the condition held at a time, clock skew aside.
+    fn is_true(&self, finding: &Value, at: Second) -> bool {
+        let subjects = subjects(finding);
+        let vms: Vec<usize> =
+            (0..self.fleet.vms.len()).filter(|&vm| subjects.contains(&self.fleet.vms[vm].id.as_str())).collect();
+        let is_wasted = |vm, at| ["orphan", "never-joined"].iter().any(|kind| self.fleet.vm_is(kind, vm, at));
+        (at - SKEW..=at + SKEW).any(|at| match finding["kind"].text() {
+            "stuck-provisioning" => self.fleet.claim_waits(subjects[0], at),
+            "launch-storm" => vms.iter().filter(|&&vm| is_wasted(vm, at)).count() >= 5,
+            kind => vms.iter().any(|&vm| self.fleet.vm_is(kind, vm, at)),
         })
     }
 
     pub fn score(mut self, seed: u64) -> Score {
         self.score.count("seeds");
-        for (index, fault) in self.fleet.faults.iter().enumerate() {
-            let was_due = self.demanded.contains_key(&index);
-            self.score.count(&if was_due {
-                format!("faults that fell due: {}", fault.kind)
-            } else {
-                "faults that were never read".into()
+        for (fault, progress) in self.fleet.faults.iter().zip(self.progress.clone()) {
+            self.score.count(&match progress.demanded {
+                Some(_) => format!("faults that fell due: {}", fault.kind),
+                None => "faults that were mended before a read was due".into(),
             });
+            if !progress.has_closed {
+                self.fail(format!("{fault:?} was never read once mended"));
+            }
         }
+        let lookalike = self.fleet.lookalike.map(|(lookalike, _)| lookalike);
+        lookalike.into_iter().for_each(|lookalike| self.score.count(&format!("lookalikes: {lookalike:?}")));
         let Cluster { platform, cloud, .. } = self.fleet.clusters[0];
-        self.score
-            .failures
-            .iter_mut()
-            .for_each(|failure| *failure = format!("seed {seed} ({platform:?}, {cloud:?}): {failure}"));
+        for failure in &mut self.score.failures {
+            *failure = format!("seed {seed} ({platform:?}, {cloud:?}, {lookalike:?}): {failure}");
+        }
         self.score
     }
 }
@@ -157,23 +190,5 @@ fn subjects(finding: &Value) -> Vec<&str> {
         ("stuck-taint", _) => nodes.collect(),
         (_, []) => finding["claims"].column("name"),
         (_, vms) => vms.iter().map(|vm| vm.text().split_once(':').unwrap().1).collect(),
-    }
-}
-
-impl Score {
-    fn count(&mut self, what: &str) {
-        *self.counts.entry(what.into()).or_default() += 1;
-    }
-
-    pub fn add(&mut self, other: Self) {
-        other.counts.into_iter().for_each(|(what, count)| *self.counts.entry(what).or_default() += count);
-        self.failures.extend(other.failures);
-    }
-}
-
-impl fmt::Display for Score {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.counts.iter().try_for_each(|(what, count)| writeln!(f, "{count:>9}  {what}"))?;
-        writeln!(f, "{:>9}  failures", self.failures.len())
     }
 }

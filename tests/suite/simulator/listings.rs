@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::feeds::{Clock, Feed, Feeds};
-use super::fleet::{Claim, Cluster, Fleet, MINUTE, Node, Platform, Second, Vm};
+use super::fleet::{Claim, Cluster, Distortion, Fleet, MINUTE, NEVER, Node, Platform, Purpose, Second, Vm};
 use crate::harness::Json;
 use crate::sources::aws::{self, Instance};
 use crate::sources::juju::{self, Model};
@@ -23,13 +23,21 @@ pub struct Reader<'a> {
 impl Reader<'_> {
     /// The listing and its import's flags. `None` while there is no such cluster.
     pub fn listing(&self, feed: Feed) -> Option<(Value, String)> {
-        let is_fed = |&index: &usize| Feeds::of(self.fleet, index).all().any(|other| other == feed);
-        let fed: Vec<usize> = (0..self.fleet.clusters.len()).filter(is_fed).collect();
+        let distortion = self.fleet.distortion(feed, self.at);
+        let is_fed = |&index: &usize| Feeds::at(self.fleet, index, self.at).all().any(|other| other == feed);
+        let fed: Vec<usize> = match distortion {
+            Some(Distortion::Shows { cluster }) => vec![cluster],
+            _ => (0..self.fleet.clusters.len()).filter(is_fed).collect(),
+        };
         let living: Vec<usize> =
             fed.iter().copied().filter(|&it| self.fleet.clusters[it].life.contains(&self.at)).collect();
         let vms =
             self.fleet.vms.iter().filter(|vm| fed.contains(&vm.cluster) && vm.life.start + self.blind_to <= self.at);
-        let claims = self.fleet.claims.iter().filter(|it| living.contains(&it.cluster) && it.life.contains(&self.at));
+        let is_shown = |&(index, claim): &(usize, &Claim)| {
+            let is_hidden = matches!(distortion, Some(Distortion::Hides { claim }) if claim == index);
+            !is_hidden && living.contains(&claim.cluster) && claim.life.contains(&self.at)
+        };
+        let claims = self.fleet.claims.iter().enumerate().filter(is_shown).map(|(_, claim)| claim);
         let list = |objects: Vec<Value>| kubernetes::list(&objects.iter().collect::<Vec<_>>());
         Some(match feed {
             Feed::Ec2 { account, region } => {
@@ -51,11 +59,14 @@ impl Reader<'_> {
                 let servers: Vec<_> = vms.filter(|vm| self.at < vm.life.end).map(|vm| self.server(vm)).collect();
                 (
                     openstack::servers(&servers.iter().collect::<Vec<_>>()),
-                    format!("scope=openstack:{}", openstack::PROJECT),
+                    format!("scope=openstack:{}/one", openstack::PROJECT),
                 )
             }
             Feed::Kubernetes(label) => {
-                let is_own = Feeds::of(self.fleet, *living.first()?).claims == Some(feed);
+                let is_own = matches!(
+                    self.fleet.clusters[*living.first()?].platform,
+                    Platform::MachineApi | Platform::Karpenter
+                );
                 let nodes = self
                     .fleet
                     .nodes
@@ -63,24 +74,29 @@ impl Reader<'_> {
                     .filter(|it| it.life.contains(&self.at) && living.contains(&self.fleet.vms[it.vm].cluster));
                 let objects =
                     nodes.map(|node| self.node(node)).chain(claims.filter(|_| is_own).map(|claim| self.machine(claim)));
-                (list(objects.collect()), format!("cluster={label}&kinds=nodes,nodeclaims,machines"))
+                (list(objects.collect()), format!("cluster={label}&kinds={}", kubernetes::KINDS))
             }
             Feed::Management(label) => (
                 list(claims.map(|claim| self.machine(claim)).collect()),
-                format!("cluster={label}-management&kinds=machines"),
+                format!("cluster={label}-management&kinds=machines.cluster.x-k8s.io"),
             ),
-            Feed::JujuStatus(_) => {
-                let machines: Vec<_> = claims.map(|claim| (claim.number, self.juju_machine(claim))).collect();
-                (self.model(*living.first()?).status(&machines), String::new())
+            Feed::JujuStatus { .. } => {
+                let (cluster, machines) =
+                    (*living.first()?, claims.map(|claim| (claim.number, self.juju_machine(claim))));
+                let activity = self
+                    .is_paused(cluster)
+                    .then(|| json!({"current": "busy", "message": "migrating: exporting model"}));
+                let status = self.model(cluster).status(&machines.collect::<Vec<_>>());
+                (status.with(json!({"model": {"model-status": activity}})), String::new())
             }
-            Feed::JujuModels(_) => {
-                let own = Model { name: "controller", serial: 99 + fed[0] as u32, ..self.model(fed[0]) };
+            Feed::JujuModels(controller) => {
+                let own = Model { name: "controller", serial: 99 + controller.len() as u32, controller };
                 (juju::models(&living.iter().map(|&it| self.model(it)).chain([own]).collect::<Vec<_>>()), String::new())
             }
             Feed::Stack(_) => (self.resources(*living.first()?, claims), String::new()),
             Feed::MagnumClusters => {
                 let clusters: Vec<_> = living.iter().map(|&index| self.stack(index)).collect();
-                (openstack::clusters(&clusters.iter().collect::<Vec<_>>()), "scope=magnum:default".into())
+                (openstack::clusters(&clusters.iter().collect::<Vec<_>>()), "scope=magnum:lab".into())
             }
         })
     }
@@ -98,13 +114,24 @@ impl Reader<'_> {
         let plain = Instance::new(&vm.id, self.clock.shows(vm.life.start));
         let plain = Instance { state, account, region, network, restarted_at, address: vm.address.clone(), ..plain };
         let owned = plain.clone().tag(&format!("kubernetes.io/cluster/{cluster}"), "owned");
-        match platform {
-            Platform::MachineApi => owned.tag("Name", &claim),
-            Platform::ClusterApi => owned
-                .tag(&format!("sigs.k8s.io/cluster-api-provider-aws/cluster/{cluster}"), "owned")
-                .tag("MachineName", &format!("default/{claim}")),
-            Platform::Karpenter => owned.tag("karpenter.sh/nodepool", "default"),
-            Platform::AutoScaling => owned.tag("aws:autoscaling:groupName", "workers"),
+        // Of the clusters that EKS could run, only one that is deleted needs to say so.
+        let has_a_deletion = self.fleet.clusters.iter().any(|cluster| cluster.life.end < NEVER);
+        let of_eks = if has_a_deletion { owned.clone().tag("eks:cluster-name", &cluster) } else { owned.clone() };
+        let of_cluster_api =
+            owned.clone().tag(&format!("sigs.k8s.io/cluster-api-provider-aws/cluster/{cluster}"), "owned");
+        // No copy can carry a tag that begins with `aws:`.
+        match (platform, vm.purpose) {
+            (Platform::MachineApi, _) => owned.tag("Name", &claim),
+            (Platform::ClusterApi, Purpose::Bastion) => {
+                of_cluster_api.tag("sigs.k8s.io/cluster-api-provider-aws/role", "bastion")
+            }
+            (Platform::ClusterApi, _) => of_cluster_api.tag("MachineName", &format!("default/{claim}")),
+            (Platform::Karpenter, Purpose::Copy) => of_eks.tag("karpenter.sh/nodepool", "default"),
+            (Platform::Karpenter, _) => {
+                of_eks.tag("karpenter.sh/nodepool", "default").tag("aws:ec2:fleet-id", &format!("fleet-{}", vm.id))
+            }
+            (Platform::AutoScaling, Purpose::Copy) => of_eks,
+            (Platform::AutoScaling, _) => of_eks.tag("aws:autoscaling:groupName", group_of(vm)),
             _ => {
                 self.juju_tags(vm).as_object().unwrap().iter().fold(plain, |it, (key, value)| it.tag(key, value.text()))
             }
@@ -129,8 +156,12 @@ impl Reader<'_> {
     }
 
     fn model(&self, index: usize) -> Model {
-        let Cluster { name, label, .. } = self.fleet.clusters[index];
-        Model { controller: label.unwrap_or("unread"), ..Model::new(name, index as u32) }
+        let cluster = &self.fleet.clusters[index];
+        Model { controller: cluster.manager_at(self.at).unwrap_or("unread"), ..Model::new(cluster.name, index as u32) }
+    }
+
+    fn is_paused(&self, cluster: usize) -> bool {
+        self.fleet.clusters[cluster].moved.as_ref().is_some_and(|it| (it.paused_at..it.gap.start).contains(&self.at))
     }
 
     fn juju_tags(&self, vm: &Vm) -> Value {
@@ -159,6 +190,9 @@ impl Reader<'_> {
     }
 
     fn provider_id(&self, vm: &Vm) -> String {
+        if vm.has_unknown_id {
+            return format!("outpost://rack-7/{}", vm.id);
+        }
         let by_id = || format!("{}:///{}", if vm.id.starts_with("i-") { "aws" } else { "openstack" }, vm.id);
         vm.named.as_ref().map_or_else(by_id, named::Vm::provider_id)
     }
@@ -171,10 +205,11 @@ impl Reader<'_> {
             None if !vm.id.starts_with("i-") => vm.id.clone(),
             _ => String::new(),
         };
-        let object = kubernetes::node(&node_name(vm), self.clock.shows(node.created_at), &provider_id).with(json!({
-            "metadata": {"uid": format!("node-of-{}@{}", vm.id, node.created_at)},
-            "status": {"addresses": [{"address": vm.address}], "nodeInfo": {"systemUUID": uuid}},
-        }));
+        let object = kubernetes::node(&self.fleet.node_name(node.vm), self.clock.shows(node.created_at), &provider_id)
+            .with(json!({
+                "metadata": {"uid": format!("node-of-{}@{}", vm.id, node.created_at)},
+                "status": {"addresses": [{"address": vm.address}], "nodeInfo": {"systemUUID": uuid}},
+            }));
         match self.fleet.silent_since(node, self.at) {
             _ if is_new => kubernetes::tainted(&object, "node.cloudprovider.kubernetes.io/uninitialized"),
             Some(since) => {
@@ -187,7 +222,12 @@ impl Reader<'_> {
 
     pub fn machine(&self, claim: &Claim) -> Value {
         let (name, cluster) = (self.fleet.claim_name(claim.cluster, claim.number), self.fleet.tag_of(claim.cluster));
-        let (created, vm) = (self.clock.shows(claim.life.start), self.recorded(claim));
+        let arrived_at =
+            self.fleet.clusters[claim.cluster].moved.as_ref().map(|it| it.gap.end).filter(|&at| at <= self.at);
+        let (created, vm) = (
+            self.clock.shows(arrived_at.map_or(claim.life.start, |at| at.max(claim.life.start))),
+            self.recorded(claim),
+        );
         let provider_id = vm.map(|vm| self.provider_id(vm)).unwrap_or_default();
         let object = match self.fleet.clusters[claim.cluster].platform {
             Platform::MachineApi => kubernetes::machine(&name, created, &provider_id)
@@ -196,8 +236,12 @@ impl Reader<'_> {
                 .with(json!({"spec": {"clusterName": cluster}})),
             _ => kubernetes::node_claim(&name, created, &provider_id),
         };
-        let object =
-            object.with(json!({"status": {"nodeName": vm.filter(|_| claim.booted_at <= self.at).map(node_name)}}));
+        let node_name =
+            claim.vm.filter(|_| vm.is_some() && claim.booted_at <= self.at).map(|vm| self.fleet.node_name(vm));
+        let mut object = object.with(json!({"status": {"nodeName": node_name}}));
+        if self.is_paused(claim.cluster) {
+            object = object.with(json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}}));
+        }
         if claim.deleting_at <= self.at {
             kubernetes::deleting(&object, self.clock.shows(claim.deleting_at))
         } else {
@@ -207,12 +251,19 @@ impl Reader<'_> {
 
     fn juju_machine(&self, claim: &Claim) -> Value {
         let waiting = juju::machine("pending", self.clock.shows(claim.life.start));
-        let machine = match self.recorded(claim).map(|vm| vm.named.as_ref().map_or(&vm.id, |it| &it.name)) {
-            Some(id) if claim.booted_at <= self.at => juju::machine(id, self.clock.shows(claim.booted_at)),
-            Some(id) => juju::machine(id, self.clock.shows(claim.recorded_at))
-                .with(json!({"juju-status": waiting["juju-status"]})),
-            None => waiting,
+        let Some(vm) = self.recorded(claim) else { return self.with_life(waiting, claim) };
+        let id = vm.named.as_ref().map_or(&vm.id, |it| &it.name);
+        let id = if vm.has_unknown_id { format!("rack-7/{id}") } else { id.clone() };
+        let machine = if self.at < claim.booted_at {
+            juju::machine(&id, self.clock.shows(claim.recorded_at)).with(json!({"juju-status": waiting["juju-status"]}))
+        } else {
+            let agent = if self.at < vm.life.end + MINUTE { "started" } else { "down" };
+            juju::machine(&id, self.clock.shows(claim.booted_at)).with(json!({"juju-status": {"current": agent}}))
         };
+        self.with_life(machine, claim)
+    }
+
+    fn with_life(&self, machine: Value, claim: &Claim) -> Value {
         machine.with(json!({"juju-status": {"life": (claim.deleting_at <= self.at).then_some("dying")}}))
     }
 
@@ -233,12 +284,9 @@ impl Reader<'_> {
     }
 }
 
-fn node_name(vm: &Vm) -> String {
-    match &vm.named {
-        Some(named::Vm { cloud: Cloud::Azure, group: Some(set), name, .. }) => format!("{set}{name:0>6}"),
-        Some(named) => named.name.clone(),
-        None => format!("ip-{}", vm.address.replace('.', "-")),
-    }
+/// Its Auto Scaling group, if it has one.
+pub fn group_of(vm: &Vm) -> &'static str {
+    if vm.purpose == Purpose::Bastion { "bastions" } else { "workers" }
 }
 
 /// Half of a listing, with a token for the rest, if its API has pages.

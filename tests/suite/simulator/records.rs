@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::feeds::{Clock, Feed, Feeds};
-use super::fleet::{Cluster, Fleet, NEVER, Platform, Second, Vm};
-use super::listings::Reader;
+use super::fleet::{Cluster, Fleet, NEVER, Platform, Purpose, Second, Vm};
+use super::listings::{Reader, group_of};
 use crate::harness::Json;
 use crate::sources::named::{self, Act};
 use crate::sources::{aws, kubernetes, maas, openstack};
@@ -14,18 +14,30 @@ pub struct Record {
     pub content: Value,
     /// Its import's flags.
     pub query: String,
+    /// It is never late or lost. It may be all that tells a copy from a leak, or a warm VM from one that should have joined.
+    pub is_prompt: bool,
 }
 
 pub fn all(fleet: &Fleet, of_cloud: Clock, of_cluster: Clock) -> Vec<Record> {
     let cloud = |at| Reader { fleet, clock: of_cloud, at, blind_to: 0 };
-    let of_vms = fleet.vms.iter().flat_map(|vm| match Feeds::of(fleet, vm.cluster).cloud {
-        // Azure logs that a scale set has changed, and nothing of its members.
-        Feed::Named { are_in_scale_sets: true, .. } => Vec::new(),
-        Feed::Named { .. } => of_named(vm, &cloud(vm.life.start).named(vm), of_cloud),
-        Feed::Maas => of_maas(vm, of_cloud),
-        Feed::Nova => of_nova(vm, cloud(vm.life.start)),
-        _ => of_cloudtrail(vm, cloud(vm.life.start), cloud(vm.tagged_at)),
-    });
+    let mut records = Vec::new();
+    for vm in &fleet.vms {
+        let logged = match Feeds::of(fleet, vm.cluster).cloud {
+            // Azure logs that a scale set has changed, and nothing of its members.
+            Feed::Named { are_in_scale_sets: true, .. } => Vec::new(),
+            Feed::Named { .. } => of_named(vm, &cloud(vm.life.start).named(vm), of_cloud),
+            Feed::Maas => of_maas(vm, of_cloud),
+            Feed::Nova => of_nova(vm, cloud(vm.life.start)),
+            _ => of_cloudtrail(vm, cloud(vm.life.start), cloud(vm.tagged_at)),
+        };
+        for (at, content) in logged {
+            // On AWS a listing tells a copy too, so there its launch may go unrecorded.
+            let is_prompt = vm.purpose == Purpose::Copy && vm.named.is_some();
+            let content = if vm.purpose == Purpose::Copy { by_a_person(&content) } else { content };
+            records.push(Record { at, content, query: String::new(), is_prompt });
+        }
+        records.extend(lifecycle(fleet, vm, of_cloud));
+    }
     let is_of_eks = |cluster: &&Cluster| {
         cluster.cloud.is_none() && matches!(cluster.platform, Platform::Karpenter | Platform::AutoScaling)
     };
@@ -34,14 +46,31 @@ pub fn all(fleet: &Fleet, of_cloud: Clock, of_cluster: Clock) -> Vec<Record> {
         .iter()
         .filter(is_of_eks)
         .map(|Cluster { name, life, .. }| (life.end, aws::cluster_deletion(name, of_cloud.shows(life.end))));
-    let logged = of_vms.chain(deletions).map(|(at, content)| Record { at, content, query: String::new() });
-    logged.chain(audited(fleet, of_cluster)).collect()
+    records.extend(deletions.map(|(at, content)| Record { at, content, query: String::new(), is_prompt: false }));
+    records.into_iter().chain(audited(fleet, of_cluster)).collect()
+}
+
+fn by_a_person(record: &Value) -> Value {
+    serde_json::from_str(&record.to_string().replace("deployer", "operator")).unwrap()
+}
+
+/// Where Auto Scaling has put a VM that it launched.
+fn lifecycle(fleet: &Fleet, vm: &Vm, clock: Clock) -> Option<Record> {
+    let (Cluster { platform, cloud, account, region, .. }, at) = (&fleet.clusters[vm.cluster], vm.life.start + 30);
+    if (*platform, *cloud) != (Platform::AutoScaling, None) || vm.purpose == Purpose::Copy {
+        return None;
+    }
+    let destination = if vm.purpose == Purpose::Warm { "WarmPool" } else { "AutoScalingGroup" };
+    let detail = json!({"Destination": destination, "AutoScalingGroupName": group_of(vm)});
+    let content = aws::put_in_service(&vm.id, clock.shows(at))
+        .with(json!({"account": account, "region": region, "detail": detail}));
+    Some(Record { at, content, query: String::new(), is_prompt: true })
 }
 
 fn of_cloudtrail(vm: &Vm, at_launch: Reader, once_tagged: Reader) -> Vec<(Second, Value)> {
     let (instance, shows) = (at_launch.instance(vm), |time| at_launch.clock.shows(time));
     let launch = match at_launch.fleet.clusters[vm.cluster].platform {
-        Platform::Karpenter => instance.fleet_launch(),
+        Platform::Karpenter if vm.purpose == Purpose::Worker => instance.fleet_launch(),
         _ => instance.launch(),
     };
     let end =
@@ -69,7 +98,8 @@ fn of_named(vm: &Vm, named: &named::Vm, clock: Clock) -> Vec<(Second, Value)> {
     let entries = |(at, act): (Second, Act)| {
         act.times(Clock::TRUE.shows(at)).map(Clock::truth_of).into_iter().zip(named.logged(act, clock.shows(at)))
     };
-    acts.into_iter().flat_map(entries).collect()
+    let called_off = entries((vm.deletion_called_off_at, Act::Delete)).take(1);
+    acts.into_iter().flat_map(entries).chain(called_off).collect()
 }
 
 /// The events of a composed VM go with it.
@@ -89,6 +119,7 @@ fn of_nova(vm: &Vm, reader: Reader) -> Vec<(Second, Value)> {
         (vm.life.start + 20, "create.end", "active"),
         (vm.pause.start, "power_off.end", "stopped"),
         (vm.pause.end, "power_on.end", "active"),
+        (vm.deletion_called_off_at, "delete.start", "active"),
         (vm.life.end, "delete.start", "active"),
         (vm.life.end + 3, "delete.end", "deleted"),
     ];
@@ -114,7 +145,12 @@ fn audited(fleet: &Fleet, clock: Clock) -> Vec<Record> {
         records.extend(writes.map(|(at, verb)| {
             let object = Reader { fleet, clock, at, blind_to: 0 }.machine(claim);
             let object = if verb == "delete" { object.with(json!({"metadata": {"finalizers": []}})) } else { object };
-            Record { at, content: kubernetes::audit(verb, clock.shows(at), &object), query: query.clone() }
+            Record {
+                at,
+                content: kubernetes::audit(verb, clock.shows(at), &object),
+                query: query.clone(),
+                is_prompt: false,
+            }
         }));
     }
     records

@@ -1,72 +1,32 @@
-//! Plans a fleet's healthy life, and the faults in it.
-
-use std::ops::Range;
+//! Chooses what a seed's fleet has: its platform, its neighbours, its faults and its lookalikes.
 
 use fastrand::Rng;
 
 use super::World;
 use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
-use super::fleet::{Claim, Cluster, END, Fault, Fleet, MINUTE, NEVER, Node, Platform, Second, Vm};
-use crate::harness::at;
-use crate::sources::named::{self, Cloud};
-use crate::sources::{aws, openstack};
+use super::fleet::{Cluster, Fleet, MINUTE, NEVER, Platform};
+use super::life::Planner;
+use crate::sources::aws;
+use crate::sources::named::Cloud;
 
 const PLATFORMS: [Platform; 7] = [MachineApi, ClusterApi, Karpenter, AutoScaling, JujuOnMaas, JujuOnCloud, Magnum];
 const ON_GCP_AND_AZURE: [Platform; 4] = [MachineApi, ClusterApi, AutoScaling, JujuOnCloud];
 
-#[derive(Clone, Copy)]
-enum Mishap {
-    Released,
-    LaunchedTwice,
-    Ghost,
-    HandedOutTwice,
-    NoCapacity,
-    NeverJoins,
-    StaysTainted,
-    NeverDrains,
-    Storm,
-}
+/// How many pairs there are of a platform and a cloud.
+pub const STACKS: usize = PLATFORMS.len() + 2 * ON_GCP_AND_AZURE.len();
 
-impl Platform {
-    fn mishaps(self) -> &'static [Mishap] {
-        use Mishap::*;
-        match self {
-            MachineApi | ClusterApi | Karpenter => &[
-                Released,
-                LaunchedTwice,
-                Ghost,
-                HandedOutTwice,
-                NoCapacity,
-                NeverJoins,
-                StaysTainted,
-                NeverDrains,
-                Storm,
-            ],
-            AutoScaling => &[Ghost, NeverJoins, StaysTainted],
-            JujuOnMaas | JujuOnCloud => &[Released, LaunchedTwice, Ghost, HandedOutTwice, NoCapacity, NeverDrains],
-            Magnum => &[Released, Ghost, NoCapacity, StaysTainted, NeverDrains],
-        }
-    }
-}
-
-impl Cluster {
-    /// Whether two VMs can be launched for one claim, which then says which is its own. Azure refuses the second.
-    fn tells_twins_apart(&self) -> bool {
-        self.cloud.is_none_or(|cloud| cloud == Cloud::Gcp && self.platform != JujuOnCloud)
-    }
-}
-
-/// `round` chooses the platform, so that a few seeds meet them all.
-pub fn plan(rng: &mut Rng, world: World, round: usize) -> Fleet {
+pub fn plan(rng: &mut Rng, world: World, stack: usize) -> Fleet {
     let mut planner = Planner { rng, fleet: Fleet::default() };
     let elsewhere = Cloud::BOTH.map(|cloud| ON_GCP_AND_AZURE.map(|platform| (platform, Some(cloud))));
-    let stacks = PLATFORMS.map(|platform| (platform, None)).into_iter().chain(elsewhere.into_iter().flatten());
-    let (platform, cloud) = stacks.cycle().nth(round).unwrap();
+    let mut stacks = PLATFORMS.map(|platform| (platform, None)).into_iter().chain(elsewhere.into_iter().flatten());
+    let (platform, cloud) = stacks.nth(stack).unwrap();
     let first = Cluster {
         platform,
         cloud,
         name: "prod",
         label: Some("main"),
+        manager: Some("main"),
+        moved: None,
         account: aws::ACCOUNT,
         region: "us-west-2",
         network: "vpc-1",
@@ -76,44 +36,25 @@ pub fn plan(rng: &mut Rng, world: World, round: usize) -> Fleet {
     let has_neighbour_of_its_name = planner.add_neighbour(&first, world.has_namesakes);
 
     if planner.rng.u8(..3) > 0 || has_neighbour_of_its_name {
-        let can_happen = |mishap: &&Mishap| !matches!(mishap, Mishap::LaunchedTwice) || first.tells_twins_apart();
-        let mishaps: Vec<Mishap> = platform.mishaps().iter().filter(can_happen).copied().collect();
-        let cluster = planner.add_cluster(first);
+        let cluster = planner.add_cluster(first.clone());
         for _ in 0..if world.has_faults { 3 } else { 0 } {
-            let mishap = planner.rng.choice(&mishaps).copied().unwrap();
-            planner.inject(cluster, mishap);
+            planner.inject_a_fault(cluster);
         }
     } else {
-        planner.delete_and_make_again(first, world.has_faults);
+        planner.delete_and_make_again(first.clone(), world.has_faults);
+    }
+    if world.has_lookalikes {
+        planner.add_lookalike(&first, world.has_namesakes);
     }
     planner.fleet
 }
 
-struct Planner<'a> {
-    rng: &'a mut Rng,
-    fleet: Fleet,
-}
-
-/// The parts of one worker, by their places in the fleet.
-#[derive(Clone, Copy)]
-struct Worker {
-    vm: usize,
-    claim: Option<usize>,
-    node: Option<usize>,
-    /// When it is fully up.
-    ready_at: Second,
-}
-
 impl Planner<'_> {
-    fn minutes(&mut self, range: Range<Second>) -> Second {
-        self.rng.i64(range.start * MINUTE..range.end * MINUTE)
-    }
-
     /// Tells whether it shares the name, the account and the region, in which case neither can be an EKS cluster.
     fn add_neighbour(&mut self, of: &Cluster, is_namesake: bool) -> bool {
         let label = (!is_namesake || self.rng.bool()).then_some("other");
         let born = self.minutes(-90..120);
-        let neighbour = Cluster { label, life: born..NEVER, ..of.clone() };
+        let neighbour = Cluster { label, manager: label, life: born..NEVER, ..of.clone() };
         let neighbour = match self.rng.u8(..3) {
             _ if !is_namesake => Cluster { name: "test", ..neighbour },
             0 => Cluster { account: "444455556666", network: "vpc-2", ..neighbour },
@@ -130,252 +71,9 @@ impl Planner<'_> {
         let old = self.add_cluster(Cluster { life: cluster.life.start..deleted_at, ..cluster.clone() });
         // Nothing would tell of the end of the others.
         if leaves_a_vm && matches!(cluster.platform, Karpenter | JujuOnMaas | JujuOnCloud | Magnum) {
-            let worker = self.launch(old, -30 * MINUTE, 9);
-            self.let_go(worker, deleted_at);
-            self.report("orphan", worker.vm, deleted_at, false);
+            self.leave_a_vm_behind(old, deleted_at);
         }
         let made_at = deleted_at + self.minutes(5..40);
         self.add_cluster(Cluster { life: made_at..NEVER, ..cluster });
     }
-
-    /// It has one steady worker, and places that are scaled up and down, and upgraded by rolling.
-    fn add_cluster(&mut self, cluster: Cluster) -> usize {
-        let (index, life) = (self.fleet.clusters.len(), cluster.life.clone());
-        self.fleet.clusters.push(cluster);
-        for place in 0..self.rng.usize(3..6) {
-            let mut at = life.start + self.minutes(0..if place == 0 { 3 } else { 100 });
-            while at < END.min(life.end - 45 * MINUTE) {
-                let worker = self.launch(index, at, place);
-                let worker = self.heal(worker);
-                let lifetime = if place == 0 { NEVER } else { self.minutes(1..110) };
-                let leaves_at = (worker.ready_at + lifetime).min(life.end - 15 * MINUTE);
-                if leaves_at > END {
-                    break;
-                }
-                at = self.leave(worker, leaves_at) + self.minutes(-10..25);
-            }
-        }
-        index
-    }
-
-    fn next_number(&self, cluster: usize) -> usize {
-        let of_vms = self.fleet.vms.iter().filter(|vm| vm.cluster == cluster).map(|vm| vm.number + 1);
-        of_vms
-            .chain(self.fleet.claims.iter().filter(|it| it.cluster == cluster).map(|it| it.number + 1))
-            .max()
-            .unwrap_or(0)
-    }
-
-    fn add_claim(&mut self, cluster: usize, at: Second, vm: Option<usize>) -> usize {
-        let (number, recorded_at) = (self.next_number(cluster), vm.map_or(NEVER, |_| at));
-        self.fleet.claims.push(Claim {
-            cluster,
-            number,
-            life: at..NEVER,
-            vm,
-            recorded_at,
-            booted_at: NEVER,
-            deleting_at: NEVER,
-        });
-        self.fleet.claims.len() - 1
-    }
-
-    /// It takes the first address, and on MAAS the first slot, that nothing has from then on.
-    fn add_vm(&mut self, cluster: usize, number: usize, at: Second, place: usize) -> usize {
-        let Fleet { vms, claims, nodes, clusters, .. } = &self.fleet;
-        let is_over = |index: usize| {
-            let claims = claims.iter().filter(|claim| claim.vm == Some(index)).map(|claim| claim.life.end);
-            let nodes = nodes.iter().filter(|node| node.vm == index).map(|node| node.life.end);
-            claims.chain(nodes).chain([vms[index].life.end]).all(|end| end < at)
-        };
-        let is_free = |is_own: &dyn Fn(&Vm) -> bool| (0..vms.len()).filter(|&index| is_own(&vms[index])).all(is_over);
-        let mut addresses = (1..).map(|host| format!("10.0.{place}.{host}"));
-        let address = addresses
-            .find(|it| is_free(&|vm| vm.address == *it && clusters[vm.cluster].network == clusters[cluster].network));
-        let named = self.names(cluster, number).find(|it| is_free(&|vm| vm.id == local_id(it)));
-        let id = match clusters[cluster].platform {
-            _ if let Some(named) = &named => local_id(named),
-            // A VM that MAAS composes is deleted on release, and its id never comes back.
-            JujuOnMaas if self.rng.u8(..4) == 0 => format!("vm{:04}", vms.len()),
-            JujuOnMaas => (0..).map(|slot| format!("hw{slot:04}")).find(|id| is_free(&|vm| vm.id == *id)).unwrap(),
-            Magnum => openstack::uuid(vms.len()),
-            _ => format!("i-{:08x}", vms.len()),
-        };
-        let tagged_at = at + self.rng.i64(0..30);
-        let vm = Vm {
-            cluster,
-            id,
-            named,
-            number,
-            address: address.unwrap(),
-            life: at..NEVER,
-            tagged_at,
-            pause: NEVER..NEVER,
-            is_reclaimed: false,
-        };
-        self.fleet.vms.push(vm);
-        self.fleet.vms.len() - 1
-    }
-
-    /// What a claim's VM could be called. A group takes its first free number, and any other VM the first free zone.
-    fn names(&self, cluster: usize, number: usize) -> impl Iterator<Item = named::Vm> {
-        let Cluster { platform, cloud, name, account, region, network, .. } = self.fleet.clusters[cluster];
-        let candidate = move |(cloud, attempt): (Cloud, u8)| {
-            let network = if cloud == Cloud::Azure { format!("{name}-{network}") } else { network.into() };
-            let (serial, group) = (self.fleet.vms.len() as u64, format!("{name}-pool"));
-            let plain = named::Vm { account, region, network, serial, ..named::Vm::new(cloud, "", at("08:00")) };
-            match (platform, cloud) {
-                (AutoScaling, Cloud::Gcp) => {
-                    named::Vm { name: format!("{group}-{attempt}"), group: Some(group), ..plain }
-                }
-                (AutoScaling, Cloud::Azure) => named::Vm { name: attempt.to_string(), group: Some(group), ..plain },
-                (JujuOnCloud, _) => named::Vm { name: format!("juju-{cluster:06}-{number}"), ..plain },
-                _ => named::Vm { name: self.fleet.claim_name(cluster, number), zone: (b'a' + attempt).into(), ..plain },
-            }
-        };
-        cloud.into_iter().cycle().zip(0..100).map(candidate)
-    }
-
-    /// A group on GCP or Azure may make a VM again under its name, while its Node stays.
-    fn heal(&mut self, worker: Worker) -> Worker {
-        let old = self.fleet.vms[worker.vm].clone();
-        let Some(named) = old.named.clone().filter(|it| it.group.is_some() && self.rng.bool()) else { return worker };
-        let ended_at = worker.ready_at + self.minutes(1..15);
-        let launched_at = ended_at + self.rng.i64(20..3 * MINUTE);
-        let ready_at = launched_at + self.minutes(1..4);
-        if ready_at + 20 * MINUTE > self.fleet.clusters[old.cluster].life.end {
-            return worker;
-        }
-        let Fleet { vms, nodes, .. } = &mut self.fleet;
-        let (vm, node) = (vms.len(), worker.node.unwrap());
-        (vms[worker.vm].life.end, nodes[node].life.end) = (ended_at, ready_at);
-        vms.push(Vm { life: launched_at..NEVER, named: Some(named::Vm { serial: vm as u64, ..named }), ..old });
-        nodes.push(Node { vm, life: ready_at..NEVER, created_at: nodes[node].created_at, initialised_at: ready_at });
-        Worker { vm, claim: None, node: Some(nodes.len() - 1), ready_at }
-    }
-
-    fn launch(&mut self, cluster: usize, at: Second, place: usize) -> Worker {
-        let (platform, number) = (self.fleet.clusters[cluster].platform, self.next_number(cluster));
-        let claim = (platform != AutoScaling).then(|| self.add_claim(cluster, at, None));
-        let mut launched_at = at + self.rng.i64(1..90);
-        let mut recorded_at = launched_at + self.rng.i64(30..60);
-
-        // A controller that restarts in mid-launch finds its VM again; or launches another, and clears the first away.
-        match self.rng.u8(..12) {
-            0 => recorded_at += self.minutes(3..10),
-            1 if matches!(platform, MachineApi | ClusterApi | Karpenter)
-                && self.fleet.clusters[cluster].tells_twins_apart() =>
-            {
-                let lost = self.add_vm(cluster, number, launched_at, place);
-                self.fleet.vms[lost].life.end = launched_at + self.minutes(4..11);
-                (launched_at, recorded_at) = (launched_at + 2 * MINUTE, recorded_at + 2 * MINUTE);
-            }
-            _ => {}
-        }
-        let vm = self.add_vm(cluster, number, launched_at, place);
-        let booted_at = (launched_at + self.minutes(1..17)).max(recorded_at);
-        let ready_at = booted_at + self.minutes(0..10);
-        if let Some(claim) = claim {
-            let claim = &mut self.fleet.claims[claim];
-            (claim.vm, claim.recorded_at, claim.booted_at) = (Some(vm), recorded_at, booted_at);
-        }
-        let node = (!platform.is_juju()).then(|| {
-            self.fleet.nodes.push(Node { vm, life: booted_at..NEVER, created_at: booted_at, initialised_at: ready_at });
-            self.fleet.nodes.len() - 1
-        });
-        Worker { vm, claim, node, ready_at }
-    }
-
-    /// It may be stopped for a while first. Then it is reclaimed or scaled down. Returns when nothing of it is left.
-    fn leave(&mut self, worker: Worker, at: Second) -> Second {
-        let has_spot_vms = self.fleet.clusters[self.fleet.vms[worker.vm].cluster].platform.has_spot_vms();
-        if at - worker.ready_at > 40 * MINUTE && self.rng.u8(..3) == 0 {
-            let stopped_at = worker.ready_at + self.minutes(1..10);
-            self.fleet.vms[worker.vm].pause = stopped_at..at - self.minutes(4..15);
-        }
-        let is_reclaimed = has_spot_vms && self.rng.u8(..4) == 0;
-        let ended_at = if is_reclaimed { at } else { at + self.minutes(0..10) };
-        let vm = &mut self.fleet.vms[worker.vm];
-        (vm.life.end, vm.is_reclaimed) = (ended_at, is_reclaimed);
-        let gone_at = ended_at + self.rng.i64(5..if is_reclaimed { 5 * MINUTE } else { 90 });
-        worker.claim.into_iter().for_each(|claim| self.fleet.claims[claim].deleting_at = at);
-        self.let_go(worker, gone_at);
-        gone_at
-    }
-
-    fn let_go(&mut self, worker: Worker, at: Second) {
-        worker.claim.into_iter().for_each(|claim| self.fleet.claims[claim].life.end = at);
-        worker.node.into_iter().for_each(|node| self.fleet.nodes[node].life.end = at);
-    }
-
-    fn report(&mut self, kind: &'static str, vm: usize, since: Second, is_dated: bool) {
-        let Vm { cluster, id, .. } = &self.fleet.vms[vm];
-        self.fleet.faults.push(Fault { kind, cluster: *cluster, subject: id.clone(), since, is_dated });
-    }
-
-    fn inject(&mut self, cluster: usize, mishap: Mishap) {
-        let (platform, at) = (self.fleet.clusters[cluster].platform, self.minutes(10..90));
-        // This one is there from the first reads, so that the ledger has seen it whole.
-        let worker = self.launch(
-            cluster,
-            if matches!(mishap, Mishap::NeverJoins | Mishap::StaysTainted) { at } else { -40 * MINUTE },
-            8,
-        );
-        let Worker { vm, claim, node, .. } = worker;
-        match mishap {
-            Mishap::Released => {
-                self.let_go(worker, at);
-                self.report("orphan", vm, at, false);
-            }
-            Mishap::LaunchedTwice => {
-                let twin = self.add_vm(cluster, self.fleet.vms[vm].number, at, 8);
-                self.report("orphan", twin, at, platform != JujuOnMaas);
-            }
-            Mishap::Ghost => {
-                self.fleet.vms[vm].life.end = at;
-                self.report("ghost", vm, at, false);
-            }
-            Mishap::HandedOutTwice => {
-                let rival = self.add_claim(cluster, at, Some(vm));
-                self.fleet.claims[rival].booted_at = at;
-                self.report("double-claim", vm, at, true);
-            }
-            Mishap::NoCapacity => {
-                let waiting = self.add_claim(cluster, at, None);
-                let subject = self.fleet.claim_name(cluster, self.fleet.claims[waiting].number);
-                self.fleet.faults.push(Fault {
-                    kind: "stuck-provisioning",
-                    cluster,
-                    subject,
-                    since: at,
-                    is_dated: true,
-                });
-            }
-            Mishap::NeverJoins => {
-                node.into_iter().for_each(|node| self.fleet.nodes[node].life = NEVER..NEVER);
-                claim.into_iter().for_each(|claim| self.fleet.claims[claim].booted_at = NEVER);
-                let since = self.fleet.vms[vm].life.start;
-                self.report("never-joined", vm, since, true);
-            }
-            Mishap::StaysTainted => {
-                let node = &mut self.fleet.nodes[node.unwrap()];
-                node.initialised_at = NEVER;
-                let since = node.life.start;
-                self.report("stuck-taint", vm, since, true);
-            }
-            Mishap::NeverDrains => {
-                self.fleet.claims[claim.unwrap()].deleting_at = at;
-                self.report("stuck-deleting", vm, at, !platform.is_juju() && platform != Magnum);
-            }
-            Mishap::Storm => {
-                let launches = (0..24).map(|step| self.add_vm(cluster, self.next_number(cluster), at + 3 * step, 7));
-                let last = launches.last().unwrap();
-                self.report("launch-storm", last, self.fleet.vms[last].life.start, true);
-            }
-        }
-    }
-}
-
-fn local_id(vm: &named::Vm) -> String {
-    vm.id().split_once(':').unwrap().1.into()
 }

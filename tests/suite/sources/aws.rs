@@ -122,6 +122,12 @@ pub fn call(name: &str, at: Time) -> Value {
     })
 }
 
+/// The group `web` says that it has launched the VM to be in service.
+pub fn put_in_service(id: &str, at: Time) -> Value {
+    let detail = json!({"EC2InstanceId": id, "AutoScalingGroupName": "web", "Destination": "AutoScalingGroup"});
+    event_bridge("EC2 Instance Launch Successful", at, detail)
+}
+
 pub fn cluster_deletion(name: &str, at: Time) -> Value {
     call("DeleteCluster", at).with(json!({"eventSource": "eks.amazonaws.com", "requestParameters": {"name": name}}))
 }

@@ -3,6 +3,9 @@ use serde_json::{Value, json};
 
 use crate::harness::Json;
 
+/// Nodes, and every kind of owner's record, for `--kinds`.
+pub const KINDS: &str = "nodes,nodeclaims.karpenter.sh,machines.machine.openshift.io,machines.cluster.x-k8s.io";
+
 pub fn list(objects: &[&Value]) -> Value {
     json!({"apiVersion": "v1", "items": objects, "kind": "List", "metadata": {"resourceVersion": ""}})
 }

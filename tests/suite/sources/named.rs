@@ -106,6 +106,11 @@ impl Vm {
         }
     }
 
+    /// Without its provider's prefix.
+    pub fn local_id(&self) -> String {
+        self.id().split_once(':').unwrap().1.into()
+    }
+
     pub fn provider_id(&self) -> String {
         self.spelled(self.id().replace("gcp:", "gce://"), format!("azure://{}", azure::id(self)))
     }

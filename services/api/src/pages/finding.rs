@@ -63,8 +63,7 @@ impl Page<'_> {
 
     fn script(&self) -> String {
         let steps = self.plan.items.iter().filter(|step| step.withheld.is_none());
-        let caution = |step: &Step| step.caution.as_ref().map(|it| format!("# {it}\n")).unwrap_or_default();
-        steps.map(|step| caution(step) + &step.commands.join(" &&\n") + "\n").collect()
+        steps.map(|step| step.script(self.plan.at).join("\n") + "\n").collect::<Vec<_>>().join("\n")
     }
 
     /// The steps that are withheld, in runs of one reason.

@@ -6,6 +6,7 @@ mod escape;
 mod graph;
 mod lanes;
 mod report;
+pub mod script;
 
 pub use chart::Chart;
 pub use escape::{Html, Markdown};

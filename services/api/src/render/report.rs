@@ -1,7 +1,7 @@
 //! A post-mortem, for someone who was not there.
 
 use askama::Template;
-use ledger::view::{self, Finding, Kind};
+use ledger::view::{self, Finding, Kind, LinkBasis};
 use ledger::{Time, count, lapse, list};
 
 use super::{Chart, STYLE};
@@ -142,6 +142,12 @@ impl<'a> Report<'a> {
     fn launchers_of(&self, finding: &Finding) -> Option<String> {
         let hands = self.replay.launchers.iter().filter(|it| it.findings.contains(&finding.id)).filter_map(|it| {
             let hand = match (&it.controller, &it.principal) {
+                (Some(controller), principal) if it.controller_basis == Some(LinkBasis::Inferred) => {
+                    format!(
+                        "{}, with the tags of {controller}",
+                        principal.as_deref().unwrap_or("Someone whom no record names")
+                    )
+                }
                 (Some(controller), Some(principal)) => format!("{controller}, acting as {principal}"),
                 (controller, principal) => controller.clone().or(principal.clone())?,
             };
@@ -161,7 +167,11 @@ impl<'a> Report<'a> {
                 Some((first, last)) => format!("{} to {}", self.time(first), self.time(last)),
                 None => UNKNOWN.into(),
             };
-            let names = [&it.principal, &it.controller, &it.purpose].map(|name| name.clone().unwrap_or(UNKNOWN.into()));
+            let controller = match it.controller_basis {
+                Some(LinkBasis::Inferred) => it.controller.as_ref().map(|name| format!("{name}, by tags alone")),
+                _ => it.controller.clone(),
+            };
+            let names = [&it.principal, &controller, &it.purpose].map(|name| name.clone().unwrap_or(UNKNOWN.into()));
             [names.to_vec(), vec![it.vms.to_string(), it.flagged.to_string(), when]].concat()
         };
         let rows: Vec<_> = self.replay.launchers.iter().map(row).collect();

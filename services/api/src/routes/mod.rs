@@ -11,6 +11,7 @@ pub mod leaks;
 mod native;
 pub mod plan;
 pub mod replay;
+pub mod retire;
 pub mod show;
 pub mod sources;
 pub mod waste;
@@ -49,7 +50,7 @@ pub fn add_to(router: OpenApiRouter<Arc<Service>>) -> OpenApiRouter<Arc<Service>
         .routes(routes!(events::events, native::post_events))
         .routes(routes!(import::import))
         .routes(routes!(admin::retract))
-        .routes(routes!(admin::retire))
+        .routes(routes!(retire::retire))
         .routes(routes!(admin::rebuild))
         .routes(routes!(admin::verify))
         .routes(routes!(metrics::scrape))

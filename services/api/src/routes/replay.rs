@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use axum::Json;
 use axum::extract::{Query, State};
-use ledger::view::{self, Ancestor, Finding, Scene, Vm};
+use ledger::view::{self, Ancestor, Finding, LinkBasis, Scene, Vm};
 use ledger::{Span, Subject, SubjectKind, Time};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -53,6 +53,8 @@ pub struct Headcount {
 pub struct Launcher {
     pub principal: Option<String>,
     pub controller: Option<String>,
+    /// `inferred` if only the VMs' tags name that controller. Anyone can copy a tag.
+    pub controller_basis: Option<LinkBasis>,
     /// The group, else the cluster or model, with its kind.
     pub purpose: Option<String>,
     pub vms: u64,
@@ -150,13 +152,14 @@ async fn launchers(
             let last = |part| lineage.iter().rfind(|link| link.part == part);
             let purpose = last(view::Part::Group).or(last(view::Part::Cluster));
             let purpose = purpose.map(|Ancestor { kind, name, .. }| format!("{kind} {name}"));
-            let controller = last(view::Part::Controller).map(|link| link.name.clone());
-            alike.entry((vm.launched_by.clone(), controller, purpose)).or_default().push(vm);
+            let (controller, basis) = last(view::Part::Controller).map(|link| (link.name.clone(), link.basis)).unzip();
+            alike.entry((vm.launched_by.clone(), controller, basis, purpose)).or_default().push(vm);
         }
     }
-    let launcher = |((principal, controller, purpose), vms): (_, Vec<Vm>)| Launcher {
+    let launcher = |((principal, controller, controller_basis, purpose), vms): (_, Vec<Vm>)| Launcher {
         principal,
         controller,
+        controller_basis,
         purpose,
         vms: vms.len() as u64,
         flagged: vms.iter().filter(|vm| flagged.contains_key(vm.id.as_str())).count() as u64,

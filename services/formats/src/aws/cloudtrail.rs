@@ -13,6 +13,8 @@ use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
 use crate::source::Glance;
 
+pub const SOURCE: &str = "cloudtrail";
+
 /// What is kept of every record. The caller's key and the request's user data are not.
 const EVIDENCE: &[&str] = &[
     "eventID",
@@ -31,13 +33,15 @@ const EVIDENCE: &[&str] = &[
 ];
 
 /// Nineteen records in twenty are other calls. Their bytes tell so for far less than parsing costs.
+///
+/// CloudTrail begins each record with its version. Further in, those words may be anything's label or tag.
 pub fn glance(record: &[u8]) -> Option<Glance> {
-    static VERSION: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""eventVersion""#));
     static NAME: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""eventName""#));
+    record.trim_ascii_start().strip_prefix(b"{")?.trim_ascii_start().strip_prefix(br#""eventVersion""#)?;
     let names = NAME.find_iter(record).map(|at| record[at + NAME.needle().len()..].split(|&byte| byte == b'"').nth(1));
     let mut names = names.peekable();
     let is_call = |name: Option<&[u8]>| CALLS.iter().any(|call| name == Some(call.name.as_bytes()));
-    VERSION.find(record).and(names.peek())?;
+    names.peek()?;
     Some(if names.any(is_call) { Glance::Skim(is_bulk) } else { Glance::Unrelated })
 }
 
@@ -118,7 +122,7 @@ fn read_call(record: &Value, account: &str, context: &mut Context) -> Result<Ver
     let account = accounts.into_iter().find(|account| !account.is_empty()).unwrap_or_default();
     let place = Place { account, region: record.text("awsRegion").into(), network: String::new() };
     let mut stamp = Stamp {
-        source: "cloudtrail",
+        source: SOURCE,
         // Each account that is involved logs its own copy, under its own `eventID`.
         id: record.first_text(&["sharedEventID", "eventID"]).into(),
         at: Some(record.required_time("eventTime")?),

@@ -107,7 +107,11 @@ fn scaling(detail: &Value, stamp: Stamp, activity: Activity, context: &mut Conte
             let launch = Change::Allocated(
                 Vm { tags, launched_at: detail.time("StartTime").map(Into::into), ..Vm::default() }.into(),
             );
-            [launch].into_iter().chain((destination == "WarmPool").then(|| lifecycle("Warmed"))).collect()
+            match destination {
+                "WarmPool" => vec![launch, lifecycle("Warmed")],
+                "AutoScalingGroup" => vec![launch, lifecycle("InService")],
+                _ => vec![launch],
+            }
         }
     };
     for change in changes {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod cloudtrail;
+mod commands;
 mod describe;
 mod envelope;
 mod eventbridge;
@@ -10,11 +11,11 @@ mod sheet;
 mod tags;
 
 use ledger::Subject;
-use ledger::vocabulary::{Disposal, Provider};
-use proto::Place;
+use ledger::vocabulary::Provider;
+use proto::{Event, Place};
 
-use crate::shell::{command, flag};
 use crate::source::{Screen, Source};
+pub use describe::read as read_instances;
 
 pub const SOURCE: Source = Source {
     lists: &["Records", "Reservations", "Events", "events", "logEvents", "Messages"],
@@ -32,7 +33,11 @@ pub const SOURCE: Source = Source {
         Screen { words: &["LookupEvents"], command: LOOK_UP },
         Screen { words: &["EVENTS"], command: LOOK_UP },
     ],
-    provider: Some(Provider { end, is_reserved_tag: |key| key.starts_with("aws:"), ..Provider::named(PROVIDER) }),
+    provider: Some(Provider {
+        commands: commands::COMMANDS,
+        is_reserved_tag: tags::is_reserved,
+        ..Provider::named(PROVIDER)
+    }),
     provider_id: |scheme, parts, _| match (scheme, parts) {
         ("aws" | "", [.., id]) if !id.starts_with("i-placeholder") => vm(id),
         _ => None,
@@ -42,7 +47,7 @@ pub const SOURCE: Source = Source {
     ..Source::SILENT
 };
 
-const DESCRIBE: &str = "aws ec2 describe-instances --output json";
+const DESCRIBE: &str = "aws ec2 describe-instances --include-managed-resources --output json";
 const LOOK_UP: &str = "aws cloudtrail lookup-events --output json";
 
 const PROVIDER: &str = "aws";
@@ -57,15 +62,9 @@ pub fn calls_read() -> impl Iterator<Item = &'static str> {
     calls::CALLS.iter().map(|call| call.name)
 }
 
-fn end(&Disposal { vm, place, group }: &Disposal) -> Option<String> {
-    let call = match group {
-        None => vec!["aws", "ec2", "terminate-instances", "--instance-ids", vm.local()],
-        Some(_) => {
-            let terminate = "terminate-instance-in-auto-scaling-group";
-            vec!["aws", "autoscaling", terminate, "--instance-id", vm.local(), "--no-should-decrement-desired-capacity"]
-        }
-    };
-    Some(command(&[call, flag("--region", &place.region)].concat()))
+/// The only call of AWS's that ends a cluster is EKS's.
+pub fn deleting_service(retirement: &Event) -> Option<&'static str> {
+    (retirement.source == cloudtrail::SOURCE).then_some(tags::EKS)
 }
 
 /// One call of DescribeInstances covers one account in one region.

@@ -1,19 +1,20 @@
 //! Azure: VMs and scale sets' members, the Activity Log and Event Grid. A VM's id is its name, which comes back.
 
 mod activity;
+mod commands;
 mod machine;
 mod tags;
 
 use ledger::Subject;
-use ledger::vocabulary::{Disposal, Provider, Reuse};
+use ledger::vocabulary::{Provider, Reuse};
 use proto::Place;
 use serde_json::Value;
 
 use crate::Cause;
 use crate::context::Verdict;
 use crate::lenient::Lenient;
-use crate::shell::command;
 use crate::source::{Screen, Source};
+pub use machine::read as read_vms;
 
 pub const SOURCE: Source = Source {
     lists: &["value", "records"],
@@ -36,7 +37,7 @@ pub const SOURCE: Source = Source {
 const PROVIDER: Provider = Provider {
     reuse: Reuse::Name,
     verb: "delete",
-    end: delete,
+    commands: commands::COMMANDS,
     is_reserved_tag: |key| key == tags::SCALE_SET,
     ..Provider::named("azure")
 };
@@ -93,11 +94,6 @@ impl Id {
     fn scope(&self) -> String {
         format!("{}:{}{}", PROVIDER.name, self.subscription, if self.scale_set.is_some() { "/scale-sets" } else { "" })
     }
-}
-
-/// Deleting a scale set's member would shrink the set.
-fn delete(&Disposal { vm, group, .. }: &Disposal) -> Option<String> {
-    group.is_none().then(|| command(&["az", "vm", "delete", "--ids", vm.local(), "--yes"]))
 }
 
 fn envelope(record: &Value) -> Option<Result<Verdict, Cause>> {

@@ -3,7 +3,7 @@
 use ledger::vocabulary::{Description, Origin};
 
 use super::Id;
-use crate::owners::{Marks, owning_cluster, stated};
+use crate::owners::{BASTION, Marks, owning_cluster, stated};
 
 /// The flexible scale set that a VM says it is in. No tag's name can have a slash in it.
 pub const SCALE_SET: &str = "azure/scale-set";
@@ -22,7 +22,9 @@ pub fn origin(vm: &Description) -> Origin {
         node_pool: vm.tag("karpenter.sh_nodepool"),
         cluster_api: owning_cluster(vm.tags, "sigs.k8s.io_cluster-api-provider-azure_cluster_"),
         machine: Some(&id.name),
-        role: vm.tag("sigs.k8s.io_cluster-api-provider-azure_role"),
+        role: vm
+            .tag("sigs.k8s.io_cluster-api-provider-azure_role")
+            .or(vm.tag("k8s.io_role_bastion").and(Some(BASTION))),
         kept_by: scale_set.map(|set| ("Virtual Machine Scale Sets", stated("ScaleSet", set))),
         ..Marks::default()
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Context, MOST_REFUSALS, Verdict};
 use crate::source::Glance;
-use crate::{Cause, Limit, SOURCES, syntax};
+use crate::{Cause, Limit, Parser, SOURCES, syntax};
 
 impl Context<'_> {
     /// Reads a whole document: the records in its lists, then what is left.
@@ -23,8 +23,12 @@ impl Context<'_> {
 
     /// Reads one record of JSON, unless it is plainly unrelated.
     pub fn json(&mut self, bytes: &[u8], read: fn(&mut Self, Value)) {
-        let parsed = match SOURCES.iter().find_map(|source| (source.glance)(bytes)) {
-            Some(Glance::Unrelated) => return self.count(Ok(Verdict::Unrelated)),
+        let mut sources = SOURCES.iter().filter(|_| self.options.parser.is_none_or(Parser::takes_trails));
+        let parsed = match sources.find_map(|source| (source.glance)(bytes)) {
+            Some(Glance::Unrelated) => {
+                self.draft.has_unparsed_records = true;
+                return self.count(Ok(Verdict::Unrelated));
+            }
             Some(Glance::Skim(unread)) => syntax::skim(bytes, unread),
             None => serde_json::from_slice(bytes),
         };
@@ -38,7 +42,10 @@ impl Context<'_> {
     pub fn record(&mut self, record: &Value) {
         let verdict = match record {
             Value::String(text) if text.starts_with('{') => Some(self.nested(text.as_bytes())),
-            Value::Object(_) => SOURCES.iter().find_map(|source| (source.read)(record, self)),
+            Value::Object(_) => match self.options.parser {
+                Some(parser) => parser.read(record, self),
+                None => SOURCES.iter().find_map(|source| (source.read)(record, self)),
+            },
             _ => None,
         };
         match verdict {

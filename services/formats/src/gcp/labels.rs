@@ -7,10 +7,10 @@ use serde_json::Value;
 
 use super::last_part;
 use crate::lenient::Lenient;
-use crate::owners::{Marks, owning_cluster, stated};
+use crate::owners::{BASTION, Marks, owning_cluster, stated};
 
 /// No label can have a colon in it.
-const CREATED_BY: &str = "metadata:created-by";
+pub const CREATED_BY: &str = "metadata:created-by";
 const JUJU: [&str; 5] =
     ["juju-model-uuid", "juju-controller-uuid", "juju-machine-id", "juju-units-deployed", "juju-is-controller"];
 
@@ -52,9 +52,10 @@ pub fn origin(vm: &Description) -> Origin {
         name: Some(name),
         owned_by: owning_cluster(vm.tags, "kubernetes-io-cluster-"),
         member_of: located.as_deref().or(cluster),
+        node_pool: vm.tag("karpenter-sh-nodepool"),
         cluster_api: owning_cluster(vm.tags, "capg-cluster-"),
         machine: Some(name),
-        role: vm.tag("capg-role"),
+        role: vm.tag("capg-role").or(vm.tags.contains_key("k8s-io-role-bastion").then_some(BASTION)),
         kept_by: group.or_else(guessed).map(|group| ("Managed Instance Groups", group)),
         ..Marks::default()
     };

@@ -1,21 +1,22 @@
 //! Google Cloud: Compute Engine's instances and audit log, and Pub/Sub's envelope. A VM's id is its name, which comes back.
 
 mod audit;
+mod commands;
 mod instance;
 mod labels;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use ledger::Subject;
-use ledger::vocabulary::{Disposal, Provider, Reuse};
+use ledger::vocabulary::{Provider, Reuse};
 use proto::Place;
 use serde_json::Value;
 
 use crate::Cause;
 use crate::context::{Context, Verdict};
 use crate::lenient::Lenient;
-use crate::shell::command;
 use crate::source::{Screen, Source};
+pub use instance::read as read_instances;
 
 pub const SOURCE: Source = Source {
     lists: &["entries", "items"],
@@ -24,7 +25,7 @@ pub const SOURCE: Source = Source {
     },
     screens: &[Screen {
         words: &["NAME", "ZONE", "MACHINE_TYPE"],
-        command: "gcloud compute instances list --format=json",
+        command: "CLOUDSDK_COMPUTE_ALLOW_PARTIAL_ERROR=false gcloud compute instances list --format=json",
     }],
     provider: Some(PROVIDER),
     provider_id: |scheme, parts, _| match (scheme, parts) {
@@ -39,7 +40,7 @@ pub const SOURCE: Source = Source {
 const PROVIDER: Provider = Provider {
     reuse: Reuse::Name,
     verb: "delete",
-    end: delete,
+    commands: commands::COMMANDS,
     is_reserved_tag: labels::is_metadata,
     ..Provider::named("gcp")
 };
@@ -83,12 +84,6 @@ fn last_part(url: &str) -> &str {
 
 fn scope(project: &str) -> String {
     format!("{}:{project}", PROVIDER.name)
-}
-
-/// A group would make its member again, and only its own commands, which need its location, keep it from that.
-fn delete(&Disposal { vm, group, .. }: &Disposal) -> Option<String> {
-    let Path { project, zone, name } = Path::of(vm).filter(|_| group.is_none())?;
-    Some(command(&["gcloud", "compute", "instances", "delete", name, "--project", project, "--zone", zone, "--quiet"]))
 }
 
 fn envelope(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {

@@ -7,8 +7,12 @@ mod tags;
 mod time;
 
 use ledger::vocabulary::{ClaimKind, Owner};
+use serde_json::Value;
 
+use crate::lenient::Lenient;
 use crate::source::{Screen, Source};
+pub use models::read as read_models;
+pub use status::read as read_status;
 
 pub const SOURCE: Source = Source {
     read: |record, context| status::read(record, context).or_else(|| models::read(record, context)),
@@ -26,10 +30,18 @@ pub const SOURCE: Source = Source {
 const FAMILY: &str = "juju";
 const MACHINE: ClaimKind = ClaimKind { name: "JujuMachine", listed_as: "machines.juju", managed_from_afar: false };
 const MODEL: &str = "JujuModel";
-const JUJU: Owner = Owner { claims: Some(MACHINE), cluster_kind: "Model", ..Owner::named("Juju") };
+const JUJU: Owner =
+    Owner { claims: Some(MACHINE), cluster_kind: "Model", user_agent: Some("juju/"), ..Owner::named("Juju") };
 
 pub fn scope(label: &str) -> String {
     format!("{FAMILY}:{label}")
+}
+
+/// Whether a model's status says that it is moving to another controller. The message of a past move can stay.
+fn is_migrating(status: &Value) -> bool {
+    let has_begun = status.has("migration") && !status.has("migration-end");
+    let says_so = status.text("message").starts_with("migrating") && status.text("current") != "available";
+    status.text("current") == "busy" || has_begun || says_so
 }
 
 /// A status does not have its model's UUID, so its scope goes by the names that it does have.

@@ -6,7 +6,7 @@ use proto::Resource;
 use proto::sighted::What;
 use serde_json::Value;
 
-use super::{FAMILY, MODEL, scope};
+use super::{FAMILY, MODEL, is_migrating, scope};
 use crate::Cause;
 use crate::context::{Context, Held, Stamp, Verdict};
 use crate::excerpt::Excerpt;
@@ -22,6 +22,7 @@ const EVIDENCE: &[&str] = &[
     "cloud",
     "type",
     "life",
+    "status",
 ];
 
 pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
@@ -72,6 +73,7 @@ fn sight_all(models: &[Held], context: &mut Context) {
             name: short_name(model).filter(|_| is_alone).unwrap_or_else(|| model.scalar("name")),
             cluster_id: model.text("model-uuid").into(),
             site: context.options.site(),
+            paused: is_migrating(model.at("status")),
             ..Resource::default()
         };
         let stamp = Stamp { source: "juju-models", scope: scope(model.text("controller-uuid")), ..Stamp::default() };

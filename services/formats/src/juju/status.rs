@@ -1,13 +1,13 @@
 //! `juju status` and `juju machines`: the machines of one model.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::Subject;
 use proto::sighted::What;
 use proto::{Resource, resource};
 use serde_json::Value;
 
-use super::{FAMILY, MACHINE, scope, status_scope, time};
+use super::{FAMILY, MACHINE, is_migrating, scope, status_scope, time};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
 use crate::excerpt::Excerpt;
@@ -49,6 +49,7 @@ fn read_machines(status: &Value, context: &mut Context) -> Result<Verdict, Cause
             name: number.clone(),
             parent: Some(resource::Parent { kind: "Controller".into(), name: controller.clone() }),
             site: site.clone(),
+            paused: is_migrating(status.at("model.model-status")),
             workloads: units.remove(number).unwrap_or_default(),
             ..state(machine)
         };
@@ -76,8 +77,12 @@ fn state(machine: &Value) -> Resource {
         _ => of_agent.into_iter().chain(of_instance).min(),
     };
     let message = machine.first_text(&["machine-status.message", "juju-status.message"]);
+    let addresses =
+        machine.list("ip-addresses").iter().map(|address| address.text("")).chain([machine.text("dns-name")]);
+    let addresses: BTreeSet<&str> = addresses.filter(|address| !address.is_empty()).collect();
     Resource {
         instance_id,
+        addresses: addresses.into_iter().map(String::from).collect(),
         phase: agent.into(),
         message: if is_waiting { message.into() } else { String::new() },
         status_at: status_at.map(Into::into),

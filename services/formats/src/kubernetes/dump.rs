@@ -115,6 +115,10 @@ impl Dump {
         }
     }
 
+    pub fn kinds(&self) -> &BTreeSet<String> {
+        &self.kinds
+    }
+
     pub fn is_something(&self) -> bool {
         self.is_list || self.pulse.is_some() || !self.kinds.is_empty()
     }

@@ -2,9 +2,20 @@
 
 use ledger::vocabulary::{ClaimKind, Owner};
 
-pub const OPENSHIFT: Owner = owner("OpenShift Machine API", "Machine", "machines.machine.openshift.io", false);
-pub const CLUSTER_API: Owner = owner("Cluster API", "Machine", "machines.cluster.x-k8s.io", true);
-pub const KARPENTER: Owner = owner("Karpenter", "NodeClaim", "nodeclaims.karpenter.sh", false);
+pub const OPENSHIFT: Owner = Owner {
+    // It is named after the project that it was forked from.
+    user_agent: Some("openshift.io cluster-api-provider-aws"),
+    ..owner("OpenShift Machine API", "Machine", "machines.machine.openshift.io", false)
+};
+pub const CLUSTER_API: Owner = Owner {
+    user_agent: Some("cluster.x-k8s.io"),
+    ..owner("Cluster API", "Machine", "machines.cluster.x-k8s.io", true)
+};
+pub const KARPENTER: Owner = Owner {
+    user_agent: Some("karpenter"),
+    builds_on: Some(CLUSTER_API.controller),
+    ..owner("Karpenter", "NodeClaim", "nodeclaims.karpenter.sh", false)
+};
 
 const fn owner(
     controller: &'static str,
@@ -50,6 +61,11 @@ const KINDS: &[(&str, &str, Kind)] = &[
 /// Each one's API group and name.
 pub fn kinds_read() -> impl Iterator<Item = (&'static str, &'static str)> {
     KINDS.iter().map(|&(group, name, _)| (group, name))
+}
+
+/// Every resource's full name, for a message.
+pub fn full_names() -> String {
+    kinds_read().map(|(group, kind)| listed_as(group, kind)).collect::<Vec<_>>().join(", ")
 }
 
 pub fn kind(group: &str, name: &str) -> Option<Kind> {

@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod bundle;
+mod commands;
 mod dump;
 mod kinds;
 mod mirror;
@@ -17,8 +18,9 @@ use crate::context::{Context, Verdict};
 use crate::lenient::Lenient;
 use crate::source::{Screen, Source};
 use crate::{Cause, Options};
+pub use commands::holds_no;
 pub use dump::Dump;
-pub use kinds::{CLUSTER_API, KARPENTER, OPENSHIFT, kinds_named, kinds_read, listed_as};
+pub use kinds::{CLUSTER_API, KARPENTER, OPENSHIFT, full_names, kinds_named, kinds_read, listed_as};
 pub use mirror::Mirror;
 pub use provider_id::pointer;
 pub use taints::taint_meaning;
@@ -30,12 +32,18 @@ pub const SOURCE: Source = Source {
         Screen { words: &["NAME", "STATUS", "ROLES"], command: "kubectl get nodes -o json" },
         Screen { words: &["Roles:"], command: "kubectl get nodes -o json" },
         Screen { words: &["NAME", "READY", "RESTARTS"], command: "kubectl get pods -A -o json" },
-        Screen { words: &["NAME", "PHASE", "AGE"], command: "kubectl get machines -A -o json" },
-        Screen { words: &["NAME", "DESIRED", "CURRENT"], command: "kubectl get machinesets -A -o json" },
-        Screen { words: &["NAME", "NODE", "READY"], command: "kubectl get nodeclaims -o json" },
+        Screen {
+            words: &["NAME", "PHASE", "AGE"],
+            command: "kubectl get machines.machine.openshift.io -A -o json, or the same for machines.cluster.x-k8s.io",
+        },
+        Screen {
+            words: &["NAME", "DESIRED", "CURRENT"],
+            command: "kubectl get machinesets.machine.openshift.io -A -o json, or the same for machinesets.cluster.x-k8s.io",
+        },
+        Screen { words: &["NAME", "NODE", "READY"], command: "kubectl get nodeclaims.karpenter.sh -o json" },
     ],
     reading: reading::of,
-    command: reading::kubectl,
+    command: commands::act,
     ..Source::SILENT
 };
 

@@ -17,6 +17,9 @@ const HEARTBEAT_DUE: Duration = Duration::from_mins(6);
 const ANNOTATIONS: &[&str] =
     &["machine.openshift.io/machine", "cluster.x-k8s.io/machine", "cluster.x-k8s.io/cluster-name"];
 
+/// `clusterctl move` sets these before it deletes a Machine that it has made anew elsewhere.
+const PAUSES: [&str; 2] = ["cluster.x-k8s.io/paused", "clusterctl.cluster.x-k8s.io/delete-for-move"];
+
 pub const EVIDENCE: &[&str] = &[
     "apiVersion",
     "kind",
@@ -28,6 +31,8 @@ pub const EVIDENCE: &[&str] = &[
     "metadata.finalizers",
     "metadata.ownerReferences",
     "spec.providerID",
+    "spec.infrastructureRef.kind",
+    "spec.nodeClassRef",
     "spec.replicas",
     "spec.taints",
     "status.phase",
@@ -169,7 +174,7 @@ fn node(object: &Value, record: Resource) -> Resource {
         added_at: taint.time("timeAdded").map(Into::into),
     };
     let provided = &object.at("metadata.annotations")["alpha.kubernetes.io/provided-node-ip"];
-    let addresses = object.list("status.addresses").iter().map(|it| it.text("address")).chain(provided.as_str());
+    let addresses = addresses(object).chain(provided.as_str());
     Resource {
         provider_id: object.text("spec.providerID").into(),
         instance_id: Some(object.text("spec.externalID"))
@@ -202,7 +207,19 @@ fn machine(object: &Value, record: Resource) -> Resource {
         "Registered",
     ];
     let unmet = conditions.filter(|it| stages.contains(&it.text("type")) && !is_true(it)).map(|it| it.text("message"));
+    let is_paused = PAUSES.iter().any(|key| object.at("metadata.annotations").get(key).is_some())
+        || ["status.conditions", "status.v1beta2.conditions"]
+            .iter()
+            .flat_map(|path| object.list(path))
+            .any(|condition| condition.text("type") == "Paused" && is_true(condition));
+    let infrastructure_kind = match object.at("spec.nodeClassRef") {
+        Value::Null => object.text("spec.infrastructureRef.kind").into(),
+        class => format!("{}.{}", class.text("kind"), class.text("group")),
+    };
     Resource {
+        paused: is_paused,
+        infrastructure_kind,
+        addresses: addresses(object).map(String::from).collect(),
         provider_id: object.first_text(&["spec.providerID", "status.providerID"]).into(),
         instance_id: object
             .first_text(&["status.providerStatus.instanceId", "spec.instanceID", "status.instanceID"])
@@ -214,6 +231,10 @@ fn machine(object: &Value, record: Resource) -> Resource {
         startup_taints: keys("spec.startupTaints"),
         ..record
     }
+}
+
+fn addresses(object: &Value) -> impl Iterator<Item = &str> {
+    object.list("status.addresses").iter().map(|it| it.text("address"))
 }
 
 /// Only a Pod that the scheduler cannot place for a taint is kept.

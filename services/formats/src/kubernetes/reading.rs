@@ -1,14 +1,17 @@
 //! What an object's labels and fields mean to the ledger.
 
 use ledger::Subject;
-use ledger::vocabulary::{Act, Group, Pointer, Reading, Role, Whereabouts};
+use ledger::vocabulary::{Group, Owner, Pointer, Reading, Role};
 use proto::Resource;
 
-use super::UNNAMED;
-use super::kinds::{self, Kind};
+use super::kinds::{self, CLUSTER_API, KARPENTER, Kind, OPENSHIFT};
 use super::provider_id::pointer;
 use crate::aws;
 use crate::shell::{command, flag};
+
+/// The kinds of infrastructure by which a Machine takes in a host that someone else has made.
+const HOSTS_BROUGHT_IN: [&str; 5] =
+    ["CustomMachine", "ByoMachine", "RemoteMachine", "PreprovisionedMachine", "MachineInventorySelector"];
 
 pub fn of(record: &Resource) -> Option<Reading> {
     let kind = kinds::kind(&record.api_group, &record.kind)?;
@@ -26,6 +29,12 @@ pub fn of(record: &Resource) -> Option<Reading> {
     let inspect = command(&[vec!["kubectl", "describe", &object], flag("-n", &record.namespace)].concat());
     Some(Reading {
         vm: vm(record),
+        known_as: known_as(kind, record),
+        is_adoptive: HOSTS_BROUGHT_IN.contains(&record.infrastructure_kind.as_str()),
+        named_owner: named_owner(record).filter(|_| kind == Kind::Node),
+        is_reporting: record.ready && record.overdue_heartbeat_at.is_none(),
+        is_unsettled: matches!(record.phase.as_str(), "Pending" | "Provisioning" | "Failed"),
+        may_be_unlisted: is_of_auto_mode(record),
         cluster: unique_cluster(record).or_else(|| cluster_api_name.cloned()),
         managed_from_afar: record.api_group.ends_with(kinds::CLUSTER_API_GROUP),
         group: group(kind, record),
@@ -34,17 +43,26 @@ pub fn of(record: &Resource) -> Option<Reading> {
     })
 }
 
-/// Names repeat from cluster to cluster, so it is never left to the current context.
-pub fn kubectl(act: Act, record: &Resource, Whereabouts { label, .. }: Whereabouts) -> Option<String> {
-    kinds::kind(&record.api_group, &record.kind)?;
-    let kind = kinds::listed_as(&record.api_group, &record.kind);
-    let verb = match act {
-        Act::Drain => vec!["drain", &record.name, "--ignore-daemonsets", "--delete-emptydir-data"],
-        Act::Remove => vec!["delete", &kind, &record.name, "--ignore-not-found"],
-    };
-    let is_named = !label.is_empty() && !label.starts_with(UNNAMED);
-    let context = if is_named { command(&[label]) } else { r#""${KUBE_CONTEXT:?}""#.into() };
-    Some(format!("kubectl --context {context} {}", command(&[flag("-n", &record.namespace), verb].concat())))
+/// An owner claim knows the machine that it runs on only once that has become its Node.
+fn known_as(kind: Kind, record: &Resource) -> Vec<String> {
+    let name = if kind == Kind::Node { &record.name } else { &record.node_name };
+    let all = [&record.system_uuid, name].into_iter().chain(&record.addresses);
+    all.filter(|alias| !name.is_empty() && !alias.is_empty()).cloned().collect()
+}
+
+fn named_owner(node: &Resource) -> Option<Owner> {
+    let marks = [
+        (&node.annotations, "machine.openshift.io/machine", OPENSHIFT),
+        (&node.annotations, "cluster.x-k8s.io/machine", CLUSTER_API),
+        (&node.labels, "karpenter.sh/nodepool", KARPENTER),
+    ];
+    marks.into_iter().find(|(all, key, _)| all.contains_key(*key)).map(|(.., owner)| owner)
+}
+
+/// An account can hide the instances of EKS Auto Mode from its listings.
+fn is_of_auto_mode(record: &Resource) -> bool {
+    record.infrastructure_kind.ends_with(".eks.amazonaws.com")
+        || record.labels.get("eks.amazonaws.com/compute-type").is_some_and(|kind| kind == "auto")
 }
 
 /// OpenShift's name for the cluster that the object is in, which ends in random letters and so has no namesake.

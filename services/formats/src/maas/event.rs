@@ -14,6 +14,9 @@ use crate::{Cause, local_time};
 const FIELDS: &[&str] = &["id", "node", "hostname", "created", "type", "description", "username"];
 
 pub fn read(event: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    if event.get("events").is_some() && event.get("next_uri").is_some() {
+        return Some(Ok(Verdict::Envelope));
+    }
     FIELDS[..5].iter().all(|field| event.get(field).is_some()).then(|| emit(event, context))
 }
 
@@ -34,6 +37,9 @@ fn emit(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     };
     let created = NaiveDateTime::parse_from_str(event.text("created"), "%a, %d %b. %Y %H:%M:%S")
         .map_err(|_| event.unexpected("created", "a time such as Fri, 07 Dec. 2018 20:11:08"))?;
+    if context.options.utc_offset.is_none() {
+        context.remark("MAAS's events name no zone, and were taken as UTC; up to MAAS 3.5 they are in its controller's, which --utc-offset gives");
+    }
     let at = local_time::resolve(created, context.options);
 
     let owner = description.split_once("(to ").and_then(|(_, rest)| rest.strip_suffix(')')).unwrap_or_default();

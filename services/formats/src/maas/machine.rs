@@ -54,11 +54,22 @@ const STATUSES: [&str; 23] = [
     "Failed testing",
 ];
 
+/// The `node_type` of a device, such as one of Juju's containers. Those above it are controllers.
+const DEVICE: u64 = 1;
+
 pub fn read(node: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
     node.get("system_id").and(node.get("hostname").or(node.get("status_name")))?;
-    // The other nodes are controllers, and devices such as Juju's containers.
-    let is_machine = node.number("node_type").is_none_or(|kind| kind == 0);
+    let is_machine = node.number("node_type").is_none_or(|kind| kind < DEVICE);
     Some(if is_machine { sight(node, context) } else { Ok(Verdict::Unrelated) })
+}
+
+/// A machine that is made a controller leaves the list of machines, and goes on running.
+pub fn read_with_controllers(node: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    if is_controller(node) { Some(sight(node, context)) } else { read(node, context) }
+}
+
+fn is_controller(node: &Value) -> bool {
+    node.number("node_type").is_some_and(|kind| kind > DEVICE)
 }
 
 /// What a status says by itself. The others depend on whether anyone holds the machine.
@@ -77,7 +88,9 @@ fn sight(machine: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     let site = context.options.site();
     let subject = vm(&site, &machine.scalar("system_id")).ok_or_else(|| machine.unexpected("system_id", "an id"))?;
     let by_code = machine.number("status").and_then(|code| STATUSES.get(code as usize).copied());
-    let status = by_code.or(machine["status_name"].as_str()).ok_or_else(|| machine.unexpected("status", "a status"))?;
+    // A controller has no status.
+    let status = by_code.or(machine["status_name"].as_str()).or(is_controller(machine).then_some("Deployed"));
+    let status = status.ok_or_else(|| machine.unexpected("status", "a status"))?;
     let is_ownerless = machine.get("owner").is_some_and(Value::is_null);
     let state = match state_of(status) {
         None if is_ownerless => State::Free,

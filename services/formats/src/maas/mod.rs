@@ -1,52 +1,46 @@
 //! MAAS: its machines and its event log. A `system_id` names a slot, which has one life after another.
 
+mod commands;
 mod event;
 mod machine;
 
-use std::time::Duration;
-
 use ledger::Subject;
-use ledger::vocabulary::{Disposal, Provider, Reuse};
+use ledger::vocabulary::{Provider, Reuse};
 use proto::Place;
 
 use crate::context::Verdict;
 use crate::lenient::Lenient;
-use crate::shell::command;
 use crate::source::{Screen, Source};
+pub use event::read as read_events;
+pub use machine::read_with_controllers as read_nodes;
 
 pub const SOURCE: Source = Source {
     lists: &["events"],
     read: |record, context| {
         // A VM host does not list its VMs. Each of them names it.
         let is_host = record.get("capabilities").is_some() && record.has("host") && record.has("total");
-        let is_page = record.get("events").is_some() && record.get("next_uri").is_some();
         machine::read(record, context)
             .or_else(|| event::read(record, context))
             .or(is_host.then_some(Ok(Verdict::Unrelated)))
-            .or(is_page.then_some(Ok(Verdict::Envelope)))
     },
     screens: &[Screen { words: &["HOSTNAME", "POWER", "STATUS"], command: "maas PROFILE machines read" }],
     provider: Some(PROVIDER),
     provider_id: |scheme, parts, site| vm(site, parts.last().filter(|_| scheme == "maas")?),
     scope: |vm, _| Some(scope(vm.local().rsplit_once('/').map_or("", |(site, _)| site))),
+    is_vague_scope: |named| named == scope(""),
     ..Source::SILENT
 };
 
+/// The tags that say who holds a machine.
+const LEASE_TAGS: &[&str] = &["juju-model-uuid", "juju-machine-id"];
+
 const PROVIDER: Provider = Provider {
-    reuse: Reuse::Slot(&["juju-model-uuid", "juju-machine-id"]),
-    slow_boot: Some(Duration::from_hours(1)),
+    reuse: Reuse::Slot(LEASE_TAGS),
+    is_bare_metal: |_| true,
     verb: "release",
-    end: release,
+    commands: commands::COMMANDS,
     ..Provider::named("maas")
 };
-
-/// Deleting it would also lose the record of the hardware. Each MAAS needs its own login, called as its site is.
-fn release(Disposal { vm, .. }: &Disposal) -> Option<String> {
-    Some(match vm.local().rsplit_once('/') {
-        Some((site, id)) => command(&["maas", site, "machine", "release", id]),
-        None => format!(r#"maas "${{MAAS_PROFILE:?}}" {}"#, command(&["machine", "release", vm.local()])),
-    })
-}
 
 /// What stands in a scope for a site that the user has not named.
 pub const UNNAMED: &str = "default";
@@ -59,10 +53,15 @@ pub fn vm(site: &str, system_id: &str) -> Option<Subject> {
     }
 }
 
-/// The id, if the text has the shape of one, or of a path to one as MAAS 1 gave them.
+/// The id, if the text has the shape of one, or is a path to one. A machine from MAAS 1 keeps its long id for good.
 pub fn system_id(text: &str) -> Option<&str> {
-    let is_id = text.len() == 6 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
-    is_id.then_some(text).or_else(|| Some(text.strip_prefix("/MAAS/api/1.0/nodes/")?.trim_end_matches('/')))
+    let is_short = text.len() == 6 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    let is_long = text.strip_prefix("node-").is_some_and(|uuid| uuid.len() >= 32);
+    match text.trim_end_matches('/').rsplit('/').collect::<Vec<_>>()[..] {
+        [id] if is_short || is_long => Some(id),
+        [id, "nodes" | "machines", _, "api", ..] => Some(id),
+        _ => None,
+    }
 }
 
 fn scope(site: &str) -> String {

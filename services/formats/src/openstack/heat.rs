@@ -15,7 +15,7 @@ use crate::{Cause, Options};
 
 const FAMILY: &str = "heat";
 const SERVER: ClaimKind = ClaimKind { name: "HeatServer", listed_as: "servers.heat", managed_from_afar: false };
-const MAGNUM: Owner = Owner { claims: Some(SERVER), leaves_no_mark: true, ..Owner::named("Magnum") };
+const MAGNUM: Owner = Owner { claims: Some(SERVER), ..Owner::named("Magnum") };
 /// Another stack may leave a server behind on purpose.
 const HEAT: Owner = Owner::named("Heat");
 
@@ -125,6 +125,7 @@ pub fn reading(record: &Resource) -> Option<Reading> {
             "" => Pointer::Unset,
             id => vm(id).map_or(Pointer::Foreign, Pointer::Vm),
         },
+        is_unsettled: !record.phase.ends_with("_COMPLETE"),
         cluster: Some(record.cluster_id.clone()),
         cluster_name: Some(record.namespace.clone()),
         roles: role.into_iter().map(String::from).collect(),

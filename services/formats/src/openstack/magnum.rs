@@ -14,6 +14,8 @@ use crate::lenient::Lenient;
 use crate::shell::command;
 
 const FAMILY: &str = "magnum";
+/// What stands in a scope for a label that the user has not given.
+pub const UNNAMED: &str = "default";
 const EVIDENCE: &[&str] =
     &["uuid", "name", "status", "stack_id", "cluster_id", "master_count", "node_count", "created_at"];
 
@@ -38,7 +40,7 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
 
 /// A list does not say whose it is.
 fn scope(context: &Context) -> String {
-    format!("{FAMILY}:{}", context.options.scope_in(FAMILY).unwrap_or("default"))
+    format!("{FAMILY}:{}", context.options.scope_in(FAMILY).unwrap_or(UNNAMED))
 }
 
 fn sight(cluster: &Value, context: &mut Context) -> Result<Verdict, Cause> {

@@ -48,7 +48,8 @@ fn emit(message: &Value, action: &str, server: &Value, context: &mut Context) ->
         "" if action.ends_with(".error") => return Ok(Verdict::Unrelated),
         id => vm(id).ok_or_else(|| server.unexpected("uuid", "a server's UUID"))?,
     };
-    let state = match nova::state(server.text("state"), server.first_text(&["task_state", "state_description"])) {
+    let (vm_state, task) = (server.text("state"), server.first_text(&["task_state", "state_description"]));
+    let state = match nova::state(vm_state, task) {
         State::Provisioning if action == "create.error" => State::Failed,
         state => state,
     };
@@ -60,6 +61,7 @@ fn emit(message: &Value, action: &str, server: &Value, context: &mut Context) ->
 
     let record = Box::new(Vm {
         state: state.into(),
+        soft_deleted: nova::is_soft_deleted(vm_state, task),
         name: server.scalar("display_name"),
         tags: server.map("metadata"),
         without_tags: !server.has("metadata"),

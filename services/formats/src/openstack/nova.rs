@@ -14,10 +14,14 @@ pub fn state(state: &str, task: &str) -> State {
         "build" | "building" => State::Provisioning,
         "error" => State::Failed,
         "shutoff" | "stopped" | "paused" | "suspended" | "shelved" | "shelved_offloaded" => State::Stopped,
-        // It can be restored.
-        "soft_deleted" | "soft-delete" => State::Stopped,
+        _ if is_soft_deleted(state, task) => State::Terminating,
         _ => State::Running,
     }
+}
+
+/// Nova keeps such a server, which can be restored, until it begins to reclaim it.
+pub fn is_soft_deleted(state: &str, task: &str) -> bool {
+    matches!(state.to_lowercase().as_str(), "soft_deleted" | "soft-delete") && task != "deleting"
 }
 
 /// Each version and client lays addresses out in its own way, and none puts another IP address among them.

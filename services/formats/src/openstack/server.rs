@@ -44,8 +44,9 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
 
 pub fn sight(server: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     let subject = vm(server.text("id")).ok_or_else(|| server.unexpected("id", "a server's UUID"))?;
-    let state =
-        nova::state(server.text("status"), server.first_text(&["OS-EXT-STS:task_state", "Task State", "taskstate"]));
+    let (status, task) =
+        (server.text("status"), server.first_text(&["OS-EXT-STS:task_state", "Task State", "taskstate"]));
+    let state = nova::state(status, task);
     if state == State::Terminated {
         context.draft.cut_short("only a list of changes has deleted servers");
     }
@@ -60,6 +61,7 @@ pub fn sight(server: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     let flavor = server.first_text(&["flavor.original_name", "flavor.name", "flavor", "Flavor Name", "flavorname"]);
     let record = Vm {
         state: state.into(),
+        soft_deleted: nova::is_soft_deleted(status, task),
         name: server.scalar("name"),
         tags: tags.map(|field| metadata(server.at(field))).unwrap_or_default(),
         without_tags: tags.is_none(),
@@ -90,7 +92,7 @@ fn metadata(value: &Value) -> BTreeMap<String, String> {
 
 fn end_page(page: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     context.draft.end_page("servers", nova::has_next(page.list("servers_links")));
-    context.draft.needs = Some("--scope openstack:PROJECT-ID");
+    context.draft.needs = Some("--scope openstack:PROJECT-ID/REGION");
     if let Some(scope) = scope(&declared_place(context)) {
         context.draft.members(&scope, VMS);
     }

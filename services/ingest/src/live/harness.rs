@@ -34,6 +34,7 @@ pub struct Job {
 pub struct Outcome {
     pub records: u64,
     pub remark: Option<String>,
+    pub warning: Option<String>,
     pub problem: Option<String>,
     /// `None` unless the turn was stopped.
     failure: Option<Failure>,
@@ -53,6 +54,7 @@ impl Job {
             timeout: self.timeout,
             checkpoint: String::new(),
             remark: None,
+            warning: None,
             records: 0,
             problem: None,
             ledger: ledger.clone(),
@@ -63,7 +65,7 @@ impl Job {
         let failure = self.run(&mut turn).await.err();
         let problem = failure.as_ref().map(Failure::to_string).or(turn.problem);
         self.taken = turn.taken;
-        Outcome { records: turn.records, remark: turn.remark, problem, failure }
+        Outcome { records: turn.records, remark: turn.remark, warning: turn.warning, problem, failure }
     }
 
     async fn run(&mut self, turn: &mut Turn) -> Result<(), Failure> {
@@ -96,10 +98,14 @@ impl Job {
         let longest = self.every * MOST_INTERVALS;
         let backoff = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(longest);
         let backoff = backoff.without_max_times().with_jitter();
-        let (mut pauses, mut last_problem) = (backoff.build(), None);
+        let (mut pauses, mut last_problem, mut last_warning) = (backoff.build(), None, None);
         loop {
             let start = Instant::now();
-            let Outcome { problem, failure, .. } = self.take_turn(&ledger, Mode::Follow).await;
+            let Outcome { problem, failure, warning, .. } = self.take_turn(&ledger, Mode::Follow).await;
+            if warning.is_some() && warning != last_warning {
+                tracing::warn!(poller = self.name, warning, "a poller leaves something unread");
+                last_warning = warning;
+            }
             match &problem {
                 _ if problem == last_problem => {}
                 Some(problem) => tracing::warn!(poller = self.name, problem, "a poller has failed"),

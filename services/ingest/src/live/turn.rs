@@ -4,10 +4,11 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use formats::Options;
-use ledger::event;
+use formats::{Options, Parser};
 use ledger::listing::{Members, Series};
+use ledger::{Time, event};
 use proto::{Change, Event};
+use store::Snapshot;
 
 use super::pages::Pages;
 use super::{Failure, now};
@@ -49,6 +50,8 @@ pub struct Turn {
     pub checkpoint: String,
     /// Something for a person to know, that is no failure.
     pub remark: Option<String>,
+    /// The same, where it leaves something unread that a person could have read.
+    pub warning: Option<String>,
     /// How many things it has seen, or seen happen.
     pub(super) records: u64,
     /// The first thing that went wrong without stopping the turn.
@@ -66,8 +69,8 @@ impl Turn {
     }
 
     /// Begins a complete listing, as of now.
-    pub fn listing(&self, name: &str, options: Options) -> Pages {
-        Pages::new(name, Options { observed_at: Some(options.now), complete: true, ..options })
+    pub fn listing(&self, name: &str, parser: Parser, options: Options) -> Pages {
+        Pages::new(name, Options { parser: Some(parser), observed_at: Some(options.now), complete: true, ..options })
     }
 
     pub async fn add(&mut self, listing: &mut Pages, page: Vec<u8>) -> Result<(), Failure> {
@@ -86,8 +89,10 @@ impl Turn {
     pub async fn take(
         &mut self,
         documents: impl IntoIterator<Item = (String, Vec<u8>)>,
+        parser: Parser,
         options: Options,
     ) -> Result<Vec<bool>, Failure> {
+        let options = Options { parser: Some(parser), ..options };
         let (mut all, mut are_sound) = (Vec::new(), Vec::new());
         for (name, content) in documents {
             let (events, report) = Pages::new(&name, options.clone()).read(content).await?;
@@ -126,8 +131,12 @@ impl Turn {
     }
 
     pub async fn last_members(&self, series: &Series) -> Result<Members, Failure> {
+        Ok(self.snapshot().await?.members_before(series, Time::NEVER).await?)
+    }
+
+    pub async fn snapshot(&self) -> Result<Snapshot, Failure> {
         self.ledger.store.freshen().await?;
-        Ok(self.ledger.store.snapshot().await?.last_members(series).await?)
+        Ok(self.ledger.store.snapshot().await?)
     }
 
     fn note(&mut self, report: Report) {

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use formats::{Lenient, Options};
+use formats::{Lenient, Options, Parser};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::process::Command;
@@ -42,12 +42,12 @@ impl Poller for Juju {
         let controller: Vec<String> = self.controller.iter().map(|name| format!("--controller={name}")).collect();
         let controller: Vec<&str> = controller.iter().map(String::as_str).collect();
         let user = parse(&run(&[&["show-user"], &*controller].concat(), turn.timeout).await?)?;
-        let mut listing = turn.listing("juju models", self.options(turn));
+        let mut listing = turn.listing("juju models", Parser::JujuModels, self.options(turn));
         let page = run(&[&["models", "--all"], &*controller].concat(), turn.timeout).await?;
         let models = parse(&page)?;
         // Anyone else is shown their own, with no mark of that.
         if user.text("access") != "superuser" {
-            turn.remark = Some("the user is no superuser, so a deleted model goes unnoticed".into());
+            turn.warning = Some("the user is no superuser, so a deleted model goes unnoticed".into());
             listing.cut_short();
         }
         let models = models.list("models");
@@ -76,7 +76,7 @@ impl Juju {
             (self.controller.as_deref().unwrap_or(model.text("controller-name")), model.text("name"));
         let site = self.site.as_ref().map(|site| format!("{site}/")).unwrap_or_default();
         let scope = has_namesake.then(|| format!("juju:{site}{controller}/{name}"));
-        let mut listing = turn.listing("juju status", Options { scope, ..self.options(turn) });
+        let mut listing = turn.listing("juju status", Parser::JujuStatus, Options { scope, ..self.options(turn) });
         let page = run(&["status", &format!("--model={controller}:{name}")], turn.timeout).await?;
         turn.add(&mut listing, page).await?;
         turn.finish(listing).await

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use formats::{Lenient, Options, UtcOffset};
+use formats::{Lenient, Options, Parser, UtcOffset};
 use reqwest::StatusCode;
 use reqwest::header::AUTHORIZATION;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::live::http::{self, Reply};
 use crate::live::{Connector, Failure, Mode, Part, Poller, Provider, Secret, Side, SourceType, Turn, now, patiently};
@@ -21,6 +21,7 @@ pub const PROVIDER: Provider =
 const HISTORY: u64 = 10_000;
 /// An event can become visible after one with a higher id.
 const OVERLAP: u64 = 100;
+const FIRST_WITH_UTC: [u32; 2] = [3, 6];
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -80,6 +81,14 @@ impl Maas {
         .await
     }
 
+    /// Whether its events' times are known to be in UTC. Up to 3.5 they are in the zone of its region controller.
+    async fn uses_utc(&self, timeout: Duration) -> Result<bool, Failure> {
+        let answer = self.get("version/", timeout).await?.json()?;
+        let numbers =
+            answer.text("version").split(|c: char| !c.is_ascii_digit()).map_while(|part| part.parse::<u32>().ok());
+        Ok(numbers.ge(FIRST_WITH_UTC))
+    }
+
     /// Each attempt needs its own nonce.
     fn authorization(&self) -> Result<String, Failure> {
         let key = self.settings.api_key.read(&self.folder)?;
@@ -101,13 +110,20 @@ impl Poller for Machines {
         let user = self.0.get("users/?op=whoami", turn.timeout).await?.json()?;
         let scope = self.0.settings.scope();
         let options = Options { scope: Some(scope), kinds: vec![ledger::listing::VMS.into()], ..self.0.options(turn) };
-        let mut listing = turn.listing("machines", options);
+        let mut listing = turn.listing("machines", Parser::MaasNodes, options);
         if user["is_superuser"] != true {
             turn.complain("the API key is not an admin's, so MAAS hides other users' machines");
             listing.cut_short();
         }
-        let page = self.0.get("machines/", turn.timeout).await?.body;
-        turn.add(&mut listing, page).await?;
+        let machines = self.0.get("machines/", turn.timeout).await?;
+        turn.add(&mut listing, machines.body).await?;
+        // A machine that is made a controller moves to one of these lists, so this order cannot miss it.
+        for path in ["rackcontrollers/", "regioncontrollers/"] {
+            let controllers = self.0.get(path, turn.timeout).await?;
+            if controllers.json()? != json!([]) {
+                turn.add(&mut listing, controllers.body).await?;
+            }
+        }
         turn.finish(listing).await
     }
 }
@@ -118,6 +134,12 @@ struct Events(Arc<Maas>);
 #[async_trait]
 impl Poller for Events {
     async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
+        // A release that is dated hours wrong would end the machine's next life.
+        if self.0.settings.utc_offset.is_none() && !self.0.uses_utc(turn.timeout).await? {
+            turn.warning =
+                Some("its events are left unread: up to MAAS 3.5 their times are local, so give `utc_offset`".into());
+            return Ok(());
+        }
         let query = |rest: String| format!("events/?op=query&level=DEBUG&{rest}");
         let highest = |page: Value| page.list("events").iter().filter_map(|event| event.number("id")).max();
         let newest = highest(self.0.get(&query("limit=1".into()), turn.timeout).await?.json()?);
@@ -130,7 +152,7 @@ impl Poller for Events {
         while after < newest {
             let reply = self.0.get(&query(format!("limit=1000&after={after}")), turn.timeout).await?;
             let Some(last) = highest(reply.json()?).filter(|&last| last > after) else { break };
-            turn.take([("events".into(), reply.body)], self.0.options(turn)).await?;
+            turn.take([("events".into(), reply.body)], Parser::MaasEvents, self.0.options(turn)).await?;
             (after, turn.checkpoint) = (last, last.to_string());
         }
         Ok(())

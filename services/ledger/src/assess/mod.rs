@@ -1,13 +1,14 @@
 //! Works out all that follows for one subject: the rows that queries read, and the notes that other subjects read.
 
 mod claim;
+mod claim_notes;
 mod vm;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::fold::Case;
+use crate::fold::{Case, join_holdings};
 use crate::rules::{self, Found};
 use crate::spans::stretches;
 use crate::view::{self, Finding, Standing};
@@ -87,6 +88,7 @@ pub fn assess(inquiry: Inquiry, subject: &Subject) -> Known<Assessment> {
     let (rows, notes) = match subject.kind() {
         SubjectKind::Vm => vm::assess(&inquiry, subject)?,
         SubjectKind::Claim => claim::assess(&inquiry, subject)?,
+        SubjectKind::Holdings => (Rows::default(), join_holdings(&inquiry, subject)?),
         SubjectKind::Launches => (Rows::default(), rules::bursts(&inquiry, subject)?),
         SubjectKind::Group => assess_group(&inquiry, subject)?,
         _ => Default::default(),
@@ -125,7 +127,7 @@ fn finding_spans(found: &Found, parents: &[(Span, &str)], facets: impl Fn(Time) 
                     id: found.id(),
                     kind: found.kind,
                     reason: statement.reason,
-                    confidence: statement.confidence,
+                    confidence: statement.confidence(),
                     since: statement.since,
                     opened_at: episode.from,
                     closed_at: None,
@@ -139,6 +141,7 @@ fn finding_spans(found: &Found, parents: &[(Span, &str)], facets: impl Fn(Time) 
                     acknowledgement: None,
                     summary: statement.summary.clone(),
                     next_step: statement.next_step.clone(),
+                    checks: statement.checks.clone(),
                     evidence,
                     grounds,
                 };

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Facets, Outcome, Rows, VmSpan, finding_spans};
-use crate::fold::{Case, standings};
+use crate::fold::{Case, Expectation, standings};
 use crate::spans::stretches;
 use crate::terms::{Kind, Standing};
 use crate::wording::known;
@@ -28,7 +28,7 @@ pub fn assess(inquiry: &Inquiry, id: &Subject) -> Known<Outcome> {
         let verdict = rules::on_vm(inquiry, case)?;
         let standings = standings(inquiry, case, &verdict.orphaned)?;
         rows.vms.extend(vm_spans(inquiry, case, &standings, &aliases));
-        notes.extend(own_notes(case).chain(rules::launch_notes(case, &verdict.findings, &standings)));
+        notes.extend(own_notes(case).chain(rules::launch_notes(inquiry, case, &verdict.findings, &standings)));
         for found in verdict.findings {
             let spoken = spoken.entry(found.kind).or_default();
             let found = found.except(spoken);
@@ -65,8 +65,12 @@ fn vm_spans(inquiry: &Inquiry, case: &Case, standings: &[(Span, Standing)], alia
     let mut is_wanted = false;
     let spans = stretches(vm.window.starting(vm.born), cuts, |at| {
         let standing = standings.iter().rfind(|(span, _)| span.from <= at).map(|&(_, standing)| standing);
-        let owner = vm.at(at).origin.owner.filter(|_| standing == Some(Standing::Uncovered));
-        let unread = owner.and_then(|owner| owner.claims).map(|claims| claims.listed_as);
+        let unread = match case.expectation(inquiry.policy, at) {
+            Some(Expectation::Controller { owner, .. }) if standing == Some(Standing::Uncovered) => {
+                owner.claims.map(|claims| claims.listed_as)
+            }
+            _ => None,
+        };
         let cluster_id = case.cluster(at).filter(|cluster| case.has_title(cluster)).map(String::from);
         // A life's last span goes on after its end.
         let has_record = case.holds_at(at).any(|hold| hold.claim.is_owner());

@@ -4,14 +4,19 @@ use std::collections::BTreeMap;
 
 use proto::Place;
 
-use super::{Basis, Claim, Link, Vm, title};
-use crate::vocabulary::{Group, Role};
+use super::expectation::owner_by_name;
+use super::{Basis, Claim, Cluster, Link, Vm, title};
+use crate::vocabulary::{Group, Owner, Role};
 use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic};
 
 pub struct Case<'w> {
     pub vm: Vm<'w>,
     /// In order of their start.
     pub holds: Vec<Hold<'w>>,
+    /// When its scaling group's claim on it ended, with its cluster.
+    pub group_ended_at: Time,
+    /// The owner and cluster of a claim that it only shares its name with.
+    pub owner_by_name: Option<(Owner, String)>,
     /// What to call those of its clusters that go by an id.
     titles: BTreeMap<String, String>,
 }
@@ -79,7 +84,14 @@ impl<'w> Case<'w> {
                 titles.insert(cluster.clone(), title(inquiry, cluster, Some(name))?);
             }
         }
-        Ok(Self { vm, holds, titles })
+        let mut group_ended_at = Time::NEVER;
+        if let Some(cluster) = vm.tagged_origin().and_then(|origin| origin.cluster.as_ref())
+            && vm.history.steps().any(|(_, it)| it.origin.held_by.is_some())
+            && let Some((retirement, _)) = Cluster::load(inquiry, cluster)?.end_for(&vm)
+        {
+            group_ended_at = retirement.at;
+        }
+        Ok(Self { owner_by_name: owner_by_name(inquiry, &vm, &holds)?, vm, holds, group_ended_at, titles })
     }
 
     pub fn holds_at(&self, time: Time) -> impl Iterator<Item = &Hold<'w>> {
@@ -93,19 +105,37 @@ impl<'w> Case<'w> {
 
     /// Whether an owner claim holds it, be that only a tag.
     pub fn is_owned(&self, time: Time) -> bool {
-        self.vm.at(time).origin.held_by.is_some() || self.holds_at(time).any(Hold::owns)
+        self.is_held_by_group(time) || self.holds_at(time).any(Hold::owns)
+    }
+
+    pub fn is_held_by_group(&self, time: Time) -> bool {
+        self.vm.at(time).origin.held_by.is_some() && time < self.group_ended_at
+    }
+
+    /// Whether a record, and not just its tags, shows that it is the work of the controller that those name.
+    pub fn is_shown_to_be_owned(&self, time: Time) -> bool {
+        let origin = &self.vm.at(time).origin;
+        let was_held = self.holds_by(time).any(|hold| hold.owns() && hold.basis == Basis::Id);
+        was_held || origin.held_by.is_some() || origin.owner.is_some_and(|owner| self.vm.was_launched_by(owner))
     }
 
     /// Every time at which the VM or a claim on it changes.
     pub fn changes(&self) -> Vec<Time> {
         let of_claims = self.holds.iter().flat_map(|hold| hold.claim.history.changes().chain(hold.span.bounds()));
-        self.vm.history.changes().chain(self.vm.alive().bounds()).chain(of_claims).collect()
+        self.vm
+            .history
+            .changes()
+            .chain(self.vm.alive().bounds())
+            .chain([self.group_ended_at])
+            .chain(of_claims)
+            .collect()
     }
 
     /// The tagged cluster that its tags name, else its claims.
     pub fn cluster(&self, time: Time) -> Option<&str> {
         let stated = || self.holds_by(time).find_map(|hold| hold.claim.reading().cluster.as_deref());
-        self.vm.at(time).origin.cluster.as_deref().or_else(stated)
+        let named = self.owner_by_name.as_ref().map(|(_, cluster)| cluster.as_str());
+        self.vm.at(time).origin.cluster.as_deref().or_else(stated).or(named)
     }
 
     /// The name to show for its cluster: as a last resort, the user's label for the cluster that holds it.

@@ -7,10 +7,10 @@ use proto::{Change, Event, Resource, Taint};
 
 use super::cluster::{Cluster, clusters_of_scope, titles_of_scope};
 use super::presence::{End, Moment, Presence, Sight};
-use super::title;
+use super::{Retirement, title};
 use crate::spans::Timeline;
 use crate::terms::ClaimRef;
-use crate::vocabulary::{Pointer, Reading, Role, Tags, TaintClass, TaintMeaning, Vocabulary};
+use crate::vocabulary::{Owner, Pointer, Reading, Role, Tags, TaintClass, TaintMeaning, Vocabulary};
 use crate::{Inquiry, Known, Span, Subject, Time, event};
 
 /// A Node is marked unready within this long of its VM falling silent.
@@ -80,24 +80,22 @@ impl<'w> Claim<'w> {
     }
 
     fn retirement(&self, inquiry: &Inquiry<'w>) -> Known<Option<End>> {
-        let mut ends = Vec::new();
+        let mut retirements = Vec::new();
         for cluster in self.clusters(inquiry)? {
-            ends.extend(cluster.ends_of(self.scopes()).map(End::stated));
+            retirements.extend(cluster.ends_of(self.scopes()));
         }
         for scope in self.scopes() {
-            for retirement in
-                inquiry.dossier(&Subject::scope(scope))?.events().filter(|it| self.predates(event::time(it)))
-            {
-                if !self.outlives(inquiry, retirement)? {
-                    ends.push(End::stated(retirement));
-                }
+            for event in inquiry.dossier(&Subject::scope(scope))?.events() {
+                let retirement = Retirement::new(inquiry, event);
+                retirements.extend(retirement.put_off(retirement.outlived_by(inquiry, self)?));
             }
         }
-        Ok(ends.into_iter().filter(|end| self.predates(end.at)).min_by_key(|end| end.at))
+        retirements.retain(|retirement| self.predates(retirement.stated_at()));
+        Ok(retirements.iter().map(Retirement::end).min_by_key(|end| end.at))
     }
 
     /// A record with no id of its own comes back under its old key when its cluster is made again.
-    fn predates(&self, time: Time) -> bool {
+    pub fn predates(&self, time: Time) -> bool {
         self.born < time && self.record().status_at.is_none_or(|written| Time::from(written) < time)
     }
 
@@ -121,16 +119,13 @@ impl<'w> Claim<'w> {
         Ok(ends.into_iter().min_by_key(|end| end.at))
     }
 
-    /// Whether a read over an hour after its cluster's stated end still shows it.
-    pub fn outlives(&self, inquiry: &Inquiry, retirement: &Event) -> Known<bool> {
-        let at = event::time(retirement);
-        Ok(self.predates(at) && self.seen(inquiry, Span::onward((at + Cluster::DYING).next()))?.is_some())
-    }
-
-    /// The tagged cluster that it names, else those that its scopes have turned out to be.
+    /// The cluster that it names, under each name that tags have for it; else those that its scopes have turned out to be.
     pub fn clusters(&self, inquiry: &Inquiry<'w>) -> Known<Vec<Cluster<'w>>> {
-        let mut names: BTreeSet<&str> = self.reading().cluster.as_deref().into_iter().collect();
-        if names.is_empty() {
+        let mut names = BTreeSet::new();
+        if let Some(name) = self.reading().cluster.as_deref() {
+            names.insert(name);
+            names.extend(Cluster::load(inquiry, name)?.tagged_as(&self.scopes()));
+        } else {
             for scope in self.scopes() {
                 names.extend(clusters_of_scope(inquiry, scope)?);
             }
@@ -169,8 +164,15 @@ impl<'w> Claim<'w> {
         match version.record.status_at {
             _ if self.is_node() => self.born,
             Some(written) => written.into(),
-            None => pointing.unwrap_or(time),
+            // No VM is launched for a record that is being deleted.
+            None => pointing.unwrap_or(time).min(version.dying_since.unwrap_or(Time::NEVER)),
         }
+    }
+
+    /// The last part of the id that it gives its VM, however the rest is spelled.
+    pub fn bare_id(&self) -> Option<&'w str> {
+        let Resource { provider_id, instance_id, .. } = self.record();
+        [provider_id, instance_id].into_iter().find_map(|id| id.rsplit(['/', ':']).find(|part| !part.is_empty()))
     }
 
     pub fn scopes(&self) -> BTreeSet<&str> {
@@ -198,7 +200,12 @@ impl<'w> Claim<'w> {
     }
 
     pub fn is_owner(&self) -> bool {
-        matches!(self.reading().role, Role::Owner(_))
+        self.owner().is_some()
+    }
+
+    /// The controller whose owner claim it is.
+    pub fn owner(&self) -> Option<Owner> {
+        if let Role::Owner(owner) = self.reading().role { Some(owner) } else { None }
     }
 
     /// Whether it can hold a VM, unlike a group or a workload.
@@ -213,6 +220,11 @@ impl<'w> Claim<'w> {
     /// The first time within the span that it was read.
     pub fn seen(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
         self.presence.first_seen(inquiry, span, describes)
+    }
+
+    /// The first time within the span that it was read, by a read whose time is no guess. Else [`Time::NEVER`].
+    pub fn dated(&self, inquiry: &Inquiry, span: Span) -> Known<Time> {
+        Ok(self.presence.first_dated(inquiry, span, describes)?.map_or(Time::NEVER, |sight| sight.at))
     }
 
     pub fn last_seen(&self, inquiry: &Inquiry, until: Time) -> Known<Option<Time>> {
@@ -285,7 +297,7 @@ fn keeps_its_vm(before: &Resource, record: &Resource, pointer: &Pointer) -> bool
     match pointer {
         Pointer::Withheld => true,
         Pointer::Unset => (before.created_at, before.status_at) == (record.created_at, record.status_at),
-        Pointer::Vm(_) | Pointer::Named(_) | Pointer::Foreign => false,
+        Pointer::Vm(_) | Pointer::Named(_) | Pointer::NamedInCluster(_) | Pointer::Foreign => false,
     }
 }
 

@@ -1,17 +1,17 @@
 //! Whose reads can speak for a tagged cluster, given that two clusters can share a name.
 
-use std::collections::BTreeSet;
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
-use proto::{Completeness, Event, Place};
+use proto::{Completeness, Place};
 use serde::{Deserialize, Serialize};
 
+use super::place::{Site, differs, is_elsewhere};
 use super::presence::End;
-use super::{Roster, Vm, title};
+use super::{Retirement, Roster, Vm, title};
 use crate::listing::{CLUSTERS, Series};
 use crate::spans::spans_where;
 use crate::vocabulary::ClaimKind;
-use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic, event};
+use crate::{Inquiry, Known, Note, Span, Subject, Time, Topic};
 
 /// Says that a scope's reads tell of a cluster, and what one of its claims shows of where that cluster is.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -21,8 +21,12 @@ pub struct Voucher {
     pub only: Option<String>,
     /// A record names the cluster. Otherwise only a VM's tags do.
     pub stated: bool,
-    /// The account, region and network of the VM that the claim holds, if it holds one.
-    pub site: Option<[String; 3]>,
+    /// That of the claim.
+    pub namespace: String,
+    /// Where the VM that the claim holds is, if it holds one.
+    pub site: Option<Site>,
+    /// The managed service whose tags that VM has.
+    pub service: Option<String>,
     /// That VM is only like the Node. An address can be in use in another network too.
     pub is_guess: bool,
 }
@@ -30,9 +34,12 @@ pub struct Voucher {
 pub struct Cluster<'w> {
     pub name: String,
     vouchers: Vec<&'w Voucher>,
-    /// Every event that states its end.
-    pub retirements: Vec<&'w Event>,
-    outlived: BTreeSet<&'w str>,
+    /// Each statement of its end, withdrawn or not.
+    pub retirements: Vec<Retirement<'w>>,
+    /// Until when each of those is put off, by its event's id.
+    outlived: BTreeMap<&'w str, Time>,
+    /// By scope, the names that its VMs' tags have in place of this one.
+    other_tags: Vec<(&'w str, &'w str)>,
     /// The scopes whose lists of clusters should have it.
     registries: BTreeSet<&'w str>,
 }
@@ -51,15 +58,27 @@ pub enum Doubt {
     UnknownPlace,
     UnknownNetwork,
     OtherNetwork,
+    OtherNamespace,
 }
 
 impl Doubt {
     pub fn explain(self) -> &'static str {
         match self {
-            Self::MixedScope => "what was read under its name is on the VMs of several clusters, or of another",
-            Self::UnknownPlace => "nothing shows for sure where the cluster's own VMs are, so it may be a namesake",
-            Self::UnknownNetwork => "no listing has shown the VM's network, so it may belong to a namesake",
-            Self::OtherNetwork => "the VM is in another network than the cluster's, so it may belong to a namesake",
+            Self::MixedScope => {
+                "What was read under its cluster's name is on the VMs of several. Give each cluster its own label."
+            }
+            Self::UnknownPlace => {
+                "Nothing shows for sure where the cluster's own VMs are, so it may be a namesake's. Read the cluster that it is in."
+            }
+            Self::UnknownNetwork => {
+                "No listing has shown its network, so it may be a namesake's. Import a listing of its provider's VMs."
+            }
+            Self::OtherNetwork => {
+                "It is in another network than the cluster's VMs, so it may be a namesake's. Read the cluster that it is in."
+            }
+            Self::OtherNamespace => {
+                "Its tags name a namespace in which the cluster was never seen, so it may be a namesake's. Read the cluster that manages it."
+            }
         }
     }
 }
@@ -82,21 +101,27 @@ pub fn titles_of_scope(inquiry: &Inquiry, scope: &str) -> Known<BTreeSet<String>
 }
 
 impl<'w> Cluster<'w> {
-    /// How long a cluster can still be read after its deletion was accepted.
-    pub const DYING: Duration = Duration::from_hours(1);
-
     pub fn load(inquiry: &Inquiry<'w>, name: &str) -> Known<Self> {
-        let (mut vouchers, mut outlived, mut registries) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut vouchers, mut outlived, mut other_tags, mut registries) =
+            (Vec::new(), BTreeMap::new(), Vec::new(), BTreeSet::new());
         for note in inquiry.notes(Topic::Cluster(name.into()))? {
             match note {
                 Note::Voucher(voucher) => vouchers.push(voucher),
                 Note::Registry(scope) => registries.extend([scope.as_str()]),
-                Note::Outlived { retirement } => outlived.extend([retirement.as_str()]),
+                Note::TaggedAs { scope, cluster } => other_tags.push((scope.as_str(), cluster.as_str())),
+                // Notes are in order, so the latest time stays.
+                Note::Outlived { retirement, until } => outlived.extend([(retirement.as_str(), *until)]),
                 _ => {}
             }
         }
-        let retirements = inquiry.dossier(&Subject::cluster(name))?.events().collect();
-        Ok(Self { name: name.into(), vouchers, retirements, outlived, registries })
+        let statements = inquiry.dossier(&Subject::cluster(name))?.events();
+        let retirements = statements.map(|event| Retirement::new(inquiry, event)).collect();
+        Ok(Self { name: name.into(), vouchers, retirements, outlived, other_tags, registries })
+    }
+
+    /// What tags call the cluster that has this name in these scopes, if that is something else.
+    pub fn tagged_as(&self, scopes: &BTreeSet<&str>) -> Vec<&'w str> {
+        self.other_tags.iter().filter(|(scope, _)| scopes.contains(scope)).map(|&(_, tag)| tag).collect()
     }
 
     pub fn scopes(&self) -> BTreeSet<&'w str> {
@@ -107,8 +132,7 @@ impl<'w> Cluster<'w> {
     pub fn places(&self, scope: &str) -> Vec<Place> {
         let own = || self.vouchers.iter().filter(|it| it.scope == scope && it.site.is_some());
         let are_guesses = own().all(|it| it.is_guess);
-        let sites = own().filter(|it| it.is_guess == are_guesses).filter_map(|it| it.site.clone());
-        sites.map(|[account, region, network]| Place { account, region, network }).collect()
+        own().filter(|it| it.is_guess == are_guesses).filter_map(|it| it.site.as_ref()).map(Site::place).collect()
     }
 
     /// The scopes whose listings of `kind` would show the claims on this VM.
@@ -127,7 +151,11 @@ impl<'w> Cluster<'w> {
                 places => places.iter().all(|it| *it == Place::default()) && vm.place != Place::default(),
             };
             let is_guessed = own().all(|voucher| voucher.is_guess);
-            let doubt = network_doubt(&places, &vm.place).or((is_lost || is_guessed).then_some(Doubt::UnknownPlace));
+            let namespace = vm.tagged_origin().and_then(|origin| origin.namespace.as_ref()).filter(|_| only.is_some());
+            let is_stranger = namespace.is_some_and(|named| own().all(|voucher| voucher.namespace != *named));
+            let doubt = network_doubt(&places, &vm.place)
+                .or(is_stranger.then_some(Doubt::OtherNamespace))
+                .or((is_lost || is_guessed).then_some(Doubt::UnknownPlace));
             if is_mixed {
                 witnesses.extend(self.sole_tenancy(inquiry, scope)?.into_iter().map(|span| Witness {
                     scope,
@@ -164,48 +192,45 @@ impl<'w> Cluster<'w> {
     /// When every complete list that should have it lacked it, although it existed at `born`, and after its last sign.
     pub fn dropped(&self, inquiry: &Inquiry, born: Time, sign: impl Fn() -> Known<Option<Time>>) -> Known<Option<End>> {
         let roster = Roster::load(inquiry, &self.name)?;
-        let scopes = if self.registries.is_empty() { roster.scopes() } else { self.registries.clone() };
-        let series = scopes.into_iter().map(|scope| Series::new(scope, CLUSTERS, Completeness::Complete));
+        let series = roster
+            .keepers(self.registries.clone())
+            .into_iter()
+            .map(|scope| Series::new(scope, CLUSTERS, Completeness::Complete));
         End::last_of(series.map(|series| roster.dropped(inquiry, &series, born, &sign)))
     }
 
     /// Whether a stated end is of the cluster that this scope reads, and not of a namesake.
-    pub fn concerns(&self, retirement: &Event, scope: &str) -> bool {
-        retirement.place.as_ref().is_none_or(|place| !is_elsewhere(&self.places(scope), place))
+    pub fn concerns(&self, retirement: &Retirement, scope: &str) -> bool {
+        let held = || self.vouchers.iter().filter(|voucher| voucher.scope == scope && voucher.site.is_some());
+        let is_run_by =
+            |service| held().next().is_none() || held().any(|voucher| voucher.service.as_deref() == Some(service));
+        retirement.service.is_none_or(is_run_by)
+            && retirement.event.place.as_ref().is_none_or(|place| !is_elsewhere(&self.places(scope), place))
     }
 
-    fn standing_retirements(&self) -> impl Iterator<Item = &'w Event> {
-        self.retirements.iter().copied().filter(|retirement| !self.outlived.contains(retirement.id.as_str()))
+    fn standing_retirements(&self) -> impl Iterator<Item = Retirement<'w>> {
+        let outlived = |retirement: &Retirement| self.outlived.get(retirement.event.id.as_str()).copied();
+        self.retirements.iter().filter_map(move |retirement| retirement.put_off(outlived(retirement)))
     }
 
     /// The stated ends that apply to a claim in these scopes.
-    pub fn ends_of(&self, scopes: BTreeSet<&str>) -> impl Iterator<Item = &'w Event> {
+    pub fn ends_of(&self, scopes: BTreeSet<&str>) -> impl Iterator<Item = Retirement<'w>> {
         self.standing_retirements()
             .filter(move |it| scopes.is_empty() || scopes.iter().any(|scope| self.concerns(it, scope)))
     }
 
     /// The first stated end that vouches for a VM.
-    pub fn end_for(&self, vm: &Vm) -> Option<(&'w Event, Option<Doubt>)> {
+    pub fn end_for(&self, vm: &Vm) -> Option<(Retirement<'w>, Option<Doubt>)> {
         let retirement = self.standing_retirements().find(|retirement| {
-            let place = retirement.place.clone().unwrap_or_default();
-            event::time(retirement) > vm.born && !is_elsewhere(&[place], &vm.place)
+            let place = retirement.event.place.clone().unwrap_or_default();
+            let is_its_service = retirement.service.is_none_or(|service| vm.service() == Some(service));
+            is_its_service && retirement.stated_at() > vm.born && !is_elsewhere(&[place], &vm.place)
         })?;
-        let scopes = self.scopes().into_iter().filter(|scope| self.concerns(retirement, scope));
+        let scopes = self.scopes().into_iter().filter(|scope| self.concerns(&retirement, scope));
         let places: Vec<Place> = scopes.flat_map(|scope| self.places(scope)).collect();
         let doubt = network_doubt(&places, &vm.place);
         (!is_elsewhere(&places, &vm.place)).then_some((retirement, doubt))
     }
-}
-
-/// Whether `value` is known, some of `others` are, and none of them is `value`. The unknown differs from nothing.
-fn differs<'a>(value: &str, others: impl Iterator<Item = &'a String>) -> bool {
-    let known: Vec<_> = others.filter(|other| !other.is_empty()).collect();
-    !value.is_empty() && !known.is_empty() && known.iter().all(|other| *other != value)
-}
-
-fn is_elsewhere(places: &[Place], place: &Place) -> bool {
-    differs(&place.account, places.iter().map(|it| &it.account))
-        || differs(&place.region, places.iter().map(|it| &it.region))
 }
 
 fn network_doubt(places: &[Place], place: &Place) -> Option<Doubt> {

@@ -1,5 +1,6 @@
 //! Which VM a claim holds, and when.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -28,7 +29,7 @@ pub enum Basis {
     Id,
     /// The VM's tags have the claim's name.
     ClaimName,
-    /// A Node has the VM's firmware UUID, name or address. That places it, and raises no ghost.
+    /// The claim has the VM's firmware UUID, name or address, or a part of its id. That places it, and confirms nothing.
     Likeness,
 }
 
@@ -43,10 +44,8 @@ pub fn links<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Link>> {
         // A Node is on one VM for all its life, however late it learns which.
         return Ok(match &claim.reading().vm {
             Pointer::Vm(vm) => by_id(inquiry, claim, vm, Span::ALWAYS)?,
-            Pointer::Unset | Pointer::Withheld | Pointer::Named(_) => {
-                by_likeness(inquiry, claim)?.into_iter().collect()
-            }
-            Pointer::Foreign => Vec::new(),
+            Pointer::Foreign => by_bare_id(inquiry, claim, Span::ALWAYS)?.into_iter().collect(),
+            _ => by_likeness(inquiry, claim, Span::ALWAYS)?.into_iter().collect(),
         });
     }
     let mut links = Vec::new();
@@ -54,10 +53,13 @@ pub fn links<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Link>> {
         match pointer {
             Pointer::Vm(vm) => links.extend(by_id(inquiry, claim, vm, span)?),
             Pointer::Named(name) => links.extend(by_name(inquiry, claim, name, span)?),
+            Pointer::NamedInCluster(name) => links.extend(by_name_in_cluster(inquiry, claim, name, span)?),
             Pointer::Unset | Pointer::Withheld if claim.is_owner() => {
-                links.extend(by_claim_name(inquiry, claim, span)?)
+                links.extend(by_claim_name(inquiry, claim, span)?);
+                links.extend(by_likeness(inquiry, claim, span)?);
             }
-            Pointer::Unset | Pointer::Withheld | Pointer::Foreign => {}
+            Pointer::Foreign => links.extend(by_bare_id(inquiry, claim, span)?),
+            Pointer::Unset | Pointer::Withheld => {}
         }
     }
     Ok(links)
@@ -66,7 +68,7 @@ pub fn links<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Vec<Link>> {
 fn by_id<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, id: &Subject, span: Span) -> Known<Vec<Link>> {
     match (inquiry.vocabulary.provider)(id).reuse {
         Reuse::Never => Ok(vec![Link { vm: id.clone(), life: 0, span, basis: Basis::Id }]),
-        Reuse::Slot(_) => to_slot(inquiry, claim, id, span),
+        Reuse::Slot(_) => to_slot(inquiry, claim, &on_its_site(inquiry, claim, id)?, span),
         Reuse::Name => {
             Ok(Vm::stated_lives(inquiry, id)?.iter().filter_map(|vm| while_current(claim, vm, span)).collect())
         }
@@ -94,6 +96,14 @@ fn by_name<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, name: &str, span: Span)
         links.extend(spans.into_iter().filter_map(|span| while_current(claim, vm, span)));
     }
     Ok(links)
+}
+
+/// One controller can span several sites, and does not say which a slot is on. The slot's own tags do, by naming the claim.
+fn on_its_site(inquiry: &Inquiry, claim: &Claim, id: &Subject) -> Known<Subject> {
+    let is_alike = |other: &&Subject| other.prefix() == id.prefix() && other.last_part() == id.last_part();
+    let named: Vec<&Subject> =
+        inquiry.members(Topic::ClaimName(claim.tagged_name().into()))?.filter(is_alike).collect();
+    Ok(if let [only] = named[..] { only.clone() } else { id.clone() })
 }
 
 /// The claim holds one life of the id, and goes on to each later one whose tags name it.
@@ -135,35 +145,66 @@ fn by_claim_name<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, span: Span) -> Kn
     let mut vms = vms_under(inquiry, Topic::ClaimName(claim.tagged_name().into()))?;
     vms.retain(|vm| names_claim(vm, claim));
     if !vms.is_empty() && (claim.reading().cluster.is_some() || claim.reading().tagged_as.is_some()) {
-        let clusters = claim.clusters(inquiry)?;
-        let is_own = |name: &String| clusters.iter().any(|cluster| cluster.name == *name);
-        vms.retain(|vm| vm.history.steps().any(|(_, it)| it.origin.cluster.as_ref().is_some_and(is_own)));
+        vms = of_own_cluster(inquiry, claim, vms)?;
     }
+    Ok(to_newest(&vms, span))
+}
 
+fn by_name_in_cluster<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, name: &str, span: Span) -> Known<Vec<Link>> {
+    Ok(to_newest(&of_own_cluster(inquiry, claim, vms_under(inquiry, Topic::alias(name))?)?, span))
+}
+
+fn of_own_cluster<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, mut vms: Vec<Vm<'w>>) -> Known<Vec<Vm<'w>>> {
+    let clusters = claim.clusters(inquiry)?;
+    let is_own = |name: &String| clusters.iter().any(|cluster| cluster.name == *name);
+    vms.retain(|vm| vm.history.steps().any(|(_, it)| it.origin.cluster.as_ref().is_some_and(is_own)));
+    Ok(vms)
+}
+
+fn to_newest(vms: &[Vm], span: Span) -> Vec<Link> {
     let newest = |at| {
         let alive = vms.iter().enumerate().filter(|(_, vm)| vm.alive().contains(at));
         alive.max_by_key(|(_, vm)| (vm.born, &vm.id)).map(|(index, _)| index)
     };
     let held = stretches(span, vms.iter().flat_map(|vm| vm.alive().bounds()), newest);
-    Ok(held.into_iter().map(|(span, index)| Link::to(&vms[index], span, Basis::ClaimName)).collect())
+    held.into_iter().map(|(span, index)| Link::to(&vms[index], span, Basis::ClaimName)).collect()
 }
 
-/// The one VM that had the Node's firmware UUID, else its name, else its address, when the Node was first read.
-fn by_likeness<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>) -> Known<Option<Link>> {
-    let first_read = node.history.changes().next().unwrap_or(node.born);
-    let record = node.record();
-    for alias in [&record.system_uuid, &record.name].into_iter().chain(&record.addresses).filter(|it| !it.is_empty()) {
+/// The one VM that had the claim's firmware UUID, else its name, else its address, when the claim first gave those.
+fn by_likeness<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, span: Span) -> Known<Option<Link>> {
+    let telling = || claim.history.steps().filter(|(at, it)| span.contains(*at) && !it.reading.known_as.is_empty());
+    let (Some((first_read, _)), Some((_, last))) = (telling().next(), telling().last()) else { return Ok(None) };
+    // A Node is made by its VM, but an owner claim can be older or younger than the VM that it comes to hold.
+    let there_at = if claim.is_node() { claim.born } else { first_read };
+    for alias in &last.reading.known_as {
         let mut vms = vms_under(inquiry, Topic::alias(alias))?;
         vms.retain(|vm| {
-            // A VM launched after the Node was made has only inherited the address.
-            let could_have_made_it = vm.launched_at.is_none_or(|launch| launch <= first_read.min(node.born + SKEW));
-            could_have_made_it && vm.alive().until > node.born && has_alias(vm, alias, first_read)
+            // A VM that was launched later has only inherited the address.
+            let was_launched = vm.launched_at.is_none_or(|launch| launch <= first_read.min(there_at + SKEW));
+            was_launched && vm.alive().until > there_at && has_alias(vm, alias, first_read)
         });
         if let [vm] = vms.as_slice() {
-            return Ok(Some(Link::to(vm, Span::ALWAYS, Basis::Likeness)));
+            return Ok(Some(Link::to(vm, span, Basis::Likeness)));
         }
     }
     Ok(None)
+}
+
+/// For an id in a spelling that is not known: the one VM whose own id ends in the same way.
+fn by_bare_id<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, span: Span) -> Known<Option<Link>> {
+    let Some(id) = claim.bare_id() else { return Ok(None) };
+    let mut candidates = BTreeSet::from_iter((inquiry.vocabulary.vms_with_id)(id));
+    let aliases = claim.reading().known_as.iter().map(String::as_str).chain([id]);
+    for topic in aliases.map(Topic::alias).chain([Topic::ClaimName(claim.tagged_name().into())]) {
+        candidates.extend(inquiry.members(topic)?.filter(|other| other.kind() == SubjectKind::Vm).cloned());
+    }
+    let first_read = claim.history.changes().find(|&at| at >= span.from).unwrap_or(span.from);
+    let mut vms = Vec::new();
+    for candidate in candidates.iter().filter(|candidate| candidate.last_part().eq_ignore_ascii_case(id)) {
+        let was_there = |vm: &Vm| vm.is_shown() && vm.window.contains(first_read) && vm.alive().until > first_read;
+        vms.extend(Vm::stated_lives(inquiry, candidate)?.into_iter().filter(was_there));
+    }
+    Ok(if let [vm] = vms.as_slice() { Some(Link::to(vm, span, Basis::Likeness)) } else { None })
 }
 
 /// Whether the VM had the alias at that time, or was next seen with it.

@@ -6,8 +6,9 @@ use std::time::Duration;
 use proto::{Change, Completeness, Event};
 
 use crate::listing::{Read, Series};
+use crate::spans::{bounds, covers, spans_where};
 use crate::terms::Ground;
-use crate::{Dossier, Inquiry, Known, Span, Time, event};
+use crate::{Dossier, Inquiry, Known, Span, Subject, Time, event};
 
 /// How long a listing may lack what has just been made: providers are eventually consistent, and clocks differ.
 const SETTLING: Duration = Duration::from_mins(5);
@@ -47,6 +48,10 @@ impl Sight {
 
     pub fn of_read(series: &Series, read: &Read) -> Self {
         Self { at: read.at, event: read.event.clone(), witness: series.to_string() }
+    }
+
+    pub fn is_event(&self, id: &str) -> bool {
+        self.event == id
     }
 
     /// This, as the evidence for a fact.
@@ -103,8 +108,22 @@ impl<'w> Presence<'w> {
         }
     }
 
+    /// The spans, within one, in which the reads of a series lacked it.
+    pub fn absences(&self, inquiry: &Inquiry, series: &Series, within: Span) -> Known<Vec<Span>> {
+        let stays: Vec<Span> = self.stays.iter().filter(|stay| stay.series == *series).map(|stay| stay.span).collect();
+        let mut absences = Vec::new();
+        for gap in spans_where(within, bounds(&stays), |at| !covers(&stays, at)) {
+            absences.extend(inquiry.first_read(series, gap)?.map(|read| gap.starting(read.at)));
+        }
+        Ok(absences)
+    }
+
     pub fn last_sighting(&self) -> Option<&'w Event> {
         self.stays.iter().max_by_key(|stay| stay.span.from).map(|stay| stay.sighting)
+    }
+
+    pub fn last_scope(&self) -> Option<&str> {
+        self.stays.iter().max_by_key(|stay| stay.span.from).map(|stay| stay.series.scope.as_str())
     }
 
     pub fn scopes(&self) -> impl Iterator<Item = &str> {
@@ -137,9 +156,24 @@ impl<'w> Presence<'w> {
 
     /// The first event or read within the span that shows the subject, and whose event or sighting `fits`.
     pub fn first_seen(&self, inquiry: &Inquiry, span: Span, fits: impl Fn(&Event) -> bool) -> Known<Option<Sight>> {
+        self.first_in(inquiry, span, fits, |_| true)
+    }
+
+    /// The same, of the evidence whose time is no guess. Only that can confirm a finding.
+    pub fn first_dated(&self, inquiry: &Inquiry, span: Span, fits: impl Fn(&Event) -> bool) -> Known<Option<Sight>> {
+        self.first_in(inquiry, span, fits, |series| series.is_dated)
+    }
+
+    fn first_in(
+        &self,
+        inquiry: &Inquiry,
+        span: Span,
+        fits: impl Fn(&Event) -> bool,
+        counts: fn(&Series) -> bool,
+    ) -> Known<Option<Sight>> {
         let stated = self.events.iter().find(|event| span.contains(event::time(event)) && fits(event));
         let mut first = stated.map(|event| Sight::of_event(event));
-        for stay in self.stays.iter().filter(|stay| fits(stay.sighting)) {
+        for stay in self.stays.iter().filter(|stay| counts(&stay.series) && fits(stay.sighting)) {
             let span = first.as_ref().map_or(span, |first| Span::new(span.from, first.at));
             if let Some(read) = inquiry.first_read(&stay.series, stay.span.within(span))? {
                 first = Some(Sight::of_read(&stay.series, read));
@@ -193,12 +227,12 @@ impl<'w> Presence<'w> {
         let is_sign = |event: &Event| !is_taint(event);
         let stated = self.events.iter().filter(|event| is_sign(event)).map(|event| event::time(event)).max();
         let stored_sign = self.stays.iter().map(|stay| stay.span.from).chain(stated).fold(born, Time::max);
-        let earliest = match self.stays.iter().rfind(|stay| stay.series == *series) {
-            Some(stay) => stay.span.until,
-            None => stated.unwrap_or(born).max(born) + SETTLING,
-        };
+        let dropped_at = self.stays.iter().rfind(|stay| stay.series == *series).map(|stay| stay.span.until);
+        let earliest = dropped_at.unwrap_or_else(|| stated.unwrap_or(born).max(born) + SETTLING);
         // Most subjects stop here, without asking for their last sighting, which each poll would change.
-        if inquiry.first_read(series, Span::onward(earliest.max(stored_sign.next())))?.is_none() {
+        if inquiry.first_read(series, Span::onward(earliest.max(stored_sign.next())))?.is_none()
+            || may_be_elsewhere(inquiry, series, dropped_at)?
+        {
             return Ok(None);
         }
         let last_sign =
@@ -206,6 +240,17 @@ impl<'w> Presence<'w> {
         let read = inquiry.first_read(series, Span::onward(earliest.max(last_sign.next())))?;
         Ok(read.map(|read| End::inferred(Sight::of_read(series, read), last_sign)))
     }
+}
+
+/// Whether the listings that lack a subject may be of another region or site than its own.
+///
+/// Where a scope does not say which it is of, a listing that shares no member with the one before is taken to be of another.
+fn may_be_elsewhere(inquiry: &Inquiry, series: &Series, dropped_at: Option<Time>) -> Known<bool> {
+    if !(inquiry.vocabulary.is_vague_scope)(&series.scope) {
+        return Ok(false);
+    }
+    let mut breaks = inquiry.dossier(&Subject::scope(&series.scope))?.marks().filter(|(marked, ..)| marked == series);
+    Ok(breaks.any(|(_, at, _)| dropped_at.is_none_or(|dropped_at| dropped_at == at)))
 }
 
 pub fn is_taint(event: &Event) -> bool {

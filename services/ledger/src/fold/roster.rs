@@ -14,9 +14,17 @@ impl<'w> Roster<'w> {
         Ok(Self(Presence::new(inquiry.dossier(&Subject::listed_cluster(cluster))?)))
     }
 
-    /// Those that have listed it.
-    pub fn scopes(&self) -> BTreeSet<&str> {
-        self.0.scopes().collect()
+    /// The scopes that must all have dropped the cluster before it is gone: those that its VMs' tags name, else all that
+    /// have listed it. So must the last to have begun listing it, since it may have moved there.
+    pub fn keepers<'a>(&'a self, named: BTreeSet<&'a str>) -> BTreeSet<&'a str> {
+        let mut scopes = if named.is_empty() { self.0.scopes().collect() } else { named };
+        scopes.extend(self.0.last_scope());
+        scopes
+    }
+
+    /// Whether it was being moved to another controller when it was last listed.
+    pub fn is_paused(&self) -> bool {
+        self.0.last_sighting().and_then(event::resource).is_some_and(|entry| entry.paused)
     }
 
     /// The first read of the series that lacks the cluster, although it existed at `born`, and after its last sign.

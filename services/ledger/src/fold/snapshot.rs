@@ -26,9 +26,12 @@ pub struct Snapshot<'w> {
     pub origin: Origin,
     /// When it last came back from being stopped or in reserve.
     pub restarted_at: Option<Time>,
+    pub incarnation: &'w str,
+    /// Its scaling group's word for it.
+    pub lifecycle: &'w str,
+    pub is_soft_deleted: bool,
     name: &'w str,
     system_uuid: &'w str,
-    lifecycle: &'w str,
 }
 
 impl<'w> Snapshot<'w> {
@@ -81,9 +84,11 @@ impl<'w> Snapshot<'w> {
             }
             _ => {}
         }
-        match stated_state(event) {
-            Some(state) if self.state.is_alive() || state.is_gone() => self.state = state,
-            _ => {}
+        if let Some(state) = stated_state(event) {
+            self.is_soft_deleted = is_soft_deletion(event);
+            if self.state.is_alive() || state.is_gone() {
+                self.state = state;
+            }
         }
     }
 
@@ -96,6 +101,7 @@ impl<'w> Snapshot<'w> {
             (&mut self.owner, &record.owner),
             (&mut self.system_uuid, &record.system_uuid),
             (&mut self.lifecycle, &record.lifecycle),
+            (&mut self.incarnation, &record.incarnation),
         ] {
             if !value.is_empty() {
                 *field = value;
@@ -120,8 +126,11 @@ pub fn history<'w>(
     for &(at, event) in moments.iter().filter(|(_, event)| !is_taint(event)) {
         let was_idle = now.is_idle();
         now.apply(event, is_reserved_tag);
-        if steps.last().is_none_or(|(_, before)| (&before.tags, before.lifecycle) != (&now.tags, now.lifecycle)) {
-            now.origin = (vocabulary.origin)(&Description { vm, tags: &now.tags, lifecycle: now.lifecycle, launcher });
+        let is_news =
+            |before: &Snapshot| (before.name, &before.tags, before.lifecycle) != (now.name, &now.tags, now.lifecycle);
+        if steps.last().is_none_or(|(_, before)| is_news(before)) {
+            let description = Description { vm, name: now.name, tags: &now.tags, lifecycle: now.lifecycle, launcher };
+            now.origin = (vocabulary.origin)(&description);
         }
 
         let recorded = event::vm_record(event).and_then(|record| record.started_at).map(Time::from);
@@ -140,6 +149,14 @@ pub fn stated_state(event: &Event) -> Option<State> {
         _ => event::vm_record(event)?.state().into(),
     };
     (state != State::Unknown).then_some(state)
+}
+
+pub fn is_soft_deletion(event: &Event) -> bool {
+    event::vm_record(event).is_some_and(|record| record.soft_deleted)
+}
+
+pub fn shows_ended(event: &Event) -> bool {
+    stated_state(event).is_some_and(|state| !state.is_alive())
 }
 
 pub fn shows_alive(event: &Event) -> bool {

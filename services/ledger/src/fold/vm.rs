@@ -7,15 +7,18 @@ use proto::{Change, Completeness, Event, Place};
 
 use super::life;
 use super::presence::{End, Moment, Presence, Sight, is_taint};
-use super::snapshot::{SAME_MOMENT, Snapshot, history, shows_alive, stated_state};
+use super::snapshot::{SAME_MOMENT, Snapshot, history, is_soft_deletion, shows_alive, shows_ended, stated_state};
 use crate::listing::{Series, VMS};
 use crate::spans::Timeline;
 use crate::terms::State;
-use crate::vocabulary::{Origin, Provider, Reuse};
+use crate::vocabulary::{Origin, Owner, Provider, Reuse};
 use crate::{Inquiry, Known, Span, Subject, Time, event};
 
 /// How long a person may take to fetch both sides for the first time.
 const ONE_SITTING: Duration = Duration::from_mins(15);
+
+/// How long a provider may go on listing a VM as alive once it has ended.
+const LISTING_LAG: Duration = Duration::from_mins(5);
 
 pub struct Vm<'w> {
     pub id: Subject,
@@ -32,7 +35,16 @@ pub struct Vm<'w> {
     pub moments: Vec<Moment<'w>>,
     pub history: Timeline<Snapshot<'w>>,
     pub end: Option<End>,
+    /// The provider's word that it is alive, which has withdrawn the ends that were stated before it.
+    pub revival: Option<Revival>,
+    /// The tags that name who holds it were there before this life began.
+    pub has_inherited_tags: bool,
     presence: Presence<'w>,
+}
+
+pub struct Revival {
+    last_end: Time,
+    pub evidence: Sight,
 }
 
 impl<'w> Vm<'w> {
@@ -48,7 +60,7 @@ impl<'w> Vm<'w> {
         let moments = whole.moments(inquiry)?;
         let lease_tags = match (inquiry.vocabulary.provider)(id).reuse {
             Reuse::Never => {
-                return Ok(vec![Self::new(inquiry, id, 0, Span::ALWAYS, moments, whole).ended(inquiry, &other_sign)?]);
+                return Ok(vec![Self::new(inquiry, id, 0, Span::ALWAYS, moments, whole)?.ended(inquiry, &other_sign)?]);
             }
             Reuse::Slot(tags) => tags,
             Reuse::Name => &[],
@@ -62,7 +74,8 @@ impl<'w> Vm<'w> {
             let from = lives.last().map_or(Time::DAWN, |last| last.window.until);
             let window = Span::new(from, next.map_or(Time::NEVER, |&(at, _)| at));
             let presence = whole.part(&moments, window);
-            let mut vm = Self::new(inquiry, id, index, window, moments, presence).ended(inquiry, &other_sign)?;
+            let mut vm = Self::new(inquiry, id, index, window, moments, presence)?.ended(inquiry, &other_sign)?;
+            vm.has_inherited_tags = lives.last().is_some_and(|before| vm.has_tags_of(before, lease_tags));
             if let (None, Some(&(at, event))) = (&vm.end, next) {
                 let last_sign = vm.presence.last_seen(inquiry, Time::NEVER, |_| true)?.unwrap_or(vm.born);
                 let successor = whole.first_seen(inquiry, Span::instant(at), |it| it.id == event.id)?;
@@ -85,7 +98,7 @@ impl<'w> Vm<'w> {
         window: Span,
         moments: Vec<Moment<'w>>,
         presence: Presence<'w>,
-    ) -> Self {
+    ) -> Known<Self> {
         let launches = || moments.iter().filter(|(_, event)| matches!(event.change, Some(Change::Allocated(_))));
         // A service that acts for someone logs the launch too, but says less about who wanted it.
         let launch = launches().map(|&(_, event)| event).min_by_key(|event| match &event.actor {
@@ -96,7 +109,11 @@ impl<'w> Vm<'w> {
         let launched_at = launches().map(|&(at, _)| at).chain(recorded).min();
         let first_heard = moments.iter().find(|(_, event)| !is_taint(event)).map(|&(at, _)| at);
         let born = launched_at.into_iter().chain(first_heard).min().unwrap_or(Time::NEVER).max(window.from);
-        Self {
+        let revival = revival(inquiry, &moments, &presence)?;
+        let is_withdrawn =
+            |&(at, event): &Moment| revival.as_ref().is_some_and(|it| at <= it.last_end) && shows_ended(event);
+        let standing: Vec<Moment> = moments.iter().copied().filter(|moment| !is_withdrawn(moment)).collect();
+        Ok(Self {
             id: id.clone(),
             provider: (inquiry.vocabulary.provider)(id),
             life,
@@ -105,11 +122,23 @@ impl<'w> Vm<'w> {
             launched_at,
             launch,
             place: place(&moments),
-            history: history(inquiry.vocabulary, id, launch, born, &moments),
+            history: history(inquiry.vocabulary, id, launch, born, &standing),
             moments,
             end: None,
+            revival,
+            has_inherited_tags: false,
             presence,
-        }
+        })
+    }
+
+    fn has_tags_of(&self, before: &Self, keys: &[&str]) -> bool {
+        let (old, new) = (&before.history.last().tags, &self.at(self.alive().until.previous()).tags);
+        keys.iter().any(|key| old.contains_key(key)) && keys.iter().all(|key| old.get(key) == new.get(key))
+    }
+
+    /// The time in which a stated end still counts.
+    fn since_revival(&self) -> Span {
+        self.revival.as_ref().map_or(Span::ALWAYS, |revival| Span::onward(revival.last_end.next()))
     }
 
     fn ended(mut self, inquiry: &Inquiry, other_sign: impl Fn(usize) -> Known<Option<Time>>) -> Known<Self> {
@@ -127,12 +156,23 @@ impl<'w> Vm<'w> {
     }
 
     fn stated_end(&self, inquiry: &Inquiry) -> Known<Option<End>> {
-        let Some(evidence) = self.presence.first_seen(inquiry, Span::ALWAYS, shows_ended)? else { return Ok(None) };
-        let endings = || self.moments.iter().filter(|(_, event)| shows_ended(event));
+        let span = self.since_revival();
+        let Some(evidence) = self.presence.first_seen(inquiry, span, shows_ended)? else { return Ok(None) };
+        let endings = || self.moments.iter().filter(|&&(at, event)| span.contains(at) && shows_ended(event));
         let recorded = endings().filter_map(|(_, event)| event::vm_record(event)?.ended_at).map(Time::from);
-        let at = recorded.filter(|&at| at >= self.born).fold(evidence.at, Time::min);
+        let at = recorded.filter(|&at| at >= self.born.max(span.from)).fold(evidence.at, Time::min);
         let by = endings().take_while(|(time, _)| *time <= at + SAME_MOMENT).find_map(|(_, it)| event::principal(it));
         Ok(Some(End { at, last_sign: at, evidence, stated: true, by: by.map(String::from) }))
+    }
+
+    /// Its end, once that cannot be undone. A soft-deleted VM has none until it is reclaimed, whether it is listed or not.
+    pub fn final_end(&self, inquiry: &Inquiry) -> Known<Option<End>> {
+        let Some((kept_at, _)) = self.history.steps().filter(|(_, it)| it.is_soft_deleted).last() else {
+            return Ok(self.end.clone());
+        };
+        let is_reclaimed = |event: &Event| shows_ended(event) && !is_soft_deletion(event);
+        let evidence = self.presence.first_seen(inquiry, Span::onward(kept_at), is_reclaimed)?;
+        Ok(evidence.map(|evidence| End { at: evidence.at, last_sign: evidence.at, evidence, stated: true, by: None }))
     }
 
     pub fn is_shown(&self) -> bool {
@@ -164,9 +204,31 @@ impl<'w> Vm<'w> {
         self.launch.and_then(event::principal).or(Some(self.history.last().owner).filter(|owner| !owner.is_empty()))
     }
 
+    /// Whether a record of its launch shows that this controller made it.
+    pub fn was_launched_by(&self, owner: Owner) -> bool {
+        let actor = self.launch.and_then(|launch| launch.actor.as_ref());
+        actor.zip(owner.user_agent).is_some_and(|(actor, own)| actor.user_agent.to_lowercase().contains(own))
+    }
+
+    /// Whether a record of its launch shows that no controller made it.
+    pub fn was_launched_by_hand(&self, inquiry: &Inquiry) -> bool {
+        let actor = self.launch.and_then(|launch| launch.actor.as_ref());
+        actor.is_some_and(|actor| (inquiry.vocabulary.launcher)(actor).is_no_controller)
+    }
+
+    /// The managed service whose tags it has had.
+    pub fn service(&self) -> Option<&'static str> {
+        self.history.steps().find_map(|(_, snapshot)| snapshot.origin.service)
+    }
+
     /// The first time within the span that the provider showed it alive.
     pub fn seen_alive(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
         self.presence.first_seen(inquiry, span, shows_alive)
+    }
+
+    /// The same, by a record whose time is no guess.
+    pub fn dated_alive(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
+        self.presence.first_dated(inquiry, span, shows_alive)
     }
 
     /// The last time before `until` that the provider showed it alive.
@@ -183,9 +245,9 @@ impl<'w> Vm<'w> {
         Ok(read_at - if is_polled { SAME_MOMENT } else { ONE_SITTING })
     }
 
-    /// The first listing within the span that says it is alive and not stopped. An event may be of its start.
+    /// The first dated listing within the span that says it is alive and not stopped. An event may be of its start.
     pub fn seen_running(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
-        self.presence.first_seen(inquiry, span, |it| {
+        self.presence.first_dated(inquiry, span, |it| {
             event::is_shared(it) && stated_state(it).is_some_and(|it| it.is_alive() && it != State::Stopped)
         })
     }
@@ -193,14 +255,17 @@ impl<'w> Vm<'w> {
     /// The first time from then on that the provider showed it ended, or lacked it.
     pub fn seen_ended(&self, inquiry: &Inquiry, from: Time) -> Known<Option<Sight>> {
         let missed = self.missed(inquiry, from, || Ok(None))?.map(|end| end.evidence);
-        Ok(self.presence.first_seen(inquiry, Span::onward(from), shows_ended)?.or(missed))
+        Ok(self.presence.first_dated(inquiry, self.since_revival().starting(from), shows_ended)?.or(missed))
     }
 
     /// The first time within the span that the provider showed its termination unfinished, or failed.
     pub fn seen_terminating(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
-        let is_read = |event: &Event| !matches!(event.change, Some(Change::Terminated(_)));
-        let lingers = |event: &Event| matches!(stated_state(event), Some(State::Terminating | State::Failed));
-        self.presence.first_seen(inquiry, span, |event| is_read(event) && lingers(event))
+        self.presence.first_seen(inquiry, span, shows_lingering)
+    }
+
+    /// The same, by a record whose time is no guess.
+    pub fn dated_terminating(&self, inquiry: &Inquiry, span: Span) -> Known<Option<Sight>> {
+        self.presence.first_dated(inquiry, span, shows_lingering)
     }
 
     /// When a VM that was terminating was gone.
@@ -235,6 +300,28 @@ fn place(moments: &[Moment]) -> Place {
     Place { account: first(|it| &it.account), region: first(|it| &it.region), network: first(|it| &it.network) }
 }
 
-fn shows_ended(event: &Event) -> bool {
-    stated_state(event).is_some_and(|state| !state.is_alive())
+/// The provider's later word wins: a listing well after an end, or the restoring of a soft-deleted VM.
+fn revival(inquiry: &Inquiry, moments: &[Moment], presence: &Presence) -> Known<Option<Revival>> {
+    let is_listed_alive = |event: &Event| event::is_shared(event) && shows_alive(event);
+    for &(last_end, ending) in moments.iter().rev().filter(|(_, event)| shows_ended(event)) {
+        // A listing may lag behind a notification, but not behind an earlier listing.
+        let is_restored = |event: &Event| shows_alive(event) && (!event::is_shared(event) || event::is_shared(ending));
+        let mut evidence =
+            presence.first_dated(inquiry, Span::onward((last_end + LISTING_LAG).next()), is_listed_alive)?;
+        if is_soft_deletion(ending) {
+            evidence = presence.first_dated(inquiry, Span::onward(last_end.next()), is_restored)?.or(evidence);
+        }
+        if let Some(evidence) = evidence {
+            // Several listings in a row may have shown that end.
+            let last_shown = presence.last_seen(inquiry, evidence.at, |event| event.id == ending.id)?;
+            return Ok(Some(Revival { last_end: last_shown.map_or(last_end, |at| at.max(last_end)), evidence }));
+        }
+    }
+    Ok(None)
+}
+
+/// A provider keeps a soft-deleted VM on purpose.
+fn shows_lingering(event: &Event) -> bool {
+    let is_read = !matches!(event.change, Some(Change::Terminated(_)));
+    is_read && !is_soft_deletion(event) && matches!(stated_state(event), Some(State::Terminating | State::Failed))
 }

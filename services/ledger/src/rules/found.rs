@@ -1,7 +1,7 @@
 //! A finding over time.
 
 use crate::spans::{bounds, covers, spans_where, stretches, union};
-use crate::terms::{ClaimRef, Confidence, Ground, Kind, Reason};
+use crate::terms::{Check, CheckName, ClaimRef, Confidence, Ground, Kind, Reason};
 use crate::{Span, Subject, Time, event};
 
 /// Every episode of one kind of finding on one subject.
@@ -16,7 +16,7 @@ pub struct Found {
 #[derive(Clone, PartialEq)]
 pub struct Statement {
     pub since: Time,
-    pub confidence: Confidence,
+    pub checks: Vec<Check>,
     pub reason: Option<Reason>,
     pub vms: Vec<Subject>,
     pub claims: Vec<ClaimRef>,
@@ -70,8 +70,23 @@ impl Found {
     }
 }
 
-impl Confidence {
-    pub(super) fn when(confirmed: bool) -> Self {
-        if confirmed { Self::Confirmed } else { Self::Suspected }
+impl Statement {
+    pub fn confidence(&self) -> Confidence {
+        Confidence::of(&self.checks)
     }
+}
+
+/// The check that the read which shows a condition has a time of its own.
+pub(super) fn listed(is_dated: bool) -> Check {
+    if is_dated {
+        CheckName::Listed.passes("A read from after the grace period shows it.")
+    } else {
+        CheckName::Listed
+            .fails("Only its file's modification time dates the read that shows it. Import that with --observed-at.")
+    }
+}
+
+/// What stands in the way of confirming a finding, and what would settle it.
+pub(super) fn first_doubt(checks: &[Check]) -> Option<&str> {
+    checks.iter().find(|check| !check.passed).map(|check| check.detail.as_str())
 }

@@ -15,6 +15,7 @@ pub use found::Found;
 pub use launch_storm::{Burst, Launch, Waste, bursts, group_records, launch_notes, launch_storm};
 
 use crate::fold::{Case, Claim, Link};
+use crate::spans::spans_where;
 use crate::terms::Kind;
 use crate::{Inquiry, Known, Span};
 
@@ -60,6 +61,11 @@ pub fn on_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) ->
 fn on_node<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<Case<'w>>, span: Span) -> Known<Found> {
     let found = stuck_taint::find(inquiry, node, case.as_ref(), span)?;
     let Some(case) = case.filter(|_| found.is_something()) else { return Ok(found) };
+
+    // Once its VM has ended, the Node is a ghost or soon will be.
+    let (ended, own) = (Span::onward(case.vm.alive().until), case.holds.iter().find(|hold| hold.claim.id == node.id));
+    let is_stale = |at| own.is_some_and(|hold| ghost::can_be_stale(hold, at));
+    let found = found.except(&spans_where(ended, node.history.changes(), is_stale));
     let outranks = |it: &&Found| matches!(it.kind, Kind::Ghost | Kind::StuckDeleting | Kind::Orphan);
     Ok(found.except(&Vec::from_iter(on_vm(inquiry, &case)?.findings.iter().filter(outranks).flat_map(Found::spans))))
 }

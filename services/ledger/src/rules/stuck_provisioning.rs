@@ -1,9 +1,9 @@
 //! An owner claim has no VM.
 
-use super::found::{Found, Statement};
+use super::found::{Found, Statement, listed};
 use crate::fold::{Claim, Link};
 use crate::spans::{spans_where, stretches};
-use crate::terms::{Confidence, Kind};
+use crate::terms::Kind;
 use crate::vocabulary::Pointer;
 use crate::{Inquiry, Known, Time};
 
@@ -23,7 +23,8 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) -> Kno
         let since = record.created_at.or(record.status_at).filter(|_| is_reborn).map_or(claim.born, Time::from);
         let due = since + inquiry.policy.grace(Kind::StuckProvisioning, &claim.labels());
         let Some(sight) = claim.seen(inquiry, span.starting(due))? else { continue };
-        phases.extend(stretches(span.starting(sight.at), claim.history.changes(), |at| {
+        let dated_at = claim.dated(inquiry, span.starting(due))?;
+        phases.extend(stretches(span.starting(sight.at), claim.history.changes().chain([dated_at]), |at| {
             let record = claim.at(at).record;
             let complaint = match (record.message.as_str(), record.phase.as_str()) {
                 ("", "") => String::new(),
@@ -32,7 +33,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>, links: &[Link]) -> Kno
             };
             Some(Statement {
                 since,
-                confidence: Confidence::Confirmed,
+                checks: vec![listed(dated_at <= at)],
                 reason: None,
                 vms: Vec::new(),
                 claims: vec![claim.reference()],

@@ -1,12 +1,22 @@
 //! A Node keeps a blocking taint that should have cleared.
 
-use super::found::{Found, Statement};
+use super::found::{Found, Statement, first_doubt, listed};
 use crate::fold::{Case, Claim, SKEW, Sight, Stain, Vm};
 use crate::spans::stretches;
-use crate::terms::{Confidence, Kind, State};
+use crate::terms::{CheckName, Kind, State};
 use crate::vocabulary::{Role, TaintClass};
 use crate::wording::{agreeing, count, list};
 use crate::{Inquiry, Known, Span, Time, Topic};
+
+/// A taint that a read has shown after its grace period.
+struct Stuck<'w> {
+    stain: Stain<'w>,
+    sight: Sight,
+    /// When a dated read first showed it.
+    dated_at: Time,
+    /// From when it is known not to be the mere sign of a stopped VM.
+    running_at: Time,
+}
 
 pub fn may_apply(node: &Claim) -> bool {
     node.history.steps().flat_map(|(_, version)| &version.taints).any(|it| it.meaning.class != TaintClass::Soft)
@@ -27,7 +37,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
     taints.sort_unstable();
     taints.dedup();
 
-    let mut stuck: Vec<(_, (Stain, Sight, Time))> = Vec::new();
+    let mut stuck: Vec<(Span, Stuck)> = Vec::new();
     for (key, effect) in taints {
         let overstaying = |at| {
             let stain = node.at(at).taints.iter().find(|it| (&it.taint.key, &it.taint.effect) == (key, effect))?;
@@ -38,34 +48,37 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
         };
         for (span, stain) in stretches(node.span().within(within), changes.iter().copied(), overstaying) {
             if let Some(sight) = node.seen(inquiry, span.starting(stain.since + grace))? {
-                let confirmed_at = match (stain.meaning.class, vm) {
+                let dated_at = node.dated(inquiry, span.starting(sight.at))?;
+                let running_at = match (stain.meaning.class, vm) {
                     (TaintClass::Silent, Some(vm)) => {
                         silent_while_running(inquiry, node, vm, span.starting(stain.since + SKEW))?
                     }
                     (TaintClass::Silent, None) => Time::NEVER,
                     _ => sight.at,
                 };
-                stuck.push((span.starting(sight.at), (stain, sight, confirmed_at)));
+                stuck.push((span.starting(sight.at), Stuck { stain, sight, dated_at, running_at }));
             }
         }
     }
-    stuck.sort_by_key(|(_, (stain, ..))| stain.since);
+    stuck.sort_by_key(|(_, stuck)| stuck.stain.since);
 
     let mut workloads = Vec::new();
     for scope in node.scopes().into_iter().filter(|_| !stuck.is_empty()) {
         workloads.extend(Claim::load_all(inquiry, inquiry.members(Topic::Waiting(scope.into()))?)?);
     }
     let cuts = workloads.iter().flat_map(|it| it.history.changes().chain(it.span().bounds()));
-    let cuts = cuts.chain(stuck.iter().map(|&(_, (.., confirmed_at))| confirmed_at));
+    let cuts = cuts.chain(stuck.iter().flat_map(|(_, stuck)| [stuck.dated_at, stuck.running_at]));
 
-    Ok(Found::from_causes(Kind::StuckTaint, &node.id, &stuck, cuts, |at, (oldest, sight, _), all| {
-        let is_confirmed = all.iter().any(|&&(.., confirmed_at)| confirmed_at <= at);
-        let caveat = if is_confirmed {
-            ""
+    Ok(Found::from_causes(Kind::StuckTaint, &node.id, &stuck, cuts, |at, Stuck { stain: oldest, sight, .. }, all| {
+        let in_service = if all.iter().any(|stuck| stuck.running_at <= at) {
+            CheckName::InService.passes("A stopped VM does not explain the taint.")
         } else {
-            "Its VM may just be stopped: import a listing of its provider's VMs, and then the Nodes again. "
+            CheckName::InService
+                .fails("Its VM may just be stopped. Import a listing of its provider's VMs, and then the Nodes again.")
         };
-        let mut keys: Vec<&str> = all.iter().map(|(stain, ..)| stain.taint.key.as_str()).collect();
+        let checks = vec![listed(all.iter().any(|stuck| stuck.dated_at <= at)), in_service];
+        let caveat = first_doubt(&checks).map(|doubt| format!("{doubt} ")).unwrap_or_default();
+        let mut keys: Vec<&str> = all.iter().map(|stuck| stuck.stain.taint.key.as_str()).collect();
         keys.dedup();
         let blocked: Vec<_> = workloads.iter().filter(|workload| is_blocked(workload, &keys, at)).collect();
         let waiting = match blocked.first() {
@@ -80,7 +93,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
         let (taints, cause) = (list(keys.iter().map(|&key| key.to_owned())), oldest.meaning.cause);
         Statement {
             since: oldest.since,
-            confidence: Confidence::when(is_confirmed),
+            checks,
             reason: None,
             vms: case.map(|case| case.vm.id.clone()).into_iter().collect(),
             claims: vec![node.reference()],

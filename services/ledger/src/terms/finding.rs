@@ -80,6 +80,47 @@ pub enum Confidence {
     Suspected,
 }
 
+/// One thing that must be shown before a finding is confirmed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Check {
+    pub name: CheckName,
+    pub passed: bool,
+    /// What shows it; else what is in doubt, and what would settle that.
+    pub detail: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum CheckName {
+    Listed,
+    SameOwner,
+    AccountedFor,
+    Idle,
+    OwnTags,
+    Ended,
+    Linked,
+    InService,
+    Wasted,
+}
+
+impl CheckName {
+    pub(crate) fn passes(self, detail: impl Into<String>) -> Check {
+        Check { name: self, passed: true, detail: detail.into() }
+    }
+
+    pub(crate) fn fails(self, detail: impl Into<String>) -> Check {
+        Check { name: self, passed: false, detail: detail.into() }
+    }
+}
+
+impl Confidence {
+    /// It is earned by checks that all pass, and never given for want of a doubt.
+    pub(crate) fn of(checks: &[Check]) -> Self {
+        if !checks.is_empty() && checks.iter().all(|check| check.passed) { Self::Confirmed } else { Self::Suspected }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ClaimRef {
     pub id: String,

@@ -3,5 +3,5 @@
 mod finding;
 mod vm;
 
-pub use finding::{ClaimRef, Confidence, Ground, Kind, Reason};
+pub use finding::{Check, CheckName, ClaimRef, Confidence, Ground, Kind, Reason};
 pub use vm::{Standing, State};

@@ -2,8 +2,8 @@
 
 use proto::Place;
 
-use crate::fold::{Cluster, clusters_of_scope, titles_of_scope};
-use crate::{Inquiry, Known, Subject, Time, event};
+use crate::fold::{Case, Claim, Cluster, Retirement, clusters_of_scope, is_beside, titles_of_scope};
+use crate::{Inquiry, Known, Subject, Time};
 
 /// A cluster whose end can be stated.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,17 +44,37 @@ fn retirable(cluster: &Cluster, scope: &str) -> Vec<Retirable> {
         .collect()
 }
 
+/// Whether a VM's tags or claims have ever named the cluster.
+pub fn has_been_of(inquiry: &Inquiry, vm: &Subject, cluster: &str) -> Known<bool> {
+    let names_it = |case: &Case| case.changes().into_iter().any(|at| case.cluster(at) == Some(cluster));
+    Ok(Case::lives(inquiry, vm)?.iter().any(names_it))
+}
+
 /// Whether the scope's cluster had ended by `at`, and has not been read since.
 pub fn is_retired(inquiry: &Inquiry, scope: &str, last_read: Time, at: Time) -> Known<bool> {
-    let mut ends: Vec<Time> = inquiry.dossier(&Subject::scope(scope))?.events().map(event::time).collect();
+    let mut ends: Vec<Retirement> =
+        inquiry.dossier(&Subject::scope(scope))?.events().map(|event| Retirement::new(inquiry, event)).collect();
     let mut are_unlisted = Vec::new();
     for name in clusters_of_scope(inquiry, scope)? {
         let cluster = Cluster::load(inquiry, name)?;
-        ends.extend(cluster.ends_of([scope].into()).map(event::time));
+        ends.extend(cluster.ends_of([scope].into()));
         are_unlisted.push(cluster.dropped(inquiry, last_read, || Ok(None))?.is_some_and(|end| end.at <= at));
     }
     let is_unlisted = are_unlisted.into_iter().min().unwrap_or(false);
-    Ok(is_unlisted || ends.into_iter().any(|end| end <= at && last_read <= end + Cluster::DYING))
+    Ok(is_unlisted || ends.into_iter().any(|end| end.at <= at && last_read <= end.readable_until()))
+}
+
+/// When a claim was last read, if it is one of the cluster's.
+pub fn last_read_of(inquiry: &Inquiry, cluster: &Retirable, claim: &Subject) -> Known<Option<Time>> {
+    let Some(claim) = Claim::load(inquiry, claim)? else { return Ok(None) };
+    let place = Place { account: cluster.account.clone(), region: cluster.region.clone(), network: String::new() };
+    let is_there = |own: &Cluster| {
+        let places: Vec<Place> = claim.scopes().into_iter().flat_map(|scope| own.places(scope)).collect();
+        places.is_empty() || places.iter().any(|other| is_beside(other, &place))
+    };
+    let is_of_it = claim.scopes().into_iter().any(|scope| Subject::scope(scope) == cluster.subject)
+        || claim.clusters(inquiry)?.iter().any(|own| Subject::cluster(&own.name) == cluster.subject && is_there(own));
+    if is_of_it { claim.last_seen(inquiry, Time::NEVER) } else { Ok(None) }
 }
 
 /// Whether any read tells of the tagged cluster, or its end has been stated.

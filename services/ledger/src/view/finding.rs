@@ -5,7 +5,7 @@ use proto::Change;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{ClaimRef, Confidence, Ground, Kind, Reason};
+use super::{Check, ClaimRef, Confidence, Ground, Kind, Reason};
 use crate::{Inquiry, Known, Span, Subject, Time, event};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -33,6 +33,8 @@ pub struct Finding {
     pub acknowledgement: Option<Acknowledgement>,
     pub summary: String,
     pub next_step: String,
+    /// It is confirmed only if all of these have passed.
+    pub checks: Vec<Check>,
     /// The ids of the events that it rests on.
     pub evidence: Vec<String>,
     /// What each of those events shows.

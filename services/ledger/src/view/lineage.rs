@@ -4,8 +4,7 @@ use utoipa::ToSchema;
 
 use crate::fold::{Basis, Case, Cluster, Expectation, Hold};
 use crate::rules::group_records;
-use crate::vocabulary::Role;
-use crate::{Inquiry, Known, Subject, Time, event};
+use crate::{Inquiry, Known, Subject, Time};
 
 /// One link of a VM's lineage.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -21,7 +20,7 @@ pub struct Ancestor {
     pub tier: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum LinkBasis {
@@ -48,8 +47,7 @@ pub fn lineage(inquiry: &Inquiry, vm: &Subject, at: Time) -> Known<Vec<Ancestor>
     let (mut cluster_end, mut group_end) = (None, None);
     if let Some(name) = case.cluster_name(at) {
         let cluster = case.cluster(at).unwrap_or(&name);
-        let retired_at =
-            Cluster::load(inquiry, cluster)?.end_for(&case.vm).map(|(retirement, _)| event::time(retirement));
+        let retired_at = Cluster::load(inquiry, cluster)?.end_for(&case.vm).map(|(retirement, _)| retirement.at);
         cluster_end = retired_at.or(case.unlistings(inquiry, cluster)?.first().map(|(_, end)| end.at));
     }
     if let Some(group) = case.group(at) {
@@ -97,7 +95,10 @@ pub(super) fn ancestors(
         let kind = case.vm.at(at).origin.owner.map_or("Cluster", |owner| owner.cluster_kind);
         chain.push(link(Part::Cluster, kind, &name, true, cluster_end));
     }
-    chain.extend(case.group(at).map(|group| link(Part::Group, &group.kind, &group.name, !group.inferred, group_end)));
+    if let Some(group) = case.group(at) {
+        let is_stated = !group.inferred && case.is_shown_to_be_owned(at);
+        chain.push(link(Part::Group, &group.kind, &group.name, is_stated, group_end));
+    }
     chain.extend(holds.iter().filter(|hold| hold.owns()).map(claim));
     chain.push(link(Part::Vm, "VM", case.vm.id.as_str(), true, case.vm.alive().until.finite()));
     chain.extend(holds.iter().filter(|hold| !hold.owns()).map(claim));
@@ -110,14 +111,11 @@ pub(super) fn ancestors(
     chain
 }
 
-/// Its name, and whether a claim or a tag of its own states it.
+/// Its name, and whether a claim, the provider or the record of the launch states it. Anyone can copy a tag.
 fn controller<'a>(inquiry: &'a Inquiry, case: &'a Case, at: Time) -> Option<(&'a str, bool)> {
-    let claimed = case.holds_by(at).find_map(|hold| match hold.claim.reading().role {
-        Role::Owner(owner) => Some(owner.controller),
-        _ => None,
-    });
+    let claimed = case.holds_by(at).find_map(|hold| hold.claim.owner()).map(|owner| owner.controller);
     let expected = || match case.expectation(inquiry.policy, at)? {
-        Expectation::Controller { owner, .. } => Some((owner.controller, false)),
+        Expectation::Controller { owner, .. } => Some((owner.controller, case.vm.was_launched_by(owner))),
         Expectation::Rule(rule) => Some((rule.name.as_str(), false)),
     };
     claimed.or(case.vm.at(at).origin.held_by).map(|name| (name, true)).or_else(expected)

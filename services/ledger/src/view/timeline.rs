@@ -18,7 +18,7 @@ const SAME_WRITE: Duration = Duration::from_secs(5);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Moment {
     pub at: Time,
-    /// The kind of event; or `missed`, `deleting`, `opened` or `closed`, which are worked out.
+    /// The kind of event; or `missed`, `revived`, `deleting`, `opened` or `closed`, which are worked out.
     pub kind: String,
     pub subject: String,
     pub text: String,
@@ -74,6 +74,10 @@ pub(super) fn of_vm(vm: &Vm) -> Vec<Moment> {
         let text = if event::is_shared(event) { news(before, vm.at(at)) } else { Some(event::describe(event)) };
         moments.extend(text.map(|text| moment(at, event::kind(event), text).shown_by(event)));
         before = Some(vm.at(at));
+    }
+    if let Some(revival) = &vm.revival {
+        let ground = revival.evidence.shows("alive after all, which withdraws its end");
+        moments.push(Moment { event: Some(ground.event), ..moment(ground.at, "revived", ground.text) });
     }
     if let Some(end) = vm.end.as_ref().filter(|end| !end.stated) {
         let why = if end.at == vm.window.until { "replaced, or handed out again" } else { "no longer listed" };

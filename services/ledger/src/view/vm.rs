@@ -46,6 +46,7 @@ impl Vm {
         let (vm, now) = (&case.vm, case.vm.at(at));
         let is_deleted = || Ok(vm.missed(inquiry, vm.born, || Ok(None))?.is_some_and(|end| end.at <= at));
         let state = match vm.state_at(at) {
+            state if now.is_soft_deleted => state,
             State::Terminating | State::Free if is_deleted()? => State::Terminated,
             state => state,
         };

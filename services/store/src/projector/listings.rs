@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use ledger::listing::{Series, differences};
+use ledger::listing::{Members, Series, differences, is_discontinuous};
 use ledger::{Subject, Time, event};
 use proto::{Event, Listing};
 
@@ -22,12 +22,13 @@ pub async fn enqueue(desk: &mut Desk<'_>, event: &Event, listing: &Listing, posi
         .with(" AND at = ", at)
         .with(" AND event = ", event.id.as_str());
     let is_new = same.rows(desk.transaction).await?.is_empty();
-    let known = [series.scope.as_str().into(), series.kind.as_str().into(), (series.completeness as i64).into()];
+    let grade = i64::from(series.grade());
+    let known = [series.scope.as_str().into(), series.kind.as_str().into(), grade.into()];
     desk.transaction.for_rows("INSERT INTO series", vec![known], " ON CONFLICT DO NOTHING").await?;
     let row = [
         series.scope.into(),
         series.kind.into(),
-        (series.completeness as i64).into(),
+        grade.into(),
         at.into(),
         event.id.as_str().into(),
         event.batch.as_str().into(),
@@ -82,17 +83,27 @@ async fn change(desk: &mut Desk<'_>, series: &Series, at: Time, statement: Sql) 
         members(desk.transaction, new).await?,
         members(desk.transaction, &before).await?,
     ];
-    remark(desk, series, at, differences(&earlier, &was), differences(&earlier, &is)).await?;
+    let scope = Subject::scope(&series.scope);
+    let marks = |before, after| marks(series, &scope, before, after);
+    remark(desk, series, at, marks(&earlier, &was), marks(&earlier, &is)).await?;
 
     if let Some(next) = neighbour(desk.transaction, series, " AND at > ", at, " ORDER BY at LIMIT 1").await? {
         let later = step(desk.transaction, series, Some(next)).await?;
         let later = members(desk.transaction, &later).await?;
-        remark(desk, series, next, differences(&was, &later), differences(&is, &later)).await?;
+        remark(desk, series, next, marks(&was, &later), marks(&is, &later)).await?;
     }
     Ok(())
 }
 
 type Marks<'a> = BTreeMap<&'a Subject, Option<&'a str>>;
+
+fn marks<'a>(series: &Series, scope: &'a Subject, before: &'a Members, after: &'a Members) -> Marks<'a> {
+    let mut marks = differences(before, after);
+    if is_discontinuous(series, before, after) {
+        marks.insert(scope, None);
+    }
+    marks
+}
 
 async fn remark(desk: &mut Desk<'_>, series: &Series, at: Time, old: Marks<'_>, new: Marks<'_>) -> Result<()> {
     let dropped =

@@ -44,6 +44,13 @@ impl Snapshot {
         Ok(subjects)
     }
 
+    /// The VMs that ended at just this time, and the claims that ended or changed then.
+    pub async fn ending_at(&mut self, at: Time) -> Result<Vec<Subject>> {
+        let vms = Sql::new("SELECT subject FROM vm_spans").with(" WHERE ended_at = ", at);
+        let sql = vms.with(" UNION SELECT subject FROM claim_spans WHERE until = ", at);
+        sql.map(&mut self.transaction, |row| row.subject(0)).await
+    }
+
     /// The episodes whose condition held within the window, by what was known at the filter's time, in order of opening.
     pub async fn episodes_in(&mut self, filter: &Filter, window: Span, kind: Option<Kind>) -> Result<Vec<Episode>> {
         let sql = filter.begun(Sql::new("SELECT finding, since, until, closed_at FROM finding_spans"));

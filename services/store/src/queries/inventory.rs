@@ -1,6 +1,6 @@
 //! VMs and claims.
 
-use ledger::view::{Claim, Retirable, Standing, Vm};
+use ledger::view::{self, Claim, Retirable, Standing, Vm};
 use ledger::{Subject, Time};
 
 use super::{Filter, Snapshot};
@@ -105,14 +105,18 @@ impl Snapshot {
             .with(" WHERE cluster = ", name);
         let sql = sql.with(" OR cluster_id = ", name).text(" GROUP BY 1, scope");
         let samples = sql.map(&mut self.transaction, |row| Ok((row.text(0)?, row.subject(1)?))).await?;
-        self.ask_each(&samples, |inquiry, (cluster, id)| {
+        let clusters = self.ask_each(&samples, |inquiry, (cluster, id)| {
+            // Until a VM is tagged, it is shown under the label of whatever holds it.
+            if !view::has_been_of(inquiry, id, cluster)? {
+                return Ok(None);
+            }
             let Vm { account, region, .. } = Vm::at(inquiry, id, Time::LATEST, None)?;
-            Ok(Retirable {
+            Ok(Some(Retirable {
                 subject: Subject::cluster(cluster),
                 account: account.unwrap_or_default(),
                 region: region.unwrap_or_default(),
-            })
-        })
-        .await
+            }))
+        });
+        Ok(clusters.await?.into_iter().flatten().collect())
     }
 }

@@ -9,7 +9,7 @@ use log::Position;
 use super::Snapshot;
 use crate::Result;
 use crate::database::Row;
-use crate::reads::{last_members, read_of};
+use crate::reads::{members, read_of, step_before};
 use crate::sql::{Cell, Sql};
 
 pub struct LastRead {
@@ -48,8 +48,10 @@ impl Snapshot {
         turns.text(" ORDER BY poller").map(&mut self.transaction, turn).await
     }
 
-    pub async fn last_members(&mut self, series: &Series) -> Result<Members> {
-        last_members(&mut self.transaction, series).await
+    /// The members of a series' last read before a time.
+    pub async fn members_before(&mut self, series: &Series, at: Time) -> Result<Members> {
+        let step = step_before(&mut self.transaction, series, at).await?;
+        members(&mut self.transaction, &step).await
     }
 
     /// The last read of each series by a time.

@@ -21,7 +21,9 @@ pub fn of<T: Printable>(answer: &T, with_header: bool) -> anyhow::Result<String>
 fn field(row: &Value, column: &str) -> String {
     match row[column].as_array() {
         // After a semicolon, the next would run even if a drain had failed.
-        Some(commands) if column == "commands" => commands.iter().map(cell).collect::<Vec<_>>().join(" && "),
+        Some(commands) if matches!(column, "commands" | "guards") => {
+            commands.iter().map(cell).collect::<Vec<_>>().join(" && ")
+        }
         _ => cell(&row[column]),
     }
 }

@@ -22,8 +22,8 @@ use text::Text;
 pub const EMPTY_LEDGER: &str = "\
 The ledger is empty. `vmledger scan` fills it with the logins that this machine has.
 Or give it what your provider has, and then what your cluster holds:
-  aws ec2 describe-instances --output json | vmledger import - --observed-at now --complete
-  kubectl get nodes,nodeclaims -o json | vmledger import - --observed-at now --complete --cluster NAME
+  aws ec2 describe-instances --include-managed-resources --output json | vmledger import - --observed-at now --complete
+  kubectl get nodes,nodeclaims.karpenter.sh -o json | vmledger import - --observed-at now --complete --cluster NAME
 Or see it work first: vmledger demo";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum, Deserialize)]

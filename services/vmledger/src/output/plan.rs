@@ -1,7 +1,7 @@
 //! `plan`, as a shell script.
 
-use api::{Plan, Step};
-use ledger::{count, lapse};
+use api::{Plan, Step, shell_comment};
+use ledger::count;
 
 use super::Printable;
 use super::leaks::MOST_GAPS;
@@ -20,6 +20,13 @@ impl Printable for Plan {
         "caution",
         "withheld",
         "why",
+        "guards",
+        "name",
+        "instance_type",
+        "state",
+        "launched_at",
+        "launched_by",
+        "group",
     ];
 
     fn describe(&self, text: &mut Text) {
@@ -30,21 +37,19 @@ impl Printable for Plan {
             &format!("As of {}: commands for {findings}, and {} withheld.", self.at.format("%FT%TZ"), withheld.len()),
         );
         if !given.is_empty() {
-            comment(text, "Nothing has been run. Read each command, and run it logged in to the account above it.");
+            comment(
+                text,
+                "Nothing has been run. Read it all first. Each step checks the login and its target, and then acts.",
+            );
         }
         for step in given {
             text.gap();
-            let age = step.last_seen_at.map(|at| format!(", last seen {} ago", lapse(self.at.since(at))));
-            comment(text, &format!("{}{}", heading(step), age.unwrap_or_default()));
-            step.caution.iter().for_each(|caution| comment(text, caution));
-            for (number, command) in (1..).zip(&step.commands) {
-                text.line(&format!("{command}{}", if number < step.commands.len() { " &&" } else { "" }));
-            }
+            step.script(self.at).iter().for_each(|line| text.line(line));
         }
         for alike in withheld.chunk_by(|one, other| one.why == other.why) {
             text.gap();
             comment(text, &format!("Withheld, because {}:", alike[0].why.as_deref().unwrap_or_default()));
-            alike.iter().for_each(|step| comment(text, &format!("  {}", heading(step))));
+            alike.iter().for_each(|step| comment(text, &format!("  {}", step.heading())));
         }
         if !self.gaps.is_empty() {
             text.gap();
@@ -56,14 +61,6 @@ impl Printable for Plan {
     }
 }
 
-fn heading(Step { finding, kind, vm, account, region, cluster, .. }: &Step) -> String {
-    let facts = [("VM", vm), ("account", account), ("region", region), ("cluster", cluster)];
-    let facts = facts.into_iter().filter_map(|(name, value)| Some(format!(", {name} {}", value.as_ref()?)));
-    format!("{finding} {kind}{}", String::from_iter(facts))
-}
-
-/// Pasted into zsh, a comment is a command. So it has no character that means anything to a shell.
 fn comment(text: &mut Text, comment: &str) {
-    let inert = |c: char| if c.is_alphanumeric() || " .,:/-_@+".contains(c) { c } else { '_' };
-    text.line(&format!("# {}", String::from_iter(comment.chars().map(inert))));
+    text.line(&shell_comment(comment));
 }

@@ -14,7 +14,7 @@ fn number(number: u64, noun: &str) -> String {
 }
 
 impl Printable for Report {
-    const COLUMNS: &[&str] = &["batch", "files", "records", "events", "duplicates", "skipped", "errors"];
+    const COLUMNS: &[&str] = &["batch", "files", "records", "events", "duplicates", "skipped", "errors", "ended"];
     const ROWS: Option<&str> = None;
 
     fn describe(&self, text: &mut Text) {
@@ -27,6 +27,11 @@ impl Printable for Report {
         ];
         let rest: String =
             parts.iter().filter(|(number, _)| *number > 0).map(|(_, part)| format!(", {part}")).collect();
+        let ended = match self.ended.unwrap_or_default() {
+            0 => String::new(),
+            1 => " Its listings ended 1 VM or claim.".into(),
+            ended => format!(" Its listings ended {ended} VMs and claims."),
+        };
         let read = format!("Read {} in {}", number(self.records, "record"), number(self.files, "file"));
         text.prose(
             "",
@@ -35,7 +40,7 @@ impl Printable for Report {
                     format!("{read}: {}{rest}. This was a dry run, so nothing was recorded.", number(events, "event"))
                 }
                 Some(_) if events + self.duplicates.unwrap_or_default() == 0 => format!("{read}: no events{rest}."),
-                Some(batch) => format!("{read}: {}{rest}. The batch is {batch}.", number(events, "new event")),
+                Some(batch) => format!("{read}: {}{rest}.{ended} The batch is {batch}.", number(events, "new event")),
             },
         );
     }
@@ -43,7 +48,8 @@ impl Printable for Report {
     fn messages(&self) -> Vec<String> {
         let errors = self.errors.iter().map(|refused| format!("error: {refused}"));
         let more = (self.more_errors > 0).then(|| format!("error: and {} more", self.more_errors));
-        self.notes.iter().cloned().chain(errors).chain(more).collect()
+        let warnings = self.warnings.iter().map(|warning| format!("warning: {warning}"));
+        self.notes.iter().cloned().chain(warnings).chain(errors).chain(more).collect()
     }
 }
 
@@ -67,14 +73,26 @@ impl Printable for Retraction {
 }
 
 impl Printable for Retirement {
-    const COLUMNS: &[&str] = &["cluster", "account", "region", "at", "batch"];
+    const COLUMNS: &[&str] = &["cluster", "account", "region", "at", "batch", "last_read_at"];
     const ROWS: Option<&str> = None;
 
     fn describe(&self, text: &mut Text) {
         let place: String =
             [&self.account, &self.region].into_iter().flatten().map(|part| format!(" in {part}")).collect();
-        text.prose("", &format!("Cluster {}{place} is gone as of {}.", self.cluster, self.at));
-        text.prose("", "What it left alive becomes orphans at the first listing of those VMs after the grace period.");
+        if let Some(read_at) = self.last_read_at.filter(|&read_at| read_at > self.at) {
+            let Self { cluster, at, .. } = self;
+            text.prose(
+                "",
+                &format!("Cluster {cluster}{place} is declared gone as of {at}, but was read at {read_at}."),
+            );
+            text.prose("", "That later read withdraws its end. If it is gone, retire it as of a time after that read.");
+        } else {
+            text.prose("", &format!("Cluster {}{place} is gone as of {}.", self.cluster, self.at));
+            text.prose(
+                "",
+                "What it left alive becomes orphans at the first listing of those VMs after the grace period.",
+            );
+        }
         self.batch.iter().for_each(|batch| text.line(&format!("To take this back: vmledger retract {batch}")));
     }
 }

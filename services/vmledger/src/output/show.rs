@@ -2,7 +2,7 @@
 
 use api::Shown;
 use ledger::count;
-use ledger::view::{Ancestor, Claim, Finding, LinkBasis, Vm};
+use ledger::view::{Ancestor, Check, Claim, Finding, LinkBasis, Vm};
 
 use super::text::{Text, joined, or_dash};
 use super::{Printable, leaks, lists};
@@ -62,6 +62,13 @@ fn describe_finding(text: &mut Text, finding: &Finding) {
         text.prose("  ", &format!("Next: {}", finding.next_step));
     }
     finding.acknowledgement.iter().for_each(|word| text.prose("  ", &format!("It is {word}")));
+    if !finding.checks.is_empty() {
+        text.heading("Checks");
+        for Check { name, passed, detail } in &finding.checks {
+            text.line(&format!("  {}  {name}", if *passed { "passed" } else { "FAILED" }));
+            text.prose("          ", detail);
+        }
+    }
     text.heading("Evidence (vmledger events --id ID -o json)");
     text.table("  ", finding.grounds.iter().map(|it| [it.at.to_string(), it.event.clone(), it.text.clone()]));
 }

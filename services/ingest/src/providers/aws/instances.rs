@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use formats::{Lenient, Options, xml_as_json};
+use formats::{Lenient, Options, Parser, xml_as_json};
 
 use super::Client;
 use super::client::DENIED;
@@ -38,7 +38,8 @@ pub struct Instances(pub Arc<Client>);
 impl Poller for Instances {
     async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
         let scope = self.0.scope(turn.timeout).await?;
-        let mut listing = turn.listing(INSTANCES.action, Options { scope: Some(scope), ..turn.options() });
+        let mut listing =
+            turn.listing(INSTANCES.action, Parser::Ec2Instances, Options { scope: Some(scope), ..turn.options() });
         match self.read(&LIFECYCLES, &mut listing, turn).await {
             Err(failure) if failure.code == DENIED => turn.complain(failure.of("warm pools cannot be told")),
             outcome => outcome?,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use formats::Lenient;
+use formats::{Lenient, Parser};
 use ledger::{Span, Time};
 use serde_json::json;
 use tokio::time::{Interval, MissedTickBehavior};
@@ -63,7 +63,7 @@ impl Lookup {
             let reply = self.client.json(turn.timeout, API, "LookupEvents", &request).await?;
             let page = reply.json()?;
             if !page.list("Events").is_empty() {
-                turn.take([("LookupEvents".into(), reply.body)], turn.options()).await?;
+                turn.take([("LookupEvents".into(), reply.body)], Parser::AwsRecords, turn.options()).await?;
             }
             if !paging.advance(page.text("NextToken"))? {
                 return Ok(());

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use formats::Lenient;
+use formats::{Lenient, Parser};
 use futures::future::try_join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -86,7 +86,8 @@ impl Queue {
     async fn consume(&self, messages: &[Value], turn: &mut Turn) -> Result<(), Failure> {
         let document =
             |message: &Value| (format!("message {}", message.text("MessageId")), message.text("Body").into());
-        let are_sound = turn.take(messages.iter().map(document).collect::<Vec<_>>(), turn.options()).await?;
+        let are_sound =
+            turn.take(messages.iter().map(document).collect::<Vec<_>>(), Parser::AwsRecords, turn.options()).await?;
         let read = messages.iter().zip(are_sound).filter_map(|(message, is_sound)| is_sound.then_some(message));
         let deletions: Vec<_> = read.map(|message| self.delete(message.text("ReceiptHandle"), turn.timeout)).collect();
         try_join_all(deletions).await.map(drop)

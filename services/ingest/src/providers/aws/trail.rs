@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use formats::Parser;
 use futures::future::try_join_all;
 use ledger::Time;
 use serde::Deserialize;
@@ -70,7 +71,7 @@ impl Poller for Trail {
         for keys in keys.chunks(AT_ONCE) {
             let contents = try_join_all(keys.iter().map(|key| self.bucket.fetch(key, timeout))).await?;
             let names: Vec<String> = keys.iter().map(|key| self.bucket.url(key)).collect();
-            let are_sound = turn.take(names.into_iter().zip(contents), turn.options()).await?;
+            let are_sound = turn.take(names.into_iter().zip(contents), Parser::AwsRecords, turn.options()).await?;
             // One that was refused is read, and so reported, for as long as the overlap has it.
             self.read.extend(keys.iter().zip(are_sound).filter(|&(_, is_sound)| is_sound).map(|(key, _)| key.clone()));
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use formats::{Lenient, Options};
+use formats::{Lenient, Options, Parser};
 use ledger::listing::VMS;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -61,8 +61,11 @@ impl Poller for Subscription {
         let (providers, is_shown_all) =
             (format!("/subscriptions/{id}/providers"), self.is_shown_all(&id, turn.timeout).await?);
         let begin = |turn: &mut Turn, name, scope| {
-            let mut listing =
-                turn.listing(name, Options { scope: Some(scope), kinds: vec![VMS.into()], ..turn.options() });
+            let mut listing = turn.listing(
+                name,
+                Parser::AzureVms,
+                Options { scope: Some(scope), kinds: vec![VMS.into()], ..turn.options() },
+            );
             if !is_shown_all {
                 turn.complain(
                     "the login may read only some of the subscription's resource groups, so Azure hides the others",

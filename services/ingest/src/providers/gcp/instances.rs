@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use async_trait::async_trait;
-use formats::{Lenient, Options};
+use formats::{Lenient, Options, Parser};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -68,8 +68,11 @@ impl Poller for Instances {
             None => patiently(turn.timeout, of_login).await.map_err(|it| it.of("no project is named in `projects`"))?,
         };
         let project = self.project.insert(project);
-        let mut listing =
-            turn.listing("instances", Options { scope: Some(format!("gcp:{project}")), ..turn.options() });
+        let mut listing = turn.listing(
+            "instances",
+            Parser::GcpInstances,
+            Options { scope: Some(format!("gcp:{project}")), ..turn.options() },
+        );
         let (path, mut paging) = (format!("/compute/v1/projects/{project}/aggregated/instances"), Paging::default());
         loop {
             // Else one zone that is down would hide all the others.

@@ -1,22 +1,28 @@
 //! Logs in to an API server, by a kubeconfig or as a Pod, and names what it refuses.
 
+use std::collections::BTreeSet;
 use std::io::IsTerminal;
 use std::time::{Duration, SystemTime};
 
+use formats::Lenient;
 use futures::AsyncBufRead;
 use kube::client::AuthError;
 use kube::config::{ExecInteractiveMode, KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config, Error};
+use ledger::event;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
+use super::identity::Identity;
 use super::{PROVIDER, Settings};
-use crate::live::{Failure, patiently};
+use crate::live::{Failure, now, patiently};
 use crate::providers::variable;
 
 /// Installers give these to every cluster, so they would put two clusters under one label.
 const STOCK_CONTEXTS: [&str; 6] =
     ["admin", "default", "kubernetes-admin@kubernetes", "local", "microk8s", "juju-context"];
+
+const FORBIDDEN: &str = "403";
 
 pub struct Cluster {
     pub settings: Settings,
@@ -28,6 +34,8 @@ pub struct Cluster {
 pub struct Session {
     client: Client,
     pub label: String,
+    /// A hash of each certificate that the server's is checked against.
+    authorities: BTreeSet<String>,
 }
 
 impl Cluster {
@@ -69,9 +77,10 @@ impl Cluster {
         if let Some(plugin) = config.auth_info.exec.as_mut().filter(|_| !std::io::stdin().is_terminal()) {
             plugin.interactive_mode = Some(ExecInteractiveMode::Never);
         }
+        let authorities = config.root_cert.iter().flatten().map(|certificate| event::digest(&[certificate])).collect();
         // This runs the kubeconfig's plugin.
         let client = tokio::task::spawn_blocking(|| Client::try_from(config)).await.map_err(crate::Error::from)?;
-        Ok(Session { client: client.map_err(|error| failure(error, ""))?, label })
+        Ok(Session { client: client.map_err(|error| failure(error, ""))?, label, authorities })
     }
 
     async fn read_kubeconfig(&self) -> Result<(Config, String), Failure> {
@@ -97,6 +106,14 @@ impl Cluster {
 }
 
 impl Session {
+    pub async fn identify(&self, timeout: Duration) -> Result<Identity, Failure> {
+        let uid = match self.get("/api/v1/namespaces/kube-system", "get namespaces", timeout).await {
+            Err(failure) if failure.code == FORBIDDEN => None,
+            namespace => namespace?.and_then(|namespace| ledger::known(namespace.text("metadata.uid"))),
+        };
+        Ok(Identity { uid, authorities: self.authorities.clone(), seen_at: now() })
+    }
+
     /// `None` if the server has no such thing, or no longer. `what` is the permission that it takes.
     pub async fn get(&self, path: &str, what: &str, timeout: Duration) -> Result<Option<Value>, Failure> {
         patiently(timeout, || async { found(self.client.request(request(path)?).await, what) }).await
@@ -135,7 +152,8 @@ fn failure(error: Error, what: &str) -> Failure {
                 401 => Failure::lasting("the API server does not accept the login; log in again"),
                 403 => Failure::lasting(format!(
                     "the login may not {what}; `vmledger doctor --permissions kubernetes` prints a role"
-                )),
+                ))
+                .coded(FORBIDDEN),
                 429 | 500.. => Failure::passing(said),
                 _ => Failure::lasting(said),
             }

@@ -1,6 +1,9 @@
 //! Kubernetes: a watch on each kind that the ledger reads, and the API server's audit webhook.
 
+mod checkpoint;
 mod client;
+mod identity;
+mod label;
 mod watch;
 
 use std::path::{Path, PathBuf};
@@ -36,10 +39,19 @@ struct Settings {
     context: Option<String>,
     /// The user's label for it.
     cluster: Option<String>,
+    /// The UID of its `kube-system`, or the hash of its CA. Without it, that is whatever the label last meant.
+    identity: Option<String>,
     site: Option<String>,
+    /// How often a watch lists afresh, since API servers have lost the events of a watch.
+    #[serde(default = "usual_relist", with = "humantime_serde")]
+    relist: Duration,
     /// Resources that are left alone, such as `pods`.
     #[serde(default)]
     without: Vec<String>,
+}
+
+fn usual_relist() -> Duration {
+    Duration::from_mins(10)
 }
 
 impl Connector for Settings {

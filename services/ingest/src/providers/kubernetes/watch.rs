@@ -10,7 +10,9 @@ use futures::{AsyncBufReadExt, StreamExt};
 use ledger::{Span, Time, event};
 use serde_json::Value;
 
+use super::checkpoint::{Checkpoint, Position};
 use super::client::{Cluster, Session};
+use super::label;
 use crate::live::{Failure, Mode, Paging, Poller, Turn, now};
 
 const PAGE: &str = "500";
@@ -35,7 +37,7 @@ struct Watch {
     path: String,
     mirror: Mirror,
     listed_at: Time,
-    /// The resource version up to which the log has every change, and the time after which any other was made.
+    /// As in [`Position`].
     version: String,
     floor: Time,
 }
@@ -74,7 +76,8 @@ impl Watcher {
 
     async fn list_and_watch(&mut self, turn: &mut Turn) -> Result<(), Failure> {
         for _ in 0..3 {
-            let watch = match self.watch.take() {
+            let is_recent = |watch: &Watch| now().since(watch.listed_at) < self.cluster.settings.relist;
+            let watch = match self.watch.take().filter(is_recent) {
                 None => self.list(turn).await?,
                 watch => watch,
             };
@@ -84,7 +87,7 @@ impl Watcher {
                     self.watch = Some(watch);
                     return Ok(());
                 }
-                Ending::Expired => turn.checkpoint.clear(),
+                Ending::Expired => Checkpoint::update(&mut turn.checkpoint, |checkpoint| checkpoint.position = None),
                 Ending::Untimely => {}
             }
         }
@@ -94,6 +97,7 @@ impl Watcher {
     /// `None` if the cluster does not have the kind.
     async fn list(&self, turn: &mut Turn) -> Result<Option<Watch>, Failure> {
         let session = self.cluster.connect(turn.timeout).await?;
+        self.check_identity(&session, turn).await?;
         let Some(api_version) = self.api_version(&session, turn.timeout).await? else {
             turn.remark = Some("the cluster does not have this kind".into());
             return Ok(None);
@@ -124,8 +128,19 @@ impl Watcher {
             }
         };
         turn.write(mirror.listing(listed_at, None)?).await?;
-        let (version, floor) = resumption(&turn.checkpoint, &session.label, &version).unwrap_or((version, listed_at));
+        let listed = Position { version, floor: listed_at, label: session.label.clone() };
+        let resumed = Checkpoint::parse(&turn.checkpoint).position.filter(|position| position.precedes(&listed));
+        let Position { version, floor, .. } = resumed.unwrap_or(listed);
         Ok(Some(Watch { session, path, mirror, listed_at, version, floor }))
+    }
+
+    async fn check_identity(&self, session: &Session, turn: &mut Turn) -> Result<(), Failure> {
+        let (identity, mut checkpoint) = (session.identify(turn.timeout).await?, Checkpoint::parse(&turn.checkpoint));
+        label::check(&identity, &session.label, self.cluster.settings.identity.as_ref(), &checkpoint.identities, turn)
+            .await?;
+        checkpoint.identities.insert(session.label.clone(), identity);
+        turn.checkpoint = checkpoint.to_string();
+        Ok(())
     }
 
     /// The best version of its group that has the kind.
@@ -155,12 +170,13 @@ impl Watch {
             }
         }
         turn.write(self.mirror.listing(self.floor, Some(self.listed_at))?).await?;
-        turn.checkpoint = self.checkpoint();
+        self.save(turn);
         Ok(Ending::Current)
     }
 
-    fn checkpoint(&self) -> String {
-        format!("{} {} {}", self.version, self.floor, self.session.label)
+    fn save(&self, turn: &mut Turn) {
+        let position = Position { version: self.version.clone(), floor: self.floor, label: self.session.label.clone() };
+        Checkpoint::update(&mut turn.checkpoint, |checkpoint| checkpoint.position = Some(position));
     }
 
     async fn watch_for(&mut self, seconds: u64, what: &str, turn: &mut Turn) -> Result<Ending, Failure> {
@@ -202,7 +218,7 @@ impl Watch {
                 self.version = change.scalar("object.metadata.resourceVersion");
             }
             turn.write(events).await?;
-            turn.checkpoint = self.checkpoint();
+            self.save(turn);
         }
         // A server also ends a watch that has fallen behind.
         let is_timely = start.elapsed() >= length.mul_f64(0.95) && now() <= overdue_at;
@@ -220,11 +236,4 @@ impl Watch {
 
 fn query(params: &[(&str, &str)]) -> String {
     serde_urlencoded::to_string(params).unwrap_or_default()
-}
-
-/// Where the last watch had come to. A version from the future is another cluster's, and a watch from there stays silent.
-fn resumption(checkpoint: &str, label: &str, listed: &str) -> Option<(String, Time)> {
-    let [version, time, own] = checkpoint.splitn(3, ' ').collect::<Vec<_>>()[..] else { return None };
-    let is_past = version.parse::<u64>().ok()? <= listed.parse().ok()?;
-    (own == label && is_past).then_some((version.into(), Time::parse(time)?))
 }

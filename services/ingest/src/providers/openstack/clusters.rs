@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use formats::{Lenient, Options};
+use formats::{Lenient, Options, Parser};
 use serde_json::{Value, json};
 
 use super::keystone::{Client, Service};
@@ -26,7 +26,8 @@ impl Poller for Clusters {
         };
         let root = if endpoint.ends_with("/v1") { "/clusters" } else { "/v1/clusters" };
         let scope = format!("magnum:{}/{}", session.project, session.region);
-        let mut listing = turn.listing("clusters", Options { scope: Some(scope), ..turn.options() });
+        let mut listing =
+            turn.listing("clusters", Parser::MagnumClusters, Options { scope: Some(scope), ..turn.options() });
         let mut stacks = Vec::new();
         for cluster in self.all(root, "clusters", turn.timeout).await? {
             let groups =
@@ -73,7 +74,11 @@ impl Clusters {
         let Some(redirect) = self.0.get(HEAT, &format!("/stacks/{id}"), turn.timeout).await? else { return Ok(()) };
         let named = redirect.header("location").and_then(|url| url.split_once("/stacks/"));
         let (_, named) = named.ok_or_else(|| Failure::lasting("Heat does not say where the stack is"))?;
-        let mut listing = turn.listing("resources", Options { scope: Some(format!("heat:{id}")), ..turn.options() });
+        let mut listing = turn.listing(
+            "resources",
+            Parser::HeatResources,
+            Options { scope: Some(format!("heat:{id}")), ..turn.options() },
+        );
         let path = format!("/stacks/{named}/resources?nested_depth=2");
         let Some(reply) = self.0.get(HEAT, &path, turn.timeout).await? else { return Ok(()) };
         turn.add(&mut listing, reply.body).await?;

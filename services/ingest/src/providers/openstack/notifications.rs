@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use formats::Options;
+use formats::{Options, Parser};
 use futures::StreamExt;
 use futures::stream::ReadyChunks;
 use lapin::options::{BasicRejectOptions, ExchangeDeclareOptions, QueueDeclareOptions};
@@ -70,7 +70,8 @@ impl Poller for Listener {
             let documents: Vec<_> =
                 deliveries.iter_mut().map(|it| (it.routing_key.to_string(), std::mem::take(&mut it.data))).collect();
             let scope = settings.region.as_ref().map(|region| format!("openstack:/{region}"));
-            let are_sound = turn.take(documents, Options { scope, ..turn.options() }).await?;
+            let are_sound =
+                turn.take(documents, Parser::NovaNotifications, Options { scope, ..turn.options() }).await?;
             for (delivery, is_sound) in deliveries.iter().zip(are_sound) {
                 match is_sound {
                     true => delivery.ack(Default::default()).await?,

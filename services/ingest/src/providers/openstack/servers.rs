@@ -1,19 +1,22 @@
 //! One project's servers.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use formats::{Lenient, Options};
+use formats::{Lenient, Options, Parser};
 use ledger::listing::{Series, VMS};
-use proto::Completeness;
+use ledger::{Subject, event};
+use proto::{Change, Completeness, Event, Terminated};
 
 use super::keystone::{Client, Service};
-use crate::live::{Failure, Mode, Pages, Paging, Poller, Turn};
+use crate::live::http::Reply;
+use crate::live::{Failure, Mode, Pages, Paging, Poller, Turn, now};
 
 /// From this version on, a server has its flavor's name.
 const NOVA: Service = Service { kind: "compute", microversion: "2.47" };
 
+/// Its checkpoint is the ids of the servers that are soft-deleted.
 pub struct Servers {
     pub client: Arc<Client>,
     pub project: Option<String>,
@@ -25,7 +28,8 @@ impl Poller for Servers {
         let session = self.client.session(turn.timeout).await?;
         let scope = format!("openstack:{}/{}", self.project.as_ref().unwrap_or(&session.project), session.region);
         let scope = scope.trim_end_matches('/');
-        let mut listing = turn.listing("servers", Options { scope: Some(scope.into()), ..turn.options() });
+        let mut listing =
+            turn.listing("servers", Parser::NovaServers, Options { scope: Some(scope.into()), ..turn.options() });
         let whose = self.project.as_ref().map(|id| format!("&all_tenants=1&tenant_id={id}")).unwrap_or_default();
         let (mut listed, mut paging, mut marker) = (HashSet::new(), Paging::default(), Some(String::new()));
         while let Some(after) = marker {
@@ -47,7 +51,7 @@ impl Poller for Servers {
 }
 
 impl Servers {
-    /// Nova silently leaves out the servers of a cell that is down, so each that has gone is asked for by itself.
+    /// Nova leaves out soft-deleted servers, and those of a cell that is down, so each that has gone is asked for by itself.
     async fn add_the_missing(
         &self,
         scope: &str,
@@ -56,14 +60,35 @@ impl Servers {
         turn: &mut Turn,
     ) -> Result<(), Failure> {
         let before = turn.last_members(&Series::new(scope, VMS, Completeness::Complete)).await?;
-        for server in before.keys().filter(|server| !listed.contains(server.local())) {
-            let reply = self.client.get(NOVA, &format!("/servers/{}", server.local()), turn.timeout).await?;
-            if let Some(reply) = reply
-                && reply.json()?.text("server.status") != "DELETED"
-            {
-                turn.add(listing, reply.body).await?;
+        let was_soft_deleted: BTreeSet<String> = turn.checkpoint.split_whitespace().map(String::from).collect();
+        let known = before.keys().map(Subject::local).chain(was_soft_deleted.iter().map(String::as_str));
+        let mut soft_deleted = Vec::new();
+        for id in known.filter(|&id| !listed.contains(id)).collect::<BTreeSet<_>>() {
+            let reply = self.client.get(NOVA, &format!("/servers/{id}"), turn.timeout).await?;
+            let server = reply.as_ref().map(Reply::json).transpose()?.unwrap_or_default();
+            match (reply, server.text("server.status")) {
+                (None, _) | (_, "DELETED") if was_soft_deleted.contains(id) => turn.write(reclamation(id)).await?,
+                (None, _) | (_, "DELETED") => {}
+                (Some(reply), status) => {
+                    soft_deleted.extend((status == "SOFT_DELETED").then_some(id));
+                    turn.add(listing, reply.body).await?;
+                }
             }
         }
+        turn.checkpoint = soft_deleted.join(" ");
         Ok(())
     }
+}
+
+/// A soft-deleted server is in no list, so only its id shows that it has gone for good.
+fn reclamation(id: &str) -> Vec<Event> {
+    let Some(server) = Subject::vm("openstack", id) else { return Vec::new() };
+    let mut event = Event {
+        subject: server.into(),
+        occurred_at: Some(now().into()),
+        change: Some(Change::Terminated(Terminated { reason: "reclaimed".into(), ..Terminated::default() })),
+        ..Event::default()
+    };
+    event::fill_in(&mut event, "nova-servers");
+    vec![event]
 }

@@ -21,6 +21,8 @@ pub struct Launch {
     pub(super) vm: Subject,
     pub(super) group: Group,
     pub(super) cluster: Option<String>,
+    /// Otherwise only its tags tie it to the group.
+    pub(super) is_shown_to_be_owned: bool,
     /// When it was alive and not claimed.
     pub(super) loose: Vec<Span>,
 }
@@ -35,14 +37,24 @@ pub struct Waste {
     pub(super) grounds: Vec<Ground>,
 }
 
-pub fn launch_notes(case: &Case, findings: &[Found], standings: &[(Span, Standing)]) -> Vec<(Topic, Note)> {
+pub fn launch_notes(
+    inquiry: &Inquiry,
+    case: &Case,
+    findings: &[Found],
+    standings: &[(Span, Standing)],
+) -> Vec<(Topic, Note)> {
     let vm = &case.vm;
     let (Some(at), Some(group)) = (vm.launched_at, case.group(Time::LATEST)) else { return Vec::new() };
+    if vm.was_launched_by_hand(inquiry) {
+        return Vec::new();
+    }
     let cluster = case.cluster(Time::LATEST).map(String::from);
     let path = [&vm.place.account, &vm.place.region, cluster.as_deref().unwrap_or_default(), &group.name];
     let subject = Subject::group(&path.join("/"));
     let loose: Vec<Span> = standings.iter().filter(|(_, it)| *it != Standing::Claimed).map(|&(span, _)| span).collect();
-    let launch = Launch { at, vm: vm.id.clone(), group: group.clone(), cluster, loose: union(&loose) };
+    let is_shown_to_be_owned = case.is_shown_to_be_owned(Time::LATEST);
+    let launch =
+        Launch { at, vm: vm.id.clone(), group: group.clone(), cluster, is_shown_to_be_owned, loose: union(&loose) };
 
     let wasteful = || findings.iter().filter(|found| found.kind.is_waste());
     let phases = || wasteful().flat_map(|found| found.phases.iter().map(|(span, it)| (found.kind, *span, it)));
@@ -51,7 +63,7 @@ pub fn launch_notes(case: &Case, findings: &[Found], standings: &[(Span, Standin
         kind,
         open: union(&wasteful().flat_map(Found::spans).collect::<Vec<_>>()),
         confirmed_at: phases()
-            .filter(|(.., it)| it.confidence == Confidence::Confirmed)
+            .filter(|(.., it)| it.confidence() == Confidence::Confirmed)
             .map(|(_, span, _)| span.from)
             .fold(Time::NEVER, Time::min),
         grounds: first

@@ -6,7 +6,7 @@ use super::{FEWEST, Member, WASTE_WINDOW, most_wanted};
 use crate::fold::Claim;
 use crate::rules::found::Statement;
 use crate::spans::covers;
-use crate::terms::{Confidence, Kind};
+use crate::terms::{CheckName, Kind};
 use crate::wording::{agreeing, count, lapse};
 use crate::{Span, Time};
 
@@ -18,9 +18,14 @@ pub(super) fn statement(at: Time, listed: &[&Member], launches: &[&Launch], reco
     let spree = spree(launches, first.at, last.at, at);
     let record = records.iter().rfind(|record| record.born <= last.at + WASTE_WINDOW);
     let is_deleted = record.is_some_and(|record| record.span().until <= at);
-    let launched = match record.and_then(|record| most_wanted(record, Span::new(first.at, last.at.next()))) {
-        Some(wanted) => format!("wanted {} and launched {}", count(wanted, "VM"), spree.len()),
-        None => format!("launched {}", count(spree.len(), "VM")),
+    let group = format!("{} {}{}", first.group.kind, first.group.name, if is_deleted { " (deleted)" } else { "" });
+    let wanted = record.and_then(|record| most_wanted(record, Span::new(first.at, last.at.next())));
+    let (wanted, vms) = (wanted.map(|wanted| count(wanted, "VM")), count(spree.len(), "VM"));
+    let launched = match (wanted, spree.iter().all(|launch| launch.is_shown_to_be_owned)) {
+        (Some(wanted), true) => format!("{group} wanted {wanted} and launched {}", spree.len()),
+        (None, true) => format!("{group} launched {vms}"),
+        (Some(wanted), false) => format!("{group} wanted {wanted}, and {} with its tags were launched", spree.len()),
+        (None, false) => format!("{vms} with the tags of {group} were launched"),
     };
 
     let wastes: Vec<&Waste> =
@@ -37,10 +42,7 @@ pub(super) fn statement(at: Time, listed: &[&Member], launches: &[&Launch], reco
         some => format!("{some} {}", agreeing(some, "is", "are")),
     };
     let summary = format!(
-        "{} {}{} {launched} in {}. {} of them {fate}, and {remaining} still there.",
-        first.group.kind,
-        first.group.name,
-        if is_deleted { " (deleted)" } else { "" },
+        "{launched} in {}. {} of them {fate}, and {remaining} still there.",
         lapse(spree.last()?.at.since(spree.first()?.at)),
         listed.len(),
     );
@@ -53,9 +55,16 @@ pub(super) fn statement(at: Time, listed: &[&Member], launches: &[&Launch], reco
     };
     let confirmed = wastes.iter().filter(|waste| waste.confirmed_at <= at).count();
     let grounds = wastes.iter().take(EXAMPLES).flat_map(|waste| &waste.grounds).chain(burst.map(|it| &it.ground));
+    let wasted = if burst.is_some() {
+        CheckName::Wasted.passes("The group's size was watched while it launched far more.")
+    } else if confirmed >= FEWEST.min(listed.len()) {
+        CheckName::Wasted.passes(format!("The findings of {} are confirmed.", count(confirmed, "VM")))
+    } else {
+        CheckName::Wasted.fails("Too few of its VMs' own findings are confirmed. Each says what would settle it.")
+    };
     Some(Statement {
         since: first.at,
-        confidence: Confidence::when(burst.is_some() || confirmed >= FEWEST.min(listed.len())),
+        checks: vec![wasted],
         reason: None,
         vms: listed.iter().map(|member| member.launch.vm.clone()).collect(),
         claims: Vec::new(),

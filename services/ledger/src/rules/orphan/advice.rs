@@ -2,8 +2,20 @@
 
 use crate::Time;
 use crate::fold::Case;
+use crate::rules::found::first_doubt;
+use crate::terms::Check;
 
-pub fn clean_up(case: &Case, at: Time) -> String {
+pub fn next_step(case: &Case, checks: &[Check], at: Time) -> String {
+    if let Some(doubt) = first_doubt(checks) {
+        return format!("Do not delete it yet. {doubt}");
+    }
+    let origin = &case.vm.at(at).origin;
+    if let Some(group) = origin.group.as_ref().filter(|_| origin.held_by.is_some()) {
+        return format!(
+            "Check that nothing on it is needed, then delete {} {}, which would only replace it.",
+            group.kind, group.name
+        );
+    }
     let place = [&case.vm.place.account, &case.vm.place.region].into_iter().filter(|part| !part.is_empty());
     let place = place.map(String::as_str).collect::<Vec<_>>().join(", ");
     let id = case.vm.id.local();

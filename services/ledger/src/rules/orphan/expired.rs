@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::advice::clean_up;
+use super::advice::next_step;
 use crate::fold::{Case, Sight};
-use crate::rules::found::Statement;
+use crate::rules::found::{Statement, listed};
 use crate::spans::stretches;
-use crate::terms::{Confidence, Reason};
+use crate::terms::{CheckName, Reason};
 use crate::wording::lapse;
 use crate::{Inquiry, Known, OwnerRule, Span, Time};
 
@@ -25,29 +25,29 @@ pub fn expired<'w>(
         let kept_until = keep.and_then(end_of_keeping);
         let since = (vm.born + max_age).max(kept_until.unwrap_or(Time::DAWN));
         let Some(sight) = vm.seen_alive(inquiry, span.starting(since))? else { continue };
-        let unreadable = keep.filter(|_| kept_until.is_none());
+        let dated_at = vm.dated_alive(inquiry, span.starting(since))?.map_or(Time::NEVER, |sight| sight.at);
+        let unreadable = keep.filter(|_| kept_until.is_none()).map(|value| {
+            CheckName::OwnTags.fails(format!("Its keep tag says {value:?}. Make that a date, such as 2030-01-31."))
+        });
         let launched = vm.launch.map(|launch| Sight::of_event(launch).shows("Launched"));
-        let statement = Statement {
-            since,
-            confidence: Confidence::when(unreadable.is_none()),
-            reason: Some(Reason::Expired),
-            vms: vec![vm.id.clone()],
-            claims: Vec::new(),
-            summary: format!(
-                "{} has outlived the {} that the owner rule {} allows.",
-                vm.label(sight.at),
-                lapse(max_age),
-                rule.name
-            ),
-            next_step: match unreadable {
-                Some(value) => {
-                    format!("Do not delete it yet: its keep tag says {value:?}, which is no date such as 2030-01-31.")
-                }
-                None => clean_up(case, sight.at),
-            },
-            grounds: launched.into_iter().chain([sight.shows("Still alive")]).collect(),
-        };
-        phases.push((span.starting(sight.at), statement));
+        phases.extend(stretches(span.starting(sight.at), [dated_at], |at| {
+            let checks: Vec<_> = [listed(dated_at <= at)].into_iter().chain(unreadable.clone()).collect();
+            Some(Statement {
+                since,
+                reason: Some(Reason::Expired),
+                vms: vec![vm.id.clone()],
+                claims: Vec::new(),
+                summary: format!(
+                    "{} has outlived the {} that the owner rule {} allows.",
+                    vm.label(sight.at),
+                    lapse(max_age),
+                    rule.name
+                ),
+                next_step: next_step(case, &checks, sight.at),
+                grounds: launched.iter().cloned().chain([sight.shows("Still alive")]).collect(),
+                checks,
+            })
+        }));
     }
     Ok(phases)
 }

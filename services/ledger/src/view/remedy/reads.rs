@@ -13,6 +13,17 @@ pub struct LastReads {
     /// `None` for what has never been read.
     pub times: Vec<Option<Time>>,
     pub lacks_nodes: bool,
+    /// The kinds of claim that were seen to lack the VM, each with the scope in which it was last read.
+    pub unheld_in: Vec<(ClaimKind, String)>,
+}
+
+impl LastReads {
+    /// Takes the time and scope of the last read that had no claim of a kind on the VM.
+    fn lacked(&mut self, kind: ClaimKind, read: Option<(Time, String)>) {
+        let (at, scope) = read.unzip();
+        self.times.push(at);
+        self.unheld_in.extend(scope.map(|scope| (kind, scope)));
+    }
 }
 
 pub fn last<'w>(
@@ -29,9 +40,13 @@ pub fn last<'w>(
     let Some(case) = case.filter(|_| finding.kind.is_waste()) else { return Ok(reads) };
     reads.times.push(case.vm.last_seen(inquiry, at.next())?);
 
-    let last_of = |series: Vec<Series>| -> Known<Option<Time>> {
-        let last = |series| Ok(inquiry.last_read(series, Span::new(Time::DAWN, at.next()))?.map(|read| read.at));
-        series.iter().map(last).try_fold(None, |latest, it: Known<_>| Ok(latest.max(it?)))
+    let last_of = |all: Vec<Series>| -> Known<Option<(Time, String)>> {
+        let mut latest = None;
+        for series in all {
+            let read = inquiry.last_read(&series, Span::new(Time::DAWN, at.next()))?;
+            latest = latest.max(read.map(|read| (read.at, series.scope)));
+        }
+        Ok(latest)
     };
     let last_listing = |cluster: &str, kind: ClaimKind| {
         let witnesses = Cluster::load(inquiry, cluster)?.witnesses(inquiry, kind, &case.vm)?;
@@ -40,19 +55,24 @@ pub fn last<'w>(
     };
     match (finding.kind, finding.reason, case.expectation(inquiry.policy, at)) {
         (Kind::NeverJoined, ..) => {
-            reads.times.push(last_listing(case.cluster(at).unwrap_or_default(), ClaimKind::NODE)?)
+            reads.lacked(ClaimKind::NODE, last_listing(case.cluster(at).unwrap_or_default(), ClaimKind::NODE)?)
         }
         // A stated end needs no second look. One that was inferred from a list does.
         (_, Some(Reason::OwnerGone), Some(Expectation::Controller { cluster, .. })) => {
             let lists = case.unlistings(inquiry, cluster)?.into_iter().map(|(series, _)| series);
-            let listed = last_of(lists.filter(Series::is_complete).collect())?;
+            let listed = last_of(lists.filter(Series::is_complete).collect())?.map(|(at, _)| at);
             reads.times.extend(Cluster::load(inquiry, cluster)?.end_for(&case.vm).is_none().then_some(listed));
         }
         (.., Some(Expectation::Controller { owner: Owner { claims: Some(kind), makes_nodes, .. }, cluster })) => {
-            reads.times.push(last_listing(cluster, kind)?);
+            reads.lacked(kind, last_listing(cluster, kind)?);
             let nodes = if makes_nodes { last_listing(cluster, ClaimKind::NODE)? } else { None };
-            reads.times.extend(nodes.map(Some));
-            reads.lacks_nodes = makes_nodes && nodes.is_none() && !case.holds_at(at).any(|hold| hold.claim.is_node());
+            let has_node = case.holds.iter().any(|hold| hold.claim.is_node() && hold.span.until > at);
+            reads.lacks_nodes = makes_nodes && nodes.is_none() && !has_node;
+            match nodes {
+                Some((read_at, _)) if has_node => reads.times.push(Some(read_at)),
+                Some(read) => reads.lacked(ClaimKind::NODE, Some(read)),
+                None => {}
+            }
         }
         _ => {}
     }

@@ -1,12 +1,15 @@
 //! How the ledger asks what a provider's or an orchestrator's words mean, without knowing them itself.
 
+mod commands;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use proto::{Actor, Place, Resource, Taint};
+use proto::{Actor, Event, Place, Resource, Taint};
 use serde::{Deserialize, Serialize};
 
 use crate::{Subject, Time};
+pub use commands::{Act, Disposal, RecordCommands, Script, VmCommands, Whereabouts};
 
 pub type Tags<'a> = BTreeMap<&'a str, &'a str>;
 
@@ -18,33 +21,22 @@ pub struct Vocabulary {
     pub taint: fn(&Taint) -> TaintMeaning,
     /// The scope whose listings would show a VM that is in this place.
     pub scope: fn(&Subject, &Place) -> Option<String>,
-    /// The shell command that does this to a record.
-    pub command: fn(Act, &Resource, Whereabouts) -> Option<String>,
+    /// Whether the scope could be that of several places, for want of a region or a site.
+    pub is_vague_scope: fn(&str) -> bool,
+    /// The VM that an id would be at each provider.
+    pub vms_with_id: fn(&str) -> Vec<Subject>,
+    pub launcher: fn(&Actor) -> Launcher,
+    /// The managed service that stated a cluster's end. That says nothing of a cluster which the service does not run.
+    pub deleting_service: fn(&Event) -> Option<&'static str>,
+    pub commands: RecordCommands,
 }
 
-#[derive(Clone, Copy)]
-pub enum Act {
-    /// Moves the work off a Node.
-    Drain,
-    /// Removes a record. That ends an owner's VM, unless the record can be detached.
-    Remove,
-}
-
-/// What a record's cluster is called.
-#[derive(Clone, Copy)]
-pub struct Whereabouts<'a> {
-    /// By the user.
-    pub label: &'a str,
-    /// In its controller's list.
-    pub title: Option<&'a str>,
-}
-
-/// A VM that is to be ended.
-pub struct Disposal<'a> {
-    pub vm: &'a Subject,
-    pub place: &'a Place,
-    /// The provider's own group that holds it, and that must do the ending.
-    pub group: Option<&'a str>,
+/// Who a launch record says made the call.
+pub struct Launcher {
+    /// It is the same for two sessions of one role. `None` where a service made the call for someone else.
+    pub name: Option<String>,
+    /// It is a person's console or command line, or a service that restores backups.
+    pub is_no_controller: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -54,12 +46,13 @@ pub struct Provider {
     pub reuse: Reuse,
     /// Whether it keeps a tag to itself, so that removing "all" tags leaves it.
     pub is_reserved_tag: fn(&str) -> bool,
-    /// How long its VMs may take to become Nodes, if that is longer than usual.
-    pub slow_boot: Option<Duration>,
+    /// Whether an instance type is a whole machine, which is slow to boot.
+    pub is_bare_metal: fn(&str) -> bool,
     /// What is done to a VM that is not wanted.
     pub verb: &'static str,
-    /// The shell command that does it.
-    pub end: fn(&Disposal) -> Option<String>,
+    /// A deletion that has begun may be undone, as by Nova's `reset-state`.
+    pub can_call_off_deletion: bool,
+    pub commands: VmCommands,
 }
 
 /// Whether a provider uses an id again.
@@ -78,9 +71,10 @@ impl Provider {
             name,
             reuse: Reuse::Never,
             is_reserved_tag: |_| false,
-            slow_boot: None,
+            is_bare_metal: |instance_type| instance_type.to_lowercase().contains("metal"),
             verb: "terminate",
-            end: |_| None,
+            can_call_off_deletion: false,
+            commands: VmCommands::NONE,
         }
     }
 }
@@ -88,6 +82,8 @@ impl Provider {
 /// What a VM's provider says of it.
 pub struct Description<'a> {
     pub vm: &'a Subject,
+    /// Empty unless the provider has names apart from tags.
+    pub name: &'a str,
     pub tags: &'a Tags<'a>,
     pub lifecycle: &'a str,
     pub launcher: Option<&'a Actor>,
@@ -112,6 +108,20 @@ pub struct Origin {
     pub owner: Option<Owner>,
     /// The name of the claim that it was launched for.
     pub claim_name: Option<String>,
+    /// That claim's namespace.
+    pub namespace: Option<String>,
+    /// How it differs from every VM that its owner holds, as the rest of a sentence that begins with "it".
+    pub oddity: Option<&'static str>,
+    /// The keys of the tags that only its provider can set, and that a copy therefore lacks.
+    pub reserved_tags: Vec<String>,
+    /// The managed service whose own tags it has.
+    pub service: Option<&'static str>,
+    /// Its provider may leave it out of a listing.
+    pub may_be_unlisted: bool,
+    /// How long it may be without a claim, if that is longer than usual.
+    pub orphan_grace: Option<Duration>,
+    /// It is never meant to become a Node.
+    pub is_bastion: bool,
     pub group: Option<Group>,
     /// The controller that holds it by a tag alone, as a scaling group does.
     pub held_by: Option<&'static str>,
@@ -128,15 +138,24 @@ pub struct Owner {
     pub claims: Option<ClaimKind>,
     /// Each VM that it holds is meant to become a Node.
     pub makes_nodes: bool,
-    /// It puts no tag on its VMs, so only having held one shows that the VM is its own.
-    pub leaves_no_mark: bool,
+    /// A part of the user agent of its launches, in lower case.
+    pub user_agent: Option<&'static str>,
+    /// It may get its VMs through another owner, whose claim is then a layer of its own chain.
+    pub builds_on: Option<&'static str>,
     /// What it calls a cluster.
     pub cluster_kind: &'static str,
 }
 
 impl Owner {
     pub const fn named(controller: &'static str) -> Self {
-        Self { controller, claims: None, makes_nodes: false, leaves_no_mark: false, cluster_kind: "Cluster" }
+        Self {
+            controller,
+            claims: None,
+            makes_nodes: false,
+            user_agent: None,
+            builds_on: None,
+            cluster_kind: "Cluster",
+        }
     }
 }
 
@@ -169,6 +188,18 @@ pub struct Reading {
     pub role: Role,
     pub listed_as: String,
     pub vm: Pointer,
+    /// The firmware UUID, names and addresses that it gives of the machine that it runs on, the surest first.
+    pub known_as: Vec<String>,
+    /// Someone else made its VM, and will go on having it once the record has gone.
+    pub is_adoptive: bool,
+    /// The controller that a Node says holds its VM.
+    pub named_owner: Option<Owner>,
+    /// An agent on its VM is still in touch.
+    pub is_reporting: bool,
+    /// It has failed, or is still getting its VM.
+    pub is_unsettled: bool,
+    /// Its VM is of a sort that its provider may leave out of a listing.
+    pub may_be_unlisted: bool,
     /// The tagged cluster that the record says it belongs to.
     pub cluster: Option<String>,
     /// The name of its cluster, if that goes by an id.
@@ -183,8 +214,8 @@ pub struct Reading {
     pub is_at_work: bool,
     /// A shell command that shows more about it.
     pub inspect: String,
-    /// A shell command that removes it and leaves its VM alone.
-    pub detach: Option<String>,
+    /// The flag with which it is removed and its VM left alone.
+    pub detach: Option<&'static str>,
 }
 
 impl Reading {
@@ -193,6 +224,12 @@ impl Reading {
             role,
             listed_as: listed_as.into(),
             vm: Pointer::Unset,
+            known_as: Vec::new(),
+            is_adoptive: false,
+            named_owner: None,
+            is_reporting: false,
+            is_unsettled: false,
+            may_be_unlisted: false,
             cluster: None,
             cluster_name: None,
             tagged_as: None,
@@ -236,6 +273,8 @@ pub enum Pointer {
     Vm(Subject),
     /// Its name alone, which is made so that no other cluster's VM has it.
     Named(String),
+    /// Its name alone, which VMs of other clusters have too.
+    NamedInCluster(String),
     /// Something that the ledger does not track, such as a container.
     Foreign,
 }

@@ -1,6 +1,7 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Description: >-
   A queue of this region's events about instances, and a role with which vmledger reads that queue and lists the instances.
+  Given a webhook's URL, SNS sends the events there, and the queue gets those that it gives up on.
   The events of API calls need an active CloudTrail trail.
 
 Parameters:
@@ -8,6 +9,14 @@ Parameters:
     Type: String
     Description: The ARN of the role or user that vmledger runs as
     AllowedPattern: "arn:[a-z-]+:iam::[0-9]{12}:.+"
+  WebhookUrl:
+    Type: String
+    Description: If SNS is to push the events, the URL that ends in /v1/webhooks/sns
+    AllowedPattern: "(https://.+)?"
+    Default: ""
+
+Conditions:
+  HasWebhook: !Not [!Equals [!Ref WebhookUrl, ""]]
 
 Resources:
   Unreadable:
@@ -52,8 +61,44 @@ Resources:
               - EC2 Instance Launch Successful
               - EC2 Instance Terminate Successful
       Targets:
-        - Id: queue
-          Arn: !GetAtt Queue.Arn
+        - !If
+          - HasWebhook
+          - { Id: topic, Arn: !Ref Topic }
+          - { Id: queue, Arn: !GetAtt Queue.Arn }
+
+  Topic:
+    Type: AWS::SNS::Topic
+    Condition: HasWebhook
+    Properties:
+      TopicName: !Ref AWS::StackName
+
+  TopicPolicy:
+    Type: AWS::SNS::TopicPolicy
+    Condition: HasWebhook
+    Properties:
+      Topics: [!Ref Topic]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: { Service: events.amazonaws.com }
+            Action: sns:Publish
+            Resource: !Ref Topic
+
+  Subscription:
+    Type: AWS::SNS::Subscription
+    Condition: HasWebhook
+    Properties:
+      TopicArn: !Ref Topic
+      Protocol: https
+      Endpoint: !Ref WebhookUrl
+      # By default SNS gives up after three tries in a minute. This is 50 minutes, where an hour is the most it allows.
+      DeliveryPolicy:
+        healthyRetryPolicy:
+          { numRetries: 50, minDelayTarget: 60, maxDelayTarget: 60, numMaxDelayRetries: 50, backoffFunction: linear }
+      # What it then gives up on goes to the queue, which vmledger reads once it is back.
+      RedrivePolicy:
+        deadLetterTargetArn: !GetAtt Queue.Arn
 
   QueuePolicy:
     Type: AWS::SQS::QueuePolicy
@@ -68,6 +113,13 @@ Resources:
             Resource: !GetAtt Queue.Arn
             Condition:
               ArnEquals: { "aws:SourceArn": !GetAtt Rule.Arn }
+          - Effect: Allow
+            Principal: { Service: sns.amazonaws.com }
+            Action: sqs:SendMessage
+            Resource: !GetAtt Queue.Arn
+            Condition:
+              ArnEquals:
+                aws:SourceArn: !Sub "arn:${AWS::Partition}:sns:${AWS::Region}:${AWS::AccountId}:${AWS::StackName}"
 
   Role:
     Type: AWS::IAM::Role

@@ -4,11 +4,12 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
 
 use reqwest::Method;
+use reqwest::redirect::Policy;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::harness::{Answer, Json, Ledger, Server, at, eventually};
-use crate::sources::aws::Instance;
+use crate::harness::{Answer, Json, Ledger, Server, at, block_on, eventually};
+use crate::sources::aws::{self, Instance};
 
 const TOKENS: [&str; 5] = ["read", "ack", "ingest", "admin", "bound"];
 
@@ -36,6 +37,7 @@ fn event(subject: &str, change: &str) -> Value {
 fn each_route_and_event_needs_its_scope() {
     let (ledger, server) = guarded();
     let launch = event("aws:i-1", "allocated");
+    Answer::to(server.request(Method::POST, "/v1/events").json(&launch).bearer_auth(secret("bound"))).ok();
     for (method, path, body, allowed) in [
         (Method::GET, "/v1/leaks", json!(null), "read admin"),
         (Method::GET, "/v1/events", json!(null), "read admin"),
@@ -159,4 +161,56 @@ fn sigterm_lets_a_request_finish() {
     assert!(status_line(&mut stream).contains("200"));
     assert!(server.process.stop(Signal::TERM).success());
     assert_eq!(ledger.json("vms").column("id"), ["aws:i-1"]);
+}
+
+#[test]
+fn a_bound_token_speaks_for_its_own_vms_alone() {
+    let (ledger, server) = guarded();
+    ledger.list_vms("07:00", &[&Instance::new("i-listed", at("06:00"))]);
+    let send = |name, event: &Value| {
+        Answer::to(server.request(Method::POST, "/v1/events").json(event).bearer_auth(secret(name)))
+    };
+    send("ingest", &event("aws:i-sent", "allocated")).ok();
+    send("bound", &event("aws:i-own", "allocated")).ok();
+    send("ingest", &event("aws:i-own", "tagged")).ok();
+
+    for other in ["aws:i-listed", "aws:i-sent"] {
+        assert!(send("bound", &event(other, "terminated")).is(403, &format!("{other} is another source's")));
+    }
+    assert!(
+        send("bound", &event("claim:new", "released").with(json!({"scope": aws::SCOPE}))).is(403, "another source's")
+    );
+    send("bound", &event("aws:i-own", "terminated")).ok();
+    assert_eq!(ledger.alive(), ["aws:i-listed", "aws:i-sent"]);
+}
+
+#[test]
+fn an_acknowledgement_has_the_tokens_name_whatever_its_sender_claims() {
+    let (ledger, server) = guarded();
+    let word = event("f-1", "acknowledged").with(json!({"actor": {"principal": "the director"}}));
+    Answer::to(server.request(Method::POST, "/v1/events").json(&word).bearer_auth(secret("ack"))).ok();
+    assert_eq!(ledger.json("events").column("actor"), ["ack"]);
+}
+
+#[test]
+fn signing_out_ends_every_copy_of_the_session_in_every_process() {
+    let (ledger, server) = guarded();
+    let browser = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(Policy::none()).build().unwrap();
+    let submit = |path: &str, cookie: &str| {
+        let request = browser.post(format!("{}{path}", server.url)).header("sec-fetch-site", "same-origin");
+        let request = request.header("cookie", cookie).header("content-type", "application/x-www-form-urlencoded");
+        let response = block_on(async { request.body(format!("token={}", secret("read"))).send().await.unwrap() });
+        response.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned()
+    };
+    let status =
+        |server: &Server, cookie: &str| Answer::to(server.request(Method::GET, "/").header("cookie", cookie)).status;
+
+    let ended = submit("/sign-in", "");
+    assert_eq!(status(&server, &ended), 200);
+    submit("/sign-out", &ended);
+    submit("/sign-out", "vmledger_session=1.forged");
+    let (new, another_process) = (submit("/sign-in", ""), Server::start(&ledger, "serve"));
+    assert_eq!([status(&server, &ended), status(&another_process, &ended), status(&server, &new)], [401, 401, 200]);
+    let events = ledger.json("events");
+    assert!(events.column("kind") == ["signed_out"] && !events.to_string().contains(ended.rsplit('.').next().unwrap()));
 }

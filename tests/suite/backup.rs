@@ -45,7 +45,7 @@ fn an_export_that_is_cut_off_or_damaged_restores_nothing() {
     let mut cases = vec![
         (Vec::new(), "not a file that `vmledger export` wrote"),
         (b"{}".to_vec(), "not a file that `vmledger export` wrote"),
-        (repacked(b"vmledger-export 2\n"), "format version 2"),
+        (repacked(b"vmledger-export 99\n"), "format version 99"),
         (repacked(&inside[..inside.len() - 12]), "cut off after event"),
         (export.repeat(2), "damaged after event"),
     ];

@@ -3,11 +3,14 @@
 use std::time::{Duration, SystemTime};
 
 use ledger::Time;
+use ledger::listing::{self, Members, Series, VMS};
+use proto::{Completeness, Event};
 use serde_json::json;
 
 use crate::findings::Worker;
-use crate::harness::{Json, Ledger, NOTHING, at};
-use crate::sources::aws::Instance;
+use crate::forensics::with_orphans;
+use crate::harness::{Json, Ledger, NOTHING, Server, at, eventually, now};
+use crate::sources::aws::{self, Instance};
 
 #[test]
 fn a_late_record_changes_what_was_true_and_not_what_was_known() {
@@ -53,4 +56,58 @@ fn an_old_dump_never_ripens_into_leaks() {
     ledger.list_vms("07:31", &[&worker.vm, &Instance::of_karpenter("i-2", at("07:29"))]);
     assert_eq!(ledger.findings_with("--at now"), NOTHING);
     assert_eq!(ledger.run("leaks --check").status, 4, "but it is stale, and says so");
+}
+
+#[test]
+fn what_is_dated_in_the_future_is_refused_with_the_likely_cause() {
+    let (ledger, vm) = (Ledger::new(), Instance::new("i-1", now() + Duration::from_mins(4)));
+    let [in_two_hours, in_a_year] = [2, 365 * 24].map(|hours| now() + Duration::from_hours(hours));
+    ledger.write("listing", aws::describe(&[&vm]).to_string());
+    for (time, cause) in [(in_two_hours, "a local time may have been written as UTC"), (in_a_year, "mistyped")] {
+        let refusal = ledger.refusal(&format!("import listing --complete --observed-at {time}"));
+        assert!(refusal.contains(&format!("listing: it is dated {time}")) && refusal.contains(cause), "{refusal}");
+    }
+    assert_eq!(ledger.json("sources").items().len(), 0);
+
+    ledger.write("trail", json!({"Records": [vm.launch(), vm.termination(in_two_hours)]}).to_string());
+    assert!(ledger.refusal("import trail").contains("trail: record 2: it is dated"));
+    let end = json!({"subject": "aws:i-1", "occurred_at": in_two_hours, "terminated": {}});
+    assert!(Server::start(&ledger, "serve").post("/v1/events", &end).is(400, "in the future"));
+    assert_eq!(ledger.alive(), ["aws:i-1"]);
+}
+
+/// It shows no VM.
+fn listing_at(at: Time, recorded_at: Time) -> Vec<Event> {
+    let events = listing::events(Series::new(aws::SCOPE, VMS, Completeness::Complete), at, None, Members::new());
+    events
+        .into_iter()
+        .map(|it| Event { batch: "b-ahead".into(), recorded_at: Some(recorded_at.into()), ..it })
+        .collect()
+}
+
+#[test]
+fn a_listing_of_the_future_that_a_ledger_already_holds_hides_nothing_and_is_a_blind_spot() {
+    let ledger = with_orphans("", 1);
+    ledger.plant(listing_at(now() + Duration::from_hours(365 * 24), now()));
+    assert_eq!(ledger.findings(), ["confirmed orphan (never-claimed): i-1"]);
+    assert!(ledger.gaps("future")[0]["message"].text().ends_with("vmledger retract b-ahead"));
+    assert_eq!(ledger.json("verify")["ok"], true);
+
+    assert_eq!(ledger.json("retract b-ahead")["events"], 1);
+    assert_eq!(ledger.gaps("future").len(), 0);
+}
+
+#[test]
+fn once_its_time_has_come_an_event_counts_and_a_listing_still_ends_nothing() {
+    let (ledger, soon, recorded_at) =
+        (with_orphans("", 2), now() + Duration::from_secs(3), now() - Duration::from_hours(2));
+    let end =
+        json!({"id": "e", "subject": "aws:i-1", "occurred_at": soon, "recorded_at": recorded_at, "terminated": {}});
+    ledger.plant([listing_at(soon, recorded_at), vec![serde_json::from_value(end).unwrap()]].concat());
+    let alive = ledger.alive();
+    assert!(alive.len() == 3 || now() >= soon);
+
+    eventually("its time has come", || ledger.gaps("future").is_empty().then_some(()));
+    assert_eq!(ledger.alive(), ["aws:i-0", "aws:i-2"]);
+    assert_eq!(ledger.json("verify")["ok"], true);
 }

@@ -1,7 +1,6 @@
 //! Imports that are killed, and commands that run at the same time.
 
 use std::fs::File;
-use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -32,7 +31,7 @@ fn with_files(ledger: Ledger) -> Ledger {
 }
 
 fn unbroken() -> (serde_json::Value, Duration) {
-    let (ledger, start) = (with_files(Ledger::new()), Instant::now());
+    let (ledger, start) = (with_files(Ledger::on_disk()), Instant::now());
     ledger.text(&import("files"));
     let took = start.elapsed();
     assert_eq!(ledger.json("leaks")["balance"]["unowned"], FILES * VMS_IN_EACH / 3);
@@ -44,7 +43,7 @@ fn an_import_that_is_killed_at_any_point_can_be_run_again() {
     let (expected, whole) = unbroken();
     let mut interrupted = 0;
     for percent in [0, 1, 2, 4, 10, 25, 40, 60, 85] {
-        let ledger = with_files(Ledger::new());
+        let ledger = with_files(Ledger::on_disk());
         let mut process = ledger.command(&import("files")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         std::thread::sleep(whole * percent / 100);
         process.kill().unwrap();
@@ -59,7 +58,7 @@ fn an_import_that_is_killed_at_any_point_can_be_run_again() {
 
 #[test]
 fn two_imports_at_once_both_count() {
-    let ledger = with_files(Ledger::new());
+    let ledger = with_files(Ledger::on_disk());
     std::thread::scope(|threads| {
         for folder in ["files/0", "files/1", "files/1"] {
             threads.spawn(|| ledger.text(&import(folder)));
@@ -70,7 +69,7 @@ fn two_imports_at_once_both_count() {
 
 #[tokio::test]
 async fn serve_sees_an_import_beside_it_and_answers_through_a_rebuild() {
-    let ledger = with_files(Ledger::new());
+    let ledger = with_files(Ledger::on_disk());
     let server = Server::start(&ledger, "serve");
     let balance = async || server.get("/v1/leaks").await["balance"]["unowned"].take();
     assert_eq!(balance().await, 0);
@@ -84,16 +83,11 @@ async fn serve_sees_an_import_beside_it_and_answers_through_a_rebuild() {
     assert!(rebuild.wait().unwrap().success());
 }
 
-fn store_files(ledger: &Ledger) -> Vec<PathBuf> {
-    let files = std::fs::read_dir(ledger.path("data")).unwrap().map(|entry| entry.unwrap());
-    files.filter(|file| file.file_name().to_string_lossy().starts_with("store-")).map(|file| file.path()).collect()
-}
-
 #[test]
 fn a_query_waits_a_little_for_whoever_is_folding_and_then_says_what_it_lacks() {
-    let ledger = Ledger::new();
+    let ledger = Ledger::on_disk();
     let server = Server::start(&ledger, "serve");
-    let folding = File::create(store_files(&ledger)[0].with_extension("projector")).unwrap();
+    let folding = File::create(ledger.store_files()[0].with_extension("projector")).unwrap();
     folding.lock().unwrap();
     server.post("/v1/import", &json!({"Records": [Instance::new("i-1", at("08:00")).launch()]})).ok();
     assert!(ledger.json("leaks")["coverage"]["gaps"].column("kind").contains(&"behind"));
@@ -108,9 +102,9 @@ fn a_query_waits_a_little_for_whoever_is_folding_and_then_says_what_it_lacks() {
 
 #[test]
 fn the_store_can_be_deleted() {
-    let ledger = Ledger::new();
+    let ledger = Ledger::on_disk();
     ledger.trail(&[Instance::new("i-1", at("08:00")).launch()]);
-    let store = store_files(&ledger);
+    let store = ledger.store_files();
     assert!(!store.is_empty());
     store.iter().for_each(|file| std::fs::remove_file(file).unwrap());
     assert_eq!(ledger.json("vms").column("id"), ["aws:i-1"]);

@@ -126,6 +126,19 @@ fn a_node_that_has_just_fallen_silent_is_no_ghost_and_its_taint_is_not_held_agai
 }
 
 #[test]
+fn a_vm_whose_listing_gives_no_time_of_start_may_be_booting() {
+    let vm = Vm::new(Cloud::Azure, "web-1", at("07:00"));
+    let silent = tainted(&not_ready(&node("web-1", at("07:02"), &vm.provider_id())), "node.kubernetes.io/unreachable");
+    let ledger = Ledger::new();
+    ledger.list_cluster("08:00", &[&silent]);
+    ledger.list_named("08:30", Cloud::Azure, &[&vm]);
+    ledger.list_cluster("08:32", &[&silent]);
+    assert_eq!(ledger.kinds_found(), ["suspected stuck-taint"]);
+    ledger.list_cluster("08:41", &[&silent]);
+    assert_eq!(ledger.kinds_found(), ["confirmed stuck-taint"]);
+}
+
+#[test]
 fn a_node_is_judged_by_the_life_that_it_was_on_at_the_time() {
     let stopped = Vm { is_stopped: true, ..Vm::new(Cloud::Azure, "web-1", at("07:00")) };
     let node =
@@ -376,5 +389,44 @@ fn what_cannot_be_read_is_refused_with_its_cause() {
         ledger.write("input", &content);
         let refusal = ledger.refusal(&format!("import input {flags}"));
         assert!(refusal.contains(words), "{content}: {refusal}");
+    }
+}
+
+#[test]
+fn each_vm_of_a_bulk_insert_has_its_launch() {
+    let (ledger, vm) = (Ledger::new(), Vm::new(Cloud::Gcp, "batch-0001", at("08:00")));
+    let own = gcp::entry(&vm, "bulkInsert", at("08:00"))
+        .with(json!({"operation": {"id": "o-2", "first": true, "last": true}}));
+    let of_request = own.clone().with(json!({
+        "insertId": "request",
+        "operation": {"id": "o-1", "last": false},
+        "protoPayload": {"resourceName": "projects/shop/zones/west1-a", "request": {"namePattern": "batch-####", "count": 1}},
+    }));
+    ledger.log([of_request, own]);
+    let vms = ledger.json("vms");
+    assert_eq!([vms.column("id"), vms.column("state")], [[&*vm.id()], ["running"]]);
+    assert!(vms["items"][0]["launched_by"].is_string());
+}
+
+#[test]
+fn an_operation_that_fails_later_changes_nothing_whichever_entry_comes_first() {
+    let vm = Vm::new(Cloud::Gcp, "web-1", at("08:00")).tag("team", "web");
+    let namesake = Vm { serial: vm.serial + 1, ..vm.clone() };
+    let failed = |vm: &Vm, method: &str, code: u8| {
+        let entry =
+            |clock, patch| gcp::entry(vm, method, at(clock)).with(json!({"operation": {"id": method}})).with(patch);
+        [
+            entry("08:10", json!({"operation": {"first": true}, "protoPayload": {"request": {"labels": []}}})),
+            entry("08:11", json!({"operation": {"last": true}, "protoPayload": {"status": {"code": code}}})),
+        ]
+    };
+    let mut entries = [failed(&vm, "setLabels", 9), failed(&namesake, "insert", 6)].concat();
+    for _ in 0..2 {
+        let ledger = Ledger::new();
+        ledger.log(vm.launch());
+        let before = ledger.json("show web-1");
+        entries.iter().for_each(|entry| ledger.log([entry.clone()]));
+        assert_eq!(ledger.json("show web-1"), before);
+        entries.reverse();
     }
 }

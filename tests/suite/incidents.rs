@@ -2,23 +2,29 @@
 //! Those of `tests/lookalikes` are of the same form, and tell of fleets that are easily misjudged.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use dir_test::{Fixture, dir_test};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::harness::{Json, Ledger, Server, repository};
 
+type Fields = Map<String, Value>;
+
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Incident {
     #[serde(skip)]
     pub folder: PathBuf,
+    story: String,
     config: Option<String>,
     pub imports: Vec<Step>,
-    pub checks: Vec<Value>,
+    pub checks: Vec<Check>,
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Step {
     pub file: String,
     pub args: Vec<String>,
@@ -26,23 +32,52 @@ pub struct Step {
     may_fail: bool,
 }
 
+/// What must be answered about one time.
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Check {
+    Vm {
+        at: Option<String>,
+        show: String,
+        fields: Fields,
+        #[serde(default)]
+        lineage: Vec<String>,
+    },
+    /// These are all the open findings.
+    Leaks {
+        at: Option<String>,
+        findings: Vec<Fields>,
+        #[serde(default)]
+        balance: Fields,
+    },
+    /// A harmless answer may suspect, but confirms nothing and gives no command.
+    Harmless {
+        at: Option<String>,
+        harmless: bool,
+    },
+    Plan {
+        at: Option<String>,
+        plan: Advice,
+    },
+}
+
+/// Words that a plan's commands have and lack, and that no finding's next step has.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Advice {
+    has: Vec<String>,
+    never: Vec<String>,
+    never_advises: Vec<String>,
+}
+
 impl Incident {
-    pub fn all() -> impl Iterator<Item = Self> {
-        Self::all_in("tests/incidents").chain(Self::all_in("tests/lookalikes"))
-    }
-
-    fn all_in(folder: &str) -> impl Iterator<Item = Self> {
-        let entries = fs::read_dir(repository().join(folder)).unwrap().map(|entry| entry.unwrap().path());
-        entries.filter(|path| path.is_dir()).map(Self::read)
-    }
-
     pub fn named(name: &str) -> Self {
-        Self::read(repository().join("tests/incidents").join(name))
+        Self::at(&repository().join("tests/incidents").join(name).join("incident.json"))
     }
 
-    fn read(folder: PathBuf) -> Self {
-        let incident = serde_json::from_slice(&fs::read(folder.join("incident.json")).unwrap()).unwrap();
-        Self { folder, ..incident }
+    pub fn at(file: &(impl AsRef<Path> + ?Sized)) -> Self {
+        let incident = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+        Self { folder: file.as_ref().parent().unwrap().into(), ..incident }
     }
 
     pub fn configuration(&self) -> String {
@@ -61,52 +96,56 @@ impl Incident {
             assert!(output.status.success() || step.may_fail, "{}: {output:?}", step.file);
         }
     }
-
-    pub fn check(&self, ledger: &Ledger, check: &Value) {
-        let when = check["at"].as_str().map(|at| format!("--at {at}")).unwrap_or_default();
-        let context = format!("{} {when}", self.folder.display());
-        if let Some(thing) = check["show"].as_str() {
-            let shown = ledger.json(&format!("show {thing} {when}"));
-            assert!(fits(&shown["vm"], &check["fields"]), "{context}: expected {check}, got {}", shown["vm"]);
-            for name in check["lineage"].as_array().into_iter().flatten() {
-                assert!(shown["lineage"].column("name").contains(&name.text()), "{context}: no {name} in the lineage");
-            }
-            return;
-        }
-        let leaks = ledger.json(&format!("leaks {when}"));
-        if check.get("harmless").or(check.get("plan")).is_some() {
-            return check_advice(check, &leaks, &ledger.json(&format!("plan {when}")), &context);
-        }
-        let mut left: Vec<&Value> = leaks.items().iter().collect();
-        for expected in check["findings"].items() {
-            let found = left.iter().position(|finding| fits(finding, expected));
-            let finding = left.remove(found.unwrap_or_else(|| panic!("{context}: no {expected} in {leaks:#}")));
-            assert!(!finding["next_step"].text().is_empty() && !finding["evidence"].items().is_empty(), "{finding}");
-        }
-        assert!(left.is_empty(), "{context}: unexpected {left:#?}");
-        assert!(fits(&leaks["balance"], &check["balance"]), "{context}: the balance is {}", leaks["balance"]);
-    }
 }
 
-/// A harmless answer may suspect, but confirms nothing and gives no command.
-fn check_advice(check: &Value, leaks: &Value, plan: &Value, context: &str) {
-    let commands: Vec<&str> = plan.items().iter().flat_map(|step| step["commands"].items()).map(Json::text).collect();
-    if check["harmless"] == true {
-        assert!(!leaks.column("confidence").contains(&"confirmed"), "{context}: {leaks:#}");
-        assert!(commands.is_empty(), "{context}: {commands:#?}");
-    }
-    let (commands, advice) = (commands.join("\n"), leaks.column("next_step").join("\n"));
-    for (wish, text, is_wanted) in
-        [("has", &commands, true), ("never", &commands, false), ("never_advises", &advice, false)]
-    {
-        for part in check["plan"][wish].as_array().into_iter().flatten() {
-            assert_eq!(text.contains(part.text()), is_wanted, "{context}: {part} in {text}");
+impl Check {
+    pub fn assert_on(&self, ledger: &Ledger) {
+        let (Self::Vm { at, .. } | Self::Leaks { at, .. } | Self::Harmless { at, .. } | Self::Plan { at, .. }) = self;
+        let when = at.as_ref().map(|at| format!("--at {at}")).unwrap_or_default();
+        let ask = |command: &str| ledger.json(&format!("{command} {when}"));
+        let commands = || {
+            let plan = ask("plan");
+            Vec::from_iter(plan.items().iter().flat_map(|step| step["commands"].items()).map(Json::text)).join("\n")
+        };
+        match self {
+            Self::Vm { show, fields, lineage, .. } => {
+                let shown = ask(&format!("show {show}"));
+                assert!(fits(&shown["vm"], fields), "{when}: expected {fields:?}, got {}", shown["vm"]);
+                for name in lineage {
+                    assert!(
+                        shown["lineage"].column("name").contains(&name.as_str()),
+                        "{when}: no {name} in the lineage"
+                    );
+                }
+            }
+            Self::Leaks { findings, balance, .. } => {
+                let leaks = ask("leaks");
+                let mut left: Vec<&Value> = leaks.items().iter().collect();
+                for expected in findings {
+                    let found = left.iter().position(|finding| fits(finding, expected));
+                    let finding = left.remove(found.unwrap_or_else(|| panic!("{when}: no {expected:?} in {leaks:#}")));
+                    assert!(!finding["next_step"].text().is_empty() && !finding["evidence"].items().is_empty());
+                }
+                assert!(left.is_empty(), "{when}: unexpected {left:#?}");
+                assert!(fits(&leaks["balance"], balance), "{when}: the balance is {}", leaks["balance"]);
+            }
+            Self::Harmless { harmless, .. } => {
+                let (leaks, commands) = (ask("leaks"), commands());
+                let is_harmless = !leaks.column("confidence").contains(&"confirmed") && commands.is_empty();
+                assert_eq!(is_harmless, *harmless, "{when}: {leaks:#}\n{commands}");
+            }
+            Self::Plan { plan: Advice { has, never, never_advises }, .. } => {
+                let (commands, advice) = (commands(), ask("leaks").column("next_step").join("\n"));
+                assert!(has.iter().all(|words| commands.contains(words)), "{when}: {commands}");
+                assert!(!never.iter().any(|words| commands.contains(words)), "{when}: {commands}");
+                assert!(!never_advises.iter().any(|words| advice.contains(words)), "{when}: {advice}");
+            }
         }
     }
 }
 
 /// Whether it has each expected field. The order of a list is free, and a claim goes by its name.
-fn fits(actual: &Value, expected: &Value) -> bool {
+fn fits(actual: &Value, expected: &Fields) -> bool {
     let comparable = |value: &Value| match value {
         Value::Array(items) => {
             let mut names: Vec<_> = items.iter().map(|item| item.get("name").unwrap_or(item).to_string()).collect();
@@ -115,27 +154,32 @@ fn fits(actual: &Value, expected: &Value) -> bool {
         }
         value => value.clone(),
     };
-    expected.as_object().into_iter().flatten().all(|(field, value)| comparable(&actual[field]) == comparable(value))
+    expected.iter().all(|(field, value)| actual.get(field).is_some_and(|found| comparable(found) == comparable(value)))
 }
 
 #[test]
-fn each_incident_gives_its_expected_answers() {
-    for incident in Incident::all() {
-        let ledger = incident.play(incident.imports.iter());
-        assert!(!incident.checks.is_empty());
-        incident.checks.iter().for_each(|check| incident.check(&ledger, check));
-        assert_eq!(ledger.json("verify")["ok"], true);
+fn a_key_that_is_missing_or_misspelt_fails_a_check() {
+    let expected = |fields: Value| serde_json::from_value::<Fields>(fields).unwrap();
+    assert!(fits(&json!({"ended_at": null}), &expected(json!({"ended_at": null}))));
+    assert!(!fits(&json!({"ended_at": "2026"}), &expected(json!({"endedat": null}))));
+    for check in [json!({"show": "i-1"}), json!({"findings": [], "ballance": {}}), json!({"plan": {"nevr": []}})] {
+        assert!(serde_json::from_value::<Check>(check).is_err());
     }
 }
 
-#[test]
-fn each_incident_ends_the_same_in_reverse_and_when_imported_twice() {
-    for incident in Incident::all() {
-        let steps = || incident.imports.iter();
-        let expected = incident.play(steps()).conclusions();
-        assert_eq!(incident.play(steps().rev()).conclusions(), expected, "{}", incident.folder.display());
-        assert_eq!(incident.play(steps().chain(steps())).conclusions(), expected, "{}", incident.folder.display());
-    }
+#[dir_test(dir: "$CARGO_MANIFEST_DIR/../../tests", glob: "*/*/incident.json", loader: Incident::at)]
+fn gives_its_answers_in_any_order(fixture: Fixture<Incident>) {
+    let incident = fixture.content();
+    assert!(!incident.story.is_empty() && !incident.checks.is_empty());
+    let steps = || incident.imports.iter();
+    let ledger = incident.play(steps());
+    incident.checks.iter().for_each(|check| check.assert_on(&ledger));
+    assert_eq!(ledger.json("verify")["ok"], true);
+
+    let expected = ledger.conclusions();
+    assert_eq!(incident.play(steps().rev()).conclusions(), expected, "in reverse");
+    incident.import(&ledger, steps());
+    assert_eq!(ledger.conclusions(), expected, "imported twice");
 }
 
 #[test]

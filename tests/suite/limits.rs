@@ -5,19 +5,15 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::harness::{Ledger, Run, at};
-use crate::sources::aws::{Instance, call};
+use crate::harness::{Json, Ledger, Run, at};
+use crate::sources::aws::{self, Instance, call};
 use crate::sources::packing::{gzip, yaml, zip, zstd};
 
 const MEBIBYTE: usize = 1 << 20;
 const CAP_MIB: usize = 320;
 
 fn capped(ledger: &Ledger, file: &str) -> Command {
-    let import = ledger.command(&format!("import {file}"));
-    let mut shell = Command::new("/bin/sh");
-    shell.arg("-c").arg(format!("ulimit -d {} && exec \"$0\" \"$@\"", CAP_MIB << 10));
-    shell.arg(import.get_program()).args(import.get_args()).current_dir(ledger.path(""));
-    shell.env_clear().envs(import.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let mut shell = ledger.in_shell(&format!(r#"ulimit -d {} && exec "$@""#, CAP_MIB << 10), &format!("import {file}"));
     // Each thread's stack counts, and so does what the allocator merely reserves.
     shell.envs([("RAYON_NUM_THREADS", "2"), ("TOKIO_WORKER_THREADS", "2"), ("MIMALLOC_ARENA_RESERVE", "0")]);
     shell
@@ -103,4 +99,33 @@ fn a_document_far_larger_than_the_memory_streams() {
     drop(input);
     assert!(import.wait().unwrap().success());
     assert_eq!(ledger.vm("i-1")["alive"], true);
+}
+
+#[test]
+fn a_repeated_yaml_key_is_no_limit_whatever_it_is_called() {
+    let ledger = Ledger::new();
+    ledger.write("input", "kind: Pod\nresources:\n  limits: {}\n  limits: {}\n");
+    let refusal = ledger.refusal("import input");
+    assert!(refusal.contains("not valid YAML") && refusal.contains("duplicate"), "{refusal}");
+}
+
+#[test]
+fn an_archive_whose_index_has_no_end_is_refused() {
+    let mut header = tar::Header::new_gnu();
+    header.set_entry_type(tar::EntryType::GNULongName);
+    header.set_size(1 << 32);
+    header.set_cksum();
+    let ledger = Ledger::new();
+    ledger.write("input", [zstd(header.as_bytes()), zstd(vec![b'x'; 8 * MEBIBYTE]).repeat(30)].concat());
+    assert!(Run::of(&mut capped(&ledger, "input")).stderr.contains("its index of files is larger than 32"));
+}
+
+#[test]
+fn a_listing_that_outgrows_its_memory_is_partial() {
+    let ledger = Ledger::configured("[limits]\nlistings_size = '4 KiB'");
+    let vms: Vec<_> = (0..20).map(|number| Instance::new(&format!("i-{number}"), at("08:00"))).collect();
+    ledger.write("input", aws::describe(&Vec::from_iter(&vms)).to_string());
+    let refusal = ledger.refusal(&format!("import input --complete --observed-at {}", at("09:00")));
+    assert_eq!(refusal.matches("`listings_size` under [limits]").count(), 1, "{refusal}");
+    assert_eq!(ledger.json("sources").column("completeness"), ["partial"]);
 }

@@ -6,6 +6,7 @@ mod harness;
 mod sources;
 
 mod access;
+mod attachments;
 mod aws;
 mod backup;
 mod clocks;
@@ -30,5 +31,8 @@ mod openstack;
 mod order;
 mod package;
 mod pages;
+mod policy;
+mod recovery;
+mod senders;
 mod sheets;
 mod simulator;

@@ -93,6 +93,28 @@ CREATE TABLE pollers (
     checkpoint TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
+-- Events that are dated in the future, and wait here until their time.
+CREATE TABLE deferred (
+    at       INTEGER NOT NULL,
+    batch    TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    event    BLOB NOT NULL
+) STRICT;
+CREATE INDEX deferred_by_time ON deferred (at);
+
+-- The last word on each delivery that a live source has refused. The cause is empty once it has been read.
+CREATE TABLE refusals (
+    id       TEXT PRIMARY KEY,
+    at       INTEGER NOT NULL,
+    source   TEXT NOT NULL,
+    delivery TEXT NOT NULL,
+    cause    TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE sign_outs (
+    session TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
 -- How assessments learn of each other -----------------------------------------------------------------------------------
 
 CREATE TABLE notes (

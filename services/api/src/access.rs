@@ -100,7 +100,8 @@ impl Token {
         };
         self.require(&[scope])?;
         if scope != Scope::Ingest {
-            event.actor.get_or_insert_default().invoked_by.clone_from(&self.name);
+            let actor = event.actor.get_or_insert_default();
+            (actor.principal, actor.invoked_by) = (self.name.clone(), self.name.clone());
         }
         match &self.source {
             Some(source) if event.source.is_empty() => event.source.clone_from(source),

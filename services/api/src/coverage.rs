@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ledger::listing::VMS;
 use ledger::view::Standing;
-use ledger::{Time, count, lapse, list, view};
+use ledger::{Time, count, lapse, list, validity, view};
 use serde::{Deserialize, Serialize};
-use store::{LastRead, LastTurn, Tally};
+use store::{Deferred, LastRead, LastTurn, Refusal, Tally};
 use utoipa::ToSchema;
 
 use crate::service::Reader;
@@ -93,8 +93,10 @@ pub enum GapKind {
     Halted,
     /// The log cannot be reached, so the lag is unknown.
     Unreachable,
-    /// A message in the log is no event. Retracting the gap's subject dismisses it.
+    /// A source has refused a delivery, or a message in the log is no event. Retracting the gap's subject dismisses it.
     Unreadable,
+    /// A batch has events that are dated in the future, and that do not count until then.
+    Future,
     /// A poller's last turn went wrong.
     Failed,
     NeverRead,
@@ -163,7 +165,8 @@ pub(crate) async fn coverage(
 
     let lag = reader.lag.events;
     let pollers = pollers(service, reader).await?;
-    let troubles = [troubles(reader).await?, failures(&pollers)].concat();
+    let troubles =
+        [troubles(reader).await?, refusals(reader).await?, deferred(reader).await?, failures(&pollers)].concat();
     let general = match reader.snapshot.is_empty().await? {
         true if troubles.is_empty() && lag == 0 => Some((GapKind::Empty, "the ledger is empty".into())),
         _ if sources.iter().all(|source| source.kind != VMS)
@@ -214,6 +217,34 @@ async fn troubles(Reader { snapshot, lag, .. }: &mut Reader) -> Result<Vec<Gap>,
     });
     let behind = lag.is_overdue.then(|| gap(GapKind::Behind, behind));
     Ok(behind.into_iter().chain(stopped.or(unreachable)).chain(unreadable).collect())
+}
+
+async fn refusals(Reader { snapshot, filter, .. }: &mut Reader) -> Result<Vec<Gap>, Problem> {
+    let mut refusals = snapshot.open_refusals(None, MOST_UNREADABLE).await?;
+    refusals.retain(|refusal| refusal.at <= filter.at);
+    let gap = |Refusal { id, at, source, delivery, cause, .. }| Gap {
+        kind: GapKind::Unreadable,
+        message: format!(
+            "{source} refused {delivery} at {}: {cause}. To dismiss it: vmledger retract {id}",
+            at.format("%FT%TZ")
+        ),
+        subject: Some(id),
+    };
+    Ok(refusals.into_iter().map(gap).collect())
+}
+
+async fn deferred(Reader { snapshot, filter, .. }: &mut Reader) -> Result<Vec<Gap>, Problem> {
+    let gap = |Deferred { batch, events, until }| Gap {
+        kind: GapKind::Future,
+        message: format!(
+            "batch {batch} has {} dated in the future, up to {until}, and none counts before its time; {}. To take it back: \
+             vmledger retract {batch}",
+            count(events as usize, "event"),
+            validity::likely_cause(until.since(filter.now)),
+        ),
+        subject: Some(batch),
+    };
+    Ok(snapshot.deferred(None, MOST_UNREADABLE).await?.into_iter().map(gap).collect())
 }
 
 async fn sources(reader: &mut Reader) -> Result<Vec<Source>, Problem> {

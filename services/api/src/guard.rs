@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
@@ -14,15 +15,18 @@ use base64::engine::general_purpose::STANDARD;
 use tokio::sync::Semaphore;
 
 use crate::access::{IMPORT, METRICS, WEBHOOKS, needs};
-use crate::pages::{self, session};
-use crate::{Problem, Role, Token, metrics};
+use crate::pages;
+use crate::pages::session::{self, Session};
+use crate::{Problem, Role, Service, Token, body, metrics};
 
 /// Past these, a caller is told to come back, so that nothing queues without bound.
 const MOST_IMPORTS: usize = 4;
 const MOST_SENDERS: usize = 64;
 const MOST_QUERIES: usize = 256;
+const CROWDED: &str = "too many such requests are under way; try again shortly";
 
 struct Guard {
+    service: Arc<Service>,
     roles: Arc<[Role]>,
     tokens: Arc<[Arc<Token>]>,
     imports: Semaphore,
@@ -32,8 +36,10 @@ struct Guard {
     queries: Semaphore,
 }
 
-pub fn guarded(router: Router, roles: &[Role], tokens: Vec<Token>) -> Router {
+/// All the routes, as they are served. A body may stall for as long as `read_timeout`.
+pub fn guarded(service: Arc<Service>, roles: &[Role], tokens: Vec<Token>, read_timeout: Duration) -> Router {
     let guard = Guard {
+        service: service.clone(),
         roles: roles.into(),
         tokens: tokens.into_iter().map(Arc::new).collect(),
         imports: Semaphore::new(MOST_IMPORTS),
@@ -41,7 +47,8 @@ pub fn guarded(router: Router, roles: &[Role], tokens: Vec<Token>) -> Router {
         strangers: Semaphore::new(MOST_SENDERS),
         queries: Semaphore::new(MOST_QUERIES),
     };
-    router
+    crate::router(service)
+        .layer(middleware::from_fn_with_state(read_timeout, body::keep_pace))
         .layer((Extension(guard.roles.clone()), Extension(guard.tokens.clone())))
         .layer(middleware::from_fn_with_state(Arc::new(guard), admit))
         .layer(middleware::from_fn(pages::for_browsers))
@@ -57,13 +64,18 @@ async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next
         session::require_own_origin(request.headers())?;
     }
     let Some((role, scopes)) = needs(request.method(), request.uri().path()) else {
+        let place = (!request.method().is_safe()).then(|| guard.strangers.try_acquire());
+        let _place = place.transpose().map_err(|_| Problem::busy(false, CROWDED))?;
         return Ok(next.run(request).await);
     };
     let (is_import, is_webhook) = (request.uri().path() == IMPORT, request.uri().path().starts_with(WEBHOOKS));
 
     if !guard.tokens.is_empty() && !scopes.is_empty() {
         // A browser sends its cookie by itself, so that opens the pages alone, where the origin is checked.
-        let signed_in = session::token(request.headers(), &guard.tokens).filter(|_| is_page);
+        let signed_in = match Session::of(request.headers(), &guard.tokens).filter(|_| is_page) {
+            Some(session) if !session.has_ended(&guard.service).await? => Some(session.token),
+            _ => None,
+        };
         let token = signed_in.map_or_else(|| guard.identify(request.headers(), is_webhook), Ok)?;
         token.require(scopes).map_err(Problem::forbidden)?;
         if is_import && token.source.is_some() {
@@ -85,7 +97,7 @@ async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next
         Role::Ingest => &guard.senders,
         Role::Api | Role::Project => &guard.queries,
     };
-    let busy = |_| Problem::busy(scopes.is_empty(), "too many such requests are under way; try again shortly");
+    let busy = |_| Problem::busy(scopes.is_empty(), CROWDED);
     let _place = places.try_acquire().map_err(busy)?;
     Ok(next.run(request).await)
 }

@@ -58,7 +58,7 @@ pub struct ImportParams {
 impl ImportParams {
     fn options(&self, limits: Limits) -> Options {
         Options {
-            parser: None,
+            is_saved_file: true,
             observed_at: self.observed_at.map(|it| it.0),
             complete: self.complete,
             kinds: self.kinds.iter().flat_map(|kinds| kinds.split(',')).map(|kind| kind.trim().to_owned()).collect(),
@@ -67,9 +67,8 @@ impl ImportParams {
             site: self.site.clone(),
             date_order: self.date_order,
             utc_offset: self.utc_offset,
-            limits,
             window: Span::new(self.from.map_or(Time::DAWN, |it| it.0), self.to.map_or(Time::NEVER, |it| it.0.next())),
-            now: When::now().0,
+            ..Options::new(|| When::now().0, limits)
         }
     }
 }

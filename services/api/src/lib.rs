@@ -1,6 +1,7 @@
 //! The HTTP API, the pages and the metrics. The command line calls these same routes, in its own process or over the network.
 
 mod access;
+mod body;
 mod coverage;
 mod guard;
 mod import;
@@ -11,12 +12,14 @@ mod paging;
 mod params;
 mod prices;
 mod problem;
+mod recovery;
 mod render;
 mod routes;
 mod service;
 
 use std::sync::Arc;
 
+use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use tower_http::catch_panic::CatchPanicLayer;
@@ -48,6 +51,9 @@ pub use routes::sources::{Import, Sources};
 pub use routes::waste::{Waste, WasteParams, WasteRow};
 pub use service::{Location, Service, Settings};
 
+/// The routes that take events or files have limits of their own.
+const LARGEST_FORM: usize = 64 * 1024;
+
 #[derive(OpenApi)]
 #[openapi(
     info(title = "vmledger", description = "An event-sourced inventory ledger of VMs, their lineage and their leaks."),
@@ -77,6 +83,8 @@ pub fn router(service: Arc<Service>) -> Router {
         )
         .route("/openapi.json", get(Json(description)))
         .merge(pages::router())
+        .layer(DefaultBodyLimit::max(LARGEST_FORM))
+        .layer(middleware::from_fn_with_state(service.clone(), recovery::retry))
         .layer(CatchPanicLayer::new())
         .layer(middleware::map_response(problem::from_plain_error))
         .with_state(service)

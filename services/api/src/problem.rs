@@ -18,12 +18,24 @@ pub struct Problem {
     pub title: String,
     pub status: u16,
     pub detail: String,
+    #[serde(skip)]
+    is_store_damaged: bool,
 }
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, detail: impl ToString) -> Self {
         let title = status.canonical_reason().unwrap_or("Error").into();
-        Self { kind: "about:blank".into(), title, status: status.as_u16(), detail: detail.to_string() }
+        Self {
+            kind: "about:blank".into(),
+            title,
+            status: status.as_u16(),
+            detail: detail.to_string(),
+            is_store_damaged: false,
+        }
+    }
+
+    pub(crate) fn is_damage(&self) -> bool {
+        self.is_store_damaged
     }
 
     pub(crate) fn bad_request(detail: impl ToString) -> Self {
@@ -59,14 +71,17 @@ impl From<log::Error> for Problem {
 
 impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
-        Self::new(status_of(&error), error)
+        Self { is_store_damaged: matches!(error, store::Error::Damaged(_)), ..Self::new(status_of(&error), error) }
     }
 }
 
 impl From<ingest::Error> for Problem {
     fn from(error: ingest::Error) -> Self {
         match error {
-            ingest::Error::Invalid { .. } => Self::bad_request(error),
+            ingest::Error::Invalid { .. } | ingest::Error::Malformed(_) => Self::bad_request(error),
+            ingest::Error::Forbidden { .. } | ingest::Error::Foreign(_) => Self::forbidden(error),
+            ingest::Error::Busy => Self::busy(false, error),
+            ingest::Error::Store(cause) => cause.into(),
             ingest::Error::Log(cause) => cause.into(),
             ingest::Error::Unseen { ref cause, .. } => Self::new(status_of(cause), error),
             ingest::Error::Interrupted(_) => Self::new(StatusCode::INTERNAL_SERVER_ERROR, error),

@@ -7,10 +7,10 @@ use std::time::Duration;
 use formats::Limits;
 use ingest::Destination;
 use ingest::live::{Inbox, Sender, Source};
-use ledger::{Policy, Time, view};
+use ledger::{Time, view};
 use log::{Log, kafka};
 use serde_json::json;
-use store::{Duty, Filter, Lag, Lens, Snapshot, Store};
+use store::{Configured, Duty, Filter, Lag, Lens, Snapshot, Store};
 use tokio::sync::Mutex;
 
 use crate::{Prices, Problem, View};
@@ -23,7 +23,7 @@ pub enum Location {
 
 #[derive(Clone)]
 pub struct Settings {
-    pub policy: Policy,
+    pub policy: Configured,
     /// A source whose last read is older is stale.
     pub stale_after: Duration,
     pub limits: Limits,
@@ -34,7 +34,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            policy: Policy::default(),
+            policy: Configured::default(),
             stale_after: Duration::from_hours(1),
             limits: Limits::default(),
             sources: Vec::new(),
@@ -51,8 +51,10 @@ pub struct Service {
     pub(crate) limits: Limits,
     /// Those of the configuration; and for each sender that it does not name, one with the sender's own name.
     pub(crate) inboxes: Vec<Inbox>,
-    /// The store of the last `known_at`, which the next page will want again.
-    past: Mutex<Option<Arc<Store>>>,
+    /// Whoever checks that a finding has no acknowledgement, and then gives it one, holds this.
+    pub(crate) acknowledging: Mutex<()>,
+    /// The store of the last `known_at`, or of another policy than the ledger's. The next page will want it again.
+    scratch: Mutex<Option<Arc<Store>>>,
 }
 
 /// The ledger as one query sees it.
@@ -65,29 +67,25 @@ pub(crate) struct Reader {
 
 impl Service {
     pub async fn open(location: Location, settings: Settings, duty: Duty) -> Result<Self, Problem> {
-        let lens = Arc::new(Lens { policy: settings.policy, vocabulary: formats::VOCABULARY });
-        let (store, log) = match location {
-            Location::Embedded(folder) => {
-                let log = Log::embedded(&folder).await?;
-                (Store::embedded(&folder, log.clone(), lens, duty).await?, log)
-            }
+        let (policy, vocabulary) = (&settings.policy, formats::VOCABULARY);
+        let store = Arc::new(match location {
+            Location::Embedded(folder) => Store::embedded(&folder, policy, vocabulary, duty).await?,
             Location::Cluster { kafka, database_url } => {
-                let log = Log::kafka(kafka).await?;
-                (Store::postgres(&database_url, log.clone(), lens, duty).await?, log)
+                Store::postgres(&database_url, Log::kafka(kafka).await?, policy, vocabulary, duty).await?
             }
-        };
-        let store = Arc::new(store);
+        });
         let unnamed = Sender::all().filter(|&(kind, _)| settings.sources.iter().all(|source| source.kind != kind));
         let unnamed: Vec<_> = unnamed.filter_map(|(kind, _)| Source::of(json!({"type": kind})).ok()).collect();
         let inboxes = settings.sources.iter().chain(&unnamed).filter_map(Source::inbox).collect();
         Ok(Self {
-            log,
+            log: store.log().clone(),
             store,
             stale_after: settings.stale_after,
             prices: settings.prices,
             limits: settings.limits,
             inboxes,
-            past: Mutex::default(),
+            acknowledging: Mutex::default(),
+            scratch: Mutex::default(),
         })
     }
 
@@ -96,21 +94,15 @@ impl Service {
     }
 
     pub async fn close(&self) {
-        if let Some(past) = self.past.lock().await.take() {
-            past.close().await;
+        if let Some(scratch) = self.scratch.lock().await.take() {
+            scratch.close().await;
         }
         self.store.close().await;
         self.log.close().await;
     }
 
     pub(crate) async fn read(&self, view: &View) -> Result<Reader, Problem> {
-        let store = match view.known_at {
-            Some(known_at) => self.as_known_at(known_at.0).await?,
-            None => {
-                self.store.freshen().await?;
-                self.store.clone()
-            }
-        };
+        let store = self.store_for(view).await?;
         let mut snapshot = store.snapshot().await?;
 
         // A cluster goes by its tag, and by the label that it was imported under.
@@ -132,13 +124,24 @@ impl Service {
         Ok(Reader { snapshot, filter, lag, _store: store })
     }
 
-    async fn as_known_at(&self, known_at: Time) -> Result<Arc<Store>, Problem> {
-        let mut past = self.past.lock().await;
-        let store = match past.take() {
-            Some(store) if self.store.is_stood_for_by(&store, known_at).await? => store,
-            _ => Arc::new(self.store.scratch(known_at).await?),
+    async fn store_for(&self, view: &View) -> Result<Arc<Store>, Problem> {
+        if let Some(known_at) = view.known_at {
+            return self.scratch(self.store.lens().await?, known_at.0).await;
+        }
+        self.store.freshen().await?;
+        match self.store.differing_lens().await? {
+            Some(own) => self.scratch(own, Time::NEVER).await,
+            None => Ok(self.store.clone()),
+        }
+    }
+
+    async fn scratch(&self, lens: Arc<Lens>, known_at: Time) -> Result<Arc<Store>, Problem> {
+        let mut kept = self.scratch.lock().await;
+        let store = match kept.take() {
+            Some(store) if store.is_scratch_for(&lens, known_at) => store,
+            _ => Arc::new(self.store.scratch(lens, known_at).await?),
         };
         store.catch_up().await?;
-        Ok(past.insert(store).clone())
+        Ok(kept.insert(store).clone())
     }
 }

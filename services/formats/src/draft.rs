@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ledger::listing::Members;
 use ledger::{Subject, Time};
 
+use crate::memory::Share;
 use crate::{File, kubernetes};
 
 pub struct Draft {
@@ -31,6 +32,7 @@ pub struct Draft {
     pub(crate) lifecycles: BTreeMap<String, String>,
     /// What an empty listing needs from the user.
     pub(crate) needs: Option<&'static str>,
+    pub(crate) share: Share,
     /// The type of the last page, if it promised another.
     unfinished: Option<String>,
 }
@@ -51,6 +53,7 @@ impl Draft {
             dump: kubernetes::Dump::default(),
             lifecycles: BTreeMap::new(),
             needs: None,
+            share: Share::default(),
             unfinished: None,
         }
     }
@@ -127,6 +130,7 @@ impl Draft {
         self.records += other.records;
         self.needs = self.needs.or(other.needs);
         self.dump.absorb(other.dump);
+        self.share.absorb(other.share);
         for (key, members) in other.listed {
             self.listed.entry(key).or_default().extend(members);
         }

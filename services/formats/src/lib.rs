@@ -2,6 +2,7 @@
 //!
 //! This crate reads from a `Read` and opens nothing itself. Each source is one module, registered in [`SOURCES`].
 
+mod attachment;
 mod aws;
 mod azure;
 mod context;
@@ -15,6 +16,7 @@ mod lenient;
 mod listings;
 mod local_time;
 mod maas;
+mod memory;
 mod openstack;
 mod options;
 mod owners;

@@ -52,6 +52,10 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
 
     for mut draft in drafts {
         let (at, dating) = date(&draft, options);
+        if let Err(invalid) = options.check_time(at) {
+            listings.refusals.push(Refusal { file: draft.name, record: None, cause: invalid.into() });
+            continue;
+        }
         let dump = std::mem::take(&mut draft.dump);
         let cluster = dump.settle(&mut draft, at, options, &mut listings);
         if draft.listed.keys().any(|(scope, _)| scope.ends_with(':')) {

@@ -1,4 +1,5 @@
 use bytesize::ByteSize;
+use ledger::validity::{self, Invalid};
 use ledger::{Span, Time};
 use serde::Deserialize;
 
@@ -9,6 +10,8 @@ use crate::{DateOrder, Parser, UtcOffset};
 pub struct Options {
     /// Without one, each record is recognised by its content.
     pub parser: Option<Parser>,
+    /// A person may have saved it from a terminal or a spreadsheet. What a live source sends is just JSON or XML.
+    pub is_saved_file: bool,
     pub observed_at: Option<Time>,
     pub complete: bool,
     pub kinds: Vec<String>,
@@ -19,16 +22,18 @@ pub struct Options {
     pub utc_offset: Option<UtcOffset>,
     /// Events outside it are left out.
     pub window: Span,
-    /// No capture time can be later than this.
+    /// When the reading began. No capture time can be later.
     pub now: Time,
+    pub clock: fn() -> Time,
     pub limits: Limits,
 }
 
 impl Options {
     /// Nothing is said.
-    pub fn at(now: Time, limits: Limits) -> Self {
+    pub fn new(clock: fn() -> Time, limits: Limits) -> Self {
         Self {
             parser: None,
+            is_saved_file: false,
             observed_at: None,
             complete: false,
             kinds: Vec::new(),
@@ -38,9 +43,15 @@ impl Options {
             date_order: None,
             utc_offset: None,
             window: Span::ALWAYS,
-            now,
+            now: clock(),
+            clock,
             limits,
         }
+    }
+
+    /// Refuses a time in the future. A stream can last for hours, so the clock is asked again if need be.
+    pub(crate) fn check_time(&self, at: Time) -> Result<(), Invalid> {
+        validity::check_time(at, self.now).or_else(|_| validity::check_time(at, (self.clock)()))
     }
 
     /// What `--scope` says after the prefix of a family of scopes, such as `aws`.
@@ -70,6 +81,8 @@ impl Options {
 pub struct Limits {
     /// The most text that is held in memory at once.
     pub record_size: ByteSize,
+    /// What all the listings that a process is reading may take. Each is held until its end.
+    pub listings_size: ByteSize,
     pub nesting: u8,
     /// A compressed file may grow to this size, or to `expansion_ratio` times its own if that is more.
     pub expanded_size: ByteSize,
@@ -87,6 +100,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             record_size: ByteSize::mib(64),
+            listings_size: ByteSize::mib(192),
             nesting: 64,
             expanded_size: ByteSize::mib(256),
             expansion_ratio: 500,

@@ -7,6 +7,7 @@ use ledger::Time;
 use proto::Event;
 
 use crate::context::Context;
+use crate::memory::Budget;
 use crate::{Cause, Draft, Options, Refusal, kubernetes, syntax};
 
 pub struct File {
@@ -39,13 +40,15 @@ pub fn read_on(
     options: &Options,
     sink: &mut dyn FnMut(Event),
 ) -> (Outcome, Draft) {
-    let mut context = Context::new(&file.name, draft, options, sink);
+    let budget = Budget::new(&options.limits);
+    let mut context = Context::new(&file.name, draft, options, &budget, sink);
     let read = if kubernetes::bundle::is_timestamp(&file.name) {
         kubernetes::bundle::read_timestamp(input, &mut context)
     } else {
         syntax::read(input, &mut context)
     };
-    if let Err(cause) = read {
+    // An overflow is reported once the held records have been settled.
+    if let (Err(cause), Ok(())) = (read, context.check_room()) {
         context.report(None, cause);
     }
     let (mut outcome, draft) = context.finish();

@@ -63,6 +63,15 @@ pub enum Cause {
 pub enum Limit {
     #[error("a record is larger than {0}; `record_size` under [limits] in the configuration raises that")]
     RecordSize(ByteSize),
+    #[error("a record would take over {0} of memory; `record_size` under [limits] in the configuration raises that")]
+    ParsedSize(ByteSize),
+    #[error(
+        "the listings that are being read would take over {0} of memory; `listings_size` under [limits] in the \
+         configuration raises that"
+    )]
+    ListingsSize(ByteSize),
+    #[error("its index of files is larger than {0}; unpack it, and import the folder")]
+    ArchiveIndex(ByteSize),
     #[error("its aliases make a record larger than {0}; `record_size` under [limits] in the configuration raises that")]
     Aliases(ByteSize),
     #[error("it is nested more than {0} deep; `nesting` under [limits] in the configuration raises that")]

@@ -55,7 +55,10 @@ impl Batch {
         Self { id: batch.id.replacen("b-", "live-", 1), ..batch }
     }
 
-    /// Appends the events as one parcel.
+    /// Makes the event one of the batch, if it is of a kind that can be retracted.
+    pub fn stamp(&self, event: &mut Event) {
+        event.batch = if event::is_retractable(event) { self.id.clone() } else { String::new() };
+    }
     pub async fn write(&mut self, mut events: Vec<Event>) -> Result<(), Error> {
         if self.until == Until::Read {
             self.new += events.iter().filter(|event| !is_manifest(event)).count() as u64;
@@ -68,10 +71,11 @@ impl Batch {
         if events.is_empty() {
             return Ok(());
         }
-        for event in &mut events {
-            event.batch = if event::is_retractable(event) { self.id.clone() } else { String::new() };
+        events.iter_mut().for_each(|event| self.stamp(event));
+        for parcel in spawn_blocking(|| Parcel::all_of(events)).await? {
+            self.write_parcel(parcel).await?;
         }
-        self.write_parcel(spawn_blocking(|| Parcel::from_iter(events)).await?).await
+        Ok(())
     }
 
     /// Appends events that already have the batch's id, and that no listing shares.
@@ -143,6 +147,10 @@ impl Batch {
         if let Some(projecting) = self.projecting.take() {
             drop(projecting.await);
         }
+        self.store.recovering(|| self.effect(), store::Error::is_damage_in).await
+    }
+
+    async fn effect(&self) -> store::Result<(Option<store::Batch>, Impact)> {
         self.store.catch_up_to(&self.appended).await?;
         let mut snapshot = self.store.snapshot().await?;
         let impact = impact::of(&mut snapshot, &self.id, &self.listings).await?;

@@ -117,12 +117,26 @@ impl Dossier {
         self.entries.iter().flat_map(|entry| &entry.carriers).map(|carrier| carrier.position)
     }
 
-    /// The events in order of time, one for each id: the first that says who acted, else the first.
+    /// Every event and sighting of it, whether that counts or not.
+    pub fn statements(&self) -> impl Iterator<Item = &Event> {
+        let sightings = self.marks.iter().filter_map(|mark| mark.sighting.as_ref());
+        self.entries.iter().map(|entry| &entry.event).chain(sightings)
+    }
+
+    /// The events in order of time, less those of operations that failed.
+    ///
+    /// There is one for each id: the first that says who acted, else the first.
     pub(crate) fn events(&self) -> impl Iterator<Item = &Event> {
-        let all = || self.entries.iter().map(|entry| &entry.event);
-        let signed: HashSet<&str> = all().filter(|event| event.actor.is_some()).map(|it| it.id.as_str()).collect();
+        let is_failure = |event: &Event| matches!(event.change, Some(Change::Failed(_)));
+        let stated = || self.entries.iter().map(|entry| &entry.event);
+        let failed: HashSet<&str> = stated().filter(|it| is_failure(it)).map(|it| it.operation.as_str()).collect();
+        let counts =
+            move |it: &&Event| !is_failure(it) && (it.operation.is_empty() || !failed.contains(&*it.operation));
+        let signed: HashSet<&str> = stated().filter(|event| event.actor.is_some()).map(|it| it.id.as_str()).collect();
         let mut seen = HashSet::new();
-        all().filter(move |it| (it.actor.is_some() || !signed.contains(it.id.as_str())) && seen.insert(it.id.as_str()))
+        stated()
+            .filter(counts)
+            .filter(move |it| (it.actor.is_some() || !signed.contains(it.id.as_str())) && seen.insert(it.id.as_str()))
     }
 
     /// The marks of each series together, in order of time.

@@ -40,7 +40,12 @@ pub fn is_shared(event: &Event) -> bool {
 }
 
 pub fn is_retractable(event: &Event) -> bool {
-    !is_shared(event) && !matches!(event.change, Some(Change::Retracted(_) | Change::Polled(_)))
+    !is_shared(event) && !is_bookkeeping(event) && !matches!(event.change, Some(Change::Retracted(_)))
+}
+
+/// Whether it tells of the ledger's own work, and so is for no other system to send.
+pub fn is_bookkeeping(event: &Event) -> bool {
+    matches!(event.change, Some(Change::Polled(_) | Change::Refused(_) | Change::SignedOut(_)))
 }
 
 /// Supplies what another system may leave out, and cuts its time to the millisecond.
@@ -94,6 +99,9 @@ pub fn kind(event: &Event) -> &'static str {
         Some(Change::Acknowledged(_)) => "acknowledged",
         Some(Change::Retracted(_)) => "retracted",
         Some(Change::Polled(_)) => "polled",
+        Some(Change::Failed(_)) => "failed",
+        Some(Change::Refused(_)) => "refused",
+        Some(Change::SignedOut(_)) => "signed_out",
         None => "unknown",
     }
 }
@@ -136,5 +144,9 @@ pub fn describe(event: &Event) -> String {
         Change::Retracted(_) => "retracted".into(),
         Change::Polled(it) if it.problem.is_empty() => "polled".into(),
         Change::Polled(it) => format!("failed: {}", it.problem),
+        Change::Failed(_) => "an operation failed, and changed nothing".into(),
+        Change::Refused(it) if it.cause.is_empty() => format!("{} was read after all", it.delivery),
+        Change::Refused(it) => format!("refused {}: {}", it.delivery, it.cause),
+        Change::SignedOut(_) => "signed out".into(),
     }
 }

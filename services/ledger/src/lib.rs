@@ -8,6 +8,7 @@ mod assess;
 mod dossier;
 pub mod event;
 mod fold;
+pub mod footprint;
 pub mod listing;
 mod note;
 mod policy;
@@ -34,4 +35,4 @@ pub use wording::{count, is_control, known, lapse, list, printable};
 pub use world::{Inquiry, Known, Need, Watched, World};
 
 /// Raised whenever the same events would fold differently, so that stores rebuild themselves.
-pub const FOLD_VERSION: u32 = 2;
+pub const FOLD_VERSION: u32 = 3;

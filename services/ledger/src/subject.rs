@@ -59,6 +59,10 @@ impl Subject {
         Self(format!("poller:{name}"))
     }
 
+    pub fn sessions() -> Self {
+        Self::scope("sessions")
+    }
+
     pub(crate) fn manifest(id: &str) -> Self {
         Self(format!("manifest:{id}"))
     }

@@ -1,15 +1,19 @@
 //! What an event must be like to be in a log. It is the same for every log, so that any export can be restored.
 
+use std::time::Duration;
+
 use prost::Message;
 use proto::{Change, Event};
 
 use crate::event::{is_shared, kind, time};
-use crate::{Subject, SubjectKind, Time};
+use crate::{Subject, SubjectKind, Time, lapse};
 
 /// In bytes. It is well within one Kafka message.
 pub const LARGEST: usize = 768 * 1024;
 /// Keys must fit in PostgreSQL's indexes.
 const LONGEST_ID: usize = 128;
+/// How far a source's clock may be ahead of the ledger's.
+pub const CLOCK_SKEW: Duration = Duration::from_mins(5);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Invalid {
@@ -25,6 +29,23 @@ pub enum Invalid {
     TooLong(&'static str, usize),
     #[error("as an event it is larger than {} KiB", LARGEST >> 10)]
     TooLarge,
+    #[error("it is dated {at}, which is {} in the future; {}", lapse(*ahead), likely_cause(*ahead))]
+    InTheFuture { at: Time, ahead: Duration },
+}
+
+/// Unlike [`check`], this is asked only on arrival: what a log has taken stays valid.
+pub fn check_time(at: Time, now: Time) -> Result<(), Invalid> {
+    if at > now + CLOCK_SKEW { Err(Invalid::InTheFuture { at, ahead: at.since(now) }) } else { Ok(()) }
+}
+
+/// Why a time may be so far ahead.
+pub fn likely_cause(ahead: Duration) -> &'static str {
+    const EASTMOST_ZONE: Duration = Duration::from_hours(14);
+    if ahead <= EASTMOST_ZONE + CLOCK_SKEW {
+        "a local time may have been written as UTC, with a Z or with no offset, or a clock may be wrong"
+    } else {
+        "its date may be mistyped, or a clock may be wrong"
+    }
 }
 
 pub fn check(event: &Event) -> Result<(), Invalid> {
@@ -37,11 +58,11 @@ pub fn check(event: &Event) -> Result<(), Invalid> {
         Change::Tainted(_) | Change::Untainted(_) => (&[Claim, Vm], "a Node's `claim:<id>`, or a VM"),
         Change::Sighted(_) => (&[Claim, Vm], "`claim:<id>`, or a VM"),
         Change::Manifest(_) => (&[Manifest], "`manifest:<id>`"),
-        Change::Listing(_) => (&[Scope], "`scope:<scope>`"),
+        Change::Listing(_) | Change::SignedOut(_) => (&[Scope], "`scope:<scope>`"),
         Change::Retired(_) => (&[Cluster, Scope], "`cluster:<name>`"),
         Change::Acknowledged(_) => (&[Finding], "a finding's id"),
         Change::Retracted(_) => (&[Batch], "`batch:<batch>`"),
-        Change::Polled(_) => (&[Poller], "`poller:<name>`"),
+        Change::Polled(_) | Change::Refused(_) => (&[Poller], "`poller:<name>`"),
         _ => (&[Vm], "a VM, such as `aws:i-0abc`"),
     };
     let subject = Subject::from(event.subject.as_str());
@@ -60,11 +81,14 @@ fn check_sizes(event: &Event, change: &Change) -> Result<(), Invalid> {
     within("id", &event.id, LONGEST_ID)?;
     within("batch", &event.batch, LONGEST_ID)?;
     within("source", &event.source, LONGEST_ID)?;
+    within("operation", &event.operation, Subject::LONGEST)?;
     match change {
         Change::Listing(it) => {
             within("scope", &it.scope, Subject::LONGEST).and(within("kind", &it.kind, LONGEST_ID))?
         }
         Change::Manifest(it) => it.members.iter().try_for_each(|it| within("member", &it.subject, Subject::LONGEST))?,
+        Change::Refused(it) => within("id", &it.id, LONGEST_ID)?,
+        Change::SignedOut(it) => within("session", &it.session, LONGEST_ID)?,
         _ => {}
     }
     if size(event, change) > LARGEST { Err(Invalid::TooLarge) } else { Ok(()) }

@@ -6,10 +6,10 @@ use ledger::validity;
 use prost::Message;
 use proto::Event;
 
-use crate::{Bookmark, Log, Parcel, Stretch};
+use crate::embedded::Salvage;
+use crate::{Block, Bookmark, Log, Loss, Parcel, Stretch, schema};
 
 const MAGIC: &str = "vmledger-export ";
-const VERSION: u32 = 1;
 const EVENTS_AT_ONCE: usize = 2048;
 
 #[derive(Debug, thiserror::Error)]
@@ -22,42 +22,78 @@ pub enum Error {
     Foreign,
     #[error("it has format version {0}, which a newer vmledger wrote; upgrade to restore it")]
     Newer(u32),
+    #[error("no block of the log can be read; restore an earlier export into a new folder")]
+    BeyondSalvage,
     #[error("it is cut off after event {0}")]
     CutOff(u64),
     #[error("it is damaged after event {after}: {cause}")]
     Damaged { after: u64, cause: String },
 }
 
-#[derive(Default)]
 pub struct Exported {
     pub events: u64,
     /// Messages that are no events, and were left out.
     pub unreadable: u64,
+    pub losses: Vec<Loss>,
 }
 
 /// Writes what the log had when it was called.
 pub async fn write(log: &Log, file: impl Write) -> Result<Exported, Error> {
     let (head, mut reader) = (log.head().await?, log.reader(Bookmark::default()));
-    let mut file = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-    file.include_checksum(true)?;
-    writeln!(file, "{MAGIC}{VERSION}")?;
-
-    let mut exported = Exported::default();
+    let (mut file, mut passed_over) = (Draft::begin(file)?, 0);
     while let Some(Stretch { blocks, unreadable, .. }) = reader.read(&head, EVENTS_AT_ONCE).await? {
-        exported.unreadable += unreadable.len() as u64;
+        passed_over += unreadable.len() as u64;
         for mut block in blocks {
             log.add_evidence(&mut block).await?;
-            for bytes in block.events.iter().map(Event::encode_to_vec) {
-                file.write_all(&(bytes.len() as u32).to_be_bytes())?;
-                file.write_all(&bytes)?;
-                exported.events += 1;
-            }
+            file.add(&block)?;
         }
     }
-    file.write_all(&[0; 4])?;
-    file.write_all(&exported.events.to_be_bytes())?;
-    file.finish()?.flush()?;
-    Ok(exported)
+    Ok(Exported { events: file.finish()?, unreadable: passed_over, losses: Vec::new() })
+}
+
+/// The same, less the blocks of an embedded log that are damaged.
+pub async fn salvage(log: &Log, file: impl Write) -> Result<Exported, Error> {
+    let Log::Embedded(log) = log else { return write(log, file).await };
+    let (mut file, mut salvage) = (Draft::begin(file)?, Salvage::of(log).await);
+    while let Some(block) = salvage.next_block().await {
+        file.add(&block)?;
+    }
+    if file.events == 0 && !salvage.losses.is_empty() {
+        return Err(Error::BeyondSalvage);
+    }
+    Ok(Exported { events: file.finish()?, unreadable: 0, losses: salvage.losses })
+}
+
+/// An export that is being written.
+struct Draft<W: Write> {
+    file: zstd::Encoder<'static, W>,
+    events: u64,
+}
+
+impl<W: Write> Draft<W> {
+    fn begin(file: W) -> io::Result<Self> {
+        let mut file = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+        file.include_checksum(true)?;
+        writeln!(file, "{MAGIC}{}", schema::LATEST)?;
+        Ok(Self { file, events: 0 })
+    }
+
+    fn add(&mut self, block: &Block) -> io::Result<()> {
+        for bytes in block.events.iter().map(Event::encode_to_vec) {
+            self.file.write_all(&(bytes.len() as u32).to_be_bytes())?;
+            self.file.write_all(&bytes)?;
+            self.events += 1;
+        }
+        Ok(())
+    }
+
+    /// Returns how many events it has.
+    fn finish(mut self) -> io::Result<u64> {
+        self.file.write_all(&[0; 4])?;
+        self.file.write_all(&self.events.to_be_bytes())?;
+        self.file.finish()?.flush()?;
+        Ok(self.events)
+    }
 }
 
 /// Appends nothing unless the whole file is sound. Returns how many events it had.
@@ -90,8 +126,8 @@ impl<R: Read> Export<R> {
         let mut line = Vec::new();
         export.file.by_ref().take(64).read_until(b'\n', &mut line).map_err(|cause| export.failure(cause))?;
         match String::from_utf8_lossy(&line).strip_prefix(MAGIC).and_then(|version| version.trim_end().parse().ok()) {
-            Some(VERSION) => Ok(export),
-            Some(version) if version > VERSION => Err(Error::Newer(version)),
+            Some(1..=schema::LATEST) => Ok(export),
+            Some(version) if version > schema::LATEST => Err(Error::Newer(version)),
             _ => Err(Error::Foreign),
         }
     }

@@ -6,26 +6,34 @@ pub mod kafka;
 mod parcel;
 mod position;
 mod reader;
+mod schema;
 pub mod sqlite;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use embedded::Embedded;
+pub use embedded::{Embedded, Loss, Unopened, path_in};
 use kafka::Kafka;
 pub use parcel::Parcel;
 pub use position::{Bookmark, Frontier, Position};
 pub use reader::{Block, Reader, Stretch, Unreadable};
 
+const SALVAGE: &str = "`vmledger export --salvage FILE` saves the rest, to be restored into a new folder";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot open {}: {cause}", path.display())]
-    Open { path: PathBuf, cause: Box<dyn std::error::Error + Send + Sync> },
+    Open { path: PathBuf, cause: Unopened },
     #[error("cannot use the log: {0}")]
-    Database(#[from] sqlx::Error),
+    Database(sqlx::Error),
+    #[error("the log is damaged ({0}); {SALVAGE}")]
+    Malformed(sqlx::Error),
+    /// It may pass, as when a disk is full.
+    #[error("the log cannot be written: {0}")]
+    Unwritable(String),
     #[error("cannot compress events for the log: {0}")]
     Pack(std::io::Error),
-    #[error("block {block} of the log is damaged: {cause}")]
+    #[error("block {block} of the log is damaged ({cause}); {SALVAGE}")]
     Damaged { block: i64, cause: std::io::Error },
     #[error("cannot use the Kafka property `{name}`: {cause}")]
     Property { name: String, cause: String },
@@ -38,10 +46,16 @@ pub enum Error {
     Interrupted(#[from] tokio::task::JoinError),
 }
 
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        if sqlite::is_damage(&error) { Self::Malformed(error) } else { Self::Database(error) }
+    }
+}
+
 /// Why folding must not go on until a person has acted.
 #[derive(Debug, thiserror::Error)]
 pub enum Halt {
-    #[error("the topic {0} does not exist; vmledger creates it only for an empty store")]
+    #[error("the topic {0} does not exist; vmledger creates it only for an empty store, and once its brokers are up")]
     NoTopic(String),
     #[error("the topic {topic} is not fit to be the log: {faults}; change that with kafka-configs.sh --alter")]
     Unfit { topic: String, faults: String },
@@ -75,8 +89,14 @@ pub struct Status {
 }
 
 impl Log {
+    /// Makes the log if there is none. One in a read-only folder can only be read.
     pub async fn embedded(folder: &Path) -> Result<Self> {
         Ok(Self::Embedded(Embedded::open(folder).await?))
+    }
+
+    /// It can only be read, and is neither made nor migrated.
+    pub async fn embedded_as_found(folder: &Path) -> Result<Self> {
+        Ok(Self::Embedded(Embedded::open_as_found(folder).await?))
     }
 
     /// Succeeds even while the brokers are down.
@@ -101,6 +121,14 @@ impl Log {
         }
     }
 
+    /// Tries a write that adds no event. Kafka's troubles show in its [`Self::status`].
+    pub async fn probe(&self) -> Result<()> {
+        match self {
+            Self::Embedded(log) => log.probe().await,
+            Self::Kafka(_) => Ok(()),
+        }
+    }
+
     /// The end of all that has been appended.
     pub async fn head(&self) -> Result<Frontier> {
         match self {
@@ -109,7 +137,7 @@ impl Log {
         }
     }
 
-    /// Why an acknowledged event could be lost with one machine, if it could.
+    /// What the loss of one machine would do, if it could lose an event or stop ingest.
     pub async fn fragility(&self) -> Result<Option<&'static str>> {
         match self {
             Self::Embedded(_) => Ok(None),

@@ -1,8 +1,11 @@
 //! Events that are ready to be appended. Encoding is most of the work, so callers can spread it over threads.
 
+use ledger::footprint;
 use prost::Message;
 use prost::encoding::{self, WireType};
 use proto::{Event, Events};
+
+use crate::schema::schema_of;
 
 /// The number of `events` in an `Events`, and of `evidence` in an `Event`.
 const EVENTS: u32 = 1;
@@ -10,7 +13,7 @@ const EVIDENCE: u32 = 10;
 
 /// Larger parcels compress better, and smaller ones are quicker to find one event in.
 const MOST_EVENTS: usize = 2048;
-const MOST_BYTES: usize = 8 << 20;
+const MOST_FOOTPRINT: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct Parcel {
@@ -19,11 +22,14 @@ pub struct Parcel {
     /// For each of them, an `Evidence` after its length. It is apart because folding never reads it.
     pub(crate) evidence: Vec<u8>,
     entries: Vec<Entry>,
+    /// Of its events, once they are decoded again.
+    footprint: usize,
 }
 
 struct Entry {
     subject: String,
     is_restored: bool,
+    schema: u32,
     body: std::ops::Range<usize>,
     evidence: std::ops::Range<usize>,
 }
@@ -33,12 +39,14 @@ pub(crate) struct Encoded<'a> {
     pub subject: &'a str,
     /// It has its own `recorded_at`.
     pub is_restored: bool,
+    pub schema: u32,
     pub bytes: Vec<u8>,
 }
 
 impl Parcel {
     /// An event that has a `recorded_at` keeps it.
     pub fn push(&mut self, mut event: Event) {
+        self.footprint += footprint::of_event(&event);
         let (evidence, evidence_start) = (event.evidence.take().unwrap_or_default(), self.evidence.len());
         encoding::encode_varint(evidence.encoded_len() as u64, &mut self.evidence);
         evidence.encode_raw(&mut self.evidence);
@@ -50,6 +58,7 @@ impl Parcel {
 
         self.entries.push(Entry {
             is_restored: event.recorded_at.is_some(),
+            schema: schema_of(&event),
             subject: event.subject,
             body: body_start..self.bodies.len(),
             evidence: evidence_start..self.evidence.len(),
@@ -65,17 +74,38 @@ impl Parcel {
     }
 
     pub fn is_full(&self) -> bool {
-        self.len() >= MOST_EVENTS || self.bodies.len() + self.evidence.len() >= MOST_BYTES
+        self.len() >= MOST_EVENTS || self.footprint >= MOST_FOOTPRINT
+    }
+
+    /// How many bytes it takes.
+    pub fn size(&self) -> usize {
+        let subjects: usize = self.entries.iter().map(|entry| size_of::<Entry>() + entry.subject.len()).sum();
+        self.bodies.capacity() + self.evidence.capacity() + subjects
+    }
+
+    /// As many as the events fill.
+    pub fn all_of(events: Vec<Event>) -> Vec<Self> {
+        let mut parcels = Vec::new();
+        events.into_iter().for_each(|event| Self::push_onto(&mut parcels, event));
+        parcels
+    }
+
+    /// Adds the event to the last of the parcels, or to a new one if that is full.
+    pub fn push_onto(parcels: &mut Vec<Self>, event: Event) {
+        match parcels.last_mut().filter(|last| !last.is_full()) {
+            Some(last) => last.push(event),
+            None => parcels.push(Self::from_iter([event])),
+        }
     }
 
     /// Leaves it empty, with room for as much again.
     pub fn take(&mut self) -> Self {
         let [bodies, evidence] = [&self.bodies, &self.evidence].map(|bytes| Vec::with_capacity(bytes.len() * 9 / 8));
-        std::mem::replace(self, Self { bodies, evidence, entries: Vec::new() })
+        std::mem::replace(self, Self { bodies, evidence, ..Self::default() })
     }
 
     pub(crate) fn encoded(&self) -> impl Iterator<Item = Encoded<'_>> {
-        self.entries.iter().map(|Entry { subject, is_restored, body, evidence }| {
+        self.entries.iter().map(|Entry { subject, is_restored, schema, body, evidence }| {
             let (body, evidence) = (&self.bodies[body.clone()], &self.evidence[evidence.clone()]);
             let mut bytes = Vec::with_capacity(body.len() + 1 + evidence.len());
             bytes.extend(body);
@@ -83,7 +113,7 @@ impl Parcel {
                 encoding::encode_key(EVIDENCE, WireType::LengthDelimited, &mut bytes);
                 bytes.extend(evidence);
             }
-            Encoded { subject, is_restored: *is_restored, bytes }
+            Encoded { subject, is_restored: *is_restored, schema: *schema, bytes }
         })
     }
 

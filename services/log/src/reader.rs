@@ -5,6 +5,9 @@ use proto::Event;
 use crate::kafka::Lanes;
 use crate::{Bookmark, Frontier, Log, Position, Result};
 
+/// A stretch ends once its events take this much memory, however few they are.
+pub(crate) const MOST_FOOTPRINT: usize = 32 << 20;
+
 pub struct Reader {
     log: Log,
     bookmark: Bookmark,
@@ -34,7 +37,8 @@ pub struct Stretch {
 }
 
 impl Stretch {
-    pub(crate) fn at(bookmark: Bookmark) -> Self {
+    /// It has nothing.
+    pub fn at(bookmark: Bookmark) -> Self {
         Self { from: bookmark.clone(), to: bookmark, blocks: Vec::new(), unreadable: Vec::new() }
     }
 }

@@ -1,55 +1,74 @@
 //! Opens an SQLite file that several processes may use at once.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{SqlSafeStr, SqlitePool};
 
-use crate::Error;
+/// SQLite's codes for a malformed file, and for one that is no database.
+const DAMAGE: [u32; 2] = [11, 26];
+/// How long it waits for another process's write.
+const PATIENCE: Duration = Duration::from_mins(1);
 
-type Cause = Box<dyn std::error::Error + Send + Sync>;
-
+/// Makes the file if it is missing, and brings its tables up to date. The caller must hold [`lock_folder`].
 pub async fn open(
     path: &Path,
     migrations: &[&'static str],
     synchronous: SqliteSynchronous,
-) -> Result<SqlitePool, Error> {
-    connect(path, migrations, synchronous).await.map_err(|cause| Error::Open { path: path.into(), cause })
-}
-
-async fn connect(
-    path: &Path,
-    migrations: &[&'static str],
-    synchronous: SqliteSynchronous,
-) -> Result<SqlitePool, Cause> {
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder)?;
-    // SQLite does not wait for another process that is creating the same file.
-    let _opening = lock(&folder.join("opening.lock")).await?;
-
+) -> Result<SqlitePool, MigrateError> {
     let options = SqliteConnectOptions::new()
         .filename(path)
+        .busy_timeout(PATIENCE)
+        .row_buffer_size(1024)
+        .pragma("cache_size", "-32768")
+        .pragma("temp_store", "memory")
         .create_if_missing(true)
         .page_size(8192)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(synchronous)
-        .busy_timeout(Duration::from_mins(1))
-        .row_buffer_size(1024)
-        .pragma("cache_size", "-32768")
-        .pragma("temp_store", "memory")
         // A page that several steps change is then copied into the file once.
         .pragma("wal_autocheckpoint", "6000")
         .pragma("journal_size_limit", "67108864");
-    let pool = SqlitePoolOptions::new().test_before_acquire(false).connect_with(options).await?;
-
+    let pool = pool(options);
     match migrator(migrations).run(&pool).await {
-        Err(MigrateError::VersionMissing(_)) => Err("a newer vmledger wrote it; upgrade to open it".into()),
-        migrated => Ok(migrated.map(|()| pool)?),
+        Ok(()) => Ok(pool),
+        Err(error) => {
+            pool.close().await;
+            Err(error)
+        }
     }
+}
+
+/// Changes nothing in the file, and reads what is left of one that has been cut short.
+pub fn open_as_found(path: &Path) -> SqlitePool {
+    let is_read_only = is_read_only(path);
+    // SQLite cannot make a journal there. Without one, nobody is writing.
+    let is_at_rest = is_read_only && !path.with_extension("sqlite-wal").exists();
+    let options = SqliteConnectOptions::new().filename(path).busy_timeout(PATIENCE);
+    pool(options.read_only(is_read_only).immutable(is_at_rest).pragma("writable_schema", "on"))
+}
+
+fn pool(options: SqliteConnectOptions) -> SqlitePool {
+    SqlitePoolOptions::new().test_before_acquire(false).connect_lazy_with(options)
+}
+
+/// Whether this process may not write the file, or the folder that it is in.
+pub fn is_read_only(path: &Path) -> bool {
+    let is_refused = |path: &Path| matches!(access(path, Access::WRITE_OK), Err(Errno::ACCESS | Errno::ROFS));
+    is_refused(path) || path.parent().is_some_and(is_refused)
+}
+
+pub fn is_damage(error: &sqlx::Error) -> bool {
+    let error = error.as_database_error().filter(|it| it.try_downcast_ref::<sqlx::sqlite::SqliteError>().is_some());
+    let code = error.and_then(|error| error.code()?.parse::<u32>().ok());
+    // The higher bits only tell which kind.
+    code.is_some_and(|code| DAMAGE.contains(&(code & 0xff)))
 }
 
 /// The migrations are numbered from 1.
@@ -58,6 +77,11 @@ pub fn migrator(migrations: &[&'static str]) -> Migrator {
         Migration::new(version, "".into(), MigrationType::Simple, sql.into_sql_str(), false)
     };
     Migrator::with_migrations(migrations.iter().zip(1..).map(migration).collect())
+}
+
+/// Whoever makes, opens or removes a file in the folder holds this. SQLite would not wait for one that is being made.
+pub async fn lock_folder(folder: &Path) -> io::Result<File> {
+    lock(&folder.join("opening.lock")).await
 }
 
 /// Waits for a lock that lasts until the file is dropped, or the process dies.

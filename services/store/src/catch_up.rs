@@ -21,6 +21,10 @@ impl Store {
     }
 
     pub async fn catch_up_to(&self, target: &Frontier) -> Result<()> {
+        self.recovering(|| self.fold_or_wait(target), Error::is_damage_in).await
+    }
+
+    async fn fold_or_wait(&self, target: &Frontier) -> Result<()> {
         let start = Instant::now();
         let (mut reached, mut moved_at) = (Frontier::default(), start);
         loop {
@@ -46,7 +50,7 @@ impl Store {
             return Ok(());
         }
         let Status { head, problem: None, .. } = self.log.status().await? else { return Ok(()) };
-        match self.fold_or_wait_a_little(&head).await {
+        match self.recovering(|| self.fold_or_wait_a_little(&head), Error::is_damage_in).await {
             Err(Error::Log(log::Error::Halt(_) | log::Error::Unavailable(_))) => Ok(()),
             outcome => outcome,
         }
@@ -80,7 +84,7 @@ impl Store {
 
     /// A service that shares its store leaves folding to its projector, so that no request is held up by it.
     fn folds_on_demand(&self) -> bool {
-        self.duty == Duty::Command || (self.duty == Duty::Projector && !self.database.is_shared())
+        self.duty.is_command() || (self.duty == Duty::Projector && !self.database.is_shared())
     }
 }
 

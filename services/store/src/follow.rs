@@ -20,7 +20,9 @@ impl Store {
     pub async fn follow(&self) -> Infallible {
         let mut last_error = None;
         loop {
-            let outcome = if self.database.is_shared() { self.serve_a_term().await } else { self.fold_file().await };
+            let attempt =
+                || async { if self.database.is_shared() { self.serve_a_term().await } else { self.fold_file().await } };
+            let outcome = self.recovering(attempt, Error::is_damage_in).await;
             let has_served = self.is_projector.swap(false, Ordering::Relaxed);
             let error = outcome.err().map(|error| error.to_string());
             if let Some(error) = error.as_ref().filter(|_| has_served || error != last_error) {

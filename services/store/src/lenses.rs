@@ -7,7 +7,7 @@ use ledger::{FOLD_VERSION, Policy};
 
 use crate::encoding::{from_json, to_json};
 use crate::progress::{Edition, Progress};
-use crate::{Duty, Error, Result};
+use crate::{Configured, Duty, Error, Result};
 
 /// All that decides, besides the events, what the ledger concludes.
 pub struct Lens {
@@ -15,29 +15,43 @@ pub struct Lens {
     pub vocabulary: Vocabulary,
 }
 
-/// Processes that share a store answer by the policy that it was folded with, whatever their own.
+/// A store that processes share has the policy that it was folded with, whatever their own.
 pub struct Lenses {
     pub own: Arc<Lens>,
     own_edition: Edition,
-    /// Whether this process's policy replaces the store's. A command that has none of its own must not wipe that.
+    /// Whether this process's policy replaces the store's.
     is_authority: bool,
+    /// Whether it answers by its own, where the store has another.
+    prefers_own: bool,
     adopted: Mutex<Option<(Edition, Arc<Lens>)>>,
 }
 
 impl Lenses {
-    pub fn new(own: Arc<Lens>, duty: Duty) -> Result<Self> {
-        let policy = to_json(&own.policy)?;
-        let is_authority = duty == Duty::Projector || (duty == Duty::Command && policy != to_json(&Policy::default())?);
-        let own_edition = Edition { fold: FOLD_VERSION.into(), policy };
-        Ok(Self { own, own_edition, is_authority, adopted: Mutex::default() })
+    /// For a store that only this policy's processes use.
+    pub fn single(own: Arc<Lens>) -> Result<Self> {
+        let own_edition = edition_of(&own.policy)?;
+        Ok(Self { own, own_edition, is_authority: true, prefers_own: false, adopted: Mutex::default() })
+    }
+
+    pub fn shared(Configured { file, policy }: &Configured, vocabulary: Vocabulary, duty: Duty) -> Result<Self> {
+        let own = Arc::new(Lens { policy: policy.clone().unwrap_or_default(), vocabulary });
+        // The projector's file is the ledger's own, so a policy that is taken out of it is gone.
+        let has_opinion = policy.is_some() || (file.is_some() && duty == Duty::Projector);
+        let (is_authority, prefers_own) = (has_opinion && duty.gives_policy(), has_opinion && duty.is_command());
+        Ok(Self { is_authority, prefers_own, ..Self::single(own)? })
+    }
+
+    pub fn preferred(&self) -> Option<&Arc<Lens>> {
+        self.prefers_own.then_some(&self.own)
     }
 
     /// What this process would fold the store with.
     pub fn wanted(&self, progress: &Progress) -> Result<Edition> {
         match &progress.edition {
             Some(stored) if stored.fold > self.own_edition.fold => Err(Error::Newer),
-            Some(stored) if !self.is_authority => Ok(Edition { fold: self.own_edition.fold, ..stored.clone() }),
-            _ => Ok(self.own_edition.clone()),
+            _ if self.is_authority => Ok(self.own_edition.clone()),
+            Some(stored) => Ok(Edition { fold: self.own_edition.fold, ..stored.clone() }),
+            None => edition_of(&Policy::default()),
         }
     }
 
@@ -60,4 +74,8 @@ impl Lenses {
         };
         Ok(adopted.insert((edition.clone(), lens)).1.clone())
     }
+}
+
+fn edition_of(policy: &Policy) -> Result<Edition> {
+    Ok(Edition { fold: FOLD_VERSION.into(), policy: to_json(policy)? })
 }

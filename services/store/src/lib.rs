@@ -10,28 +10,34 @@ mod error;
 mod follow;
 mod lenses;
 mod loader;
+mod opening;
+mod policy;
 mod progress;
 mod projector;
 mod queries;
 mod reads;
 mod rebuild;
+mod recovery;
 mod sql;
 mod steps;
 mod verify;
 
-use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+use std::time::{Instant, SystemTime};
 
 use database::Database;
 pub use error::{Error, Result};
-use ledger::{FOLD_VERSION, Time};
+use ledger::Time;
 pub use lenses::Lens;
 use lenses::Lenses;
-use log::{Halt, Log};
+use log::Log;
+pub use opening::Bookmarks;
+pub use policy::Configured;
 use progress::Progress;
 pub use queries::{
-    Batch, Census, Episode, Filter, FindingFilter, Headcount, Lag, LastRead, LastTurn, Snapshot, Tally, VmFilter,
+    Batch, Census, Deferred, Episode, Filter, FindingFilter, Headcount, Lag, LastRead, LastTurn, Refusal, Snapshot,
+    Tally, VmFilter,
 };
 use tempfile::TempDir;
 pub use verify::Verification;
@@ -45,11 +51,25 @@ pub const SMALLEST_STEP: usize = STEP / 2;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Duty {
     /// It folds what it needs, unless another process is at it.
-    Command,
-    /// It runs [`Store::follow`].
+    Query,
+    /// The same, and it gives the ledger its policy.
+    Import,
+    /// The same as a query, but it accepts a log that is shorter than a store remembers.
+    Rebuild,
+    /// It runs [`Store::follow`], and gives the ledger its policy.
     Projector,
-    /// It leaves that to others.
+    /// It leaves folding to others.
     None,
+}
+
+impl Duty {
+    fn is_command(self) -> bool {
+        matches!(self, Self::Query | Self::Import | Self::Rebuild)
+    }
+
+    fn gives_policy(self) -> bool {
+        matches!(self, Self::Import | Self::Projector)
+    }
 }
 
 pub struct Store {
@@ -58,53 +78,33 @@ pub struct Store {
     lenses: Lenses,
     duty: Duty,
     is_projector: AtomicBool,
+    /// When it was last found damaged.
+    recovered_at: Mutex<Option<Instant>>,
     /// Events recorded later are left out.
     known_at: Time,
     _scratch: Option<TempDir>,
 }
 
 impl Store {
-    /// Each policy has its own file, so a command without the service's configuration disturbs nothing.
-    pub async fn embedded(folder: &Path, log: Log, lens: Arc<Lens>, duty: Duty) -> Result<Self> {
-        let log_id = if let Log::Embedded(log) = &log { log.id.as_str() } else { "" };
-        let identity = encoding::to_json(&(FOLD_VERSION, log_id, &lens.policy))?;
-        let store = Self::new(Database::sqlite(folder, identity.as_bytes()).await?, log, lens, duty)?;
-        let bookmark = store.progress().await?.bookmark;
-        // The log was put back from a backup.
-        if !bookmark.next.is_start()
-            && let Err(log::Error::Halt(Halt::Replaced(_))) = store.log.confirm(&bookmark).await
-        {
-            store.rebuild().await?;
-        }
-        Ok(store)
+    pub fn log(&self) -> &Log {
+        &self.log
     }
 
-    /// Succeeds even while the database or the log is down.
-    pub async fn postgres(url: &str, log: Log, lens: Arc<Lens>, duty: Duty) -> Result<Self> {
-        let store = Self::new(Database::postgres(url).await?, log, lens, duty)?;
-        match store.start_log().await {
-            Err(error) if !error.is_passing() => Err(error),
-            _ => Ok(store),
-        }
+    /// What this process answers by.
+    pub async fn lens(&self) -> Result<Arc<Lens>> {
+        let folded_with = self.lenses.of(&self.progress().await?)?;
+        Ok(self.lenses.preferred().cloned().unwrap_or(folded_with))
     }
 
-    fn new(database: Database, log: Log, lens: Arc<Lens>, duty: Duty) -> Result<Self> {
-        let lenses = Lenses::new(lens, duty)?;
-        Ok(Self { database, log, lenses, duty, is_projector: false.into(), known_at: Time::NEVER, _scratch: None })
+    /// The same, if the store has been folded with another.
+    pub async fn differing_lens(&self) -> Result<Option<Arc<Lens>>> {
+        let Some(own) = self.lenses.preferred() else { return Ok(None) };
+        Ok((!Arc::ptr_eq(own, &self.lenses.of(&self.progress().await?)?)).then(|| own.clone()))
     }
 
-    /// A store that is thrown away afterwards, and folds only the events that were recorded by `known_at`.
-    pub async fn scratch(&self, known_at: Time) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("vmledger-").tempdir()?;
-        let lens = self.lenses.of(&self.progress().await?)?;
-        let store = Self::embedded(folder.path(), self.log.clone(), lens, Duty::Command).await?;
-        Ok(Self { known_at, _scratch: Some(folder), ..store })
-    }
-
-    /// Whether a scratch store still stands for this one as it was known at the time.
-    pub async fn is_stood_for_by(&self, scratch: &Self, known_at: Time) -> Result<bool> {
-        let lens = self.lenses.of(&self.progress().await?)?;
-        Ok(scratch.known_at == known_at && Arc::ptr_eq(&lens, &scratch.lenses.own))
+    /// Whether it is the scratch store that these would make.
+    pub fn is_scratch_for(&self, lens: &Arc<Lens>, known_at: Time) -> bool {
+        self.known_at == known_at && Arc::ptr_eq(lens, &self.lenses.own)
     }
 
     /// A view that no later step changes.
@@ -128,11 +128,8 @@ impl Store {
         Progress::load(&mut self.database.begin_reading().await?).await
     }
 
-    /// A log that is missing is made only for an empty store. For any other, its history has been lost.
-    async fn start_log(&self) -> Result<()> {
-        if self.progress().await?.bookmark.next.is_start() {
-            self.log.create_if_missing().await?;
-        }
-        Ok(())
+    /// Events that are dated in the future count from this time on.
+    fn now(&self) -> Time {
+        Time::from(SystemTime::now()).min(self.known_at)
     }
 }

@@ -1,5 +1,6 @@
 //! How far the store has come, and by which policy. It commits together with the rows.
 
+use ledger::Time;
 use log::Bookmark;
 
 use crate::database::Transaction;
@@ -14,6 +15,8 @@ pub struct Progress {
     pub edition: Option<Edition>,
     /// Why the projector cannot go on.
     pub halted: Option<String>,
+    /// The time of the first event that waits for its time. It is not saved.
+    pub next_deferred: Option<Time>,
 }
 
 /// What the rows were folded with.
@@ -25,13 +28,16 @@ pub struct Edition {
 
 impl Progress {
     pub async fn load(transaction: &mut Transaction) -> Result<Self> {
-        let row = Sql::new("SELECT bookmark, fold, policy, halted FROM progress").rows(transaction).await?.pop();
+        let select = Sql::new("SELECT bookmark, fold, policy, halted, ");
+        let select = select.with("(SELECT coalesce(min(at), ", Time::NEVER).text(") FROM deferred) FROM progress");
+        let row = select.rows(transaction).await?.pop();
         let row = row.ok_or_else(|| Error::damaged("its progress is missing"))?;
         let fold = row.integer(1)?;
         Ok(Self {
             bookmark: row.nullable_text(0)?.as_deref().map(from_json).transpose()?.unwrap_or_default(),
             edition: row.nullable_text(2)?.map(|policy| Edition { fold, policy }),
             halted: row.nullable_text(3)?,
+            next_deferred: row.time(4)?.finite(),
         })
     }
 

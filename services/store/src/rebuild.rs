@@ -5,10 +5,10 @@ use log::Bookmark;
 use crate::database::Tenure;
 use crate::progress::Progress;
 use crate::sql::Sql;
-use crate::{Result, STEP, Store};
+use crate::{Error, Result, STEP, Store};
 
 /// Every table that both databases have, but `progress`.
-const TABLES: [&str; 15] = [
+const TABLES: [&str; 18] = [
     "subjects",
     "shared",
     "reads",
@@ -17,6 +17,9 @@ const TABLES: [&str; 15] = [
     "carried",
     "retracted",
     "pollers",
+    "deferred",
+    "refusals",
+    "sign_outs",
     "notes",
     "watches",
     "vm_spans",
@@ -29,6 +32,10 @@ const TABLES: [&str; 15] = [
 impl Store {
     /// Returns how many events the log had.
     pub async fn rebuild(&self) -> Result<u64> {
+        self.recovering(|| self.refold_now(), Error::is_damage_in).await
+    }
+
+    pub(crate) async fn refold_now(&self) -> Result<u64> {
         self.refold(self.database.interrupt().await?.as_ref()).await
     }
 

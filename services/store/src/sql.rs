@@ -3,7 +3,7 @@
 use ledger::Time;
 use ledger::listing::Series;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, strum::EnumTryAs)]
 pub enum Cell {
     Integer(i64),
     Text(Option<String>),

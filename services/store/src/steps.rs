@@ -11,7 +11,7 @@ impl Store {
     /// Does nothing while another task or process is the projector.
     pub(crate) async fn try_fold(&self, target: &Frontier, smallest_step: usize) -> Result<()> {
         let progress = self.progress().await?;
-        let is_due = progress.bookmark.next != *target || progress.halted.is_some();
+        let is_due = progress.bookmark.next != *target || progress.halted.is_some() || self.is_deferred_due(&progress);
         let Some(tenure) =
             (if is_due || self.lenses.would_refold(&progress)? { self.database.claim().await? } else { None })
         else {
@@ -38,7 +38,14 @@ impl Store {
                 progress = self.progress().await?;
             }
         }
+        if self.is_deferred_due(&progress) {
+            self.commit(tenure, Stretch::at(progress.bookmark.clone())).await?;
+        }
         Ok(self.log.reader(progress.bookmark))
+    }
+
+    fn is_deferred_due(&self, progress: &Progress) -> bool {
+        progress.next_deferred.is_some_and(|at| at <= self.now())
     }
 
     /// Commits step after step, and reads for each while the one before it is folded.
@@ -92,7 +99,7 @@ impl Store {
         }
         unreadable.retain(|message| message.recorded_at <= self.known_at);
         progress.bookmark = to;
-        projector::fold(transaction, &*self.lenses.of(progress)?, blocks, unreadable).await
+        projector::fold(transaction, &*self.lenses.of(progress)?, blocks, unreadable, self.now()).await
     }
 
     /// Lets every process that reads the store know why it has stopped.

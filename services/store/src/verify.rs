@@ -3,19 +3,21 @@
 use futures::TryStreamExt;
 use ledger::Time;
 
-use crate::database::Transaction;
+use crate::database::{Row, Transaction};
 use crate::progress::Progress;
 use crate::sql::{Cell, Sql};
 use crate::{Result, Store};
 
 /// The other tables record how events arrived, which a fresh fold need not repeat.
-const CONTENTS: [(&str, &str); 9] = [
+const CONTENTS: [(&str, &str); 11] = [
     ("subjects", "SELECT * FROM subjects ORDER BY subject"),
     (
         "reads",
         "SELECT scope, kind, completeness, at, event, batch, manifest, waiting FROM reads ORDER BY 1, 2, 3, 4, 5, 6",
     ),
     ("pollers", "SELECT * FROM pollers ORDER BY poller"),
+    ("refusals", "SELECT * FROM refusals ORDER BY id"),
+    ("sign_outs", "SELECT * FROM sign_outs ORDER BY session"),
     ("notes", "SELECT * FROM notes ORDER BY topic, digest"),
     ("watches", "SELECT * FROM watches ORDER BY watched, until, subject"),
     ("vm_spans", "SELECT * FROM vm_spans ORDER BY subject, since"),
@@ -35,7 +37,7 @@ impl Store {
     pub async fn verify(&self) -> Result<Verification> {
         self.catch_up().await?;
         let mut stored = self.database.begin_reading().await?;
-        let fresh = self.scratch(Time::NEVER).await?;
+        let fresh = self.scratch(self.lenses.of(&self.progress().await?)?, Time::NEVER).await?;
         fresh.catch_up_to(&Progress::load(&mut stored).await?.bookmark.next).await?;
 
         let mut verification = Verification { rows: 0, differences: Vec::new() };
@@ -55,10 +57,11 @@ async fn compare(
     other: &mut Transaction,
     contents: &'static str,
 ) -> Result<(u64, Option<String>)> {
-    let [mut ones, mut others] = [one, other].map(|it| it.stream(Sql::new(contents)).map_ok(|row| row.cells()));
+    let (mut ones, mut others) = (one.stream(Sql::new(contents))?, other.stream(Sql::new(contents))?);
+    let cells = |row: Option<Row>| row.map(|row| row.cells()).transpose();
     let mut equal = 0;
     loop {
-        let (one, other) = (ones.try_next().await?, others.try_next().await?);
+        let (one, other) = (cells(ones.try_next().await?)?, cells(others.try_next().await?)?);
         if one != other || one.is_none() {
             let key = one.or(other).and_then(|cells| cells.into_iter().next()).map(|key| match key {
                 Cell::Text(Some(text)) => text,

@@ -53,7 +53,7 @@ pub struct Global {
     /// Send the command to a running service, with the token in VMLEDGER_TOKEN
     #[arg(long, global = true, env = "VMLEDGER_SERVER", value_name = "URL")]
     pub server: Option<String>,
-    /// A TOML file of settings, sources, grace periods, teams, prices and owner rules
+    /// A TOML file of settings, sources, grace periods, teams, prices and owner rules [default: vmledger/vmledger.toml, in your configuration folder]
     #[arg(long, global = true, env = "VMLEDGER_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// How to print results [default: table]
@@ -81,6 +81,9 @@ Examples:
   vmledger scan --profile prod --region us-east-1 --region eu-west-1 --context prod
   vmledger scan --check --quiet                 For cron")]
     Scan {
+        /// Also take the messages of queues, which no other ledger will then get
+        #[arg(long)]
+        take_messages: bool,
         #[command(flatten)]
         choice: Choice,
         #[command(flatten)]
@@ -120,7 +123,7 @@ Examples:
 
 Declare --complete only of a listing that no filter, selector or permission has narrowed.")]
     Import(Import),
-    /// Void a mistaken import
+    /// Void a mistaken import, or dismiss something that a source has refused
     #[command(
         after_help = "Example:\n  vmledger retract b-4f1c09e2a7d3b865\n\nImporting the files again brings their events back."
     )]
@@ -257,6 +260,9 @@ Examples:
     Export {
         /// The file to write; - for standard output
         file: PathBuf,
+        /// Leave out the parts of the log that are damaged, and say what they were
+        #[arg(long)]
+        salvage: bool,
     },
     /// Read an export into an empty ledger, with both clocks kept
     #[command(after_help = "\

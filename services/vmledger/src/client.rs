@@ -15,6 +15,9 @@ use store::Duty;
 use tower::ServiceExt;
 
 use crate::config::Config;
+use crate::output::tell;
+
+pub const RUNS_HERE: &str = "this opens the ledger itself; add --server '' to set aside the configured server";
 
 pub enum Client {
     Local { service: Arc<Service>, router: Router },
@@ -68,9 +71,9 @@ impl Call {
 }
 
 impl Client {
-    pub async fn connect(config: &Config) -> anyhow::Result<Self> {
+    pub async fn connect(config: &Config, duty: Duty) -> anyhow::Result<Self> {
         let Some(server) = &config.server else {
-            let service = Service::open(config.location()?, config.settings.clone(), Duty::Command).await?;
+            let service = Service::open(config.location()?, config.settings.clone(), duty).await?;
             return Ok(Self::local(Arc::new(service)));
         };
         let base = if server.contains("://") { server.parse() } else { format!("http://{server}").parse() };
@@ -118,13 +121,16 @@ impl Client {
         match self {
             Self::Local { service, .. } => Ok(service),
             Self::Remote { .. } => {
-                bail!("this opens the ledger itself; add --server '' to set aside the configured server")
+                bail!(RUNS_HERE)
             }
         }
     }
 
     pub async fn close(&self) {
         if let Self::Local { service, .. } = self {
+            if service.store.has_recovered() {
+                tell("The store was damaged, so it has been folded anew from the log. Nothing was lost.");
+            }
             service.close().await;
         }
     }

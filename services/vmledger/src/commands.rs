@@ -11,6 +11,7 @@ use clap::CommandFactory;
 use clap::error::ErrorKind;
 use ledger::count;
 use ledger::view::{Claim, Finding, Vm};
+use store::Duty;
 
 use crate::cli::{Check, Cli, Command};
 use crate::client::{Call, Client};
@@ -53,10 +54,13 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
             )
             .exit();
     }
-    let config = Config::load(global)?;
+    let config = match command {
+        Command::Completions { shell } => return output::write(help::completions(shell)).map(|()| Status::Done),
+        Command::Man { folder } => return help::write_man_pages(&folder).map(|()| Status::Done),
+        _ => Config::load(global)?,
+    };
     match command {
-        Command::Completions { shell } => output::write(help::completions(shell))?,
-        Command::Man { folder } => help::write_man_pages(&folder)?,
+        Command::Export { file, salvage } => backup::export(&config, &file, salvage).await?,
         Command::Demo { no_serve, listen } => demo::run(&config, (!no_serve).then_some(&listen)).await?,
         Command::Doctor { permissions: Some(of), .. } => {
             output::write(ingest::providers::policy(&of, &config.settings.sources).unwrap_or_default())?
@@ -68,13 +72,22 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
         }
         Command::Serve { listen, tls, role } => serve::run(&config, &listen, &tls, &role).await?,
         command => {
-            let client = Client::connect(&config).await?;
+            let client = Client::connect(&config, duty(&command)).await?;
             let status = on_ledger(command, &client, &config).await;
             client.close().await;
             return status;
         }
     }
     Ok(Status::Done)
+}
+
+fn duty(command: &Command) -> Duty {
+    match command {
+        Command::Import(import) if import.params.dry_run => Duty::Query,
+        Command::Import(_) | Command::Scan { .. } | Command::Restore { .. } => Duty::Import,
+        Command::Rebuild => Duty::Rebuild,
+        _ => Duty::Query,
+    }
 }
 
 async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow::Result<Status> {
@@ -90,8 +103,9 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             let leaks = client.leaks(Call::get(&["leaks"]).with(&params)?.with(&view)?).await?;
             return judge(&leaks, &check, &printer(&view));
         }
-        Command::Scan { choice, check } => {
-            let has_failed = scan::run(client.service()?, &scan::sources(config, &choice)?, check.quiet).await?;
+        Command::Scan { take_messages, choice, check } => {
+            let jobs = scan::jobs(&scan::sources(config, &choice)?, take_messages, check.quiet);
+            let has_failed = scan::run(client.service()?, jobs, check.quiet).await?;
             let status = judge(&client.leaks(Call::get(&["leaks"])).await?, &check, &printer(&View::default()))?;
             return Ok(if check.is_asked { status } else { Status::failed_if(has_failed) });
         }
@@ -157,7 +171,6 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             out.print(&client.call::<Retraction>(Call::post("retract").with(&params)?).await?)?
         }
         Command::Retire(params) => out.print(&client.call::<Retirement>(Call::post("retire").with(&params)?).await?)?,
-        Command::Export { file } => backup::export(client.service()?, &file).await?,
         Command::Restore { file, merge } => out.print(&backup::restore(client.service()?, &file, merge).await?)?,
         Command::Rebuild => out.print(&client.call::<Rebuilt>(Call::post("rebuild")).await?)?,
         Command::Verify => {
@@ -168,6 +181,7 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
         Command::Demo { .. }
         | Command::Doctor { .. }
         | Command::Serve { .. }
+        | Command::Export { .. }
         | Command::Completions { .. }
         | Command::Man { .. } => {
             unreachable!("they open a ledger of their own, or none")

@@ -13,8 +13,10 @@ use ingest::live::{Secret, Source};
 use ledger::{Grace, OwnerRule, Policy, Team};
 use log::kafka::{self, TopicSettings};
 use serde::Deserialize;
+use store::Configured;
 
 use crate::cli::{Global, Listen, Tls};
+use crate::connections::HttpLimits;
 use crate::output::Format;
 
 /// Anything shorter could be guessed.
@@ -43,7 +45,8 @@ struct File {
     source: Vec<Source>,
     token: Vec<TokenEntry>,
     limits: Limits,
-    grace: Grace,
+    http: HttpLimits,
+    grace: Option<Grace>,
     team: Vec<Team>,
     owner: Vec<OwnerRule>,
     prices: Prices,
@@ -72,6 +75,7 @@ pub struct Config {
     pub server: Option<String>,
     pub output: Format,
     pub settings: Settings,
+    pub http: HttpLimits,
     global: Global,
     file: File,
     /// Where the file's relative paths start, wherever the command runs.
@@ -80,25 +84,29 @@ pub struct Config {
 
 impl Config {
     pub fn load(global: Global) -> anyhow::Result<Self> {
-        let file = match &global.config {
+        let path = global.config.clone().or_else(usual_file);
+        let file = match &path {
             Some(path) => read(path).with_context(|| format!("cannot use the configuration in {}", path.display()))?,
             None => File::default(),
         };
-        let policy = Policy { grace: file.grace.clone(), teams: file.team.clone(), owners: file.owner.clone() };
-        if let Some(rule) = policy.catch_all_rule() {
+        let policy = file.policy();
+        if let Some(rule) = policy.as_ref().and_then(Policy::catch_all_rule) {
             bail!("the owner rule {rule:?} has an empty entry in `match`, which would take in every VM");
         }
         if file.limits.nesting > Limits::DEEPEST_NESTING {
             bail!("`nesting` under [limits] can be at most {}", Limits::DEEPEST_NESTING);
         }
         Source::check_distinct(&file.source)?;
-        let folder = global.config.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned();
+        let absolute = path.as_ref().map(std::path::absolute).transpose()?;
+        let policy = Configured { file: absolute.map(|path| path.display().to_string()), policy };
+        let folder = path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned();
         let sources = file.source.iter().map(|source| source.clone().within(&folder)).collect();
         let stale_after = file.stale_after.unwrap_or(Settings::default().stale_after);
         Ok(Self {
             server: global.server.clone().or(file.server.clone()).filter(|url| !url.is_empty()),
             output: global.output.or(file.output).unwrap_or(Format::Table),
             settings: Settings { policy, stale_after, limits: file.limits, sources, prices: file.prices.clone() },
+            http: file.http,
             folder,
             global,
             file,
@@ -178,6 +186,21 @@ impl Config {
             Property::Switch(switch) => switch.to_string(),
         })
     }
+}
+
+impl File {
+    fn policy(&self) -> Option<Policy> {
+        let is_stated = self.grace.is_some() || !self.team.is_empty() || !self.owner.is_empty();
+        let (grace, teams, owners) = (self.grace.clone().unwrap_or_default(), self.team.clone(), self.owner.clone());
+        is_stated.then_some(Policy { grace, teams, owners })
+    }
+}
+
+/// The one in the user's configuration folder, if there is one.
+fn usual_file() -> Option<PathBuf> {
+    let path = etcetera::choose_base_strategy().ok()?.config_dir().join("vmledger/vmledger.toml");
+    // A link that leads nowhere is an error, and not a reason to go on without it.
+    path.symlink_metadata().is_ok().then_some(path)
 }
 
 pub fn default_address() -> SocketAddr {

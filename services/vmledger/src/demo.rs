@@ -12,7 +12,7 @@ use include_dir::{Dir, include_dir};
 use ingest::Input;
 use ledger::{Policy, Team};
 use serde::Deserialize;
-use store::Duty;
+use store::{Configured, Duty};
 
 use crate::cli::{Import, Listen};
 use crate::client::{Call, Client};
@@ -58,9 +58,9 @@ pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()>
     let folder = tempfile::Builder::new().prefix("vmledger-demo-").tempdir()?;
     // The stories are years apart, and nobody will read their sources again.
     let Fleet { team, prices } = toml::from_str(text("demo.toml")?)?;
-    let policy = Policy { teams: team, ..Policy::default() };
+    let policy = Configured { file: None, policy: Some(Policy { teams: team, ..Policy::default() }) };
     let settings = Settings { stale_after: Duration::MAX, policy, prices, ..Settings::default() };
-    let service = Arc::new(Service::open(Location::Embedded(folder.path().into()), settings, Duty::Command).await?);
+    let service = Arc::new(Service::open(Location::Embedded(folder.path().into()), settings, Duty::Import).await?);
     for story in serde_json::from_str::<Vec<Story>>(text("demo.json")?)? {
         load(&service, &story).await?;
     }
@@ -84,7 +84,14 @@ pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()>
          To explore them from another terminal: export VMLEDGER_SERVER=http://{address}"
     );
     serve::start_logging();
-    let post = serve::Post { listener, tls: None, roles: &[Role::Ingest, Role::Api], tokens: Vec::new(), sources: &[] };
+    let post = serve::Post {
+        listener,
+        tls: None,
+        limits: config.http,
+        roles: &[Role::Ingest, Role::Api],
+        tokens: Vec::new(),
+        sources: &[],
+    };
     serve::until_stopped(service, post, || tell_lines(&announcement)).await
 }
 

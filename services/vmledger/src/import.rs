@@ -28,6 +28,10 @@ pub async fn run(client: &Client, Import { paths, params }: Import) -> anyhow::R
         match client {
             Client::Local { service, .. } => Ok(service.import(inputs, &params, true, progress.clone()).await?),
             Client::Remote { base, http } => {
+                // The service would not wait for a command that is slow to fill its pipe.
+                let inputs =
+                    tokio::task::spawn_blocking(|| inputs.into_iter().map(spooled).collect::<anyhow::Result<_>>());
+                let inputs = inputs.await??;
                 let upload = Upload { name: Some(String::new()), modified_at: None };
                 let call = Call::post("import").with(&params)?.with(&upload)?.with(&[("wait", true)])?;
                 let (sending, receiving) = tokio::io::duplex(64 * 1024);
@@ -75,6 +79,19 @@ async fn input(path: PathBuf, from: Option<When>) -> anyhow::Result<Input> {
     })
 }
 
+/// The same input, which does not depend on another process.
+fn spooled(input: Input) -> anyhow::Result<Input> {
+    let (file, content) = match input {
+        Input::Stream { file, content } => (file, spool(content)),
+        Input::Path(path) if path.exists() && !path.is_dir() && !path.is_file() => {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+            (File { name, modified: When::now().0 }, std::fs::File::open(&path).and_then(spool))
+        }
+        other => return Ok(other),
+    };
+    Ok(Input::Stream { content: Box::new(content.with_context(|| format!("{}: cannot be read", file.name))?), file })
+}
+
 /// A tar file keeps folders and modification times, so the server reads them as this process would, and as one batch.
 fn pack(inputs: Vec<Input>, sink: impl Write) -> anyhow::Result<()> {
     let mut archive = tar::Builder::new(sink);
@@ -98,11 +115,8 @@ fn add(input: Input, archive: &mut tar::Builder<impl Write>) -> anyhow::Result<(
         });
     };
     let name = path.file_name().map_or(Path::new("folder"), Path::new);
-    let added = match (path.is_dir(), path.is_file()) {
-        (true, _) => archive.append_dir_all(name, &path),
-        (_, true) => archive.append_path_with_name(&path, name),
-        _ => std::fs::File::open(&path).and_then(spool).and_then(|mut file| archive.append_file(name, &mut file)),
-    };
+    let added =
+        if path.is_dir() { archive.append_dir_all(name, &path) } else { archive.append_path_with_name(&path, name) };
     added.with_context(|| format!("{}: cannot be read", path.display()))
 }
 

@@ -6,6 +6,7 @@ mod cli;
 mod client;
 mod commands;
 mod config;
+mod connections;
 mod demo;
 mod doctor;
 mod help;

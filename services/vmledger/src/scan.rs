@@ -37,9 +37,19 @@ pub fn sources(config: &Config, Choice { profile, region, context }: &Choice) ->
     Ok(entries.into_iter().map(Source::of).collect::<Result<_, _>>()?)
 }
 
+/// A message that is taken is gone from its queue, and a service's ledger may be waiting for it.
+pub fn jobs(sources: &[Source], takes_messages: bool, is_quiet: bool) -> Vec<Job> {
+    let all = sources.iter().flat_map(Source::jobs);
+    let (jobs, left): (Vec<Job>, Vec<Job>) = all.partition(|job| takes_messages || job.side != Side::Queue);
+    for job in left.iter().filter(|_| !is_quiet) {
+        tell(&format!("{}: left in their queue, for `serve`; --take-messages takes them", job.name));
+    }
+    jobs
+}
+
 /// Tells whether any source has failed. Once it returns, queries see what it read.
-pub async fn run(service: &Service, sources: &[Source], is_quiet: bool) -> anyhow::Result<bool> {
-    let (jobs, ledger): (Vec<Job>, _) = (sources.iter().flat_map(Source::jobs).collect(), service.destination());
+pub async fn run(service: &Service, jobs: Vec<Job>, is_quiet: bool) -> anyhow::Result<bool> {
+    let ledger = service.destination();
     // The bar draws nothing unless standard error is a terminal.
     let bar = if is_quiet { ProgressBar::hidden() } else { ProgressBar::new(jobs.len() as u64) };
     bar.set_style(ProgressStyle::with_template("{spinner} {pos} of {len} read, in {elapsed}")?);
@@ -60,7 +70,8 @@ pub async fn run(service: &Service, sources: &[Source], is_quiet: bool) -> anyho
         bar.inc(1);
         outcome.problem.is_some()
     };
-    let (history, listings): (Vec<Job>, Vec<Job>) = jobs.into_iter().partition(|job| job.side == Side::History);
+    let (history, listings): (Vec<Job>, Vec<Job>) =
+        jobs.into_iter().partition(|job| matches!(job.side, Side::History | Side::Queue));
     let (vms, claims): (Vec<Job>, Vec<Job>) = listings.into_iter().partition(|job| job.side == Side::Vms);
     let in_order =
         async { [join_all(vms.into_iter().map(run)).await, join_all(claims.into_iter().map(run)).await].concat() };

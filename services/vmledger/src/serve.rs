@@ -1,33 +1,30 @@
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use api::{Role, Service, Token};
-use axum_server::Handle;
 use axum_server::tls_rustls::RustlsAcceptor;
-use futures::FutureExt;
 use futures::future::OptionFuture;
 use ingest::live::{self, Source};
 use store::Duty;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
 
 use crate::certificate::Certificate;
 use crate::cli::{Listen, Tls};
 use crate::config::{Config, default_address};
+use crate::connections::{HttpLimits, LAST_ORDERS, Server};
 use crate::output::tell;
-
-/// How long requests may take to finish once the service is told to stop.
-const LAST_ORDERS: Duration = Duration::from_secs(10);
 
 /// Where a process serves, and what it does there.
 pub struct Post<'a> {
     pub listener: TcpListener,
     pub tls: Option<Certificate>,
+    pub limits: HttpLimits,
     pub roles: &'a [Role],
     pub tokens: Vec<Token>,
     pub sources: &'a [Source],
@@ -42,10 +39,8 @@ pub async fn run(config: &Config, listen: &Listen, tls: &Tls, roles: &[Role]) ->
     let service = Arc::new(Service::open(config.location()?, config.settings.clone(), duty).await?);
     let announcement =
         format!("Listening on {}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
-    until_stopped(service, Post { listener, tls, roles, tokens, sources: &config.settings.sources }, || {
-        tell(&announcement)
-    })
-    .await
+    let post = Post { listener, tls, limits: config.http, roles, tokens, sources: &config.settings.sources };
+    until_stopped(service, post, || tell(&announcement)).await
 }
 
 pub fn start_logging() {
@@ -67,7 +62,7 @@ pub async fn bind(address: SocketAddr, tokens: &[Token]) -> anyhow::Result<TcpLi
 
 /// Calls `announce` once a signal would stop it cleanly.
 pub async fn until_stopped(service: Arc<Service>, post: Post<'_>, announce: impl FnOnce()) -> anyhow::Result<()> {
-    let Post { listener, tls, roles, tokens, sources } = post;
+    let Post { listener, tls, limits, roles, tokens, sources } = post;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     announce();
     let (mut duties, store) = (JoinSet::new(), service.store.clone());
@@ -75,23 +70,21 @@ pub async fn until_stopped(service: Arc<Service>, post: Post<'_>, announce: impl
     let polled = sources.iter().filter(|source| roles.contains(&Role::Ingest) && source.inbox().is_none());
     let mut pollers: JoinSet<_> = polled.map(|source| live::follow(source.clone(), service.destination())).collect();
 
-    let (handle, router) = (Handle::new(), api::guarded(api::router(service.clone()), roles, tokens));
-    let server = axum_server::from_tcp(listener.into_std()?)?.handle(handle.clone());
-    let serving = match tls {
-        Some(certificate) => {
-            let server = server.acceptor(RustlsAcceptor::new(certificate.config.clone()));
-            duties.spawn(certificate.keep_fresh());
-            server.serve(router.into_make_service()).boxed()
-        }
-        None => server.serve(router.into_make_service()).boxed(),
+    let server = Server {
+        router: api::guarded(service.clone(), roles, tokens, limits.read_timeout),
+        tls: tls.as_ref().map(|certificate| RustlsAcceptor::new(certificate.config.clone())),
+        limits,
+        stop: CancellationToken::new(),
     };
+    duties.extend(tls.map(Certificate::keep_fresh));
+    let stop = server.stop.clone();
     let stopping = async {
         tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        handle.graceful_shutdown(Some(LAST_ORDERS));
+        stop.cancel();
         std::future::pending().await
     };
     tokio::select! {
-        served = serving => served?,
+        () = server.run(listener) => {}
         () = stopping => {}
         Some(Err(failure)) = duties.join_next() => return Err(failure).context("a part of the service has failed"),
         Some(Ok(crash) | Err(crash)) = pollers.join_next() => return Err(crash).context("a poller has crashed"),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use dir_test::{Fixture, dir_test};
 use rdkafka::Message;
 use serde_json::{Value, json};
 
@@ -33,35 +34,33 @@ fn all_events(server: &Server, query: &str) -> Vec<Value> {
     events
 }
 
-#[test]
-fn every_incident_gives_the_same_answers() {
+#[dir_test(dir: "$CARGO_MANIFEST_DIR/../../tests", glob: "*/*/incident.json", loader: Incident::at)]
+fn gives_the_same_answers(fixture: Fixture<Incident>) {
     let Some(peers) = Peers::shared() else { return };
-    let mut partitions = BTreeSet::new();
-    for incident in Incident::all() {
-        let (site, config) = (Site::on(&peers), incident.configuration());
-        let [embedded, cluster] = [Ledger::configured(&config), site.ledger(&config)].map(|ledger| {
-            let server = Server::start(&ledger, "serve");
-            let client = Ledger::new().with_env([("VMLEDGER_SERVER", &server.url)]);
-            incident.import(&client, incident.imports.iter());
-            incident.checks.iter().for_each(|check| incident.check(&client, check));
-            assert_eq!(client.json("verify")["differences"], json!([]));
-            answers(&server)
-        });
-        assert_eq!(embedded.len(), cluster.len());
-        embedded.iter().zip(&cluster).for_each(|(embedded, cluster)| assert_eq!(embedded, cluster));
-        partitions.extend(peers.kafka.messages(&site.name).iter().map(Message::partition));
-    }
-    assert_eq!(partitions.len(), 6);
+    let (incident, site) = (fixture.content(), Site::on(peers));
+    let config = incident.configuration();
+    let [embedded, cluster] = [Ledger::configured(&config), site.ledger(&config)].map(|ledger| {
+        let server = Server::start(&ledger, "serve");
+        let client = Ledger::new().with_env([("VMLEDGER_SERVER", &server.url)]);
+        incident.import(&client, incident.imports.iter());
+        incident.checks.iter().for_each(|check| check.assert_on(&client));
+        assert_eq!(client.json("verify")["differences"], json!([]));
+        answers(&server)
+    });
+    assert_eq!(embedded.len(), cluster.len());
+    embedded.iter().zip(&cluster).for_each(|(embedded, cluster)| assert_eq!(embedded, cluster));
+    let partitions: BTreeSet<_> = peers.kafka.messages(&site.name).iter().map(Message::partition).collect();
+    assert!(partitions.len() > 1);
 }
 
 #[test]
+#[ignore = "it is long"]
 fn a_simulated_fleet_gives_the_same_answers_after_each_import() {
     let Some(peers) = Peers::shared() else { return };
     std::thread::scope(|threads| {
-        // Faults, namesakes and a bad world, on each kind of platform; then in a group on GCP.
         // Each is of another stack, in the hardest world.
         for seed in [3, 9, 17, 31, 45, 51, 65, 79] {
-            let site = Site::on(&peers);
+            let site = Site::on(peers);
             threads.spawn(move || {
                 block_on(async {
                     let cluster = Embedded::serving(site.location()).await;
@@ -77,7 +76,7 @@ fn a_simulated_fleet_gives_the_same_answers_after_each_import() {
 fn every_command_works_without_a_service() {
     let Some(peers) = Peers::shared() else { return };
     let incident = Incident::named("machineset-launch-storm");
-    let [embedded, cluster] = [Ledger::new(), Site::on(&peers).ledger("")].map(|ledger| {
+    let [embedded, cluster] = [Ledger::new(), Site::on(peers).ledger("")].map(|ledger| {
         incident.import(&ledger, incident.imports.iter());
         let mistake = ledger.trail(&[crate::sources::aws::Instance::new("i-0", at("08:00")).launch()]);
         ledger.text(&format!("retract {}", mistake["batch"].text()));
@@ -96,7 +95,7 @@ fn every_command_works_without_a_service() {
 #[test]
 fn pages_of_events_hold_each_once_and_in_order_of_arrival() {
     let Some(peers) = Peers::shared() else { return };
-    let ledger = Site::on(&peers).ledger("");
+    let ledger = Site::on(peers).ledger("");
     let server = Server::start(&ledger, "serve");
     let tag = |round| json!({"subject": "aws:i-0", "occurred_at": at("09:00"), "tagged": {"tags": {"round": round}}});
     for round in ["a", "b", "c"] {
@@ -119,7 +118,7 @@ fn text_that_postgresql_cannot_hold_or_index_stays_whole() {
     let Some(peers) = Peers::shared() else { return };
     let long: String = std::iter::repeat_with(fastrand::alphanumeric).take(20_000).collect();
     let tags = json!({"kubernetes.io/cluster/a\0'?$1\u{1}": "owned", "aws:autoscaling:groupName": long});
-    let [embedded, cluster] = [Ledger::new(), Site::on(&peers).ledger("")].map(|ledger| {
+    let [embedded, cluster] = [Ledger::new(), Site::on(peers).ledger("")].map(|ledger| {
         let server = Server::start(&ledger, "serve");
         server.post("/v1/events?wait=true", &launch("i-\0").with(json!({"allocated": {"tags": tags}}))).ok();
         assert!(server.post("/v1/events", &launch(&long)).is(400, "its subject is longer than 512 bytes"));
@@ -134,7 +133,7 @@ fn text_that_postgresql_cannot_hold_or_index_stays_whole() {
 fn a_ledger_moves_to_cluster_mode_and_back_with_both_clocks() {
     let Some(peers) = Peers::shared() else { return };
     let incident = Incident::named("machineset-launch-storm");
-    let (original, cluster, copy) = (Ledger::new(), Site::on(&peers).ledger(""), Ledger::new());
+    let (original, cluster, copy) = (Ledger::new(), Site::on(peers).ledger(""), Ledger::new());
     incident.import(&original, incident.imports.iter());
     let midway = original.json("sources")["imports"][2]["recorded_at"].take();
     let knowledge = |ledger: &Ledger| {

@@ -179,7 +179,7 @@ fn project(rows: &Value, columns: &[&str]) -> Value {
 #[test]
 fn every_query_gives_the_demos_values() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let ledger = with_the_demos_data(&site);
     peers.postgres.add_reader(&site.name);
     let acknowledged = ledger.json("leaks --cluster ml --kind launch-storm")["items"][0]["id"].take();

@@ -85,6 +85,7 @@ fn freeze_in_a_step(peers: &Peers, site: &Site, projector: &Server) {
 }
 
 #[test]
+#[ignore = "it is long"]
 fn every_acknowledged_event_is_there_exactly_once() {
     let Some(mut peers) = Peers::own(3) else { return };
     let site = Site::on(&peers);

@@ -14,7 +14,7 @@ use crate::harness::{Json, Run, Server, eventually};
 #[test]
 fn javas_client_reads_what_vmledger_wrote_and_writes_to_the_same_partitions() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let ledger = site.ledger("");
     let server = Server::start(&ledger, "serve");
     server.post("/v1/events", &(0..40).map(|number| launch(&format!("i-{number}-é"))).collect()).ok();
@@ -38,7 +38,7 @@ fn javas_client_reads_what_vmledger_wrote_and_writes_to_the_same_partitions() {
 #[test]
 fn a_message_that_is_no_event_is_passed_over_and_shown_until_it_is_dismissed() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let ledger = site.ledger("");
     ledger.text("sources");
     let timeless = launch("i-0").with(json!({"occurred_at": null}));
@@ -71,7 +71,7 @@ fn a_message_that_is_no_event_is_passed_over_and_shown_until_it_is_dismissed() {
 #[test]
 fn a_producer_cannot_backdate_what_the_ledger_knew() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let ledger = site.ledger("");
     let server = Server::start(&ledger, "serve");
     let backdated = |id| launch(id).with(json!({"recorded_at": "2020-01-01T00:00:00Z"}));
@@ -84,7 +84,7 @@ fn a_producer_cannot_backdate_what_the_ledger_knew() {
 #[test]
 fn transactions_leave_gaps_and_partitions_are_added() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let ledger = site.ledger("");
     let server = Server::start(&ledger, "serve");
     let producer: BaseProducer = peers.kafka.config().set("transactional.id", &site.name).create().unwrap();

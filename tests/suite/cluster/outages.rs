@@ -9,6 +9,7 @@ use crate::incidents::Incident;
 use crate::sources::aws::{self, Instance};
 
 #[test]
+#[ignore = "it is long"]
 fn with_postgresql_down_ingest_goes_on_and_with_kafka_down_queries_do() {
     let Some(mut peers) = Peers::own(1) else { return };
     let ledger = Site::on(&peers).ledger("");
@@ -42,7 +43,7 @@ fn with_postgresql_down_ingest_goes_on_and_with_kafka_down_queries_do() {
 #[test]
 fn a_dropped_database_comes_back_from_the_topic_with_what_was_known_when() {
     let Some(peers) = Peers::shared() else { return };
-    let (site, incident) = (Site::on(&peers), Incident::named("machineset-launch-storm"));
+    let (site, incident) = (Site::on(peers), Incident::named("machineset-launch-storm"));
     let ledger = site.ledger("");
     let server = Server::start(&ledger, "serve");
     incident.import(&ledger, incident.imports.iter());

@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use rdkafka::ClientConfig;
@@ -35,16 +35,26 @@ impl Peers {
     /// For a test that stops them.
     pub fn own(brokers: usize) -> Option<Self> {
         programs()?;
-        Some(Self { kafka: Kafka::of(brokers), postgres: Postgres::start("postgres", "") })
+        Some(Self { kafka: Kafka::of(brokers, brokers), postgres: Postgres::start("postgres", "") })
     }
 
-    /// They run for as long as any test has them.
-    pub fn shared() -> Option<Arc<Self>> {
-        static RUNNING: Mutex<Weak<Peers>> = Mutex::new(Weak::new());
-        let mut running = RUNNING.lock().unwrap_or_else(PoisonError::into_inner);
-        let peers = running.upgrade().or_else(|| Self::own(1).map(Arc::new))?;
-        *running = Arc::downgrade(&peers);
-        Some(peers)
+    /// Only the first broker must stay up.
+    pub fn with_one_controller(brokers: usize) -> Option<Self> {
+        programs()?;
+        Some(Self { kafka: Kafka::of(brokers, 1), postgres: Postgres::start("postgres", "") })
+    }
+
+    /// They are started once, and serve the whole run.
+    pub fn shared() -> Option<&'static Self> {
+        static RUNNING: OnceLock<Option<Peers>> = OnceLock::new();
+        programs()?;
+        let start = || {
+            let peers = Self::own(1)?;
+            peers.kafka.nodes[0].process.end_with_the_run();
+            peers.postgres.process.end_with_the_run();
+            Some(peers)
+        };
+        RUNNING.get_or_init(start).as_ref()
     }
 }
 
@@ -74,11 +84,20 @@ impl Node {
 }
 
 impl Kafka {
-    fn of(brokers: usize) -> Self {
+    fn of(brokers: usize, controllers: usize) -> Self {
         let ports: Vec<_> = (1..=brokers).map(|id| (id, free_port(), free_port())).collect();
-        let voters: Vec<_> = ports.iter().map(|(id, _, port)| format!("{id}@127.0.0.1:{port}")).collect();
+        let voters: Vec<_> =
+            ports[..controllers].iter().map(|(id, _, port)| format!("{id}@127.0.0.1:{port}")).collect();
         let node = |&(id, port, controller_port)| {
-            let properties = [format!("node.id={id}"), format!("controller.quorum.voters={}", voters.join(","))];
+            let mut properties =
+                vec![format!("node.id={id}"), format!("controller.quorum.voters={}", voters.join(","))];
+            if id > controllers {
+                properties.extend([
+                    "process.roles=broker".into(),
+                    format!("listeners=PLAINTEXT://127.0.0.1:{port}"),
+                    "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT".into(),
+                ]);
+            }
             Node::start(port, controller_port, &properties)
         };
         Self::when_ready(ports.iter().map(node).collect())

@@ -3,13 +3,13 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{Peers, Site, launch};
+use super::{Peers, Site, encoded, launch};
 use crate::harness::{Json, Server, eventually};
 
 #[test]
 fn each_role_serves_its_own_routes_and_answers_tell_of_lag() {
     let Some(peers) = Peers::shared() else { return };
-    let ledger = Site::on(&peers).ledger("");
+    let ledger = Site::on(peers).ledger("");
     let [ingest, api] = ["ingest", "api"].map(|role| Server::start(&ledger, &format!("serve --role {role}")));
     assert!(ingest.ask("/v1/vms").is(404, "the role `api`"));
     assert!(api.post("/v1/events", &launch("i-1")).is(404, "the role `ingest`"));
@@ -33,7 +33,7 @@ fn each_role_serves_its_own_routes_and_answers_tell_of_lag() {
 #[test]
 fn a_projector_that_has_been_replaced_unawares_writes_nothing() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let ledger = site.ledger("");
     let server = Server::start(&ledger, "serve");
     server.until_projector();
@@ -46,17 +46,19 @@ fn a_projector_that_has_been_replaced_unawares_writes_nothing() {
 }
 
 #[test]
-fn everyone_answers_by_the_projectors_policy_and_a_new_one_applies_to_the_past() {
+fn a_query_has_the_projectors_policy_or_its_own_and_a_new_one_applies_to_the_past() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let with_team = |name| site.ledger(&format!("[[team]]\nname = '{name}'\nselector = '!x'"));
     let (web, shop, plain) = (with_team("web"), with_team("shop"), site.ledger(""));
     let teams = |flags| plain.json(&format!("vms {flags}")).column("team").concat();
 
     let server = Server::start(&web, "serve");
     server.post("/v1/events?wait=true", &launch("i-1")).ok();
-    assert_eq!([teams(""), teams("--known-at now"), shop.json("vms").column("team").concat()], ["web"; 3]);
+    assert_eq!([teams(""), teams("--known-at now"), shop.json("vms").column("team").concat()], ["web", "web", "shop"]);
     drop(server);
+    assert_eq!(shop.json("vms --team shop").column("id"), ["aws:i-1"]);
+    assert_eq!((shop.json("verify")["ok"].take(), teams("")), (true.into(), "web".into()));
     plain.text("rebuild");
     assert_eq!(teams("--team web"), "web");
 
@@ -66,9 +68,28 @@ fn everyone_answers_by_the_projectors_policy_and_a_new_one_applies_to_the_past()
 }
 
 #[test]
+fn a_damaged_store_is_folded_anew_with_its_blind_spots_and_an_export_needs_none() {
+    let Some(peers) = Peers::shared() else { return };
+    let site = Site::on(peers);
+    let ledger = site.ledger("");
+    let server = Server::start(&ledger, "serve");
+    server.post("/v1/events?wait=true", &launch("i-1")).ok();
+    assert_eq!(server.post("/v1/webhooks/eventbridge", &json!({"what": 1})).status, 400);
+    let ahead = launch("i-2").with(json!({"occurred_at": "9000-01-01T00:00:00Z"}));
+    peers.kafka.produce(&site.name, 0, &encoded(ahead), &[]);
+    eventually("it has both", || server.gap("future").and(server.gap("unreadable")));
+
+    peers.postgres.run(&site.name, "UPDATE vmledger.subjects SET dossier = '\\x00000001ff'");
+    assert_eq!(server.vms(), ["aws:i-1"]);
+    assert!(server.gap("future").and(server.gap("unreadable")).is_some());
+    assert_eq!(ledger.json("verify")["ok"], true);
+    assert!(ledger.run("export all --database-url postgres://127.0.0.1:1").stderr.contains("Exported 3 events"));
+}
+
+#[test]
 fn a_store_that_a_newer_version_folded_is_left_alone() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let ledger = site.ledger("");
     Server::start(&ledger, "serve").post("/v1/events?wait=true", &launch("i-1")).ok();
     peers.postgres.run(&site.name, "UPDATE vmledger.progress SET fold = fold + 1");
@@ -83,7 +104,7 @@ fn a_store_that_a_newer_version_folded_is_left_alone() {
 #[test]
 fn queries_and_ingest_go_on_through_a_rebuild() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let ledger = site.ledger("");
     let server = Server::start(&ledger, "serve");
     server.post("/v1/events?wait=true", &(0..3000).map(|number| launch(&format!("i-{number}"))).collect()).ok();

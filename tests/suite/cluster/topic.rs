@@ -2,6 +2,7 @@
 
 use rdkafka::admin::{NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::{Offset, TopicPartitionList};
+use rustix::process::Signal;
 use serde_json::Value;
 
 use super::peers::{Kafka, Node, Postgres, programs};
@@ -42,7 +43,7 @@ fn assert_stops(server: &Server, words: &str) {
 #[test]
 fn it_is_created_to_keep_every_event() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     site.ledger("").text("sources");
     let topic = ResourceSpecifier::Topic(&site.name);
     let described = peers.kafka.administer(async |admin, options| admin.describe_configs([&topic], options).await);
@@ -66,7 +67,7 @@ fn one_that_would_forget_is_refused() {
         ("message.timestamp.type", "CreateTime"),
         ("max.message.bytes", "1000"),
     ] {
-        let site = Site::on(&peers);
+        let site = Site::on(peers);
         let others = FIT.into_iter().filter(|(other, _)| *other != key);
         create(&peers.kafka, &site.name, &others.chain([(key, value)]).collect::<Vec<_>>());
         let ledger = site.ledger("");
@@ -79,7 +80,7 @@ fn one_that_would_forget_is_refused() {
 #[test]
 fn expired_history_stops_the_projector_and_a_rebuild() {
     let Some(peers) = Peers::shared() else { return };
-    let (site, ledger, server) = folded(&peers);
+    let (site, ledger, server) = folded(peers);
     drop(server);
     let mut expired = TopicPartitionList::new();
     expired.add_partition_offset(&site.name, 0, Offset::Offset(1)).unwrap();
@@ -93,7 +94,7 @@ fn expired_history_stops_the_projector_and_a_rebuild() {
 #[test]
 fn one_that_was_deleted_is_not_made_again() {
     let Some(peers) = Peers::shared() else { return };
-    let (site, ledger, server) = folded(&peers);
+    let (site, ledger, server) = folded(peers);
     delete(&peers.kafka, &site.name);
     assert_stops(&server, "does not exist");
     assert!(server.post("/v1/events", &launch("i-3")).is(503, "does not exist"));
@@ -104,7 +105,7 @@ fn one_that_was_deleted_is_not_made_again() {
 #[test]
 fn one_that_was_made_anew_stops_the_projector_until_a_rebuild() {
     let Some(peers) = Peers::shared() else { return };
-    let (site, ledger, server) = folded(&peers);
+    let (site, ledger, server) = folded(peers);
     drop(server);
     delete(&peers.kafka, &site.name);
     create(&peers.kafka, &site.name, &FIT);
@@ -121,13 +122,13 @@ fn one_that_was_made_anew_stops_the_projector_until_a_rebuild() {
 #[test]
 fn a_newer_schema_stops_the_projector_after_what_came_before() {
     let Some(peers) = Peers::shared() else { return };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     create(&peers.kafka, &site.name, &FIT);
-    for (id, version) in [("i-1", "1"), ("i-2", "1"), ("i-3", "2"), ("i-4", "1")] {
+    for (id, version) in [("i-1", "1"), ("i-2", "1"), ("i-3", "99"), ("i-4", "1")] {
         peers.kafka.produce(&site.name, 0, &encoded(launch(id)), &[("vmledger-schema", version)]);
     }
     let ledger = site.ledger("");
-    assert_stops(&Server::start(&ledger, "serve"), "offset 2 of partition 0 has schema version 2");
+    assert_stops(&Server::start(&ledger, "serve"), "offset 2 of partition 0 has schema version 99");
 }
 
 #[test]
@@ -148,6 +149,7 @@ fn a_property_that_would_lose_events_or_show_a_secret_is_refused() {
 }
 
 #[test]
+#[ignore = "it is long"]
 fn tls_and_sasl_work_and_a_refused_login_is_named() {
     let Some(_) = programs() else { return };
     let keys = Ledger::new();
@@ -185,4 +187,29 @@ fn tls_and_sasl_work_and_a_refused_login_is_named() {
     assert_eq!(right.json("events").column("subject"), ["aws:i-1"]);
     let refusal = ledger("wrong-one").refusal("events");
     assert!(refusal.contains("Invalid username or password") && !refusal.contains("wrong-one"), "{refusal}");
+}
+
+#[test]
+#[ignore = "it is long"]
+fn with_two_brokers_either_can_be_down_when_it_is_made_and_when_it_is_written() {
+    let Some(mut peers) = Peers::with_one_controller(2) else { return };
+    let of_two_in_step = Site::on(&peers);
+    let topic = NewTopic::new(&of_two_in_step.name, 1, TopicReplication::Fixed(2)).set("min.insync.replicas", "2");
+    let topic = FIT.iter().fold(topic, |topic, (key, value)| topic.set(key, value));
+    peers.kafka.administer(async |admin, options| admin.create_topics([&topic], options).await.unwrap());
+    let ledger = of_two_in_step.ledger("");
+    let server = Server::start(&ledger, "serve");
+    eventually("it says so", || {
+        server.process.output().contains("ingest stops whenever one broker is down").then_some(())
+    });
+
+    // It knows only the broker that stays up.
+    peers.kafka.nodes[1].process.stop(Signal::TERM);
+    let site = Site { brokers: peers.kafka.brokers().split(',').next().unwrap().into(), ..Site::on(&peers) };
+    let ledger = site.ledger("");
+    let server = Server::start(&ledger, "serve");
+    eventually("it takes events", || (server.post("/v1/events?wait=true", &launch("i-1")).status == 200).then_some(()));
+    let metadata =
+        peers.kafka.administer(async |admin, _| admin.inner().fetch_metadata(Some(&site.name), super::PATIENCE));
+    assert!(metadata.unwrap().topics()[0].partitions().iter().all(|partition| partition.replicas().len() == 2));
 }

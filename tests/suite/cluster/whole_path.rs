@@ -21,7 +21,7 @@ fn each_route_reaches_the_topic_and_each_source_has_one_poller_that_another_take
     let (Some(moto), Some(cluster), Some(peers)) = (Moto::start(), ApiServer::start(None), Peers::shared()) else {
         return;
     };
-    let site = Site::on(&peers);
+    let site = Site::on(peers);
     let ledger = site.ledger(SOURCES).and_env(moto.variables());
     cluster.log_in(&ledger);
     let api = Server::start(&ledger, "serve --role project,api");

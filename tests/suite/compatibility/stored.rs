@@ -37,7 +37,7 @@ pub fn keep(release: &Release) {
     release.write("ledger.tar.zst", zstd::encode_all(archive.into_inner().unwrap().as_slice(), 19).unwrap());
 }
 
-/// Every event whole, and the facts that it drew from them. Sentences are free to change.
+/// Every event whole, the inventory, and what people have said. A corrected rule may change findings and standings.
 fn answers(ledger: &Ledger) -> Value {
     let ask = |query: &str, wording: &[&str]| {
         let mut items = ledger.json(query).items().to_vec();
@@ -48,10 +48,14 @@ fn answers(ledger: &Ledger) -> Value {
     };
     json!({
         "events": ask("events", &["summary"]),
-        "vms": ask("vms", &[]),
+        "vms": ask("vms", &["standing"]),
         "claims": ask("claims", &[]),
-        "leaks": ask("leaks --all", &["summary", "next_step", "grounds"]),
+        "acknowledgements": acknowledgements(&ledger.json("leaks --all")["items"]),
     })
+}
+
+fn acknowledgements(findings: &Value) -> Value {
+    findings.items().iter().map(|finding| finding["acknowledgement"].clone()).filter(Value::is_object).collect()
 }
 
 impl Release {

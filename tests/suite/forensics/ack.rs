@@ -61,3 +61,23 @@ fn it_needs_a_reason_a_future_and_an_open_finding() {
     ledger.trail(&[Instance::new("i-1", at("08:00")).termination(at("09:00"))]);
     assert!(ledger.refusal(&format!("ack {id} --reason x")).contains("has been closed since"));
 }
+
+#[test]
+fn a_second_one_takes_the_place_of_the_first_only_when_asked_to() {
+    let ledger = with_orphans("", 1);
+    let id = ledger.json("leaks")["items"][0]["id"].take();
+    let ack = |flags: &str| ledger.run(&format!("ack {id} {flags}"));
+    assert_eq!([ack("--reason vendor --by first").status, ack("--reason vendor --by first").status], [0, 0]);
+    let second = ack("--reason mine --by second");
+    assert!(
+        second.status == 1
+            && second.stderr.contains("already acknowledged by first")
+            && second.stderr.contains("vendor")
+    );
+
+    let server = Server::start(&ledger, "serve");
+    let word = |word| json!({"subject": id, "occurred_at": now(), "acknowledged": word});
+    assert!(server.post("/v1/events", &word(json!({"reason": "mine"}))).is(409, "withdraw that first"));
+    assert!(ack("--reason mine --by second --replace").stdout.contains("acknowledged by second"));
+    server.post("/v1/events", &json!([word(json!({"withdrawn": true})), word(json!({"reason": "third"}))])).ok();
+}

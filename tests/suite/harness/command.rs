@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Json, at, brief};
+use super::{Json, at, block_on, brief};
 use crate::sources::aws::{self, Instance};
 use crate::sources::kubernetes;
 
@@ -30,10 +30,25 @@ impl Ledger {
     }
 
     pub fn configured(toml: &str) -> Self {
-        let env = vec![("VMLEDGER_DATA_DIR".into(), "data".into())];
-        let ledger = Self { folder: tempfile::tempdir().unwrap(), env };
+        Self::within(tempfile::tempdir().unwrap(), toml)
+    }
+
+    /// The temporary folder may be a RAM disk, where a write never waits.
+    pub fn on_disk() -> Self {
+        Self::within(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap(), "")
+    }
+
+    fn within(folder: TempDir, toml: &str) -> Self {
+        let env = [("VMLEDGER_DATA_DIR", "data"), ("VMLEDGER_CONFIG", "vmledger.toml")];
+        let ledger = Self { folder, env: Vec::new() }.and_env(env);
         ledger.write("vmledger.toml", toml);
         ledger
+    }
+
+    /// Its commands are no longer told where its configuration is.
+    pub fn without_config(mut self) -> Self {
+        self.env.retain(|(name, _)| name != "VMLEDGER_CONFIG");
+        self
     }
 
     /// Its commands get these variables, and no longer the one that names its data folder.
@@ -81,8 +96,17 @@ impl Ledger {
             .env_clear()
             .env("HOME", self.folder.path())
             .envs(self.env.clone())
-            .envs([("VMLEDGER_CONFIG", "vmledger.toml"), ("AWS_EC2_METADATA_DISABLED", "true")]);
+            .env("AWS_EC2_METADATA_DISABLED", "true");
         command
+    }
+
+    /// The command, started by a shell script in which `"$@"` stands for it.
+    pub fn in_shell(&self, script: &str, arguments: &str) -> Command {
+        let (command, mut shell) = (self.command(arguments), Command::new("/bin/sh"));
+        shell.args(["-c", script, "sh"]).arg(command.get_program()).args(command.get_args());
+        shell.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.current_dir(self.folder.path()).stdin(Stdio::null());
+        shell
     }
 
     pub fn run(&self, arguments: &str) -> Run {
@@ -108,6 +132,22 @@ impl Ledger {
         let run = self.run(arguments);
         assert_eq!(run.status, 1, "vmledger {arguments}: {run:?}");
         run.stderr
+    }
+
+    /// Writes straight to the log, as an earlier release or another producer might have.
+    pub fn plant(&self, events: Vec<proto::Event>) {
+        block_on(async {
+            let log = log::Log::embedded(&self.path("data")).await.unwrap();
+            log.append(events.into_iter().collect()).await.unwrap();
+            log.close().await;
+        });
+    }
+
+    pub fn store_files(&self) -> Vec<PathBuf> {
+        let paths = fs::read_dir(self.path("data")).unwrap().map(|entry| entry.unwrap().path());
+        paths
+            .filter(|path| path.extension().is_some_and(|it| it == "sqlite") && !path.ends_with("log.sqlite"))
+            .collect()
     }
 
     /// Returns the import's report.
@@ -162,12 +202,15 @@ impl Ledger {
         checks.filter(|check| check["passed"] == false).map(|check| check["name"].text().into()).collect()
     }
 
+    #[track_caller]
+    pub fn gaps(&self, kind: &str) -> Vec<Value> {
+        self.json("sources")["gaps"].items().iter().filter(|gap| gap["kind"] == kind).cloned().collect()
+    }
+
     /// The messages of the gaps that failed pollers leave, joined.
     #[track_caller]
     pub fn failures(&self) -> String {
-        let sources = self.json("sources");
-        let gaps = sources["gaps"].items().iter().filter(|gap| gap["kind"] == "failed");
-        gaps.map(|gap| gap["message"].text()).collect::<Vec<_>>().join("\n")
+        json!(self.gaps("failed")).column("message").join("\n")
     }
 
     #[track_caller]

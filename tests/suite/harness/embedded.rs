@@ -31,7 +31,7 @@ impl Embedded {
     pub async fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let location = Location::Embedded(folder.path().into());
-        let service = Arc::new(Service::open(location, Settings::default(), Duty::Command).await.unwrap());
+        let service = Arc::new(Service::open(location, Settings::default(), Duty::Import).await.unwrap());
         Self { router: api::router(service.clone()), service, folder: Some(folder), _following: None }
     }
 

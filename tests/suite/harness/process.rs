@@ -3,12 +3,12 @@
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
-use std::sync::LazyLock;
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU16, Ordering};
+use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process, prlimit};
 
 pub struct Process {
     child: Child,
@@ -28,6 +28,28 @@ impl Process {
     pub fn ended_by(mut self, signal: Signal) -> Self {
         self.last_signal = signal;
         self
+    }
+
+    /// Ends it when all the tests have ended, for one that is kept in a static and so is never dropped.
+    pub fn end_with_the_run(&self) {
+        static WATCHERS: Mutex<Vec<Child>> = Mutex::new(Vec::new());
+        // Its input closes when this process ends, however that happens.
+        let script = format!("read -r _; kill -{} {}", self.last_signal.as_raw(), self.child.id());
+        let mut watcher = Command::new("sh");
+        watcher.args(["-c", &script]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        WATCHERS.lock().unwrap().push(watcher.spawn().unwrap());
+    }
+
+    /// The most memory that it has had at once.
+    pub fn peak_mib(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
+        let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+        kib.unwrap().parse::<u64>().unwrap() >> 10
+    }
+
+    /// It can write nothing past so many bytes of a file.
+    pub fn limit_file_size(&self, bytes: Option<u64>) {
+        prlimit(Some(Pid::from_child(&self.child)), Resource::Fsize, Rlimit { current: bytes, maximum: None }).unwrap();
     }
 
     pub fn output(&self) -> String {

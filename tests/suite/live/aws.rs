@@ -101,9 +101,13 @@ fn a_launch_that_comes_by_the_trail_the_queue_and_the_webhook_is_one_event() {
     trail_file(&moto, "222233334444", "eu-west-1", "a b+c", &[launch("i-3")]);
     send(&launch("i-4"));
     send(&unreadable);
+    assert!(ledger.run("scan").stderr.contains("aws-queue/messages: left in their queue"));
+    assert_eq!(ledger.alive().len(), 3);
     // The killed process may still be waiting for a message, and would keep it from the next for a while.
-    eventually("it has caught up", || (ledger.run("scan").status == 1 && ledger.alive().len() == 4).then_some(()));
-    assert!(ledger.text("events").contains("`eventTime` is \"n/a\""));
+    eventually("it has caught up", || {
+        (ledger.run("scan --take-messages").status == 1 && ledger.alive().len() == 4).then_some(())
+    });
+    assert!(ledger.gaps("unreadable")[0]["message"].text().contains("`eventTime` is \"n/a\""));
     let attributes = moto.call(
         "sqs",
         "GetQueueAttributes",
@@ -129,6 +133,7 @@ fn the_template_makes_a_queue_and_a_role_that_are_enough() {
     let lint = Run::of(Command::new(installed("python").unwrap().join("cfn-lint")).arg(&path));
     assert_eq!(lint.status, 0, "{}", lint.stdout);
     let template = std::fs::read_to_string(path).unwrap();
+    assert!(template.contains("DeliveryPolicy") && template.matches("deadLetterTargetArn").count() == 2);
     assert!(formats::calls_read().all(|call| template.contains(&format!("- {call}\n"))));
     let user = element(&moto.call("iam", "CreateUser", &[("UserName", "ledger")]), "Arn");
     let parameter =
@@ -166,7 +171,7 @@ fn the_template_makes_a_queue_and_a_role_that_are_enough() {
 
     moto.enforce_permissions();
     assert_eq!(ledger.ailments(), NOTHING);
-    ledger.text("scan");
+    ledger.text("scan --take-messages");
     assert!(ledger.alive().contains(&format!("aws:{instance}")) && ledger.alive().len() == 2);
     assert_eq!(
         ledger.json("sources").column("scope"),

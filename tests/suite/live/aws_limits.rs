@@ -173,8 +173,57 @@ fn lookups_keep_to_the_rate_find_late_records_and_lose_none_to_a_failure() {
     assert_eq!(launches(), 60);
     assert!(aws.state().lookups.iter().zip(0..).all(|(at, before)| *at - start >= Duration::from_millis(500) * before));
 
-    // The checkpoint keeps it from reading the whole day again.
-    aws.state().records.extend([launch(60, 14), launch(61, 60)]);
+    // It reads a day back again, once it has rested, and logs only what is new.
+    aws.state().records.extend([launch(60, 14), launch(61, 20 * 60), launch(62, 30 * 60)]);
+    let logged = || ledger.json("events").items().len();
+    let before = logged();
     ledger.text("scan");
-    assert_eq!((launches(), ledger.vm("i-60")["launched_by"].is_string()), (61, true));
+    assert_eq!((launches(), ledger.vm("i-61")["launched_by"].is_string()), (62, true));
+    assert_eq!(logged() - before, 3, "two launches and a listing");
+}
+
+/// A bucket whose objects are so old that only a first turn lists them. Those without content are forbidden.
+fn bucket(objects: &mut Vec<(&'static str, Option<String>)>, request: &Request) -> Reply {
+    let written = now() - Duration::from_hours(1);
+    let entry = |(key, _): &_| {
+        format!("<Contents><Key>{key}</Key><LastModified>{written}</LastModified><Size>1</Size></Contents>")
+    };
+    match objects.iter().find(|(key, _)| request.path.ends_with(key)) {
+        Some((_, Some(content))) => Reply::new(200, content),
+        Some((_, None)) => error(403, "AccessDenied"),
+        None => Reply::new(
+            200,
+            format!("<ListBucketResult>{}</ListBucketResult>", String::from_iter(objects.iter().map(entry))),
+        ),
+    }
+}
+
+#[test]
+fn a_trails_file_that_is_refused_holds_up_no_other_and_is_a_blind_spot_until_it_is_read() {
+    let file = |id| Some(json!({"Records": [Instance::new(id, now()).launch()]}).to_string());
+    let objects =
+        vec![("a.json", None), ("b.json", Some("{\"Records\": [{".into())), ("c.json", None), ("d.json", file("i-4"))];
+    let s3 = Fake::start(objects, bucket);
+    let keys = [
+        ("AWS_ENDPOINT_URL", s3.url.as_str()),
+        ("AWS_ACCESS_KEY_ID", "a"),
+        ("AWS_SECRET_ACCESS_KEY", "b"),
+        ("AWS_REGION", "us-west-2"),
+    ];
+    let ledger = Ledger::configured("[[source]]\ntype = 'aws-trail'\nurl = 's3://trail/'").and_env(keys);
+    let blind_spots = || json!(ledger.gaps("unreadable")).column("message").join("\n");
+
+    ledger.refusal("scan");
+    ledger.refusal("scan");
+    assert_eq!((ledger.alive(), blind_spots().lines().count()), (vec!["aws:i-4".into()], 3));
+    assert!(blind_spots().contains("s3://trail/a.json") && blind_spots().contains("s3:GetObject"));
+
+    s3.state()[0].1 = file("i-1");
+    ledger.refusal("scan");
+    ledger.write("copy/b.json", file("i-2").unwrap());
+    ledger.text("import copy");
+    assert_eq!(ledger.alive(), ["aws:i-1", "aws:i-2", "aws:i-4"]);
+    ledger.text(&format!("retract {}", ledger.gaps("unreadable")[0]["subject"]));
+    ledger.text("scan");
+    assert_eq!(blind_spots(), "");
 }

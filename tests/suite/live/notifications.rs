@@ -104,6 +104,7 @@ fn none_is_lost_across_a_restart_of_either_side() {
     server.process.stop(Signal::KILL);
     rabbit.restart();
     rabbit.announce(300..310);
+    ledger.text("scan");
     assert_eq!(ledger.ailments().len() as u32 + rabbit.waiting(), 300);
     let _server = Server::start(&ledger, "serve");
     until(310);

@@ -147,6 +147,7 @@ fn pubsub_is_told_of_success_for_what_it_would_send_again_for_days() {
     let report =
         server.post("/v1/webhooks/pubsub", &gcp::pushed(&entry.clone().with(json!({"timestamp": "n/a"})))).ok();
     assert!(report["errors"][0]["message"].text().contains("`timestamp`"));
+    assert!(ledger.gaps("unreadable")[0]["message"].text().starts_with("pubsub refused message 1 at"));
     server.post("/v1/webhooks/pubsub", &entry).ok();
     assert_eq!(ledger.alive().len(), 1);
 }

@@ -160,3 +160,54 @@ fn sns_is_confirmed_and_believed_only_with_its_signature_and_a_listed_topic() {
     assert_eq!(stranger.state().1, NOTHING);
     assert_eq!(ledger.alive(), ["aws:i-1", "aws:i-2"]);
 }
+
+#[test]
+fn what_is_refused_is_a_blind_spot_until_it_is_read_or_dismissed() {
+    let ledger = Ledger::configured("[limits]\nnesting = 3");
+    let server = Server::start(&ledger, "serve");
+    let post = |server: &Server, body: &Value| server.post("/v1/webhooks/eventbridge", body).status;
+    let bad = |id| launch(id).with(json!({"detail": {"eventTime": "n/a"}}));
+    assert_eq!([post(&server, &launch("i-1")), post(&server, &launch("i-1"))], [400; 2]);
+    let gaps = ledger.gaps("unreadable");
+    assert!(gaps.len() == 1 && gaps[0]["message"].text().contains("nested more than 3 deep"), "{gaps:?}");
+
+    drop(server);
+    ledger.write("vmledger.toml", "");
+    let server = Server::start(&ledger, "serve");
+    assert_eq!((post(&server, &launch("i-1")), ledger.gaps("unreadable").len()), (200, 0));
+
+    let too_large = json!("x".repeat(2 << 20));
+    let bodies = [json!([launch("i-2"), bad("i-3")]), bad("i-4"), audit_batch("a"), too_large];
+    assert_eq!(bodies.each_ref().map(|body| post(&server, body)), [200, 400, 403, 413]);
+    ledger.text("rebuild");
+    ledger.text(&format!("retract {}", ledger.gaps("unreadable")[0]["subject"]));
+    assert_eq!(ledger.gaps("unreadable").len(), 3);
+    ledger.text("retract refused:eventbridge");
+    assert_eq!((post(&server, &bodies[1]), ledger.gaps("unreadable").len()), (400, 0));
+}
+
+#[test]
+fn one_accounts_webhook_cannot_speak_for_another_accounts_vms() {
+    let source = |name: &str, keys: &str| format!("[[source]]\ntype = 'eventbridge'\nname = '{name}'\n{keys}\n");
+    let unbounded = Ledger::configured(&(source("ours", "") + &source("theirs", "")));
+    assert!(unbounded.refusal("serve").contains("its own `accounts`"));
+
+    let ledger = Ledger::configured(&source("ours", &format!("accounts = ['{}']", aws::ACCOUNT)));
+    let theirs = Instance { account: "444455556666", ..Instance::new("i-theirs", at("07:00")) };
+    ledger.trail(&[theirs.launch()]);
+    let server = Server::start(&ledger, "serve");
+    let post = |record| server.post("/v1/webhooks/eventbridge", &record);
+    assert!(post(theirs.termination(at("08:00"))).is(403, "not in one of this source's `accounts`"));
+    assert!(post(Instance::new("i-theirs", at("07:00")).termination(at("08:00"))).is(403, "another source's"));
+    post(launch("i-ours")).ok();
+    assert_eq!(ledger.alive(), ["aws:i-ours", "aws:i-theirs"]);
+}
+
+#[test]
+fn a_prompt_is_passed_over_only_in_a_file() {
+    let (ledger, saved) = (Ledger::new(), format!("$ cat launch.json\n{}", launch("i-1")));
+    let server = Server::start(&ledger, "serve");
+    let report = Answer::to(server.request(Method::POST, "/v1/webhooks/eventbridge").body(saved.clone())).ok();
+    assert!(report["errors"][0]["message"].text().contains("not valid JSON"));
+    assert_eq!(ledger.import(saved, "")["errors"], json!([]));
+}

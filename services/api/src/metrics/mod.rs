@@ -19,9 +19,14 @@ pub use requests::time_request;
 /// This process's figures, and those of the ledger as it is now, in Prometheus's text format.
 #[utoipa::path(get, path = "/metrics", responses((status = OK, body = String, content_type = "text/plain")))]
 pub async fn scrape(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, Problem> {
-    let mut registry = Registry::with_prefix("vmledger");
+    let empty = || Registry::with_prefix("vmledger");
+    let of_ledger = || async {
+        let mut registry = empty();
+        ledger::register(&service, &mut registry).await.map(|()| registry)
+    };
+    let of_ledger = service.store.recovering(of_ledger, |it| it.as_ref().is_err_and(Problem::is_damage)).await;
     // The process's own figures matter most while the store is down.
-    let is_up = ledger::register(&service, &mut registry).await.is_ok();
+    let (is_up, mut registry) = (of_ledger.is_ok(), of_ledger.unwrap_or_else(|_| empty()));
     registry.register("store_up", "Whether the store could be read", ConstGauge::new(i64::from(is_up)));
     let is_projector = ConstGauge::new(i64::from(service.store.is_projector()));
     registry.register("projector_active", "Whether this process is the one that folds", is_projector);

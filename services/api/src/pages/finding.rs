@@ -89,7 +89,8 @@ pub async fn ack(
 ) -> Result<Redirect, Problem> {
     let until =
         Some(form.until).filter(|it| !it.is_empty()).map(|it| it.parse()).transpose().map_err(Problem::bad_request)?;
-    let (params, by) = (AckParams { reason: form.reason, until }, form.by.filter(|by| !by.trim().is_empty()));
+    let (params, by) =
+        (AckParams { reason: form.reason, until, replace: false }, form.by.filter(|by| !by.trim().is_empty()));
     let Json(finding) = ack::ack(service, caller, id, Query(params), Query(Signature { by }), Bytes::new()).await?;
     Ok(Redirect::to(&frame.to_subject(&finding.id).to_string()))
 }

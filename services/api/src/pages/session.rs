@@ -1,19 +1,21 @@
-//! Signing in with a token. Nothing is stored: the cookie is an expiry, sealed with the token.
+//! Signing in with a token. The cookie is an expiry, sealed with the token, so only signing out is stored.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use askama::Template;
+use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
-use ledger::Time;
+use ledger::{Subject, Time, event};
+use proto::{Change, SignedOut};
 use serde::Deserialize;
 
 use super::{Frame, render};
 use crate::access::SIGN_IN;
-use crate::routes::Tokens;
-use crate::{Problem, Scope, Token, When};
+use crate::routes::{Ledger, Tokens, admin};
+use crate::{Problem, Scope, Service, Token, When};
 
 const COOKIE: &str = "vmledger_session";
 const LASTS: Duration = Duration::from_hours(12);
@@ -56,8 +58,19 @@ pub async fn sign_in(
     (cookie, Redirect::to(next)).into_response()
 }
 
-pub async fn sign_out(headers: HeaderMap) -> impl IntoResponse {
-    (set_cookie(&headers, "", Duration::ZERO), Redirect::to(SIGN_IN))
+/// If the session cannot be ended, the cookie stays, so that the person can try again.
+pub async fn sign_out(
+    State(service): Ledger,
+    Extension(tokens): Tokens,
+    headers: HeaderMap,
+) -> Result<Response, Problem> {
+    if let Some(session) = Session::of(&headers, &tokens)
+        && !session.has_ended(&service).await?
+    {
+        let (by, change) = (session.token.name.clone(), Change::SignedOut(SignedOut { session: session.id }));
+        admin::append(&service, Some(by), Subject::sessions(), When::now().0, None, change).await?;
+    }
+    Ok((set_cookie(&headers, "", Duration::ZERO), Redirect::to(SIGN_IN)).into_response())
 }
 
 /// `Lax`, so that a link in an alert or a dashboard opens its page.
@@ -69,15 +82,33 @@ fn set_cookie(headers: &HeaderMap, value: &str, lasts: Duration) -> [(HeaderName
     )]
 }
 
-/// The token that the browser has signed in with.
-pub fn token<'t>(headers: &HeaderMap, tokens: &'t [Arc<Token>]) -> Option<&'t Arc<Token>> {
-    let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let value =
-        lines.flat_map(|line| line.split(';')).find_map(|it| it.trim().strip_prefix(COOKIE)?.strip_prefix('='))?;
-    let (expiry, seal) = value.split_once('.')?;
-    let (expiry, seal) = (Time::from_millis(expiry.parse().ok()?), blake3::Hash::from_hex(seal).ok()?);
-    // Hashes compare in constant time.
-    tokens.iter().find(|token| token.seal(expiry) == seal).filter(|_| When::now().0 < expiry)
+pub struct Session<'t> {
+    /// What the browser has signed in with.
+    pub token: &'t Arc<Token>,
+    /// The cookie cannot be worked out from it.
+    id: String,
+}
+
+impl<'t> Session<'t> {
+    /// `None` unless the browser has a cookie that is sealed with one of the tokens, and has not expired.
+    pub fn of(headers: &HeaderMap, tokens: &'t [Arc<Token>]) -> Option<Self> {
+        let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
+        let value =
+            lines.flat_map(|line| line.split(';')).find_map(|it| it.trim().strip_prefix(COOKIE)?.strip_prefix('='))?;
+        let (expiry, seal) = value.split_once('.')?;
+        let (expiry, seal) = (Time::from_millis(expiry.parse().ok()?), blake3::Hash::from_hex(seal).ok()?);
+        // Hashes compare in constant time.
+        let token = tokens.iter().find(|token| token.seal(expiry) == seal).filter(|_| When::now().0 < expiry)?;
+        Some(Self { token, id: event::digest(&[seal.as_bytes()]) })
+    }
+
+    pub async fn has_ended(&self, service: &Service) -> Result<bool, Problem> {
+        let ask = || async {
+            service.store.freshen().await?;
+            service.store.snapshot().await?.is_signed_out(&self.id).await
+        };
+        Ok(service.store.recovering(ask, store::Error::is_damage_in).await?)
+    }
 }
 
 /// A browser says where each form that it sends comes from, and no page can make it lie.

@@ -1,12 +1,14 @@
+use std::collections::HashMap;
 use std::str::FromStr;
 
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use ledger::Time;
-use ledger::view::Finding;
-use proto::{Acknowledged, Change};
+use ledger::view::{Acknowledgement, Finding};
+use proto::{Acknowledged, Change, Event};
 use serde::{Deserialize, Serialize};
+use tokio::sync::MutexGuard;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Answer, Caller, Ledger, admin, name_of};
@@ -25,6 +27,9 @@ pub struct AckParams {
     #[param(value_type = Option<String>)]
     #[schema(value_type = Option<String>)]
     pub until: Option<Expiry>,
+    /// Take the place of the acknowledgement that it has
+    #[arg(long)]
+    pub replace: bool,
 }
 
 #[derive(Clone, Debug, Default, clap::Args, Serialize, Deserialize, IntoParams)]
@@ -57,7 +62,9 @@ impl TryFrom<String> for Expiry {
     }
 }
 
-/// Silences an open finding, and a storm's children with it. `reason` and `until` may come as a JSON body instead.
+/// Silences an open finding, and a storm's children with it. One that is silenced already is refused with 409.
+///
+/// `reason`, `until` and `replace` may come as a JSON body instead.
 #[utoipa::path(
     put,
     path = "/v1/leaks/{id}/ack",
@@ -73,7 +80,8 @@ pub async fn ack(
     Query(Signature { by }): Query<Signature>,
     body: Bytes,
 ) -> Answer<Finding> {
-    let AckParams { reason, until } = match body.trim_ascii() {
+    let may_replace = params.replace;
+    let AckParams { reason, until, replace } = match body.trim_ascii() {
         [] | b"null" => params,
         json => serde_json::from_slice(json).map_err(|error| Problem::bad_request(format!("the body: {error}")))?,
     };
@@ -83,8 +91,50 @@ pub async fn ack(
     if let Some(Expiry(until)) = until.filter(|until| until.0 <= When::now().0) {
         return Err(Problem::bad_request(format!("`until` is {until}, which has passed")));
     }
-    let word = Acknowledged { reason, until: until.map(|until| until.0.into()), withdrawn: false };
-    say(&service, open(&service, &id).await?, name_of(caller).or(by), word).await
+    let _acknowledging = service.acknowledging.lock().await;
+    let (finding, by, until) = (open(&service, &id).await?, name_of(caller).or(by), until.map(|until| until.0));
+    match own_word(&finding) {
+        Some(first) if (&first.by, &first.reason, first.until) == (&by, &reason, until) => Ok(Json(finding)),
+        Some(first) if !replace && !may_replace => Err(taken(first, "give --replace to put yours in its place")),
+        _ => say(&service, finding, by, Acknowledged { reason, until: until.map(Into::into), withdrawn: false }).await,
+    }
+}
+
+/// Fails if one of the events would take the place of an acknowledgement that has not been withdrawn.
+///
+/// No other is made in this process for as long as the guard is kept.
+pub(super) async fn require_no_replacement<'s>(
+    service: &'s Service,
+    events: &[Event],
+) -> Result<Option<MutexGuard<'s, ()>>, Problem> {
+    if events.is_empty() {
+        return Ok(None);
+    }
+    let acknowledging = service.acknowledging.lock().await;
+    service.store.catch_up().await?;
+    let (mut reader, mut standing) = (service.read(&View::default()).await?, HashMap::new());
+    for word in events.iter().filter_map(|event| Acknowledgement::of(&event.subject, event)) {
+        let first = match standing.remove(&word.finding) {
+            Some(first) => first,
+            None => lookup::finding(&mut reader, &word.finding).await?.as_ref().and_then(own_word).cloned(),
+        };
+        let is_repeat =
+            |first: &Acknowledgement| (&first.by, &first.reason, first.until) == (&word.by, &word.reason, word.until);
+        if let Some(first) = first.filter(|first| !word.withdrawn && !is_repeat(first)) {
+            return Err(taken(&first, "withdraw that first"));
+        }
+        standing.insert(word.finding.clone(), (!word.withdrawn).then_some(word));
+    }
+    Ok(Some(acknowledging))
+}
+
+/// Not that of its storm.
+fn own_word(finding: &Finding) -> Option<&Acknowledgement> {
+    finding.acknowledgement.as_ref().filter(|word| word.finding == finding.id && finding.closed_at.is_none())
+}
+
+fn taken(first: &Acknowledgement, advice: &str) -> Problem {
+    Problem::conflict(format!("{} is already {first}; {advice}", first.finding))
 }
 
 /// Lets a finding show again.

@@ -2,10 +2,10 @@
 
 use axum::Json;
 use axum::extract::{Query, State};
-use ingest::Until;
 use ledger::{Subject, Time};
 use proto::{Actor, Change, Event, Place};
 use serde::{Deserialize, Serialize};
+use store::Snapshot;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{Answer, Caller, Ledger, name_of};
@@ -14,7 +14,7 @@ use crate::{Problem, Service, When};
 #[derive(Clone, Debug, clap::Args, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct RetractParams {
-    /// As `import` printed it; `sources` lists the latest
+    /// As `import` printed it; `sources` lists the latest. Or a refusal's id, or refused:SOURCE for all of one source's
     pub batch: String,
 }
 
@@ -25,7 +25,7 @@ pub struct Retraction {
     pub events: u64,
 }
 
-/// Voids a mistaken import, by appending an event.
+/// Voids a mistaken import, or dismisses what a source has refused, by appending an event.
 #[utoipa::path(post, path = "/v1/retract", params(RetractParams), responses((status = OK, body = Retraction)))]
 pub async fn retract(
     State(service): Ledger,
@@ -33,26 +33,33 @@ pub async fn retract(
     Query(RetractParams { batch }): Query<RetractParams>,
 ) -> Answer<Retraction> {
     service.store.catch_up().await?;
-    let Some(known) = service.store.snapshot().await?.batches(Some(&batch), 1).await?.pop() else {
-        return Err(Problem::not_found(format!(
-            "no batch {batch:?} has any events; `vmledger sources` lists the latest"
-        )));
-    };
-    if !known.is_retracted {
-        append(
-            &service,
-            name_of(caller),
-            Subject::batch(&batch),
-            When::now().0,
-            None,
-            Change::Retracted(proto::Retracted {}),
-        )
-        .await?;
-    }
-    Ok(Json(Retraction { batch, events: known.events + known.duplicates }))
+    let (standing, events) = retractable(&mut service.store.snapshot().await?, &batch).await?.ok_or_else(|| {
+        Problem::not_found(format!("no batch {batch:?} has any events; `vmledger sources` lists the latest"))
+    })?;
+    let (by, at) = (name_of(caller), When::now().0);
+    let retraction =
+        |id: &String| event(by.clone(), Subject::batch(id), at, None, Change::Retracted(proto::Retracted {}));
+    ingest::record(&service.destination(), standing.iter().map(retraction).collect()).await?;
+    Ok(Json(Retraction { batch, events }))
 }
 
-pub(super) async fn append(
+/// The ids that the word stands for and that are yet to be retracted, and how many events they carried.
+async fn retractable(snapshot: &mut Snapshot, word: &str) -> Result<Option<(Vec<String>, u64)>, Problem> {
+    if let Some(batch) = snapshot.batches(Some(word), 1).await?.pop() {
+        let deferred = snapshot.deferred(Some(word), 1).await?.pop().map_or(0, |it| it.events);
+        let standing = (!batch.is_retracted).then_some(batch.id);
+        return Ok(Some((Vec::from_iter(standing), batch.events + batch.duplicates + deferred)));
+    }
+    let refusals = match word.strip_prefix("refused:") {
+        Some(source) => snapshot.open_refusals(Some(source), usize::MAX).await?,
+        None => snapshot.refusals(vec![word]).await?,
+    };
+    let standing = refusals.iter().filter(|refusal| !refusal.is_dismissed).map(|refusal| refusal.id.clone());
+    Ok((!refusals.is_empty()).then(|| (standing.collect(), 0)))
+}
+
+/// Returns the event's batch, if it can be retracted.
+pub(crate) async fn append(
     service: &Service,
     by: Option<String>,
     subject: Subject,
@@ -60,15 +67,18 @@ pub(super) async fn append(
     place: Option<Place>,
     change: Change,
 ) -> Result<Option<String>, Problem> {
-    let event = Event {
+    Ok(ingest::record(&service.destination(), vec![event(by, subject, at, place, change)]).await?.batch)
+}
+
+fn event(by: Option<String>, subject: Subject, at: Time, place: Option<Place>, change: Change) -> Event {
+    Event {
         subject: subject.into(),
         occurred_at: Some(at.into()),
         actor: by.map(|principal| Actor { principal, ..Actor::default() }),
         place,
         change: Some(change),
         ..Event::default()
-    };
-    Ok(ingest::append(&service.log, &service.store, vec![event], "user", Until::Visible).await?.batch)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -25,9 +25,14 @@ pub async fn healthz() -> &'static str {
     "ok\n"
 }
 
-/// Whether any of the process's roles can work. With the role `project`, it also fails once the projector has stopped.
+/// Whether any of the process's roles can work.
+///
+/// It also fails with the role `project` once the projector has stopped, and with `ingest` while an embedded log cannot be written.
 #[utoipa::path(get, path = "/readyz", responses((status = OK, body = Ready)))]
 pub async fn readyz(State(service): Ledger, Extension(roles): Extension<Arc<[Role]>>) -> Answer<Ready> {
+    if roles.contains(&Role::Ingest) {
+        service.log.probe().await?;
+    }
     let log_problem = service.log.status().await?.problem;
     let (lag, halted, store_problem) = match async { service.store.snapshot().await?.lag().await }.await {
         Ok(lag) => (log_problem.is_none().then_some(lag.events), lag.halted, None),

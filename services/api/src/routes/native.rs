@@ -1,18 +1,16 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Query, State};
-use axum::http::{HeaderMap, StatusCode, header};
-use ingest::Report;
-use prost::Message;
-use proto::{Event, Events};
-use serde_json::Value;
+use axum::http::{HeaderMap, header};
+use ingest::{Encoding, Report, Submission};
+use proto::Event;
 
 use super::import::Wait;
-use super::{Answer, Caller, Ledger};
-use crate::Problem;
+use super::{Answer, Caller, Ledger, ack};
 use crate::import::until;
+use crate::{Problem, body};
 
-const LARGEST_EVENTS_BODY: usize = 16 * 1024 * 1024;
+const LARGEST_BODY: usize = 16 * 1024 * 1024;
 
 /// Takes `vmledger.v1.Events` from any other system: all of them or none. As JSON, an array or one event will do too.
 #[utoipa::path(
@@ -29,40 +27,23 @@ pub async fn post_events(
     headers: HeaderMap,
     body: Body,
 ) -> Answer<Report> {
-    let too_large = |_| {
-        Problem::new(
-            StatusCode::PAYLOAD_TOO_LARGE,
-            format!("send at most {} MiB of events at once", LARGEST_EVENTS_BODY >> 20),
-        )
-    };
-    let body = axum::body::to_bytes(body, LARGEST_EVENTS_BODY).await.map_err(too_large)?;
-    let mut events = match headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()) {
-        Some(media_type) if media_type.contains("protobuf") => {
-            Events::decode(body).map_err(Problem::bad_request)?.events
-        }
-        _ => events_from_json(&body)?,
-    };
-    if let Some(token) = caller {
-        if service.inboxes.iter().any(|inbox| token.source.as_ref() == Some(&inbox.name)) {
-            return Err(Problem::forbidden("a webhook's token is good for that webhook alone"));
-        }
-        let admit = |(event, number)| {
-            token.admit(event).map_err(|cause| Problem::forbidden(format!("event {number}: {cause}")))
-        };
-        events.iter_mut().zip(1..).try_for_each(admit)?;
+    let bound_to = caller.as_ref().and_then(|token| token.source.clone());
+    if service.inboxes.iter().any(|inbox| bound_to.as_ref() == Some(&inbox.name)) {
+        return Err(Problem::forbidden("a webhook's token is good for that webhook alone"));
     }
-    Ok(Json(ingest::append(&service.log, &service.store, events, "api", until(wait)).await?))
-}
+    let encoding = match headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()) {
+        Some(media_type) if media_type.contains("protobuf") => Encoding::Protobuf,
+        _ => Encoding::Json,
+    };
+    let (body, memory) = body::whole(body, LARGEST_BODY).await.map_err(|it| it.problem(LARGEST_BODY, false))?;
 
-fn events_from_json(body: &[u8]) -> Result<Vec<Event>, Problem> {
-    let mut document: Value =
-        serde_json::from_slice(body).map_err(|error| Problem::bad_request(format!("the body is not JSON: {error}")))?;
-    let events = match document.get_mut("events").map(Value::take).unwrap_or(document) {
-        Value::Array(events) => events,
-        event => vec![event],
-    };
-    let parse = |(event, number): (Value, usize)| {
-        serde_json::from_value(event).map_err(|error| Problem::bad_request(format!("event {number}: {error}")))
-    };
-    events.into_iter().zip(1..).map(parse).collect()
+    let admit = move |event: &mut Event| caller.as_ref().map_or(Ok(()), |token| token.admit(event));
+    let ledger = service.destination();
+    let mut submission = Submission::read(&ledger, (body, encoding), until(wait), admit).await?;
+    drop(memory);
+    if let Some(source) = &bound_to {
+        submission.require_own(&ledger, source).await?;
+    }
+    let _acknowledging = ack::require_no_replacement(&service, &submission.acknowledgements).await?;
+    Ok(Json(submission.append().await?))
 }

@@ -1,10 +1,10 @@
 //! Records that a cluster is gone for good.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{Query, State};
+use ledger::validity::CLOCK_SKEW;
 use ledger::view::{self, Retirable};
 use ledger::{Subject, SubjectKind, Time, lapse};
 use proto::{Change, Place};
@@ -16,8 +16,6 @@ use super::{Answer, Caller, Ledger, name_of};
 use crate::service::Reader;
 use crate::{Problem, View, When};
 
-/// How far a client's clock may be ahead of the service's.
-const CLOCK_SKEW: Duration = Duration::from_mins(5);
 const CLAIMS_AT_ONCE: usize = 4096;
 
 #[derive(Clone, Debug, clap::Args, Serialize, Deserialize, IntoParams)]

@@ -12,6 +12,7 @@ use utoipa::OpenApi;
 
 use super::{Caller, Ledger, Tokens};
 use crate::access::WEBHOOKS;
+use crate::body::{self, Unread};
 use crate::{Problem, Service};
 
 /// Takes a delivery as its sender makes it, and answers once the log has its events.
@@ -31,15 +32,25 @@ pub async fn receive(
     let sender = Sender::named(&kind).ok_or_else(|| Problem::not_found("/openapi.json lists the webhooks"))?;
     let delivering = async {
         let (request, body) = request.into_parts();
-        let too_large =
-            |_| Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("send at most {} MiB", sender.largest_body >> 20));
-        let body = axum::body::to_bytes(body, sender.largest_body).await.map_err(too_large)?.into();
-        let delivery = Delivery { request, body, is_trusted: tokens.is_some_and(|tokens| tokens.is_empty()) };
+        let is_trusted = tokens.is_some_and(|tokens| tokens.is_empty());
+        let mut delivery = Delivery { request, body: Vec::new(), is_trusted };
         let named = if sender.proves_itself {
             delivery.parameter("source")
         } else {
             caller.and_then(|token| token.source.clone())
         };
+        let (body, _memory) = match body::whole(body, sender.largest_body).await {
+            Ok(whole) => whole,
+            // Its sender has shown its token, and will not try again.
+            Err(unread @ Unread::TooLarge) if !sender.proves_itself => {
+                let cause = format!("it is larger than {} MiB", sender.largest_body >> 20);
+                let inbox = inbox(&service, &kind, named, &delivery)?;
+                inbox.turn_away(&service.destination(), &cause).await.map_err(|it| problem(it, sender))?;
+                return Err(unread.problem(sender.largest_body, false));
+            }
+            Err(unread) => return Err(unread.problem(sender.largest_body, sender.proves_itself)),
+        };
+        delivery.body = body;
         let inbox = inbox(&service, &kind, named, &delivery)?;
         inbox.receive(&service.destination(), delivery).await.map_err(|rejection| problem(rejection, sender))
     };
@@ -85,7 +96,7 @@ fn problem(rejection: Rejection, sender: Sender) -> Problem {
         Rejection::Unproven(_) => Problem::new(StatusCode::UNAUTHORIZED, rejection),
         Rejection::Forbidden(_) => Problem::forbidden(rejection),
         Rejection::Unreadable(_) => Problem::bad_request(rejection),
-        Rejection::TooMany(_) => Problem::busy(sender.proves_itself, rejection),
+        Rejection::TooMany(_) | Rejection::Busy => Problem::busy(sender.proves_itself, rejection),
         Rejection::Unavailable(_) => Problem::new(StatusCode::SERVICE_UNAVAILABLE, rejection),
     }
 }

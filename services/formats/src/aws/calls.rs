@@ -15,8 +15,11 @@ pub struct Call {
     /// Other services have calls of the same names.
     pub service: &'static str,
     pub name: &'static str,
-    pub read: fn(&Value) -> Result<Vec<Effect>, Cause>,
+    pub read: fn(&Value) -> Result<Effects<'_>, Cause>,
 }
+
+/// They are made one at a time, since each of many may repeat a large part of the record.
+type Effects<'a> = Box<dyn Iterator<Item = Effect> + 'a>;
 
 pub const CALLS: &[Call] = &[
     Call { service: "ec2", name: "RunInstances", read: run_instances },
@@ -46,9 +49,12 @@ fn effect(id: &str, change: Change, detail: impl Serialize) -> Option<Effect> {
 }
 
 /// CloudTrail leaves out a response that is too large, so a call that did much can seem to have done nothing.
-fn at_least_one(record: &Value, effects: impl Iterator<Item = Effect>) -> Result<Vec<Effect>, Cause> {
-    let effects: Vec<Effect> = effects.collect();
-    if effects.is_empty() { Err(Cause::NoInstances(record.text("eventName").into())) } else { Ok(effects) }
+fn at_least_one<'a>(record: &Value, effects: impl Iterator<Item = Effect> + 'a) -> Result<Effects<'a>, Cause> {
+    let mut effects = effects.peekable();
+    match effects.peek() {
+        Some(_) => Ok(Box::new(effects)),
+        None => Err(Cause::NoInstances(record.text("eventName").into())),
+    }
 }
 
 /// The tags that were asked for on instances, and not on their volumes.
@@ -56,11 +62,11 @@ fn requested_tags<'a>(specifications: &'a [Value], list: &'a str) -> impl Iterat
     specifications.iter().filter(|it| it.text("resourceType") == "instance").flat_map(move |it| it.list(list))
 }
 
-fn run_instances(record: &Value) -> Result<Vec<Effect>, Cause> {
+fn run_instances(record: &Value) -> Result<Effects<'_>, Cause> {
     let requested = instance::tags(requested_tags(record.list("requestParameters.tagSpecificationSet"), "tags"));
     let key_name =
         record.list("requestParameters.instancesSet").first().map(|it| it.scalar("keyName")).unwrap_or_default();
-    let launches = record.list("responseElements.instancesSet").iter().filter_map(|item| {
+    let launches = record.list("responseElements.instancesSet").iter().filter_map(move |item| {
         let mut vm = Vm { started_at: None, ..instance::read(item) };
         vm.tags = requested.clone().into_iter().chain(vm.tags).collect();
         if vm.key_name.is_empty() {
@@ -74,27 +80,27 @@ fn run_instances(record: &Value) -> Result<Vec<Effect>, Cause> {
 }
 
 /// Only a fleet of the type `instant` names its instances, and it may have launched none.
-fn create_fleet(record: &Value) -> Result<Vec<Effect>, Cause> {
+fn create_fleet(record: &Value) -> Result<Effects<'_>, Cause> {
     let (request, response) =
         (record.at("requestParameters.CreateFleetRequest"), record.at("responseElements.CreateFleetResponse"));
     if response.is_null() && (request.is_null() || request.text("Type") == "instant") {
         return Err(Cause::NoInstances("CreateFleet".into()));
     }
     let tags = instance::tags(requested_tags(request.list("TagSpecification"), "Tag"));
-    let launches = response.list("fleetInstanceSet").iter().flat_map(|item| {
+    let launches = response.list("fleetInstanceSet").iter().flat_map(move |item| {
         let vm = Vm { instance_type: item.text("instanceType").into(), tags: tags.clone(), ..Vm::default() };
         item.list("instanceIds").iter().filter_map(move |id| {
             let detail = json!({"fleetId": response.at("fleetId"), "instanceId": id, "lifecycle": item.at("lifecycle"), "tags": vm.tags});
             effect(id.text(""), Change::Allocated(vm.clone().into()), detail)
         })
     });
-    Ok(launches.collect())
+    Ok(Box::new(launches))
 }
 
-fn change_states(record: &Value, asked_for: State) -> Result<Vec<Effect>, Cause> {
+fn change_states(record: &Value, asked_for: State) -> Result<Effects<'_>, Cause> {
     let done = record.list("responseElements.instancesSet");
     let items = if done.is_empty() { record.list("requestParameters.instancesSet") } else { done };
-    let changes = items.iter().filter_map(|item| {
+    let changes = items.iter().filter_map(move |item| {
         let change = match (asked_for, instance::state(item.at("currentState"))) {
             (State::Terminating, now) => {
                 Change::Terminated(Terminated { in_progress: now != State::Terminated, ..Terminated::default() })
@@ -108,57 +114,54 @@ fn change_states(record: &Value, asked_for: State) -> Result<Vec<Effect>, Cause>
     at_least_one(record, changes)
 }
 
-fn evict(record: &Value) -> Result<Vec<Effect>, Cause> {
+fn evict(record: &Value) -> Result<Effects<'_>, Cause> {
     let end =
         Change::Terminated(Terminated { in_progress: true, reason: "Spot capacity was reclaimed".into(), vm: None });
     let ids = record.list("serviceEventDetails.instanceIdSet").iter();
-    at_least_one(record, ids.filter_map(|id| effect(id.text(""), end.clone(), json!({"instanceId": id}))))
+    at_least_one(record, ids.filter_map(move |id| effect(id.text(""), end.clone(), json!({"instanceId": id}))))
 }
 
 /// One call can name resources of any type, so it may well name no instance.
-fn on_resources(record: &Value, change: &Change) -> Result<Vec<Effect>, Cause> {
+fn on_resources(record: &Value, change: Change) -> Result<Effects<'_>, Cause> {
     let resources = record.list("requestParameters.resourcesSet");
     if resources.is_empty() {
         return Err(Cause::NoInstances(record.text("eventName").into()));
     }
     let detail = Excerpt::of(record.at("requestParameters"), &["tagSet"]);
-    Ok(resources.iter().filter_map(|it| effect(it.text("resourceId"), change.clone(), detail)).collect())
+    Ok(Box::new(resources.iter().filter_map(move |it| effect(it.text("resourceId"), change.clone(), detail))))
 }
 
-fn create_tags(record: &Value) -> Result<Vec<Effect>, Cause> {
+fn create_tags(record: &Value) -> Result<Effects<'_>, Cause> {
     on_resources(
         record,
-        &Change::Tagged(Tagged { tags: instance::tags(record.list("requestParameters.tagSet")), whole: false }),
+        Change::Tagged(Tagged { tags: instance::tags(record.list("requestParameters.tagSet")), whole: false }),
     )
 }
 
-fn delete_tags(record: &Value) -> Result<Vec<Effect>, Cause> {
+fn delete_tags(record: &Value) -> Result<Effects<'_>, Cause> {
     let tag = |pair: &Value| untagged::Tag {
         key: pair.scalar("key"),
         value: pair.has("value").then(|| pair.scalar("value")),
     };
     let tags: Vec<_> = record.list("requestParameters.tagSet").iter().map(tag).collect();
-    on_resources(record, &Change::Untagged(Untagged { all: tags.is_empty(), tags }))
+    on_resources(record, Change::Untagged(Untagged { all: tags.is_empty(), tags }))
 }
 
-fn change_lifecycle(record: &Value, lifecycle: &str) -> Vec<Effect> {
+fn change_lifecycle<'a>(record: &'a Value, lifecycle: &str) -> Effects<'a> {
     let change = Change::StateChanged(StateChanged { lifecycle: lifecycle.into(), ..StateChanged::default() });
     let detail = Excerpt::of(record.at("requestParameters"), &["autoScalingGroupName"]);
-    record
-        .list("requestParameters.instanceIds")
-        .iter()
-        .filter_map(|id| effect(id.text(""), change.clone(), detail))
-        .collect()
+    let ids = record.list("requestParameters.instanceIds").iter();
+    Box::new(ids.filter_map(move |id| effect(id.text(""), change.clone(), detail)))
 }
 
-fn delete_cluster(record: &Value) -> Result<Vec<Effect>, Cause> {
+fn delete_cluster(record: &Value) -> Result<Effects<'_>, Cause> {
     match record.first_text(&["requestParameters.name", "responseElements.cluster.name"]) {
         "" => Err(record.unexpected("requestParameters.name", "the cluster's name")),
-        name => Ok(vec![Effect {
+        name => Ok(Box::new(std::iter::once(Effect {
             subject: Subject::cluster(name),
             change: Change::Retired(Retired {}),
             network: String::new(),
             detail: to_raw_value(&json!({"name": name})).unwrap_or_default(),
-        }]),
+        }))),
     }
 }

@@ -54,10 +54,8 @@ fn is_bulk(key: &str) -> bool {
             | "architecture"
             | "attachmentId"
             | "attributes"
-            | "blockDeviceMapping"
             | "capacityReservationSpecification"
             | "cpuOptions"
-            | "deleteOnTermination"
             | "ebsOptimized"
             | "enaSupport"
             | "enclaveOptions"
@@ -72,9 +70,7 @@ fn is_bulk(key: &str) -> bool {
             | "managementEvent"
             | "metadataOptions"
             | "monitoring"
-            | "networkInterfaceId"
             | "privateDnsNameOptions"
-            | "privateIpAddressesSet"
             | "productCodes"
             | "readOnly"
             | "rootDeviceName"
@@ -131,9 +127,9 @@ fn read_call(record: &Value, account: &str, context: &mut Context) -> Result<Ver
         ..Stamp::default()
     };
 
-    let effects = (call.read)(record)?;
-    let verdict = if effects.is_empty() { Verdict::Unrelated } else { Verdict::Used };
-    for Effect { subject, change, network, detail } in effects {
+    let mut verdict = Verdict::Unrelated;
+    for Effect { subject, change, network, detail } in (call.read)(record)? {
+        verdict = Verdict::Used;
         stamp.place.get_or_insert_default().network = network;
         context.emit(stamp.event(subject, change), &Excerpt::of(record, EVIDENCE).and("detail", detail));
     }

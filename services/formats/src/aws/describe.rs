@@ -10,6 +10,7 @@ use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
 use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
+use crate::memory::VALUE;
 
 pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
     if let Some(response) = record.get("DescribeInstancesResponse") {
@@ -40,7 +41,11 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
 /// Only Auto Scaling tells an instance in a warm pool from one that should be at work.
 fn note_lifecycles(members: &[Value], context: &mut Context) -> Result<Verdict, Cause> {
     let lifecycles = members.iter().map(|member| (member.scalar("InstanceId"), member.scalar("LifecycleState")));
-    context.draft.lifecycles.extend(lifecycles);
+    for (id, lifecycle) in lifecycles {
+        if context.make_room(VALUE + id.len() + lifecycle.len()) {
+            context.draft.lifecycles.insert(id, lifecycle);
+        }
+    }
     Ok(Verdict::Envelope)
 }
 

@@ -4,7 +4,6 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use bytesize::ByteSize;
 use flate2::read::MultiGzDecoder;
 use serde_json::Value;
 
@@ -21,10 +20,7 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
     } else if record.at("timestamp").is_number() && record.has("message") {
         record.text("message")
     } else if record.has("awslogs.data") {
-        return Some(
-            unpack(record.text("awslogs.data"), context.options.limits.record_size)
-                .and_then(|payload| context.nested(&payload)),
-        );
+        return Some(unpack(record.text("awslogs.data"), context).and_then(|payload| context.nested(&payload)));
     } else {
         record.first_text(&["CloudTrailEvent", "Sns.Message", "@message"])
     };
@@ -38,14 +34,17 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
     SOURCE.lists.iter().any(is_emptied).then_some(Ok(Verdict::Envelope))
 }
 
-fn unpack(data: &str, largest: ByteSize) -> Result<Vec<u8>, Cause> {
+fn unpack(data: &str, context: &Context) -> Result<Vec<u8>, Cause> {
+    let largest = context.options.limits.record_size;
     let packed =
         STANDARD.decode(data).map_err(|error| Cause::Malformed { syntax: "base64", problem: error.to_string() })?;
     let mut payload = Vec::new();
-    if MultiGzDecoder::new(packed.as_slice()).take(largest.as_u64()).read_to_end(&mut payload)? as u64
+    if context.budget.meter(MultiGzDecoder::new(packed.as_slice())).take(largest.as_u64()).read_to_end(&mut payload)?
+        as u64
         == largest.as_u64()
     {
         return Err(Limit::RecordSize(largest).into());
     }
+    context.budget.spend(payload.capacity())?;
     Ok(payload)
 }

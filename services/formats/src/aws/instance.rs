@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use ledger::Time;
-use proto::{State, Vm};
+use proto::attachment::Kind;
+use proto::{Attachment, State, Vm};
 use serde_json::Value;
 
+use crate::attachment::{attachment, in_order};
 use crate::lenient::Lenient;
 
 /// The fields that are kept as evidence.
@@ -39,8 +41,7 @@ pub fn read(instance: &Value) -> Vm {
 
     // `launchTime` is the latest start. The first interface has been attached since the launch.
     let started_at = instance.time("launchTime");
-    let interfaces = instance.list("networkInterfaceSet").iter().chain(instance.list("networkInterfaces"));
-    let attached = interfaces
+    let attached = interfaces(instance)
         .filter(|it| it.scalar("attachment.deviceIndex") == "0")
         .filter_map(|it| it.time("attachment.attachTime"));
     let has_ended = matches!(state, State::Terminating | State::Terminated);
@@ -55,8 +56,34 @@ pub fn read(instance: &Value) -> Vm {
         ended_at: transition_time(instance.first_text(&["stateTransitionReason", "reason"]))
             .filter(|_| has_ended)
             .map(Into::into),
+        attachments: attachments(instance),
+        image: instance.text("imageId").into(),
         ..Vm::default()
     }
+}
+
+fn interfaces(instance: &Value) -> impl Iterator<Item = &Value> {
+    instance.list("networkInterfaceSet").iter().chain(instance.list("networkInterfaces"))
+}
+
+fn attachments(instance: &Value) -> Vec<Attachment> {
+    let disks = instance.list("blockDeviceMapping").iter().chain(instance.list("blockDeviceMappings"));
+    let disks = disks.map(|it| {
+        attachment(Kind::Disk, it.text("ebs.volumeId"), it.scalar("deviceName"), it.at("ebs.deleteOnTermination"))
+    });
+    let network = interfaces(instance).flat_map(|interface| {
+        let (id, index) = (interface.text("networkInterfaceId"), interface.scalar("attachment.deviceIndex"));
+        let own = attachment(Kind::Interface, id, index.clone(), interface.at("attachment.deleteOnTermination"));
+        let private = interface.list("privateIpAddressesSet").iter().chain(interface.list("privateIpAddresses"));
+        let public = private.chain([interface]).map(move |it| {
+            // Any other owner's is an Elastic IP, which stays allocated.
+            let owner = Some(it.text("association.ipOwnerId")).filter(|owner| !owner.is_empty());
+            let is_released = owner.map(|owner| owner == "amazon");
+            attachment(Kind::Address, it.text("association.publicIp"), index.clone(), &is_released.into())
+        });
+        public.chain([own])
+    });
+    in_order(disks.chain(network))
 }
 
 pub fn tags<'a>(pairs: impl IntoIterator<Item = &'a Value>) -> BTreeMap<String, String> {

@@ -36,6 +36,7 @@ pub const SOURCE: Source = Source {
     provider: Some(Provider {
         commands: commands::COMMANDS,
         is_reserved_tag: tags::is_reserved,
+        is_uncopied_tag: tags::is_reserved,
         ..Provider::named(PROVIDER)
     }),
     provider_id: |scheme, parts, _| match (scheme, parts) {

@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use super::cloudtrail;
 use crate::context::{Context, Verdict};
 use crate::lenient::Lenient;
+use crate::memory::OBJECT;
 use crate::source::Sheet;
-use crate::{Cause, local_time};
+use crate::{Cause, Limit, local_time};
 
 pub const SHEETS: &[Sheet] = &[
     Sheet { columns: &["eventtime", "eventname"], read },
@@ -26,9 +27,10 @@ fn read(row: &Value, context: &mut Context) -> Result<Verdict, Cause> {
 
     let json = |column: &'static str| match cell(column) {
         "" => Ok(Value::Null),
-        text => {
-            serde_json::from_str(text).map_err(|_| row.unexpected(column, "JSON; a spreadsheet cuts long cells short"))
-        }
+        text => context.parse(text).map_err(|cause| match cause {
+            Cause::PastLimit(_) => cause,
+            _ => row.unexpected(column, "JSON; a spreadsheet cuts long cells short"),
+        }),
     };
     let (request, response) = (json("requestparameters")?, json("responseelements")?);
     if response.is_null() && !row.has("errorcode") {
@@ -36,30 +38,32 @@ fn read(row: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     }
     let identity = cell("useridentity");
     let mut record = json!({
-        "eventID": cell("eventid"),
-        "sharedEventID": cell("sharedeventid"),
-        "eventTime": local_time::of_cell(cell("eventtime"), context.options)?,
-        "eventSource": source,
-        "eventName": name,
-        "awsRegion": cell("awsregion"),
-        "userAgent": cell("useragent"),
-        "sourceIPAddress": cell("sourceipaddress"),
-        "requestID": cell("requestid"),
-        "recipientAccountId": match response.text("ownerId") {
-            "" => account(cell("recipientaccountid"))?,
-            owner => owner,
-        },
-        "userIdentity": serde_json::from_str(identity).unwrap_or_else(|_| json!({
-            "arn": if identity.is_empty() { cell("arn") } else { member(identity, "arn") },
-            "accountId": member(identity, "accountid"),
-            "invokedBy": member(identity, "invokedby"),
-            "userName": cell("username"),
-        })),
-        "requestParameters": request,
-        "responseElements": response,
-        "serviceEventDetails": json("serviceeventdetails")?,
+    "eventID": cell("eventid"),
+    "sharedEventID": cell("sharedeventid"),
+    "eventTime": local_time::of_cell(cell("eventtime"), context.options)?,
+    "eventSource": source,
+    "eventName": name,
+    "awsRegion": cell("awsregion"),
+    "userAgent": cell("useragent"),
+    "sourceIPAddress": cell("sourceipaddress"),
+    "requestID": cell("requestid"),
+    "recipientAccountId": match response.text("ownerId") {
+        "" => account(cell("recipientaccountid"))?,
+        owner => owner,
+    },
+    "userIdentity": context.parse(identity).unwrap_or_else(|_| json!({
+        "arn": if identity.is_empty() { cell("arn") } else { member(identity, "arn") },
+        "accountId": member(identity, "accountid"),
+        "invokedBy": member(identity, "invokedby"),
+        "userName": cell("username"),
+    })),
     });
-    if !row.has("requestparameters") && !row.has("responseelements") && !from_resources(&mut record, cell("resources"))
+    record["requestParameters"] = request;
+    record["responseElements"] = response;
+    record["serviceEventDetails"] = json("serviceeventdetails")?;
+    if !row.has("requestparameters")
+        && !row.has("responseelements")
+        && !from_resources(&mut record, cell("resources"), context)?
     {
         return Ok(Verdict::Unrelated);
     }
@@ -81,9 +85,10 @@ fn member<'a>(structure: &'a str, name: &str) -> &'a str {
 }
 
 /// The console leaves out the request and the response, and only names the resources. That says nothing of tags.
-fn from_resources(record: &mut Value, resources: &str) -> bool {
+fn from_resources(record: &mut Value, resources: &str, context: &Context) -> Result<bool, Limit> {
     let words = resources.split(|c: char| !(c.is_alphanumeric() || matches!(c, '-' | '_' | '.')));
     let ids: Vec<&str> = words.filter(|word| super::vm(word).is_some()).collect();
+    context.budget.spend(2 * OBJECT * ids.len())?;
     let items: Value = ids.iter().map(|id| json!({"instanceId": id})).collect();
     match record.text("eventName") {
         "RunInstances" | "TerminateInstances" | "StopInstances" | "StartInstances" => {
@@ -93,7 +98,7 @@ fn from_resources(record: &mut Value, resources: &str) -> bool {
             record["responseElements"] = json!({"CreateFleetResponse": {"fleetInstanceSet": {"instanceIds": ids}}})
         }
         "BidEvictedEvent" => record["serviceEventDetails"] = json!({"instanceIdSet": ids}),
-        _ => return false,
+        _ => return Ok(false),
     }
-    true
+    Ok(true)
 }

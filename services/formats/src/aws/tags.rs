@@ -37,7 +37,6 @@ pub fn origin(vm: &Description) -> Origin {
     origin.roles.extend(vm.tags.keys().filter_map(|key| key.strip_prefix("k8s.io/role/")).map(String::from));
     origin.is_bastion |= origin.roles.iter().any(|role| role == BASTION);
     origin.service = EKS_NAMES.into_iter().any(|key| vm.tag(key).is_some()).then_some(EKS);
-    origin.reserved_tags = vm.tags.keys().filter(|key| is_reserved(key)).map(|&key| key.into()).collect();
     // An account can hide the instances that a service manages.
     origin.may_be_unlisted = vm.tag(AUTO_MODE_POOL).is_some()
         || vm.tag("aws:ec2:managed-launch").is_some()

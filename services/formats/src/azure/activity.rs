@@ -50,7 +50,7 @@ fn read_operation(
         return Ok(Verdict::Unrelated);
     };
     let at = record.required_time(time)?;
-    let Some(change) = change(verb, operation, at)? else { return Ok(Verdict::Unrelated) };
+    let Some(change) = change(verb, operation, at, context)? else { return Ok(Verdict::Unrelated) };
     let principal = caller(operation);
     let stamp = Stamp {
         source: "azure-activity",
@@ -64,7 +64,7 @@ fn read_operation(
     Ok(Verdict::Used)
 }
 
-fn change(verb: &str, operation: &Value, at: Time) -> Result<Option<Change>, Cause> {
+fn change(verb: &str, operation: &Value, at: Time, context: &Context) -> Result<Option<Change>, Cause> {
     let has_succeeded = match operation.first_text(&["status.value", "status", "resultType"]) {
         "" => return Err(operation.unexpected("status", "the outcome, such as Succeeded")),
         status => matches!(status, "Succeeded" | "Success"),
@@ -76,7 +76,7 @@ fn change(verb: &str, operation: &Value, at: Time) -> Result<Option<Change>, Cau
     };
     Ok(Some(match verb {
         "write" if is_creation => {
-            let made = serde_json::from_str(operation.text("properties.responseBody")).unwrap_or_default();
+            let made = context.parse(operation.text("properties.responseBody")).unwrap_or_default();
             Change::Allocated(Vm { state: State::Provisioning.into(), ..machine::record(&made) }.into())
         }
         _ if !has_succeeded => return Ok(None),

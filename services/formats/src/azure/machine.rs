@@ -1,13 +1,15 @@
 //! VMs and scale sets' members, as the API lists them; and as `az` does, which lifts their properties to the top.
 
 use ledger::listing::VMS;
+use proto::attachment::Kind;
 use proto::sighted::What;
-use proto::{State, Vm};
+use proto::{Attachment, State, Vm};
 use serde_json::Value;
 
 use super::tags::SCALE_SET;
 use super::{Id, PROVIDER};
 use crate::Cause;
+use crate::attachment::{attachment, in_order};
 use crate::context::{Context, Stamp, Verdict};
 use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
@@ -50,7 +52,37 @@ pub fn record(machine: &Value) -> Vm {
         addresses: addresses.filter(|address| !address.is_empty()).map(String::from).collect(),
         instance_type: properties.at("hardwareProfile.vmSize").as_str().unwrap_or(machine.text("sku.name")).into(),
         launched_at: properties.time("timeCreated").map(Into::into),
+        attachments: attachments(properties),
+        image: image(properties.at("storageProfile.imageReference")),
         ..Vm::default()
+    }
+}
+
+fn attachments(properties: &Value) -> Vec<Attachment> {
+    let attached = |kind, id: &str, device, option: &str| {
+        let is_deleted = (!option.is_empty()).then(|| option.eq_ignore_ascii_case("Delete"));
+        attachment(kind, &id.to_lowercase(), device, &is_deleted.into())
+    };
+    let disks = properties.list("storageProfile.osDisk").iter().chain(properties.list("storageProfile.dataDisks"));
+    let disks =
+        disks.map(|it| attached(Kind::Disk, it.text("managedDisk.id"), it.scalar("lun"), it.text("deleteOption")));
+    let interfaces = properties.list("networkProfile.networkInterfaces").iter().map(|it| {
+        attached(
+            Kind::Interface,
+            it.text("id"),
+            String::new(),
+            it.first_text(&["properties.deleteOption", "deleteOption"]),
+        )
+    });
+    let addresses = properties.text("publicIps").split(',').map(|it| attached(Kind::Address, it, String::new(), ""));
+    in_order(disks.chain(interfaces).chain(addresses))
+}
+
+/// A gallery's by its id, and the marketplace's by its URN.
+fn image(reference: &Value) -> String {
+    match reference.text("publisher") {
+        "" => reference.first_text(&["id", "sharedGalleryImageId", "communityGalleryImageId"]).into(),
+        _ => ["publisher", "offer", "sku", "version"].map(|part| reference.text(part)).join(":"),
     }
 }
 

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{Context, MOST_REFUSALS, Verdict};
 use crate::source::Glance;
-use crate::{Cause, Limit, Parser, SOURCES, syntax};
+use crate::syntax::Tree;
+use crate::{Cause, Limit, Parser, SOURCES};
 
 impl Context<'_> {
     /// Reads a whole document: the records in its lists, then what is left.
@@ -24,19 +25,26 @@ impl Context<'_> {
     /// Reads one record of JSON, unless it is plainly unrelated.
     pub fn json(&mut self, bytes: &[u8], read: fn(&mut Self, Value)) {
         let mut sources = SOURCES.iter().filter(|_| self.options.parser.is_none_or(Parser::takes_trails));
-        let parsed = match sources.find_map(|source| (source.glance)(bytes)) {
-            Some(Glance::Unrelated) => {
-                self.draft.has_unparsed_records = true;
-                return self.count(Ok(Verdict::Unrelated));
-            }
-            Some(Glance::Skim(unread)) => syntax::skim(bytes, unread),
-            None => serde_json::from_slice(bytes),
+        let budget = self.budget;
+        let tree = match sources.find_map(|source| (source.glance)(bytes)) {
+            Some(Glance::Unrelated) => None,
+            Some(Glance::Skim(is_unread)) => Some(Tree::whole(budget).without(is_unread)),
+            None => Some(Tree::whole(budget)),
         };
-        match parsed {
-            Ok(value) => read(self, value),
-            Err(error) if error.is_eof() => self.refuse(Cause::CutOff),
-            Err(error) => self.refuse(Cause::Malformed { syntax: "JSON", problem: error.to_string() }),
+        self.draft.has_unparsed_records |= tree.is_none();
+        budget.lend(|| match tree.map(|tree| tree.of_json(bytes)) {
+            None => self.count(Ok(Verdict::Unrelated)),
+            Some(Ok(value)) => read(self, value),
+            Some(Err(cause)) => self.refuse(cause),
+        });
+        if self.depth == 0 {
+            budget.next_record();
         }
+    }
+
+    /// Parses JSON that a record holds as text.
+    pub fn parse(&self, json: &str) -> Result<Value, Cause> {
+        Tree::whole(self.budget).of_json(json.as_bytes())
     }
 
     pub fn record(&mut self, record: &Value) {

@@ -11,13 +11,17 @@ use proto::{Event, Evidence};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::memory::Budget;
 use crate::reader::Outcome;
-use crate::{Cause, Draft, Options, Refusal};
+use crate::{Cause, Draft, Limit, Options, Refusal};
 pub use stamp::Stamp;
 
 /// Keeps every event well within one message of any log.
 const LONGEST_EVIDENCE: usize = 64 * 1024;
-const USUAL_EVIDENCE: usize = 2048;
+/// What a member of a listing takes until the listing has been folded, besides its subject.
+const MEMBER: usize = 384;
+/// How many times its text a record takes that is held.
+const HELD: usize = 16;
 /// A file of nothing but bad records should not fill the screen, or the memory.
 const MOST_REFUSALS: usize = 100;
 
@@ -31,7 +35,10 @@ pub enum Verdict {
 
 pub struct Context<'a> {
     pub options: &'a Options,
+    pub budget: &'a Budget,
     pub draft: Draft,
+    /// The listing has outgrown the memory for listings, so the rest of the file is not read.
+    overflow: Option<Limit>,
     file: &'a str,
     outcome: Outcome,
     unknown_records: Vec<u64>,
@@ -51,17 +58,24 @@ pub struct Held {
 type Settle = fn(&[Held], &mut Context);
 
 pub fn evidence_text(excerpt: &impl Serialize) -> String {
-    let mut text = Vec::with_capacity(USUAL_EVIDENCE);
-    drop(serde_json::to_writer(&mut text, excerpt));
-    let mut text = String::from_utf8(text).unwrap_or_default();
+    let mut text = serde_json::to_string(excerpt).expect("an excerpt is made of JSON values");
     text.truncate(text.floor_char_boundary(LONGEST_EVIDENCE));
+    text.shrink_to_fit();
     text
 }
 
 impl<'a> Context<'a> {
-    pub fn new(file: &'a str, draft: Draft, options: &'a Options, sink: &'a mut dyn FnMut(Event)) -> Self {
+    pub fn new(
+        file: &'a str,
+        draft: Draft,
+        options: &'a Options,
+        budget: &'a Budget,
+        sink: &'a mut dyn FnMut(Event),
+    ) -> Self {
         Self {
             options,
+            budget,
+            overflow: None,
             draft,
             file,
             outcome: Outcome::default(),
@@ -73,10 +87,22 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// Tells whether there is room for so many more bytes of the listing.
+    pub fn make_room(&mut self, bytes: usize) -> bool {
+        self.overflow = self.overflow.or_else(|| self.draft.share.grow(bytes, &self.options.limits).err());
+        self.overflow.is_none()
+    }
+
+    pub fn check_room(&self) -> Result<(), Limit> {
+        self.overflow.map_or(Ok(()), Err)
+    }
+
     /// Keeps a record until the end of the file, when `settle` is given all those of its sort.
     pub fn hold(&mut self, sort: &'static str, record: impl Serialize, settle: Settle) {
         let held = Held { number: self.outcome.records + 1, record: json!(record) };
-        self.held.entry(sort).or_insert((Vec::new(), settle)).0.push(held);
+        if self.make_room(MEMBER + HELD * held.record.to_string().len()) {
+            self.held.entry(sort).or_insert((Vec::new(), settle)).0.push(held);
+        }
     }
 
     /// Makes a held record the one that evidence refers to.
@@ -139,7 +165,8 @@ impl<'a> Context<'a> {
     /// Passes the event on if a log can hold it, and tells whether it can.
     fn offer(&mut self, event: Event, excerpt: &impl Serialize) -> bool {
         let event = Event { evidence: Some(self.evidence(excerpt)), ..event };
-        let passed = validity::check(&event).map(|()| (self.sink)(event));
+        let passed = validity::check(&event).and_then(|()| self.options.check_time(event::time(&event)));
+        let passed = passed.map(|()| (self.sink)(event));
         passed.map_err(|invalid| self.report(Some(self.record_number()), invalid.into())).is_ok()
     }
 
@@ -152,7 +179,8 @@ impl<'a> Context<'a> {
         let sighting = listing::sighting(subject.clone(), stamp.place, what);
         let id = sighting.id.clone();
         self.draft.records += 1;
-        if self.offer(Event { source: stamp.source.into(), ..sighting }, excerpt) {
+        let has_room = self.make_room(MEMBER + subject.as_str().len() + stamp.scope.len());
+        if has_room && self.offer(Event { source: stamp.source.into(), ..sighting }, excerpt) {
             self.draft.members(&stamp.scope, kind).insert(subject, id);
         }
     }
@@ -160,6 +188,9 @@ impl<'a> Context<'a> {
     pub fn finish(mut self) -> (Outcome, Draft) {
         for (held, settle) in std::mem::take(&mut self.held).into_values() {
             settle(&held, &mut self);
+        }
+        if let Some(limit) = self.overflow {
+            self.report(None, limit.into());
         }
         if self.outcome.is_known {
             std::mem::take(&mut self.unknown_records)

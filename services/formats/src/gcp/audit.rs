@@ -1,9 +1,9 @@
 //! Cloud Audit Logs. Most operations have two entries: the first has the request, and the last the outcome.
 
-use proto::{Actor, Change, State, StateChanged, Tagged, Terminated, Vm};
+use proto::{Actor, Change, Event, Failed, State, StateChanged, Tagged, Terminated, Vm};
 use serde_json::Value;
 
-use super::{Path, labels, last_part};
+use super::{Path, instance, labels, last_part};
 use crate::Cause;
 use crate::context::{Context, Stamp, Verdict};
 use crate::excerpt::Excerpt;
@@ -63,7 +63,8 @@ fn read_entry(entry: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         place: Some(path.place(payload.at("request"))),
         ..Stamp::default()
     };
-    context.emit(stamp.event(subject, change), &Excerpt::of(entry, EVIDENCE));
+    let event = Event { operation: entry.scalar("operation.id"), ..stamp.event(subject, change) };
+    context.emit(event, &Excerpt::of(entry, EVIDENCE));
     Ok(Verdict::Used)
 }
 
@@ -82,18 +83,35 @@ fn change(method: &str, entry: &Value) -> Option<Change> {
     };
     Some(match method {
         // An insert that was accepted and then failed ends its VM. One that was refused at once may name a live VM.
-        "insert" if code != 0 && code != ALREADY_EXISTS && !is_first => ended("it could not be made"),
+        "insert" | "bulkInsert" if code != 0 && code != ALREADY_EXISTS && !is_first => ended("it could not be made"),
+        // Only these count from their first entry, which is the one that has the request.
+        "insert" | "bulkInsert" | "setLabels" if code != 0 && !is_first && entry.has("operation.id") => {
+            Change::Failed(Failed {})
+        }
         _ if code != 0 => return None,
-        "insert" if is_first => {
-            let (tags, instance_type) = (labels::of(request), last_part(request.text("machineType")).into());
-            Change::Allocated(
-                Vm { state: State::Provisioning.into(), tags, instance_type, without_tags: false, ..this_life }.into(),
-            )
+        // Each VM of a bulk insert gets an entry of its own. That of the request is about a zone.
+        "insert" | "bulkInsert" if is_first => {
+            let state = if method == "bulkInsert" && is_last { State::Running } else { State::Provisioning };
+            let properties = request.get("instanceProperties").unwrap_or(request);
+            let vm = Vm {
+                state: state.into(),
+                tags: labels::of(properties),
+                without_tags: false,
+                instance_type: last_part(properties.text("machineType")).into(),
+                attachments: instance::attachments(properties),
+                image: properties
+                    .list("disks")
+                    .first()
+                    .map(|it| it.scalar("initializeParams.sourceImage"))
+                    .unwrap_or_default(),
+                ..this_life
+            };
+            Change::Allocated(vm.into())
         }
         "setLabels" if is_first => Change::Tagged(Tagged { tags: labels::of(request), whole: true }),
         _ if !is_last => return None,
         "delete" => ended(""),
-        "insert" | "start" | "resume" | "automaticRestart" => now(State::Running),
+        "insert" | "bulkInsert" | "start" | "resume" | "automaticRestart" => now(State::Running),
         // A preempted VM may be deleted next, which has its own entry.
         "stop" | "suspend" | "guestTerminate" | "preempted" => now(State::Stopped),
         _ => return None,

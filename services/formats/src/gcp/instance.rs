@@ -1,12 +1,14 @@
 //! Instances, as `gcloud` lists them, and as the API does for a zone or a whole project.
 
 use ledger::listing::VMS;
+use proto::attachment::Kind;
 use proto::sighted::What;
-use proto::{State, Vm};
+use proto::{Attachment, State, Vm};
 use serde_json::Value;
 
 use super::{PROVIDER, Path, labels, last_part, scope};
 use crate::Cause;
+use crate::attachment::{attachment, in_order};
 use crate::context::{Context, Stamp, Verdict};
 use crate::excerpt::Excerpt;
 use crate::lenient::Lenient;
@@ -49,6 +51,7 @@ fn sight(instance: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         instance_type: last_part(instance.text("machineType")).into(),
         launched_at: instance.time("creationTimestamp").map(Into::into),
         started_at: instance.time("lastStartTimestamp").map(Into::into),
+        attachments: attachments(instance),
         ..Vm::default()
     };
     let evidence = Excerpt::of(instance, EVIDENCE).and("labels", vm.tags.clone());
@@ -60,6 +63,20 @@ fn sight(instance: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     };
     context.sight(stamp, VMS, subject, What::Vm(vm.into()), &evidence);
     Ok(Verdict::Used)
+}
+
+/// An interface is a part of its VM, and no record says whether an address is reserved.
+pub fn attachments(instance: &Value) -> Vec<Attachment> {
+    let disks = instance.list("disks").iter().map(|disk| {
+        let source = disk.text("source");
+        let path = source.find("projects/").map_or(source, |start| &source[start..]);
+        attachment(Kind::Disk, path, disk.scalar("deviceName"), disk.at("autoDelete"))
+    });
+    let addresses = instance.list("networkInterfaces").iter().flat_map(|interface| {
+        let public = interface.list("accessConfigs").iter();
+        public.map(|it| attachment(Kind::Address, it.text("natIP"), interface.scalar("name"), &Value::Null))
+    });
+    in_order(disks.chain(addresses))
 }
 
 /// A deleted VM is not listed, so none of these is an end; not even `TERMINATED`.

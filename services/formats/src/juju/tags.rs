@@ -21,7 +21,6 @@ pub fn origin(vm: &Description, of_provider: Origin) -> Origin {
         // The VM that a controller is bootstrapped on never gets one, and Azure's had only a name at first.
         oddity: (machine.is_none() && controller.is_none() && vm.tag("juju-machine-name").is_none())
             .then_some("lacks the tag juju-machine-id, which Juju sets on the VM of every machine"),
-        reserved_tags: of_provider.reserved_tags,
         roles: units.chain(controller).map(String::from).collect(),
         ..Origin::default()
     }

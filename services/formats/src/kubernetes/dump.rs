@@ -71,7 +71,9 @@ fn add(value: &Value, is_deletion: Option<bool>, context: &mut Context) -> Resul
         return Ok(Verdict::Unrelated);
     }
     let watched = is_deletion.map(|is_deletion| Watched { is_deletion, not_before: dump.latest });
-    dump.objects.push(Entry { object, evidence, watched });
+    if context.make_room(object.footprint(evidence.text.len())) {
+        context.draft.dump.objects.push(Entry { object, evidence, watched });
+    }
     context.draft.records += 1;
     Ok(Verdict::Used)
 }

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use ledger::{Subject, Time};
+use ledger::{Subject, Time, footprint};
 use proto::{Resource, Taint, resource};
 use serde_json::Value;
 
 use super::kinds::{self, CLUSTER_API_GROUP, KARPENTER_GROUP, Kind, OPENSHIFT_GROUP};
 use crate::lenient::Lenient;
-use crate::{Cause, Options};
+use crate::{Cause, Limit, Options};
 
 /// A healthy kubelet writes its status every five minutes.
 const HEARTBEAT_DUE: Duration = Duration::from_mins(6);
@@ -85,7 +85,10 @@ impl Object {
                 vec![Resource { replicas: object.number("spec.replicas").and_then(|it| it.try_into().ok()), ..record }]
             }
             Kind::MachinePool => {
-                let ids = object.list("spec.providerIDList").iter();
+                let (ids, largest) = (object.list("spec.providerIDList").iter(), options.limits.record_size);
+                if (ids.len() * footprint::of_resource(&record)) as u64 > largest.as_u64() {
+                    return Err(Limit::ParsedSize(largest).into());
+                }
                 ids.map(|id| Resource { provider_id: id.text("").into(), created_at: None, ..record.clone() }).collect()
             }
         };
@@ -121,6 +124,11 @@ impl Object {
     /// Whether the ledger would see no difference.
     pub fn is_like(&self, other: &Self) -> bool {
         self.records == other.records
+    }
+
+    /// What its records take in memory, each with evidence of this length.
+    pub fn footprint(&self, evidence: usize) -> usize {
+        self.records.iter().map(|record| footprint::of_resource(record) + evidence).sum()
     }
 
     pub fn record(&self) -> Option<&Resource> {

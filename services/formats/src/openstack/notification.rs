@@ -73,6 +73,8 @@ fn emit(message: &Value, action: &str, server: &Value, context: &mut Context) ->
         started_at: ["power_on.end", "unshelve.end", "resume.end", "unpause.end"].contains(&action).then(|| at.into()),
         owner: server.text("user_id").into(),
         host: server.text("host").into(),
+        attachments: nova::attachments(server),
+        image: server.text("image_uuid").into(),
         ..Vm::default()
     });
     let change = match state {

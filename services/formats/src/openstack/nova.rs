@@ -2,8 +2,12 @@
 
 use std::net::IpAddr;
 
-use proto::State;
+use proto::attachment::Kind;
+use proto::{Attachment, State};
 use serde_json::Value;
+
+use crate::attachment::{attachment, in_order};
+use crate::lenient::Lenient;
 
 /// Takes a status or a `vm_state`. Neither shows a deletion that is under way: only the task does.
 pub fn state(state: &str, task: &str) -> State {
@@ -32,6 +36,26 @@ pub fn addresses(value: &Value) -> Vec<String> {
     addresses.sort_unstable();
     addresses.dedup();
     addresses.iter().map(IpAddr::to_string).collect()
+}
+
+/// A listing names no port, and a notification has no floating address.
+pub fn attachments(server: &Value) -> Vec<Attachment> {
+    let objects = |field| server.list(field).iter().map(|it| it.get("nova_object.data").unwrap_or(it));
+    let volumes = ["os-extended-volumes:volumes_attached", "volumes_attached", "attached_volumes", "block_devices"];
+    let disks = volumes.into_iter().flat_map(objects).map(|it| {
+        attachment(
+            Kind::Disk,
+            it.first_text(&["volume_id", "id"]),
+            it.scalar("device_name"),
+            it.at("delete_on_termination"),
+        )
+    });
+    let ports = objects("ip_addresses")
+        .map(|it| attachment(Kind::Interface, it.text("port_uuid"), it.scalar("device_name"), &Value::Null));
+    let networks = server.at("addresses").as_object().into_iter().flat_map(|networks| networks.values());
+    let floating = networks.flat_map(|it| it.list("")).filter(|it| it["OS-EXT-IPS:type"] == "floating");
+    let floating = floating.map(|it| attachment(Kind::Address, it.text("addr"), String::new(), &false.into()));
+    in_order(disks.chain(ports).chain(floating))
 }
 
 /// Whether a page of any OpenStack API promises another.

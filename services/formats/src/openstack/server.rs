@@ -73,6 +73,8 @@ pub fn sight(server: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         ended_at: server.time("OS-SRV-USG:terminated_at").filter(|_| state == State::Terminated).map(Into::into),
         owner: server.first_text(&["user_id", "User ID", "userid"]).into(),
         host: server.first_text(&["OS-EXT-SRV-ATTR:host", "host"]).into(),
+        attachments: nova::attachments(server),
+        image: server.first_text(&["image.id", "Image ID"]).into(),
         ..Vm::default()
     };
     let scope = scope(&place).unwrap_or_else(|| format!("{}:", PROVIDER.name));

@@ -2,6 +2,7 @@
 
 use std::io::Read;
 
+use bytesize::ByteSize;
 use csv::{ByteRecord, ReaderBuilder};
 use serde_json::Value;
 
@@ -40,7 +41,8 @@ pub fn read(
     Layout { sheet, delimiter, columns }: Layout,
     context: &mut Context,
 ) -> Result<(), Cause> {
-    let largest = context.options.limits.record_size;
+    // The reader keeps eight bytes for each delimiter.
+    let largest = ByteSize(context.options.limits.record_size.as_u64() / 8);
     let input = Ending { input, last: b'\n' }.take(largest.as_u64());
     let mut rows = ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(input);
     let mut row = ByteRecord::new();
@@ -51,6 +53,7 @@ pub fn read(
             return Err(Limit::RecordSize(largest).into());
         }
         rows.get_mut().set_limit(largest.as_u64());
+        context.budget.next_record();
         let is_blank = row.iter().all(|cell| matches!(cell.trim_ascii(), b"" | b"```"));
         if is_blank || row.iter().map(column).eq(columns.iter().cloned()) {
             continue;

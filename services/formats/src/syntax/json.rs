@@ -9,12 +9,14 @@ use std::ops::Range;
 use ledger::Time;
 
 use super::extent::{Extent, value_length};
-use super::{chatter, is_list_key};
+use super::is_list_key;
 use crate::context::Context;
 use crate::{Cause, Limit, Limits};
 
 /// A decompressor copies its window at each call, so few long reads cost less than many short ones.
 const READ_AT_ONCE: usize = 256 * 1024;
+
+const LONGEST_STAMP: usize = 40;
 
 /// A prompt or a warning can begin with a bracket too.
 pub fn begins(text: &[u8]) -> bool {
@@ -27,7 +29,7 @@ pub fn begins(text: &[u8]) -> bool {
 
 /// CloudWatch Logs exports each record after its time and a space.
 fn stamp_length(line: &[u8]) -> Option<usize> {
-    let length = line.iter().take(40).position(|&byte| byte == b' ')?;
+    let length = line.iter().take(LONGEST_STAMP).position(|&byte| byte == b' ')?;
     (line.get(length + 1) == Some(&b'{') && Time::parse(str::from_utf8(&line[..length]).ok()?).is_some())
         .then_some(length)
 }
@@ -35,12 +37,11 @@ fn stamp_length(line: &[u8]) -> Option<usize> {
 pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
     let mut stream = Stream { input, buffer: Vec::new(), position: 0, end: 0, limits: context.options.limits };
     while let Some(first) = stream.peek()? {
-        while first != b'{' && stream.rest().len() <= chatter::LONGEST && stream.fill()? {}
-        let read = match (first, begins(stream.rest())) {
-            (b'{', _) => stream.object(context),
-            (b'[', true) => stream.document_array(context),
-            (b'"', _) => stream.record(context),
-            _ => stream.text(context),
+        let read = match first {
+            b'{' => stream.object(context),
+            b'[' => stream.document_array(context),
+            b'"' => stream.record(context),
+            _ => stream.stamp(),
         };
         match read {
             Err(cause @ (Cause::Unreadable(_) | Cause::PastLimit(_))) => return Err(cause),
@@ -50,6 +51,7 @@ pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
             }
             Ok(()) => {}
         }
+        context.check_room()?;
     }
     Ok(())
 }
@@ -87,6 +89,8 @@ impl<R: Read> Stream<R> {
         let before = self.end;
         // It starts small, as most bodies and pages are.
         let room = (self.buffer.len() * 4).clamp(READ_AT_ONCE / 16, READ_AT_ONCE).max(before * 2);
+        let room = room.min((self.limits.record_size.as_u64() as usize).saturating_add(READ_AT_ONCE));
+        self.buffer.reserve_exact(room.saturating_sub(self.buffer.len()));
         self.buffer.resize(self.buffer.len().max(room), 0);
         while self.end < self.buffer.len() {
             match self.input.read(&mut self.buffer[self.end..]) {
@@ -142,28 +146,11 @@ impl<R: Read> Stream<R> {
         Ok(())
     }
 
-    /// Passes over what may stand between documents: a record's time, a prompt or a warning, or a Pod's log.
-    fn text(&mut self, context: &mut Context) -> Result<(), Cause> {
-        let line = self.rest().split(|&byte| byte == b'\n').next().unwrap_or_default();
-        if line.starts_with(b"==== START logs") {
-            return self.skip_past(b"==== END logs");
-        }
-        let length = stamp_length(line).or_else(|| chatter::pass_over(line, context).then_some(line.len()));
-        self.position += length.ok_or_else(|| self.surprise(line.first().copied()))?;
+    /// Passes over the time that stands before a record.
+    fn stamp(&mut self) -> Result<(), Cause> {
+        while self.rest().len() <= LONGEST_STAMP && self.fill()? {}
+        self.position += stamp_length(self.rest()).ok_or_else(|| self.surprise(self.rest().first().copied()))?;
         Ok(())
-    }
-
-    fn skip_past(&mut self, mark: &[u8]) -> Result<(), Cause> {
-        loop {
-            if let Some(index) = memchr::memmem::find(self.rest(), mark) {
-                self.position += index;
-                return Ok(());
-            }
-            self.position += self.rest().len().saturating_sub(mark.len());
-            if !self.fill()? {
-                return Err(Cause::CutOff);
-            }
-        }
     }
 
     /// Passes over one whole value, and tells where in the buffer it is.
@@ -218,6 +205,7 @@ impl<R: Read> Stream<R> {
             } else {
                 let record = self.value()?;
                 context.json(&self.buffer[record], read);
+                context.check_room()?;
                 records += 1;
             }
             if self.take(b",]")? == b']' {
@@ -249,6 +237,7 @@ impl<R: Read> Stream<R> {
                 envelope.extend(&self.buffer[value]);
             }
             self.check_size(envelope.len())?;
+            context.budget.hold_text(envelope.len());
             envelope.push(self.take(b",}")?);
         }
         context.json(&envelope, |context, record| context.record(&record));

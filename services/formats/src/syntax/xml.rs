@@ -5,9 +5,10 @@ use std::io::{BufReader, Read};
 use quick_xml::Reader;
 use quick_xml::escape::resolve_predefined_entity;
 use quick_xml::events::Event;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::context::Context;
+use crate::memory::{self, Budget, OBJECT, VALUE};
 use crate::{Cause, Limit, Limits};
 
 pub fn begins(line: &[u8]) -> bool {
@@ -21,17 +22,28 @@ struct Element {
 }
 
 pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
-    documents(input, context.options.limits, |name, content| context.record(&json!({ name: content })))
+    documents(input, context.options.limits, context.budget, |name, content| {
+        context.record(&Value::Object(Map::from_iter([(name.into(), content)])));
+        context.check_room()
+    })
 }
 
 /// What the outermost element holds.
 pub fn as_json(document: &[u8]) -> Result<Value, Cause> {
-    let mut json = None;
-    documents(document, Limits::default(), |_, content| json = Some(content))?;
+    let (mut json, limits) = (None, Limits::default());
+    documents(document, limits, &Budget::without_waiting(&limits), |_, content| {
+        json = Some(content);
+        Ok(())
+    })?;
     json.ok_or(Cause::Empty)
 }
 
-fn documents(input: impl Read, limits: Limits, mut take: impl FnMut(&str, Value)) -> Result<(), Cause> {
+fn documents(
+    input: impl Read,
+    limits: Limits,
+    budget: &Budget,
+    mut take: impl FnMut(&str, Value) -> Result<(), Limit>,
+) -> Result<(), Cause> {
     let malformed = |problem: &dyn std::fmt::Display| Cause::Malformed { syntax: "XML", problem: problem.to_string() };
     let mut reader = Reader::from_reader(BufReader::new(input.take(limits.record_size.as_u64())));
     reader.config_mut().expand_empty_elements = true;
@@ -43,7 +55,9 @@ fn documents(input: impl Read, limits: Limits, mut take: impl FnMut(&str, Value)
             return Err(Limit::RecordSize(limits.record_size).into());
         }
         match (event.map_err(|error| malformed(&error))?, open.last_mut()) {
-            (Event::Start(_), _) => {
+            (Event::Start(start), parent) => {
+                let is_first = parent.is_some_and(|parent| parent.children.is_empty());
+                budget.spend(2 * VALUE + start.len() + if is_first { OBJECT } else { 0 })?;
                 if open.len() >= limits.nesting.into() {
                     return Err(Limit::Nesting(limits.nesting).into());
                 }
@@ -62,13 +76,15 @@ fn documents(input: impl Read, limits: Limits, mut take: impl FnMut(&str, Value)
             }
             (Event::End(end), _) => {
                 let Element { children, text } = open.pop().unwrap_or_default();
+                budget.spend(memory::of_text(text.trim()))?;
                 let value =
                     if children.is_empty() { Value::String(text.trim().into()) } else { Value::Object(children) };
                 let name: &str = end.local_name().into_inner();
                 match open.last_mut() {
                     Some(parent) => adopt(&mut parent.children, name, value),
                     None => {
-                        take(name, value);
+                        take(name, value)?;
+                        budget.next_record();
                         reader.get_mut().get_mut().set_limit(limits.record_size.as_u64());
                     }
                 }

@@ -3,30 +3,36 @@
 use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read};
 
+use serde::de::DeserializeSeed;
 use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::granit_parser::ErrorKind;
+use serde_saphyr::{Error, ExternalMessageSource};
 
-use super::chatter::{self, Line};
-use super::{UNFINISHED_LINE, is_list_key};
+use super::{Tree, UNFINISHED_LINE, is_list_key};
 use crate::context::Context;
+use crate::memory::{Budget, VALUE};
 use crate::{Cause, Limit, Limits};
 
 /// About how much of a list is parsed at once.
 const LIST_PART: usize = 256 * 1024;
+
+/// How many times its text the parser itself may take.
+const PARSER_OVERHEAD: usize = 8;
 
 /// Whether the line begins a document, or an item of a list.
 pub fn begins_item(line: &[u8]) -> bool {
     matches!(first_word(line), b"---" | b"-" | b"%YAML")
 }
 
-fn first_word(line: &[u8]) -> &[u8] {
+pub fn first_word(line: &[u8]) -> &[u8] {
     line.split(u8::is_ascii_whitespace).next().unwrap_or_default()
 }
 
 /// The key at the top of a document that the line begins with.
 pub fn key(line: &[u8]) -> Option<&[u8]> {
     let is_plain = |key: &&[u8]| key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:\"'".contains(byte));
-    let is_chatter = || matches!(chatter::classify(line), Line::Aside | Line::Complaint(_));
-    first_word(line).strip_suffix(b":").filter(is_plain).filter(|_| !is_chatter())
+    first_word(line).strip_suffix(b":").filter(is_plain)
 }
 
 #[derive(Default)]
@@ -48,8 +54,9 @@ pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
         if (document.text.len() + line.len()) as u64 >= largest.as_u64() {
             return Err(Limit::RecordSize(largest).into());
         }
-        is_finished = line.ends_with(b"\n") || matches!(chatter::classify(&line), Line::Aside);
-        document.add(&line, context);
+        is_finished = line.ends_with(b"\n");
+        document.add(&line, context)?;
+        context.check_room()?;
         line.clear();
     }
     context.draft.is_sealed = false;
@@ -61,8 +68,7 @@ pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
 }
 
 impl Document {
-    fn add(&mut self, line: &[u8], context: &mut Context) {
-        let is_within = !self.keys.is_empty() || self.list.is_some();
+    fn add(&mut self, line: &[u8], context: &mut Context) -> Result<(), Limit> {
         match (first_word(line), key(line)) {
             (b"---", _) => self.finish(context),
             (b"-", _) => self.begin_item(context),
@@ -70,15 +76,15 @@ impl Document {
                 if self.keys.contains(key) {
                     self.finish(context);
                 }
+                context.budget.spend(VALUE + key.len())?;
                 self.keys.insert(key.into());
                 self.list = is_list_key(key).then_some(self.text.len() + line.len());
             }
-            (b"" | b"..." | [b'#' | b'%', ..], _) => {}
-            _ if is_within && chatter::pass_over(line, context) => return,
             _ => {}
         }
         self.has_anchor |= line.array_windows().any(|mark| matches!(mark, b": &" | b"- &"));
         self.text.extend(line);
+        Ok(())
     }
 
     fn begin_item(&mut self, context: &mut Context) {
@@ -99,14 +105,16 @@ fn parse(text: &[u8], context: &mut Context) {
     if text.split(|&byte| byte == b'\n').all(|line| matches!(line.trim_ascii(), b"" | b"---" | [b'#' | b'%', ..])) {
         return;
     }
-    match value(text, context.options.limits) {
+    match value(text, context.options.limits, context.budget) {
         Ok(Value::Null) => {}
         Ok(value) => context.document(value),
         Err(cause) => context.refuse(cause),
     }
+    context.budget.next_record();
 }
 
-fn value(text: &[u8], limits: Limits) -> Result<Value, Cause> {
+fn value(text: &[u8], limits: Limits, budget: &Budget) -> Result<Value, Cause> {
+    budget.spend(PARSER_OVERHEAD * text.len())?;
     // No document has more nodes than bytes, unless aliases multiply them.
     let largest = usize::try_from(limits.record_size.as_u64()).unwrap_or(usize::MAX);
     let most_nodes = 2 * text.len() + largest / 256;
@@ -122,11 +130,29 @@ fn value(text: &[u8], limits: Limits) -> Result<Value, Cause> {
             max_depth: limits.nesting.into(),
         },
     };
-    serde_saphyr::from_slice_with_options(text, options).map_err(|error| match error.to_string() {
-        problem if problem.contains("Depth") || problem.contains("recursion limit") => {
-            Limit::Nesting(limits.nesting).into()
-        }
-        problem if problem.contains("budget") || problem.contains("limit") => Limit::Aliases(limits.record_size).into(),
-        problem => Cause::Malformed { syntax: "YAML", problem },
+    let build = |parser: serde_saphyr::Deserializer| Tree::whole(budget).deserialize(parser);
+    let parsed = serde_saphyr::with_deserializer_from_slice_with_options(text, options, build);
+    budget.check()?;
+    parsed.map_err(|error| {
+        let malformed = || Cause::Malformed { syntax: "YAML", problem: error.to_string() };
+        limit_met(&error, limits).map_or_else(malformed, Cause::from)
     })
+}
+
+fn limit_met(error: &Error, limits: Limits) -> Option<Limit> {
+    match error {
+        Error::AliasError { error, .. } => limit_met(error, limits),
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => Some(Limit::Nesting(limits.nesting)),
+        Error::ExternalMessage { source, .. } => match &**source {
+            ExternalMessageSource::Parser(error) if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) => {
+                Some(Limit::Nesting(limits.nesting))
+            }
+            _ => None,
+        },
+        Error::Budget { .. }
+        | Error::AliasReplayLimitExceeded { .. }
+        | Error::AliasExpansionLimitExceeded { .. }
+        | Error::AliasReplayStackDepthExceeded { .. } => Some(Limit::Aliases(limits.record_size)),
+        _ => None,
+    }
 }

@@ -16,6 +16,7 @@ use store::Store;
 use tokio::sync::mpsc;
 
 use crate::batch::Batch;
+use crate::refusals::{Earlier, Label};
 use crate::{Error, Refused, Report, Until};
 use inputs::Counted;
 pub use inputs::{Arrival, Input, OpenFile, Progress};
@@ -37,7 +38,8 @@ pub async fn import(
 ) -> Result<Report, Error> {
     let (sender, mut receiver) = mpsc::channel(QUEUE);
     let mut batch = Batch::new(log, store, until);
-    let reading = Reading { options, batch: batch.id.clone(), sender, progress, found: Mutex::default() };
+    let refused = Earlier::open(store).await;
+    let reading = Reading { options, batch: batch.id.clone(), refused, sender, progress, found: Mutex::default() };
     let reading = tokio::task::spawn_blocking(move || reading.run(inputs));
     while let Some(outgoing) = receiver.recv().await {
         match outgoing {
@@ -51,6 +53,8 @@ pub async fn import(
 struct Reading {
     options: Options,
     batch: String,
+    /// A file that a live source has refused may be among these.
+    refused: Earlier,
     sender: mpsc::Sender<Outgoing>,
     progress: Arc<Progress>,
     found: Mutex<(Report, Vec<Draft>)>,
@@ -117,6 +121,9 @@ impl Reading {
             return;
         }
         let (outcome, draft) = formats::read(file, content, &self.options, &mut |event| outbox.push(event));
+        if outcome.refusals.is_empty() && !self.refused.is_empty() {
+            self.refused.reading(&Label::unique(file.name.clone())).into_iter().for_each(|it| outbox.push_in_order(it));
+        }
         let is_ignored = arrival == Arrival::Found && is_stranger(file, &outcome) && !draft.is_something();
         let (report, drafts) = &mut *self.found();
         if draft.is_something() || (draft.is_flawed() && (!is_ignored || bundle::should_hold_claims(&file.name))) {

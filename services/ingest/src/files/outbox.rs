@@ -1,11 +1,11 @@
 //! Carries events from a reader's thread to the writer.
 
-use ledger::event;
+use ledger::{event, footprint};
 use log::Parcel;
 use proto::Event;
 use tokio::sync::mpsc::Sender;
 
-const MOST_LOOSE: usize = 2048;
+const MOST_LOOSE_FOOTPRINT: usize = 4 << 20;
 
 pub enum Outgoing {
     Packed(Parcel),
@@ -18,11 +18,12 @@ pub struct Outbox<'a> {
     batch: &'a str,
     parcel: Parcel,
     loose: Vec<Event>,
+    loose_footprint: usize,
 }
 
 impl<'a> Outbox<'a> {
     pub fn new(sender: &'a Sender<Outgoing>, batch: &'a str) -> Self {
-        Self { sender, batch, parcel: Parcel::default(), loose: Vec::new() }
+        Self { sender, batch, parcel: Parcel::default(), loose: Vec::new(), loose_footprint: 0 }
     }
 
     pub fn push(&mut self, event: Event) {
@@ -37,14 +38,16 @@ impl<'a> Outbox<'a> {
 
     /// It reaches the log after all that was pushed in this way before it.
     pub fn push_in_order(&mut self, event: Event) {
+        self.loose_footprint += footprint::of_event(&event);
         self.loose.push(event);
-        if self.loose.len() >= MOST_LOOSE {
+        if self.loose_footprint >= MOST_LOOSE_FOOTPRINT {
             self.flush();
         }
     }
 
     /// If the writer has gone, it is reporting why.
     pub fn flush(&mut self) {
+        self.loose_footprint = 0;
         for outgoing in [Outgoing::Packed(self.parcel.take()), Outgoing::Loose(std::mem::take(&mut self.loose))] {
             drop(self.sender.blocking_send(outgoing));
         }

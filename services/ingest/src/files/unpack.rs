@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use flate2::bufread::MultiGzDecoder;
 use formats::{Cause, File, Limit, Limits};
 use ledger::Time;
@@ -13,11 +14,17 @@ use super::Arrival;
 /// A tar file shows what it is only at the end of its first name.
 const SIGNATURE: usize = 262;
 
+/// An archive's reader holds all of a zip file's index, and all that stands before a member of a tar file.
+const LARGEST_INDEX: ByteSize = ByteSize::mib(32);
+/// As a power of two. It is what `zstd -19` needs, where `--long` takes sixteen times as much.
+const INNER_ZSTD_WINDOW: u32 = 23;
+
 pub type Visit<'a> = dyn Fn(&File, Arrival, &mut dyn Read) + 'a;
 
 /// Calls `visit` for each plain file within.
 pub fn unpack(file: &File, arrival: Arrival, content: impl Read, limits: Limits, visit: &Visit) -> Result<(), Cause> {
-    let unpacker = Unpacker { limits, visit, packed: Cell::new(0), expanded: Cell::new(0) };
+    let unpacker =
+        Unpacker { limits, visit, packed: Cell::new(0), expanded: Cell::new(0), is_within_zstd: false.into() };
     unpacker.open(file, arrival, &mut Metered { content, meter: &unpacker.packed, unpacker: &unpacker }, 0)
 }
 
@@ -27,6 +34,7 @@ struct Unpacker<'a> {
     /// The bytes that have been read of the file itself, and that have come of them in all its layers.
     packed: Cell<u64>,
     expanded: Cell<u64>,
+    is_within_zstd: Cell<bool>,
 }
 
 impl Unpacker<'_> {
@@ -41,7 +49,13 @@ impl Unpacker<'_> {
             [0x1f, 0x8b, ..] => self.expand(file, arrival, MultiGzDecoder::new(content), depth + 1),
             // The second is a frame that holds no data, with which `pzstd` begins.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-                self.expand(file, arrival, zstd::Decoder::with_buffer(content)?, depth + 1)
+                let (mut decoder, is_inner) = (zstd::Decoder::with_buffer(content)?, self.is_within_zstd.replace(true));
+                if is_inner {
+                    decoder.window_log_max(INNER_ZSTD_WINDOW)?;
+                }
+                let expanded = self.expand(file, arrival, decoder, depth + 1);
+                self.is_within_zstd.set(is_inner);
+                expanded
             }
             [b'P', b'K', 3, 4, ..] => self.unzip(file, &mut content, depth + 1),
             start if start.get(257..) == Some(b"ustar") => self.untar(file, &mut content, depth + 1),
@@ -58,9 +72,11 @@ impl Unpacker<'_> {
 
     fn untar(&self, archive: &File, content: &mut dyn Read, depth: u16) -> Result<(), Cause> {
         // The archive's reader takes the end of its input for the end of the archive.
-        let mut members = tar::Archive::new(content.chain(MustNotEnd));
+        let index = Cell::new(Some(0));
+        let mut members = tar::Archive::new(Indexed { content: content.chain(MustNotEnd), index: &index });
         for entry in members.entries()? {
             let mut entry = entry?;
+            index.set(None);
             if entry.header().entry_type().is_file() {
                 let modified = entry.header().mtime().ok().filter(|&seconds| seconds > 0);
                 let modified =
@@ -68,6 +84,8 @@ impl Unpacker<'_> {
                 let (file, arrival) = member(archive, &String::from_utf8_lossy(&entry.path_bytes()), modified);
                 self.open(&file, arrival, &mut entry, depth)?;
             }
+            io::copy(&mut entry, &mut io::sink())?;
+            index.set(Some(0));
         }
         Ok(())
     }
@@ -77,7 +95,10 @@ impl Unpacker<'_> {
         let mut spooled = tempfile::tempfile()?;
         io::copy(content, &mut spooled)?;
         spooled.rewind()?;
-        let mut zip = zip::ZipArchive::new(BufReader::new(spooled)).map_err(io::Error::from)?;
+        let index = Cell::new(Some(0));
+        let zip = zip::ZipArchive::new(Indexed { content: BufReader::new(spooled), index: &index });
+        check_index(index.take())?;
+        let mut zip = zip.map_err(io::Error::from)?;
         for index in 0..zip.len() {
             let entry = zip.by_index(index).map_err(io::Error::from)?;
             if entry.is_file() {
@@ -114,6 +135,32 @@ impl<R: Read> Read for Metered<'_, R> {
         self.meter.set(self.meter.get() + length as u64);
         Ok(length)
     }
+}
+
+/// Fails once too much of an archive has been read as its index.
+struct Indexed<'a, R> {
+    content: R,
+    /// How much has. `None` while a member is being read.
+    index: &'a Cell<Option<u64>>,
+}
+
+impl<R: Read> Read for Indexed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        check_index(self.index.get()).map_err(io::Error::other)?;
+        let length = self.content.read(buffer)?;
+        self.index.update(|index| index.map(|so_far| so_far + length as u64));
+        Ok(length)
+    }
+}
+
+impl<R: Seek> Seek for Indexed<'_, R> {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.content.seek(to)
+    }
+}
+
+fn check_index(length: Option<u64>) -> Result<(), Limit> {
+    if length > Some(LARGEST_INDEX.as_u64()) { Err(Limit::ArchiveIndex(LARGEST_INDEX)) } else { Ok(()) }
 }
 
 struct MustNotEnd;

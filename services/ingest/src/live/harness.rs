@@ -49,6 +49,9 @@ impl Job {
     pub async fn take_turn(&mut self, ledger: &Destination, mode: Mode) -> Outcome {
         let until = if mode == Mode::Trial { Until::Read } else { Until::Logged };
         let mut turn = Turn {
+            name: self.name.clone(),
+            rereads: false,
+            refusal: None,
             mode,
             every: self.every,
             timeout: self.timeout,
@@ -63,7 +66,7 @@ impl Job {
             taken: HashSet::new(),
         };
         let failure = self.run(&mut turn).await.err();
-        let problem = failure.as_ref().map(Failure::to_string).or(turn.problem);
+        let problem = failure.as_ref().map(Failure::to_string).or(turn.problem).or(turn.refusal);
         self.taken = turn.taken;
         Outcome { records: turn.records, remark: turn.remark, warning: turn.warning, problem, failure }
     }

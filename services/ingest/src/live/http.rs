@@ -1,15 +1,19 @@
 //! One HTTP exchange with a source.
 
+use std::io::{Seek, Write};
 use std::time::Duration;
 
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{Certificate, Client, RequestBuilder, StatusCode, redirect};
+use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode, redirect};
 use serde_json::Value;
+use tempfile::SpooledTempFile;
 
 use super::Failure;
 
 const TO_CONNECT: Duration = Duration::from_secs(10);
 const LARGEST_ANSWER: usize = 512 << 20;
+/// A larger download goes to a temporary file.
+const LARGEST_IN_MEMORY: usize = 4 << 20;
 
 pub struct Reply {
     pub status: StatusCode,
@@ -31,23 +35,43 @@ pub fn client(authorities: Option<&std::path::Path>) -> Result<Client, Failure> 
 }
 
 pub async fn send(request: RequestBuilder) -> Result<Reply, Failure> {
+    Reply::of(begin(request).await?).await
+}
+
+/// Returns once the answer's headers have come.
+pub async fn begin(request: RequestBuilder) -> Result<Response, Failure> {
     let (client, request) = request.build_split();
     let request = request.map_err(|error| Failure::lasting(Failure::root_of(&error.without_url())))?;
-    let origin = request.url().origin().ascii_serialization();
-    let lost = |error: reqwest::Error| {
-        Failure::passing(format!("no answer from {origin}: {}", Failure::root_of(&error.without_url())))
-    };
-    let (mut response, mut body) = (client.execute(request).await.map_err(lost)?, Vec::new());
-    while let Some(chunk) = response.chunk().await.map_err(lost)? {
-        body.extend(chunk);
-        if body.len() > LARGEST_ANSWER {
-            return Err(Failure::lasting(format!("the answer is larger than {} MiB", LARGEST_ANSWER >> 20)));
-        }
+    let url = request.url().clone();
+    client.execute(request).await.map_err(|error| lost(&url, error))
+}
+
+/// A body of any size.
+pub async fn download(mut response: Response) -> Result<SpooledTempFile, Failure> {
+    let unkept = |error: std::io::Error| Failure::passing(format!("cannot keep it in a temporary file: {error}"));
+    let mut file = SpooledTempFile::new(LARGEST_IN_MEMORY);
+    while let Some(chunk) = response.chunk().await.map_err(|error| lost(response.url(), error))? {
+        file.write_all(&chunk).map_err(unkept)?;
     }
-    Ok(Reply { status: response.status(), headers: response.headers().clone(), body })
+    file.rewind().map(|()| file).map_err(unkept)
+}
+
+fn lost(url: &reqwest::Url, error: reqwest::Error) -> Failure {
+    let origin = url.origin().ascii_serialization();
+    Failure::passing(format!("no answer from {origin}: {}", Failure::root_of(&error.without_url())))
 }
 
 impl Reply {
+    pub async fn of(mut response: Response) -> Result<Self, Failure> {
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| lost(response.url(), error))? {
+            body.extend(chunk);
+            if body.len() > LARGEST_ANSWER {
+                return Err(Failure::lasting(format!("the answer is larger than {} MiB", LARGEST_ANSWER >> 20)));
+            }
+        }
+        Ok(Self { status: response.status(), headers: response.headers().clone(), body })
+    }
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }

@@ -26,8 +26,8 @@ pub(crate) use paging::Paging;
 pub use secret::Secret;
 pub use source::Source;
 pub(crate) use source::{Connector, Part, Provider, SourceType};
+pub(crate) use turn::{Document, Poller, Turn};
 pub use turn::{Mode, Side};
-pub(crate) use turn::{Poller, Turn};
 pub use webhook::{Delivery, Handshake, Inbox, Receipt, Rejection, Sender};
 pub(crate) use webhook::{Opened, Webhook};
 

@@ -58,7 +58,7 @@ pub trait Connector: Send + Sync {
         None
     }
 
-    /// What its complete listings would be of, and which key tells that from another source's.
+    /// What it can end the members of, and which key tells that from another source's.
     fn territory(&self) -> Option<(String, &'static str)> {
         None
     }

@@ -1,6 +1,7 @@
 //! What a poller is handed each time that it runs.
 
 use std::collections::HashSet;
+use std::io::{Cursor, Read};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
@@ -15,9 +16,11 @@ use super::{Failure, now};
 use crate::Destination;
 use crate::Report;
 use crate::batch::Batch;
+use crate::refusals::{self, Earlier, Label};
 
 /// Past this many, a repeated event goes to the log again, where it counts once all the same.
 const MOST_REMEMBERED: usize = 100_000;
+const EVENTS_AT_ONCE: usize = 2048;
 
 #[async_trait]
 pub trait Poller: Send + Sync {
@@ -40,9 +43,30 @@ pub enum Side {
     Vms,
     Claims,
     History,
+    /// History that is gone from its source once it has been read.
+    Queue,
+}
+
+/// A file or a message that tells what happened.
+pub struct Document {
+    pub label: Label,
+    pub content: Result<Box<dyn Read + Send>, Failure>,
+}
+
+impl Document {
+    /// Its name tells it from any other.
+    pub fn named(name: String, content: Vec<u8>) -> Self {
+        Self { label: Label::unique(name), content: Ok(Box::new(Cursor::new(content))) }
+    }
+
+    pub fn unnamed(description: &str, content: Vec<u8>) -> Self {
+        Self { label: Label::of_content(description.into(), &content), content: Ok(Box::new(Cursor::new(content))) }
+    }
 }
 
 pub struct Turn {
+    /// The poller's.
+    pub name: String,
     pub mode: Mode,
     pub every: Duration,
     pub timeout: Duration,
@@ -52,10 +76,14 @@ pub struct Turn {
     pub remark: Option<String>,
     /// The same, where it leaves something unread that a person could have read.
     pub warning: Option<String>,
+    /// Most of what it takes, it has taken in earlier turns. So what the store has is left out.
+    pub rereads: bool,
     /// How many things it has seen, or seen happen.
     pub(super) records: u64,
     /// The first thing that went wrong without stopping the turn.
     pub(super) problem: Option<String>,
+    /// The first document that was refused. Each is a blind spot of its own, so this is no failure of the poller.
+    pub(super) refusal: Option<String>,
     pub(super) ledger: Destination,
     pub(super) batch: Batch,
     /// The ids of the events that the turn before gave, and of those that this one has. Their windows overlap.
@@ -65,7 +93,7 @@ pub struct Turn {
 
 impl Turn {
     pub fn options(&self) -> Options {
-        Options::at(now(), self.ledger.limits)
+        Options::new(now, self.ledger.limits)
     }
 
     /// Begins a complete listing, as of now.
@@ -74,7 +102,7 @@ impl Turn {
     }
 
     pub async fn add(&mut self, listing: &mut Pages, page: Vec<u8>) -> Result<(), Failure> {
-        let (events, report) = listing.read(page).await?;
+        let (events, report) = listing.read(Cursor::new(page)).await?;
         self.note(report);
         self.write(events).await
     }
@@ -85,28 +113,68 @@ impl Turn {
         self.write(events).await
     }
 
-    /// Takes documents that tell what happened, and tells of each whether all of it could be read.
+    /// Tells of each document whether it is done with: all of it could be read, or a person has dismissed it.
     pub async fn take(
         &mut self,
-        documents: impl IntoIterator<Item = (String, Vec<u8>)>,
+        documents: Vec<Document>,
         parser: Parser,
         options: Options,
     ) -> Result<Vec<bool>, Failure> {
         let options = Options { parser: Some(parser), ..options };
-        let (mut all, mut are_sound) = (Vec::new(), Vec::new());
-        for (name, content) in documents {
-            let (events, report) = Pages::new(&name, options.clone()).read(content).await?;
-            all.extend(events.into_iter().filter(|event| !event::is_shared(event)));
-            are_sound.push(report.errors.is_empty());
-            self.note(report);
+        let earlier = Earlier::of(&self.ledger.store, documents.iter().map(|it| it.label.id.as_str()).collect()).await;
+        let (mut all, mut are_done) = (Vec::new(), Vec::new());
+        for Document { label, content } in documents {
+            let cause = match content {
+                Ok(content) => {
+                    let (events, report) = Pages::new(&label.name, options.clone()).read(content).await?;
+                    all.extend(events.into_iter().filter(|event| !event::is_shared(event)));
+                    refusals::cause_in(&report)
+                }
+                Err(failure) => Some(format!("it cannot be fetched: {failure}")),
+            };
+            let cause = cause.filter(|_| !earlier.is_dismissed(&label));
+            are_done.push(cause.is_none());
+            match cause {
+                Some(cause) => {
+                    all.extend(earlier.refusal(&self.name, &label, &cause));
+                    self.refusal.get_or_insert(format!("{}: {cause}", label.name));
+                }
+                None => all.extend(earlier.reading(&label)),
+            }
+            if all.len() >= EVENTS_AT_ONCE {
+                self.write_news(std::mem::take(&mut all)).await?;
+            }
         }
-        self.write(all).await.map(|()| are_sound)
+        self.write_news(all).await.map(|()| are_done)
+    }
+
+    async fn write_news(&mut self, mut events: Vec<Event>) -> Result<(), Failure> {
+        // That only saves room, so a store that is down does not stop the turn.
+        if self.rereads
+            && let Ok(are_known) = self.are_known(&events).await
+        {
+            events = events
+                .into_iter()
+                .zip(are_known)
+                .filter_map(|(event, is_known)| (!is_known).then_some(event))
+                .collect();
+        }
+        self.write(events).await
+    }
+
+    async fn are_known(&self, events: &[Event]) -> Result<Vec<bool>, Failure> {
+        let mut snapshot = self.snapshot().await?;
+        let are_known = snapshot.ask_each(events, |inquiry, event| {
+            Ok(inquiry.dossier(&event.subject.as_str().into())?.statements().any(|known| known.id == event.id))
+        });
+        Ok(are_known.await?)
     }
 
     /// Returns once the log has the events.
     pub async fn write(&mut self, mut events: Vec<Event>) -> Result<(), Failure> {
         let ids: Vec<String> = events.iter().filter(|it| !event::is_shared(it)).map(|it| it.id.clone()).collect();
-        let is_frame = |event: &Event| matches!(event.change, Some(Change::Manifest(_) | Change::Listing(_)));
+        let is_frame =
+            |event: &Event| matches!(event.change, Some(Change::Manifest(_) | Change::Listing(_) | Change::Refused(_)));
         self.records += events.iter().filter(|event| !is_frame(event)).count() as u64;
         events.retain(|event| !self.repeats.contains(&event.id));
         self.batch.write(events).await?;

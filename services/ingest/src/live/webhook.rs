@@ -1,17 +1,23 @@
 //! Takes a webhook's delivery: checks who sent it, reads it as a file, and appends its events.
 
+use std::collections::BTreeSet;
+use std::io::Cursor;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use formats::{Limits, Options};
+use ledger::{Subject, SubjectKind};
+use log::Parcel;
+use proto::Event;
 
 use super::pages::Pages;
 use super::{Source, now};
 use crate::Destination;
 use crate::batch::Batch;
 use crate::providers::types;
-use crate::{Report, Until};
+use crate::refusals::{self, Earlier, Label};
+use crate::{Error, Report, Reservation, Until, authority, memory};
 
 /// How a kind of sender behaves.
 #[derive(Clone, Copy)]
@@ -85,6 +91,16 @@ pub trait Webhook: Send + Sync {
         Ok(Opened::Content(delivery.body))
     }
 
+    /// What its sender calls the delivery, if that tells it from any other.
+    fn name_of(&self, _content: &[u8]) -> Option<String> {
+        None
+    }
+
+    /// Those whose VMs it may tell of. Without any, it may tell of all.
+    fn accounts(&self) -> &[String] {
+        &[]
+    }
+
     /// Whether it could tell its sender from a stranger.
     async fn try_out(&self) -> Result<(), Rejection> {
         Ok(())
@@ -105,9 +121,21 @@ pub enum Rejection {
     Unreadable(String),
     #[error("this source takes at most {0} deliveries a second; its `rate` in the configuration raises that")]
     TooMany(u32),
+    #[error("{}", Error::Busy)]
+    Busy,
     /// The sender should try again.
     #[error("{0}")]
     Unavailable(String),
+}
+
+impl From<Error> for Rejection {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Busy => Self::Busy,
+            Error::Foreign(_) => Self::Forbidden(error.to_string()),
+            _ => Self::Unavailable(error.to_string()),
+        }
+    }
 }
 
 pub struct Inbox {
@@ -140,24 +168,87 @@ impl Inbox {
             Opened::Handshake(answer) => return Ok(Receipt::Handshake(answer)),
         };
         self.count()?;
+        let label = match self.webhook.name_of(&content) {
+            Some(name) => Label::unique(name),
+            None => Label::of_content("a delivery".into(), &content),
+        };
+        let earlier = Earlier::of(&ledger.store, vec![&label.id]).await;
+        let mut batch = Batch::live(ledger, Until::Logged);
+
+        let taken = self.take(ledger, content, &mut batch).await;
+        let cause = match &taken {
+            Ok(report) => refusals::cause_in(report),
+            Err(Rejection::Forbidden(cause) | Rejection::Unreadable(cause)) => Some(cause.clone()),
+            // Its sender tries again.
+            Err(_) => return taken.map(Receipt::Taken),
+        };
+        let word = match &cause {
+            Some(cause) => {
+                tracing::warn!(webhook = self.name, cause, "a webhook has refused a record");
+                earlier.refusal(&self.name, &label, cause)
+            }
+            None => earlier.reading(&label),
+        };
+        batch.write(word.into_iter().collect()).await?;
+        Ok(Receipt::Taken(batch.finish(taken?).await?))
+    }
+
+    /// Records that its sender has delivered something which was not even read.
+    pub async fn turn_away(&self, ledger: &Destination, cause: &str) -> Result<(), Rejection> {
+        self.count()?;
+        let label = Label::of_content("a delivery".into(), format!("{} {}", self.name, now()).as_bytes());
+        let refusal = Earlier::default().refusal(&self.name, &label, cause);
+        Ok(Batch::live(ledger, Until::Logged).write(refusal.into_iter().collect()).await?)
+    }
+
+    async fn take(&self, ledger: &Destination, content: Vec<u8>, batch: &mut Batch) -> Result<Report, Rejection> {
         let mut limits = Limits { expansion_ratio: 1, ..ledger.limits };
         limits.expanded_size.0 = self.sender.largest_body as u64;
-
-        let unavailable = |error: crate::Error| Rejection::Unavailable(error.to_string());
-        let mut pages = Pages::new(&self.name, self.webhook.options(Options::at(now(), limits)));
-        let (events, report) = pages.read(content).await.map_err(unavailable)?;
-        if let Some(event) = events.iter().find(|event| !self.sender.speaks_for.contains(&event.source.as_str())) {
-            return Err(Rejection::Forbidden(format!("this webhook takes no records of {}", event.source)));
+        let (mut pages, turn) =
+            (Pages::new(&self.name, self.webhook.options(Options::new(now, limits))), memory::turn_to_parse().await?);
+        let (mut events, report) = pages.read(Cursor::new(content)).await?;
+        drop(pages);
+        self.admit(&events)?;
+        if let Some(refusal) = report.errors.first().filter(|_| events.is_empty() && report.skipped == 0)
+            && !self.sender.insists
+        {
+            return Err(Rejection::Unreadable(refusal.to_string()));
         }
-        if let Some(refusal) = report.errors.first() {
-            tracing::warn!(%refusal, "a webhook has refused a record");
-            if events.is_empty() && report.skipped == 0 && !self.sender.insists {
-                return Err(Rejection::Unreadable(refusal.to_string()));
+
+        let subjects: BTreeSet<Subject> = events.iter().map(|event| event.subject.as_str().into()).collect();
+        events.iter_mut().for_each(|event| batch.stamp(event));
+        let (parcels, mut memory) = (Parcel::all_of(events), Reservation::default());
+        memory.grow(parcels.iter().map(Parcel::size).sum())?;
+        drop(turn);
+
+        if !self.webhook.accounts().is_empty() {
+            // A cluster's name can be in several accounts, and its event says in which.
+            let vms = subjects.into_iter().filter(|it| it.kind() == SubjectKind::Vm).collect();
+            authority::require_own_subjects(&ledger.store, vms, |event| self.has_account_of(event)).await?;
+        }
+        for parcel in parcels {
+            batch.write_parcel(parcel).await?;
+        }
+        Ok(report)
+    }
+
+    fn admit(&self, events: &[Event]) -> Result<(), Rejection> {
+        for event in events {
+            if !self.sender.speaks_for.contains(&event.source.as_str()) {
+                return Err(Rejection::Forbidden(format!("this webhook takes no records of {}", event.source)));
+            }
+            if !self.webhook.accounts().is_empty() && !self.has_account_of(event) {
+                return Err(Rejection::Forbidden(format!(
+                    "{} is not in one of this source's `accounts`",
+                    event.subject
+                )));
             }
         }
-        let mut batch = Batch::live(ledger, Until::Logged);
-        batch.write(events).await.map_err(unavailable)?;
-        batch.finish(report).await.map(Receipt::Taken).map_err(unavailable)
+        Ok(())
+    }
+
+    fn has_account_of(&self, event: &Event) -> bool {
+        event.place.as_ref().is_some_and(|place| self.webhook.accounts().contains(&place.account))
     }
 
     fn count(&self) -> Result<(), Rejection> {

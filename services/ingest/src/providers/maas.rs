@@ -12,7 +12,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::live::http::{self, Reply};
-use crate::live::{Connector, Failure, Mode, Part, Poller, Provider, Secret, Side, SourceType, Turn, now, patiently};
+use crate::live::{
+    Connector, Document, Failure, Mode, Part, Poller, Provider, Secret, Side, SourceType, Turn, now, patiently,
+};
 
 pub const PROVIDER: Provider =
     Provider { types: &[SourceType::polled::<Settings>("maas")], has_login: || false, policy: None };
@@ -152,7 +154,7 @@ impl Poller for Events {
         while after < newest {
             let reply = self.0.get(&query(format!("limit=1000&after={after}")), turn.timeout).await?;
             let Some(last) = highest(reply.json()?).filter(|&last| last > after) else { break };
-            turn.take([("events".into(), reply.body)], Parser::MaasEvents, self.0.options(turn)).await?;
+            turn.take(vec![Document::unnamed("events", reply.body)], Parser::MaasEvents, self.0.options(turn)).await?;
             (after, turn.checkpoint) = (last, last.to_string());
         }
         Ok(())

@@ -55,13 +55,14 @@ impl Profile {
             Some(actor) => (inquiry.vocabulary.launcher)(actor).name,
             None => vm.launched_by().map(String::from),
         };
+        let uncopied = last.tags.keys().copied().filter(|key| (vm.provider.is_uncopied_tag)(key));
         Self {
             controller: owner.controller.into(),
             site: Site::of(&vm.place),
             launcher,
             has_own_agent: vm.was_launched_by(owner),
             key_name: is_listed.then(|| last.key_name.into()),
-            reserved_tags: is_listed.then(|| last.origin.reserved_tags.clone()),
+            reserved_tags: is_listed.then(|| uncopied.map(String::from).collect()),
         }
     }
 }

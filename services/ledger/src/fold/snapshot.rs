@@ -1,8 +1,9 @@
 //! How each event and sighting changes what is known of a VM.
 
+use std::rc::Rc;
 use std::time::Duration;
 
-use proto::{Change, Event};
+use proto::{Change, Event, Untagged};
 
 use super::presence::{Moment, is_taint};
 use crate::spans::Timeline;
@@ -23,7 +24,7 @@ pub struct Snapshot<'w> {
     pub key_name: &'w str,
     pub host: &'w str,
     pub owner: &'w str,
-    pub origin: Origin,
+    pub origin: Rc<Origin>,
     /// When it last came back from being stopped or in reserve.
     pub restarted_at: Option<Time>,
     pub incarnation: &'w str,
@@ -71,14 +72,12 @@ impl<'w> Snapshot<'w> {
                 }
             }
             (Some(Change::Tagged(tagged)), _) => {
-                self.tags.retain(|key, _| !tagged.whole || is_reserved(key));
+                if tagged.whole {
+                    self.keep_tags(is_reserved);
+                }
                 self.tags.extend(pairs(&tagged.tags));
             }
-            (Some(Change::Untagged(untagged)), _) => self.tags.retain(|key, value| {
-                let named =
-                    |tag: &proto::untagged::Tag| tag.key == *key && tag.value.as_ref().is_none_or(|it| it == value);
-                !(untagged.tags.iter().any(named) || (untagged.all && !is_reserved(key)))
-            }),
+            (Some(Change::Untagged(untagged)), _) => self.untag(untagged, is_reserved),
             (Some(Change::StateChanged(change)), _) if !change.lifecycle.is_empty() => {
                 self.lifecycle = &change.lifecycle
             }
@@ -89,6 +88,24 @@ impl<'w> Snapshot<'w> {
             if self.state.is_alive() || state.is_gone() {
                 self.state = state;
             }
+        }
+    }
+
+    fn untag(&mut self, untagged: &Untagged, is_reserved: fn(&str) -> bool) {
+        if untagged.all {
+            self.keep_tags(is_reserved);
+        }
+        for tag in &untagged.tags {
+            let key = tag.key.as_str();
+            if tag.value.as_deref().is_none_or(|value| self.tags.get(key) == Some(&value)) {
+                self.tags.remove(key);
+            }
+        }
+    }
+
+    fn keep_tags(&mut self, is_kept: fn(&str) -> bool) {
+        for key in self.tags.clone().keys().filter(|key| !is_kept(key)) {
+            self.tags.remove(key);
         }
     }
 
@@ -130,7 +147,10 @@ pub fn history<'w>(
             |before: &Snapshot| (before.name, &before.tags, before.lifecycle) != (now.name, &now.tags, now.lifecycle);
         if steps.last().is_none_or(|(_, before)| is_news(before)) {
             let description = Description { vm, name: now.name, tags: &now.tags, lifecycle: now.lifecycle, launcher };
-            now.origin = (vocabulary.origin)(&description);
+            let origin = (vocabulary.origin)(&description);
+            if origin != *now.origin {
+                now.origin = Rc::new(origin);
+            }
         }
 
         let recorded = event::vm_record(event).and_then(|record| record.started_at).map(Time::from);

@@ -252,6 +252,12 @@ impl<'w> Vm<'w> {
         })
     }
 
+    /// Whether its provider's listings say when it was last started.
+    pub fn is_listed_with_its_start(&self) -> bool {
+        let listed = self.moments.iter().filter(|(_, event)| event::is_shared(event));
+        listed.filter_map(|(_, event)| event::vm_record(event)).any(|record| record.started_at.is_some())
+    }
+
     /// The first time from then on that the provider showed it ended, or lacked it.
     pub fn seen_ended(&self, inquiry: &Inquiry, from: Time) -> Known<Option<Sight>> {
         let missed = self.missed(inquiry, from, || Ok(None))?.map(|end| end.evidence);
@@ -277,7 +283,7 @@ impl<'w> Vm<'w> {
 
     /// What its tags first said of its cluster.
     pub fn tagged_origin(&self) -> Option<&Origin> {
-        self.history.steps().map(|(_, snapshot)| &snapshot.origin).find(|origin| origin.cluster.is_some())
+        self.history.steps().map(|(_, snapshot)| &*snapshot.origin).find(|origin| origin.cluster.is_some())
     }
 
     /// Every name and address that it ever had.

@@ -1,5 +1,7 @@
 //! A Node keeps a blocking taint that should have cleared.
 
+use std::time::Duration;
+
 use super::found::{Found, Statement, first_doubt, listed};
 use crate::fold::{Case, Claim, SKEW, Sight, Stain, Vm};
 use crate::spans::stretches;
@@ -7,6 +9,9 @@ use crate::terms::{CheckName, Kind, State};
 use crate::vocabulary::{Role, TaintClass};
 use crate::wording::{agreeing, count, list};
 use crate::{Inquiry, Known, Span, Time, Topic};
+
+/// How long a kubelet may take to report once its VM has been started.
+const BOOT_TIME: Duration = Duration::from_mins(10);
 
 /// A taint that a read has shown after its grace period.
 struct Stuck<'w> {
@@ -74,7 +79,7 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
             CheckName::InService.passes("A stopped VM does not explain the taint.")
         } else {
             CheckName::InService
-                .fails("Its VM may just be stopped. Import a listing of its provider's VMs, and then the Nodes again.")
+                .fails("Its VM may just be stopped, or booting. Import a listing of its provider's VMs, and the Nodes ten minutes later.")
         };
         let checks = vec![listed(all.iter().any(|stuck| stuck.dated_at <= at)), in_service];
         let caveat = first_doubt(&checks).map(|doubt| format!("{doubt} ")).unwrap_or_default();
@@ -104,10 +109,11 @@ pub fn find<'w>(inquiry: &Inquiry<'w>, node: &Claim<'w>, case: Option<&Case<'w>>
     }))
 }
 
-/// When both had been seen. A listing long after the Node was read may show a VM that has only just been started.
+/// When both had been seen. A VM that is listed as running may have only just been started, and still be booting.
 fn silent_while_running(inquiry: &Inquiry, node: &Claim, vm: &Vm, span: Span) -> Known<Time> {
     let Some(running) = vm.seen_running(inquiry, span)? else { return Ok(Time::NEVER) };
-    Ok(node.seen(inquiry, span.starting(running.at - SKEW))?.map_or(Time::NEVER, |silent| silent.at.max(running.at)))
+    let booted_at = if vm.is_listed_with_its_start() { running.at - SKEW } else { running.at + BOOT_TIME };
+    Ok(node.seen(inquiry, span.starting(booted_at))?.map_or(Time::NEVER, |silent| silent.at.max(running.at)))
 }
 
 /// When a taint that is meant to clear was put on. Its owner's word outweighs what the key usually means.

@@ -54,6 +54,21 @@ pub struct Acknowledgement {
     pub withdrawn: bool,
 }
 
+impl Acknowledgement {
+    /// `None` for any other kind of event.
+    pub fn of(finding: &str, event: &proto::Event) -> Option<Self> {
+        let Some(Change::Acknowledged(it)) = &event.change else { return None };
+        Some(Self {
+            finding: finding.into(),
+            at: event::time(event),
+            by: event::principal(event).map(String::from),
+            reason: it.reason.clone(),
+            until: it.until.map(Time::from),
+            withdrawn: it.withdrawn,
+        })
+    }
+}
+
 impl fmt::Display for Acknowledgement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let by = self.by.as_ref().map(|by| format!(" by {by}")).unwrap_or_default();
@@ -99,16 +114,5 @@ pub fn causes(findings: &[Finding]) -> Vec<(&Finding, Vec<&Finding>)> {
 
 pub(super) fn acknowledgements(inquiry: &Inquiry, finding: &Subject, within: Span) -> Known<Vec<Acknowledgement>> {
     let said = inquiry.dossier(finding)?.events().filter(|event| within.contains(event::time(event)));
-    let read = |event: &proto::Event| match &event.change {
-        Some(Change::Acknowledged(it)) => Some(Acknowledgement {
-            finding: finding.to_string(),
-            at: event::time(event),
-            by: event::principal(event).map(String::from),
-            reason: it.reason.clone(),
-            until: it.until.map(Time::from),
-            withdrawn: it.withdrawn,
-        }),
-        _ => None,
-    };
-    Ok(said.filter_map(read).collect())
+    Ok(said.filter_map(|event| Acknowledgement::of(finding.as_str(), event)).collect())
 }

@@ -1,6 +1,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use imbl::ordmap::DiffItem;
 use proto::{Change, Event};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -147,7 +148,14 @@ pub(super) fn of_claim<'w>(inquiry: &Inquiry<'w>, claim: &Claim<'w>) -> Known<Ve
 }
 
 pub(super) fn tag_differences(before: &Tags, after: &Tags) -> Vec<String> {
-    let set = after.iter().filter(|&(key, value)| before.get(key) != Some(value));
-    let unset = before.keys().filter(|key| !after.contains_key(*key)).map(|key| format!("no {key}"));
-    set.map(|(key, value)| format!("{key}={value}")).chain(unset).collect()
+    let (mut set, mut unset) = (Vec::new(), Vec::new());
+    for difference in before.diff(after) {
+        match difference {
+            DiffItem::Add(key, value) | DiffItem::Update { new: (key, value), .. } => {
+                set.push(format!("{key}={value}"))
+            }
+            DiffItem::Remove(key, _) => unset.push(format!("no {key}")),
+        }
+    }
+    [set, unset].concat()
 }

@@ -2,7 +2,6 @@
 
 mod commands;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use proto::{Actor, Event, Place, Resource, Taint};
@@ -11,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Subject, Time};
 pub use commands::{Act, Disposal, RecordCommands, Script, VmCommands, Whereabouts};
 
-pub type Tags<'a> = BTreeMap<&'a str, &'a str>;
+/// A copy shares what it has in common with the original, since a VM's history has one for each event.
+pub type Tags<'a> = imbl::OrdMap<&'a str, &'a str>;
 
 #[derive(Clone, Copy)]
 pub struct Vocabulary {
@@ -46,6 +46,8 @@ pub struct Provider {
     pub reuse: Reuse,
     /// Whether it keeps a tag to itself, so that removing "all" tags leaves it.
     pub is_reserved_tag: fn(&str) -> bool,
+    /// Whether a copy of a VM lacks a tag, because no user can set it.
+    pub is_uncopied_tag: fn(&str) -> bool,
     /// Whether an instance type is a whole machine, which is slow to boot.
     pub is_bare_metal: fn(&str) -> bool,
     /// What is done to a VM that is not wanted.
@@ -71,6 +73,7 @@ impl Provider {
             name,
             reuse: Reuse::Never,
             is_reserved_tag: |_| false,
+            is_uncopied_tag: |_| false,
             is_bare_metal: |instance_type| instance_type.to_lowercase().contains("metal"),
             verb: "terminate",
             can_call_off_deletion: false,
@@ -112,8 +115,6 @@ pub struct Origin {
     pub namespace: Option<String>,
     /// How it differs from every VM that its owner holds, as the rest of a sentence that begins with "it".
     pub oddity: Option<&'static str>,
-    /// The keys of the tags that only its provider can set, and that a copy therefore lacks.
-    pub reserved_tags: Vec<String>,
     /// The managed service whose own tags it has.
     pub service: Option<&'static str>,
     /// Its provider may leave it out of a listing.

@@ -13,6 +13,7 @@ use rdkafka::{Message, Offset, TopicPartitionList};
 use super::client::{Complaints, Settings};
 use super::message::{Arrival, Content};
 use crate::position::Seals;
+use crate::reader::MOST_FOOTPRINT;
 use crate::{Block, Bookmark, Error, Frontier, Halt, Result, Stretch};
 
 /// How long a message that is known to be there may take to come.
@@ -20,7 +21,6 @@ const PATIENCE: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(50);
 /// It is quicker to read past this many messages than to seek.
 const NEAR: i64 = 2000;
-const MOST_BYTES: usize = 32 << 20;
 
 pub struct Lanes {
     lanes: BTreeMap<i32, Lane>,
@@ -52,7 +52,7 @@ impl Lanes {
         let behind = up_to.iter().filter(|&(partition, end)| from.next.of(partition) < end);
         self.open(behind.map(|(partition, _)| (partition, from.next.of(partition))))?;
         let (mut stretch, mut bytes) = (Stretch::at(from), 0);
-        while stretch.blocks.len() + stretch.unreadable.len() < enough && bytes < MOST_BYTES {
+        while stretch.blocks.len() + stretch.unreadable.len() < enough && bytes < MOST_FOOTPRINT {
             let earliest = self.earliest(&mut stretch.to.next, up_to)?;
             // What came before a newer message is good, so that waits for the next read.
             let may_take = |it: &mut Arrival| !matches!(it.content, Content::Newer(_)) || stretch.to == stretch.from;

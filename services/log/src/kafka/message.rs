@@ -1,28 +1,30 @@
 //! An event as a message: its subject is the key, and its protobuf the value. Any producer may have written it.
 
-use ledger::{Time, event, validity};
+use ledger::{Time, event, footprint, validity};
 use prost::Message as _;
 use proto::Event;
 use rdkafka::Message;
 use rdkafka::message::{Header, Headers, OwnedHeaders};
 
-use crate::{Position, Unreadable};
+use crate::parcel::Encoded;
+use crate::{Position, Unreadable, schema};
 
-/// Raised when readers of the version before would misread a message. Without the header, the version is 1.
-const SCHEMA: (&str, u32) = ("vmledger-schema", 1);
+/// Without this header, the version is 1.
+const SCHEMA: &str = "vmledger-schema";
 /// The event's own `recorded_at` counts, and not the message's timestamp.
 const RESTORED: &str = "vmledger-restored";
 
-pub fn headers(is_restored: bool) -> OwnedHeaders {
+pub fn headers(event: &Encoded) -> OwnedHeaders {
     let headers =
-        OwnedHeaders::new_with_capacity(2).insert(Header { key: SCHEMA.0, value: Some(&SCHEMA.1.to_string()) });
-    if is_restored { headers.insert(Header { key: RESTORED, value: Some("") }) } else { headers }
+        OwnedHeaders::new_with_capacity(2).insert(Header { key: SCHEMA, value: Some(&event.schema.to_string()) });
+    if event.is_restored { headers.insert(Header { key: RESTORED, value: Some("") }) } else { headers }
 }
 
 pub struct Arrival {
     pub position: Position,
     pub appended_at: Time,
     pub hash: u64,
+    /// In memory.
     pub size: usize,
     pub content: Content,
 }
@@ -50,17 +52,18 @@ impl Arrival {
             Content::Unreadable(Unreadable { batch: batch(), recorded_at: appended_at, problem })
         };
         let content = match version(message) {
-            Some(version) if version > SCHEMA.1 => Content::Newer(version),
+            Some(version) if version > schema::LATEST => Content::Newer(version),
             Some(_) => decode(value, appended_at, header(message, RESTORED).is_some(), batch)
                 .map_or_else(unreadable, |event| Content::Event(event.into())),
-            None => unreadable(format!("its header `{}` is not a number", SCHEMA.0)),
+            None => unreadable(format!("its header `{SCHEMA}` is not a number")),
         };
-        Self { position, appended_at, hash, size: value.len(), content }
+        let size = if let Content::Event(event) = &content { footprint::of_event(event) } else { 0 };
+        Self { position, appended_at, hash, size, content }
     }
 }
 
 fn version(message: &impl Message) -> Option<u32> {
-    header(message, SCHEMA.0).map_or(Some(1), |text| str::from_utf8(text).ok()?.parse().ok())
+    header(message, SCHEMA).map_or(Some(1), |text| str::from_utf8(text).ok()?.parse().ok())
 }
 
 fn header<'m>(message: &'m impl Message, name: &str) -> Option<&'m [u8]> {

@@ -3,6 +3,7 @@
 mod client;
 mod lanes;
 mod message;
+mod replicas;
 mod topic;
 mod writer;
 

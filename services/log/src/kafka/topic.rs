@@ -12,6 +12,7 @@ use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
 use super::client::{Complaints, Settings};
+use super::replicas;
 use crate::{Error, Frontier, Halt, Result};
 
 /// Each setting that the log needs, its value, and what any other would do.
@@ -35,7 +36,7 @@ pub struct TopicSettings {
     pub name: String,
     /// These two apply only when vmledger creates it.
     partitions: u16,
-    /// Else three, or as many brokers as there are.
+    /// Else three, or as many brokers as the cluster has, up or down.
     replicas: Option<u8>,
 }
 
@@ -138,9 +139,9 @@ impl Topic {
         if !faults.is_empty() {
             return Err(Halt::Unfit { topic: name.clone(), faults: faults.join("; ") }.into());
         }
-        let mut partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
-        let is_fragile = partitions.any(|it| it.replicas().len() < 2) || number("min.insync.replicas") < Some(2);
-        Ok(is_fragile.then_some("an acknowledged event may have only one copy, so keep exports"))
+        let partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
+        let copies = partitions.map(|it| it.replicas().len() as u64).min().unwrap_or_default();
+        Ok(replicas::fragility(copies, number("min.insync.replicas").unwrap_or(1)))
     }
 
     pub async fn create_if_missing(&self) -> Result<()> {
@@ -161,23 +162,42 @@ impl Topic {
     }
 
     async fn create(&self) -> Result<()> {
-        let TopicSettings { name, partitions, replicas } = &self.settings.topic;
-        let brokers = self.metadata().await?.brokers().len();
-        let replicas = replicas.map_or(brokers.min(3) as i32, i32::from);
+        let TopicSettings { name, replicas, .. } = &self.settings.topic;
+        let (fewest, most) = match *replicas {
+            Some(chosen) => (chosen.into(), chosen.into()),
+            None => (self.brokers_meant().await?.min(replicas::USUAL), replicas::USUAL),
+        };
+        // Kafka counts a broker that is down, if that is still registered. So the most that it accepts is tried first.
+        for replicas in (fewest..=most).rev() {
+            match self.create_with(replicas).await? {
+                None | Some(RDKafkaErrorCode::TopicAlreadyExists) => return Ok(()),
+                Some(RDKafkaErrorCode::InvalidReplicationFactor) => {}
+                Some(error) => return Err(Error::Unavailable(format!("cannot create the topic {name}: {error}"))),
+            }
+        }
+        Err(Error::Unavailable(format!(
+            "too few brokers are up to give the topic {name} {fewest} replicas; start the others, or set `replicas` under [topic]"
+        )))
+    }
+
+    /// Returns Kafka's refusal, if any.
+    async fn create_with(&self, replicas: i32) -> Result<Option<RDKafkaErrorCode>> {
+        let TopicSettings { name, partitions, .. } = &self.settings.topic;
         let topic = NewTopic::new(name, (*partitions).into(), TopicReplication::Fixed(replicas));
         let topic = REQUIRED.iter().fold(topic, |topic, (key, value, _)| topic.set(key, value));
-        let topic = match replicas {
-            // An acknowledgement is no fsync, and there is no other copy to make up for that.
-            1 => topic.set("flush.messages", "1").set("min.insync.replicas", "1"),
-            _ => topic.set("min.insync.replicas", "2"),
-        };
+        let topic = replicas::settings(replicas).iter().fold(topic, |topic, (key, value)| topic.set(key, value));
         let topic = topic.set("max.message.bytes", LARGEST_BATCH);
-        match self.administer(|admin, options| admin.create_topics([&topic], options)).await?.pop() {
-            Some(Err((_, error))) if error != RDKafkaErrorCode::TopicAlreadyExists => {
-                Err(Error::Unavailable(format!("cannot create the topic {name}: {error}")))
-            }
-            _ => Ok(()),
-        }
+        let mut results = self.administer(|admin, options| admin.create_topics([&topic], options)).await?;
+        Ok(results.pop().and_then(|result| result.err()).map(|(_, error)| error))
+    }
+
+    async fn brokers_meant(&self) -> Result<i32> {
+        let live: Vec<i32> = self.metadata().await?.brokers().iter().map(|broker| broker.id()).collect();
+        let broker = ResourceSpecifier::Broker(live.first().copied().unwrap_or_default());
+        // The login need not be allowed to read a broker's settings.
+        let described = self.administer(|admin, options| admin.describe_configs([&broker], options)).await;
+        let described = described.ok().and_then(|mut all| all.pop()?.ok());
+        Ok(replicas::brokers_meant(live.len(), &self.settings.brokers, described.as_ref()) as i32)
     }
 
     async fn metadata(&self) -> Result<Metadata> {

@@ -24,7 +24,7 @@ impl Writer {
         let (producer, start, mut reports) = (self.producer(settings)?, Instant::now(), Vec::new());
         for event in parcel.encoded() {
             let record = FutureRecord::to(&settings.topic.name).key(event.subject).payload(&event.bytes);
-            let mut record = record.headers(message::headers(event.is_restored));
+            let mut record = record.headers(message::headers(&event));
             reports.push(loop {
                 match producer.send_result(record) {
                     Err((KafkaError::MessageProduction(RDKafkaErrorCode::QueueFull), refused))

@@ -13,9 +13,10 @@ use sqlx::{Arguments, AssertSqlSafe, Postgres, Sqlite};
 use crate::sql::{Cell, Sql};
 use crate::{Error, Result};
 pub use row::Row;
+pub use sqlite::{Identity, StoreFile};
 
 pub enum Database {
-    Sqlite(sqlite::File),
+    Sqlite(sqlite::Embedded),
     Postgres(postgres::Server),
 }
 
@@ -31,9 +32,8 @@ pub enum Transaction {
 }
 
 impl Database {
-    /// Stores of different identities have different files.
-    pub async fn sqlite(folder: &Path, identity: &[u8]) -> Result<Self> {
-        Ok(Self::Sqlite(sqlite::File::open(folder, identity).await?))
+    pub async fn sqlite(folder: &Path, identity: Identity) -> Result<Self> {
+        Ok(Self::Sqlite(sqlite::Embedded::open(folder, identity).await?))
     }
 
     /// Succeeds even while the server is down.
@@ -46,10 +46,18 @@ impl Database {
         matches!(self, Self::Postgres(_))
     }
 
+    /// The file that an embedded store was last in.
+    pub async fn file(&self) -> Option<StoreFile> {
+        match self {
+            Self::Sqlite(store) => Some(store.file().await),
+            Self::Postgres(_) => None,
+        }
+    }
+
     /// A view that no later step changes.
     pub async fn begin_reading(&self) -> Result<Transaction> {
         Ok(match self {
-            Self::Sqlite(file) => Transaction::Sqlite(file.pool.begin().await?),
+            Self::Sqlite(store) => Transaction::Sqlite(store.connections().await?.pool.begin().await?),
             Self::Postgres(server) => Transaction::Postgres(server.begin_reading().await?),
         })
     }
@@ -57,14 +65,16 @@ impl Database {
     /// `None` while another task or process is the projector.
     pub async fn claim(&self) -> Result<Option<Tenure>> {
         Ok(match self {
-            Self::Sqlite(file) => file.try_lock()?.map(|_file| Tenure::Lock { _file }),
+            Self::Sqlite(store) => {
+                log::sqlite::try_lock(&store.file().await.projector_lock())?.map(|_file| Tenure::Lock { _file })
+            }
             Self::Postgres(server) => server.claim().await?.map(Tenure::Seat),
         })
     }
 
     pub async fn lease(&self, key: i64) -> Result<bool> {
         match self {
-            Self::Sqlite(file) => file.lease(key).await,
+            Self::Sqlite(store) => store.lease(key).await,
             Self::Postgres(server) => server.lease(key).await,
         }
     }
@@ -72,7 +82,10 @@ impl Database {
     /// What a rebuild writes under. A service keeps its seat, so there it is `None`, and the service's steps wait.
     pub async fn interrupt(&self) -> Result<Option<Tenure>> {
         match self {
-            Self::Sqlite(file) => Ok(Some(Tenure::Lock { _file: file.lock().await? })),
+            Self::Sqlite(store) => {
+                let lock = store.connections().await?.file.projector_lock();
+                Ok(Some(Tenure::Lock { _file: log::sqlite::lock(&lock).await? }))
+            }
             Self::Postgres(_) => self.claim().await,
         }
     }
@@ -81,17 +94,16 @@ impl Database {
     pub async fn begin_writing(&self, tenure: Option<&Tenure>) -> Result<Transaction> {
         let seat = if let Some(Tenure::Seat(seat)) = tenure { Some(seat) } else { None };
         Ok(match self {
-            Self::Sqlite(file) => Transaction::Sqlite(file.writer.begin_with("BEGIN IMMEDIATE").await?),
+            Self::Sqlite(store) => {
+                Transaction::Sqlite(store.connections().await?.writer.begin_with("BEGIN IMMEDIATE").await?)
+            }
             Self::Postgres(server) => Transaction::Postgres(server.begin_writing(seat).await?),
         })
     }
 
     pub async fn close(&self) {
         match self {
-            Self::Sqlite(file) => {
-                file.writer.close().await;
-                file.pool.close().await;
-            }
+            Self::Sqlite(store) => store.close().await,
             Self::Postgres(server) => server.pool.close().await,
         }
     }
@@ -113,20 +125,21 @@ impl Transaction {
         matches!(self, Self::Postgres(_))
     }
 
-    pub fn stream(&mut self, sql: Sql) -> BoxStream<'_, Result<Row>> {
+    pub fn stream(&mut self, sql: Sql) -> Result<BoxStream<'_, Result<Row>>> {
         let (text, values) = sql.into_parts();
-        match self {
+        Ok(match self {
             Self::Sqlite(transaction) => {
-                let rows = sqlx::query_with(AssertSqlSafe(text), arguments::<Sqlite>(values)).fetch(&mut **transaction);
+                let rows =
+                    sqlx::query_with(AssertSqlSafe(text), arguments::<Sqlite>(values)?).fetch(&mut **transaction);
                 rows.map_ok(Row::Sqlite).err_into().boxed()
             }
             Self::Postgres(transaction) => {
                 let (text, values) = (postgres::numbered(&text), values.into_iter().map(postgres::storable));
                 let rows =
-                    sqlx::query_with(AssertSqlSafe(text), arguments::<Postgres>(values)).fetch(&mut **transaction);
+                    sqlx::query_with(AssertSqlSafe(text), arguments::<Postgres>(values)?).fetch(&mut **transaction);
                 rows.map_ok(Row::Postgres).err_into().boxed()
             }
-        }
+        })
     }
 
     /// Runs `<head> VALUES (…), (…) <tail>` over all the rows, and returns what it returns.
@@ -170,7 +183,7 @@ impl Transaction {
     }
 }
 
-fn arguments<D: sqlx::Database>(values: impl IntoIterator<Item = Cell>) -> D::Arguments
+fn arguments<D: sqlx::Database>(values: impl IntoIterator<Item = Cell>) -> Result<D::Arguments>
 where
     i64: sqlx::Type<D> + sqlx::Encode<'static, D>,
     Option<String>: sqlx::Type<D> + sqlx::Encode<'static, D>,
@@ -178,19 +191,19 @@ where
 {
     let mut arguments = D::Arguments::default();
     for value in values {
-        // One that is too large is left out, which the database then reports.
-        drop(match value {
+        let added = match value {
             Cell::Integer(value) => arguments.add(value),
             Cell::Text(value) => arguments.add(value),
             Cell::Bytes(value) => arguments.add(value),
-        });
+        };
+        added.map_err(sqlx::Error::Encode)?;
     }
-    arguments
+    Ok(arguments)
 }
 
 impl Sql {
     pub async fn rows(self, transaction: &mut Transaction) -> Result<Vec<Row>> {
-        transaction.stream(self).try_collect().await
+        transaction.stream(self)?.try_collect().await
     }
 
     pub async fn map<T>(self, transaction: &mut Transaction, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {

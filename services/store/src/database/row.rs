@@ -3,11 +3,11 @@
 use ledger::{Subject, Time};
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
-use sqlx::{Decode, Postgres, Row as _, Sqlite, Type};
+use sqlx::{Column, Decode, Postgres, Row as _, Sqlite, Type, TypeInfo};
 
 use super::postgres;
-use crate::Result;
 use crate::sql::Cell;
+use crate::{Error, Result};
 
 pub enum Row {
     Sqlite(SqliteRow),
@@ -44,12 +44,19 @@ impl Row {
         self.text(column).map(Subject::from)
     }
 
-    pub fn cells(&self) -> Vec<Cell> {
-        let cell = |column| {
-            let text = self.nullable_text(column).map(Cell::Text);
-            text.or_else(|_| self.integer(column).map(Cell::Integer)).or_else(|_| self.get(column).map(Cell::Bytes))
+    /// Reads each column as the type that its table declares.
+    pub fn cells(&self) -> Result<Vec<Cell>> {
+        let names: Vec<&str> = match self {
+            Self::Sqlite(row) => row.columns().iter().map(|column| column.type_info().name()).collect(),
+            Self::Postgres(row) => row.columns().iter().map(|column| column.type_info().name()).collect(),
         };
-        (0..).map_while(|column| cell(column).ok()).collect()
+        let cell = |(column, name)| match name {
+            "INTEGER" | "INT8" => self.integer(column).map(Cell::Integer),
+            "TEXT" => self.nullable_text(column).map(Cell::Text),
+            "BLOB" | "BYTEA" => self.get(column).map(Cell::Bytes),
+            other => Err(Error::damaged(format!("it has a column of the type {other}"))),
+        };
+        names.into_iter().enumerate().map(cell).collect()
     }
 
     fn get<'r, T>(&'r self, column: usize) -> Result<T>

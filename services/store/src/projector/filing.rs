@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use ledger::{Carrier, Subject, Time, event};
 use log::{Block, Unreadable};
 use prost::Message;
-use proto::{Change, Event, Polled};
+use proto::{Change, Event};
 
-use super::{Desk, listings};
+use super::{Desk, bookkeeping, deferred, listings};
 use crate::Result;
 use crate::encoding;
 use crate::sql::{Cell, Sql};
@@ -22,11 +22,11 @@ struct Receipt {
     subjects: Vec<Subject>,
 }
 
-pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
+pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>, now: Time) -> Result<()> {
     let retracted = retract(desk, &blocks).await?;
     let mut receipts: BTreeMap<String, Receipt> = BTreeMap::new();
     let mut by_subject: HashMap<Subject, Vec<(Event, Carrier)>> = HashMap::new();
-    let mut shared = Vec::new();
+    let (mut shared, mut not_yet) = (Vec::new(), Vec::new());
 
     for Block { position, events } in blocks {
         let position = i64::from(position);
@@ -37,8 +37,8 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
                 shared.push([said.id.as_str().into(), position.into(), said.encode_to_vec().into()]);
                 continue;
             }
-            if let Some(Change::Polled(polled)) = &event.change {
-                note_turn(desk, &event, polled).await?;
+            if event::is_bookkeeping(&event) {
+                bookkeeping::file(desk.transaction, event).await?;
                 continue;
             }
             if matches!(event.change, None | Some(Change::Retracted(_))) || retracted.contains(&event.batch) {
@@ -46,6 +46,13 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
             }
             let receipt = receipts.entry(event.batch.clone()).or_insert_with(|| Receipt::new(&event));
             receipt.note(&event);
+            if deferred::was_ahead(&event) {
+                deferred::distrust(&mut event);
+                if event::time(&event) > now {
+                    not_yet.push(deferred::row(event, position));
+                    continue;
+                }
+            }
             if let Some(Change::Listing(listing)) = &event.change {
                 receipt.count(listings::enqueue(desk, &event, listing, position).await?);
             } else {
@@ -61,6 +68,8 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
     }
 
     desk.transaction.for_rows("INSERT INTO shared (id, position, event)", shared, " ON CONFLICT DO NOTHING").await?;
+    deferred::keep(desk.transaction, not_yet).await?;
+
     let mut by_subject = Vec::from_iter(by_subject);
     by_subject.sort_unstable_by(|one, other| one.0.cmp(&other.0));
     desk.amend(by_subject, |dossier, events| {
@@ -72,15 +81,6 @@ pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>) -> Result<()> {
     })
     .await?;
     keep(desk, receipts).await
-}
-
-async fn note_turn(desk: &mut Desk<'_>, event: &Event, Polled { problem, checkpoint }: &Polled) -> Result<()> {
-    let poller = Subject::from(event.subject.as_str());
-    let row = [poller.local().into(), event::time(event).into(), problem.as_str().into(), checkpoint.as_str().into()];
-    let keep_later = " ON CONFLICT (poller) DO UPDATE
-        SET at = excluded.at, problem = excluded.problem, checkpoint = excluded.checkpoint
-        WHERE (excluded.at, excluded.problem, excluded.checkpoint) > (pollers.at, pollers.problem, pollers.checkpoint)";
-    desk.transaction.for_rows("INSERT INTO pollers", vec![row], keep_later).await.map(drop)
 }
 
 /// Keeps each message that is no event as a batch without events, so that it shows until it is retracted.
@@ -107,6 +107,7 @@ async fn retract(desk: &mut Desk<'_>, blocks: &[Block]) -> Result<HashSet<String
             desk.amend(subjects, |dossier, ()| dossier.retract(&batch)).await?;
         }
         listings::retract(desk, &batch).await?;
+        deferred::retract(desk.transaction, &batch).await?;
     }
 
     let batches: BTreeSet<&str> = events().map(|event| event.batch.as_str()).collect();

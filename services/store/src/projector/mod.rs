@@ -2,11 +2,14 @@
 
 mod assessing;
 mod biographies;
+mod bookkeeping;
+mod deferred;
 mod desk;
 mod filing;
 mod listings;
 mod rows;
 
+use ledger::Time;
 use log::{Block, Unreadable};
 
 use crate::database::Transaction;
@@ -18,10 +21,12 @@ pub async fn fold(
     lens: &Lens,
     blocks: Vec<Block>,
     unreadable: Vec<Unreadable>,
+    now: Time,
 ) -> Result<()> {
     let mut desk = Desk::new(transaction);
     filing::set_aside(&mut desk, unreadable).await?;
-    filing::file(&mut desk, blocks).await?;
+    let due = deferred::take_due(desk.transaction, now).await?;
+    filing::file(&mut desk, due.into_iter().chain(blocks).collect(), now).await?;
     listings::apply_whole(&mut desk).await?;
     assessing::settle(&mut desk, lens).await?;
     desk.balance.write(desk.transaction).await

@@ -1,5 +1,6 @@
 //! What can be asked of the store. Lists come from its tables, and details from the ledger, on demand.
 
+mod blind_spots;
 mod findings;
 mod history;
 mod inventory;
@@ -14,6 +15,7 @@ use crate::database::Transaction;
 use crate::progress::Progress;
 use crate::sql::Sql;
 use crate::{Error, Lens, Result, loader};
+pub use blind_spots::{Deferred, Refusal};
 pub use findings::FindingFilter;
 pub use history::{Census, Episode, Headcount};
 pub use inventory::{Tally, VmFilter};

@@ -93,14 +93,16 @@ impl Snapshot {
         sql.map(&mut self.transaction, batch).await
     }
 
-    /// The latest messages that were passed over and have not been retracted: each one's batch, and what was wrong.
-    pub async fn unreadable(&mut self, limit: usize) -> Result<Vec<(String, String)>> {
-        let sql = Sql::new(
-            "SELECT batch, problem FROM batches WHERE problem IS NOT NULL
-                AND NOT EXISTS (SELECT 1 FROM retracted WHERE retracted.batch = batches.batch)",
-        );
-        let sql = sql.with(" ORDER BY recorded_at DESC LIMIT ", limit as i64);
-        sql.map(&mut self.transaction, |row| Ok((row.text(0)?, row.text(1)?))).await
+    /// Those of these scopes in which anything has been listed.
+    pub async fn listed_among(&mut self, scopes: Vec<&str>) -> Result<HashSet<String>> {
+        let scopes = scopes.into_iter().map(Cell::from).collect();
+        let listed = self.transaction.for_keys("SELECT scope FROM series WHERE scope", scopes).await?;
+        listed.iter().map(|row| row.text(0)).collect()
+    }
+
+    pub async fn is_signed_out(&mut self, session: &str) -> Result<bool> {
+        let sql = Sql::new("SELECT 1 FROM sign_outs").with(" WHERE session = ", session);
+        Ok(!sql.rows(&mut self.transaction).await?.is_empty())
     }
 
     /// Those of these sightings and manifests that the log already has.

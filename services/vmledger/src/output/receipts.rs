@@ -59,7 +59,7 @@ impl Printable for Retraction {
 
     fn describe(&self, text: &mut Text) {
         if self.events == 0 {
-            return text.line(&format!("Dismissed {}, which was no event.", self.batch));
+            return text.line(&format!("Dismissed {}, which had no events.", self.batch));
         }
         text.prose(
             "",

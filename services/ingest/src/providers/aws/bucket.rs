@@ -1,6 +1,6 @@
 //! Lists and fetches what lies under a prefix in S3, and knows its way around a trail.
 
-use std::io::{self, Cursor};
+use std::io;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -8,13 +8,15 @@ use formats::{File, Lenient, xml_as_json};
 use futures::{StreamExt, TryStreamExt, stream};
 use ledger::Time;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::Method;
+use reqwest::{Method, Response};
 use serde::Deserialize;
+use tempfile::SpooledTempFile;
 
 use super::Client;
 use super::session::{Login, S3, domain};
 use crate::files::Arrival;
-use crate::live::{Failure, Paging, http, patiently};
+use crate::live::http::{self, Reply};
+use crate::live::{Failure, Paging, patiently};
 use crate::{Input, OpenFile};
 
 pub const AT_ONCE: usize = 8;
@@ -66,7 +68,7 @@ pub async fn download(url: &str, since: Option<Time>) -> Result<Input, Failure> 
     tokio::spawn(async move {
         let bucket = &bucket;
         let fetch = |Object { key, modified, .. }| async move {
-            let content = bucket.fetch(&key, TIMEOUT).await.map(|bytes| Box::new(Cursor::new(bytes)) as _);
+            let content = bucket.fetch(&key, TIMEOUT).await.map(|file| Box::new(file) as _);
             let arrival = if key == bucket.location.prefix { Arrival::Named } else { Arrival::Found };
             OpenFile {
                 file: File { name: bucket.url(&key), modified },
@@ -123,7 +125,8 @@ impl Bucket {
         let (mut objects, mut folders, mut next) = (Vec::new(), Vec::new(), Some(query.clone()));
         let mut paging = Paging::default();
         while let Some(path) = next {
-            let page = xml_as_json(&patiently(timeout, || self.get(&path, "s3:ListBucket")).await?)?;
+            let ask = || async { Reply::of(self.get(&path, "s3:ListBucket").await?).await };
+            let page = xml_as_json(&patiently(timeout, ask).await?.body)?;
             let listed = page.list("Contents").iter().map(|object| Object {
                 key: object.scalar("Key"),
                 modified: object.time("LastModified").unwrap_or(since),
@@ -137,12 +140,13 @@ impl Bucket {
         Ok((objects, folders))
     }
 
-    pub async fn fetch(&self, key: &str, timeout: Duration) -> Result<Vec<u8>, Failure> {
+    pub async fn fetch(&self, key: &str, timeout: Duration) -> Result<SpooledTempFile, Failure> {
         let path: String = key.split('/').map(|segment| format!("/{}", encoded(segment))).collect();
-        patiently(timeout, || self.get(&path, "s3:GetObject (and kms:Decrypt, if a key of your own guards it)")).await
+        let permission = "s3:GetObject (and kms:Decrypt, if a key of your own guards it)";
+        patiently(timeout, || async { http::download(self.get(&path, permission).await?).await }).await
     }
 
-    async fn get(&self, path: &str, permission: &str) -> Result<Vec<u8>, Failure> {
+    async fn get(&self, path: &str, permission: &str) -> Result<Response, Failure> {
         let (session, bucket) = (self.client.session().await?, &self.location.bucket);
         let own_region = || self.region.lock().unwrap_or_else(PoisonError::into_inner);
         let region = own_region().clone().or(session.region.clone()).unwrap_or_else(|| "us-east-1".into());
@@ -152,16 +156,18 @@ impl Bucket {
             None if bucket.contains('.') => format!("https://s3.{region}.{}/{bucket}{path}", domain(&region)),
             None => format!("https://{bucket}.s3.{region}.{}{path}", domain(&region)),
         };
-        let reply = http::send(session.signed((S3, &region), (Method::GET, &url), &[], &[])?).await?;
+        let response = http::begin(session.signed((S3, &region), (Method::GET, &url), &[], &[])?).await?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let reply = Reply::of(response).await?;
         let is_other_region =
             |it: &&str| *it != region && it.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        if let Some(actual) =
-            reply.header("x-amz-bucket-region").filter(|it| !reply.status.is_success() && is_other_region(it))
-        {
+        if let Some(actual) = reply.header("x-amz-bucket-region").filter(is_other_region) {
             *own_region() = Some(actual.into());
             return Err(Failure::passing(format!("the bucket is in {actual}")));
         }
-        Ok(self.client.accept(reply, permission).await?.body)
+        Err(self.client.refusal(&reply, permission).await)
     }
 }
 

@@ -85,14 +85,14 @@ impl Client {
         let own = || format!("https://{}.{region}.{}", service.name, domain(region));
         let url = session.other_endpoint(service).unwrap_or_else(own) + "/";
         let reply = http::send(session.signed((service, region), (Method::POST, &url), headers, body)?).await?;
-        self.accept(reply, &format!("{}:{action}", service.name)).await
+        match reply.status.is_success() {
+            true => Ok(reply),
+            false => Err(self.refusal(&reply, &format!("{}:{action}", service.name)).await),
+        }
     }
 
     /// Turns a refusal into a failure that says what to do.
-    pub async fn accept(&self, reply: Reply, permission: &str) -> Result<Reply, Failure> {
-        if reply.status.is_success() {
-            return Ok(reply);
-        }
+    pub async fn refusal(&self, reply: &Reply, permission: &str) -> Failure {
         let answer = reply.json().ok().or_else(|| xml_as_json(&reply.body).ok()).unwrap_or_default();
         let field = |name| ["", "Error.", "Errors.Error."].map(|path| answer.scalar(&format!("{path}{name}"))).concat();
         let code = Some(field("Code")).filter(|code| !code.is_empty()).unwrap_or_else(|| field("__type"));
@@ -100,13 +100,11 @@ impl Client {
         let said = format!("{code} {}", field("Message"));
         let is = |words: &[&str]| words.iter().any(|word| code.contains(word));
         if is(&["Throttl", "LimitExceeded", "SlowDown", "TooManyRequests"]) {
-            return Err(Failure::passing(format!("AWS throttles {permission}")));
+            return Failure::passing(format!("AWS throttles {permission}"));
         }
         if is(&["AccessDenied", "Unauthorized"]) {
             let advice = "`vmledger doctor --permissions aws` prints a policy";
-            return Err(
-                Failure::lasting(format!("the login lacks the permission {permission}; {advice}")).coded(DENIED)
-            );
+            return Failure::lasting(format!("the login lacks the permission {permission}; {advice}")).coded(DENIED);
         }
         if is(&[
             "Expired",
@@ -117,11 +115,11 @@ impl Client {
             "Signature",
         ]) {
             self.session.lock().await.take();
-            return Err(Failure::passing(format!(
+            return Failure::passing(format!(
                 "AWS does not accept the login ({code}); log in again, and check the clock"
-            )));
+            ));
         }
-        Err(reply.failure(&said).of(permission).coded(code))
+        reply.failure(&said).of(permission).coded(code)
     }
 }
 

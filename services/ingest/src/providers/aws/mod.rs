@@ -57,17 +57,28 @@ const EVENTBRIDGE: Sender = Sender {
     speaks_for: &["cloudtrail", "eventbridge", "autoscaling"],
 };
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct EventBridge {}
+struct EventBridge {
+    #[serde(default)]
+    accounts: Vec<String>,
+}
 
 impl Connector for EventBridge {
     fn webhook(&self, _: &Path) -> Option<Box<dyn Webhook>> {
-        Some(Box::new(Self {}))
+        Some(Box::new(self.clone()))
+    }
+
+    fn territory(&self) -> Option<(String, &'static str)> {
+        self.accounts.is_empty().then(|| (String::new(), "accounts"))
     }
 }
 
-impl Webhook for EventBridge {}
+impl Webhook for EventBridge {
+    fn accounts(&self) -> &[String] {
+        &self.accounts
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::client::DENIED;
 use super::session::{Login, Service};
 use super::{Client, allow, assuming};
-use crate::live::{Connector, Failure, Mode, Part, Poller, Side, Turn};
+use crate::live::{Connector, Document, Failure, Mode, Part, Poller, Side, Turn};
 
 const API: (Service, &str, &str) = (Service { name: "sqs", id: "SQS" }, "1.0", "AmazonSQS");
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
@@ -36,7 +36,7 @@ impl Connector for Settings {
     fn pollers(&self, _: &Path) -> Vec<Part> {
         let (profile, role_arn) = (self.profile.clone(), self.role_arn.clone());
         let client = Client::new(Login { profile, role_arn, region: self.region().map(String::from) });
-        vec![Part::new("messages", Side::History, Queue { client, url: self.url.clone() })]
+        vec![Part::new("messages", Side::Queue, Queue { client, url: self.url.clone() })]
     }
 
     fn permissions(&self) -> Vec<Value> {
@@ -84,10 +84,10 @@ impl Poller for Queue {
 impl Queue {
     /// A message that cannot be read stays, for the queue's own dead-letter rule.
     async fn consume(&self, messages: &[Value], turn: &mut Turn) -> Result<(), Failure> {
-        let document =
-            |message: &Value| (format!("message {}", message.text("MessageId")), message.text("Body").into());
-        let are_sound =
-            turn.take(messages.iter().map(document).collect::<Vec<_>>(), Parser::AwsRecords, turn.options()).await?;
+        let document = |message: &Value| {
+            Document::named(format!("message {}", message.text("MessageId")), message.text("Body").into())
+        };
+        let are_sound = turn.take(messages.iter().map(document).collect(), Parser::AwsRecords, turn.options()).await?;
         let read = messages.iter().zip(are_sound).filter_map(|(message, is_sound)| is_sound.then_some(message));
         let deletions: Vec<_> = read.map(|message| self.delete(message.text("ReceiptHandle"), turn.timeout)).collect();
         try_join_all(deletions).await.map(drop)

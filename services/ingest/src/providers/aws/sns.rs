@@ -13,7 +13,7 @@ use reqwest::Url;
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Mutex;
 
 use super::session::domain;
@@ -42,12 +42,30 @@ struct Sns {
     keys: Mutex<HashMap<Url, Vec<u8>>>,
 }
 
-struct Message(Value);
+/// Anyone can send one, so no more of it is built than these fields.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Message {
+    #[serde(rename = "Type")]
+    kind: String,
+    message: String,
+    message_id: String,
+    subject: Option<String>,
+    timestamp: String,
+    topic_arn: String,
+    token: Option<String>,
+    #[serde(rename = "SubscribeURL")]
+    subscribe_url: Option<String>,
+    signature: String,
+    signature_version: String,
+    #[serde(rename = "SigningCertURL")]
+    signing_cert_url: String,
+}
 
 #[async_trait]
 impl Webhook for Sns {
     fn is_addressed_by(&self, body: &[u8]) -> bool {
-        Message::parse(body).is_ok_and(|message| self.settings.topics.iter().any(|it| it == message.field("TopicArn")))
+        Message::parse(body).is_ok_and(|message| self.settings.topics.contains(&message.topic_arn))
     }
 
     async fn open(&self, Delivery { body, .. }: Delivery) -> Result<Opened, Rejection> {
@@ -56,14 +74,15 @@ impl Webhook for Sns {
             return Err(forbidden("no source of the type `sns` has this topic among its `topics`"));
         }
         self.verify(&message).await?;
-        match message.field("Type") {
+        match message.kind.as_str() {
             // Its other fields are not signed.
             "Notification" => Ok(Opened::Content(
-                json!({"TopicArn": message.field("TopicArn"), "Message": message.field("Message")}).to_string().into(),
+                json!({"TopicArn": message.topic_arn, "Message": message.message}).to_string().into(),
             )),
             "SubscriptionConfirmation" => {
-                fetch(self.url(&message, "SubscribeURL")?).await?;
-                tracing::info!(topic = message.field("TopicArn"), "a subscription is confirmed");
+                let url = message.subscribe_url.as_deref().unwrap_or_default();
+                fetch(self.url(&message, "SubscribeURL", url)?).await?;
+                tracing::info!(topic = message.topic_arn, "a subscription is confirmed");
                 Ok(Opened::Handshake(Handshake::default()))
             }
             _ => Ok(Opened::Handshake(Handshake::default())),
@@ -73,13 +92,16 @@ impl Webhook for Sns {
 
 impl Sns {
     async fn verify(&self, message: &Message) -> Result<(), Rejection> {
-        let algorithm = match message.field("SignatureVersion") {
+        let algorithm = match message.signature_version.as_str() {
             "1" => &RSA_PKCS1_2048_8192_SHA1_FOR_LEGACY_USE_ONLY,
             "2" => &RSA_PKCS1_2048_8192_SHA256,
             _ => return Err(forbidden("its SignatureVersion must be 1 or 2")),
         };
-        let key = UnparsedPublicKey::new(algorithm, self.key(self.url(message, "SigningCertURL")?).await?);
-        let signature = STANDARD.decode(message.field("Signature")).unwrap_or_default();
+        let key = UnparsedPublicKey::new(
+            algorithm,
+            self.key(self.url(message, "SigningCertURL", &message.signing_cert_url)?).await?,
+        );
+        let signature = STANDARD.decode(&message.signature).unwrap_or_default();
         key.verify(message.signed_text().as_bytes(), &signature).map_err(|_| forbidden("its signature is wrong"))
     }
 
@@ -101,28 +123,31 @@ impl Sns {
         Ok(key)
     }
 
-    fn url(&self, message: &Message, field: &str) -> Result<Url, Rejection> {
-        let trusted = trusted_url(message.field(field), message.field("TopicArn"), self.settings.endpoint.as_deref());
+    fn url(&self, message: &Message, field: &str, text: &str) -> Result<Url, Rejection> {
+        let trusted = trusted_url(text, &message.topic_arn, self.settings.endpoint.as_deref());
         trusted.ok_or_else(|| forbidden(&format!("its {field} is not on the host of the topic's own region")))
     }
 }
 
 impl Message {
     fn parse(body: &[u8]) -> Result<Self, Rejection> {
-        let message = serde_json::from_slice::<Value>(body).ok().filter(|message| message["Signature"].is_string());
-        message.map(Self).ok_or_else(|| forbidden("it is not signed; turn the subscription's raw message delivery off"))
-    }
-
-    fn field(&self, name: &str) -> &str {
-        self.0[name].as_str().unwrap_or_default()
+        let message = serde_json::from_slice::<Self>(body).ok().filter(|message| !message.signature.is_empty());
+        message.ok_or_else(|| forbidden("it is not signed; turn the subscription's raw message delivery off"))
     }
 
     fn signed_text(&self) -> String {
-        let fields: &[&str] = match self.field("Type") {
-            "Notification" => &["Message", "MessageId", "Subject", "Timestamp", "TopicArn", "Type"],
-            _ => &["Message", "MessageId", "SubscribeURL", "Timestamp", "Token", "TopicArn", "Type"],
-        };
-        fields.iter().filter_map(|&name| Some(format!("{name}\n{}\n", self.0[name].as_str()?))).collect()
+        let is_notification = self.kind == "Notification";
+        let fields = [
+            ("Message", Some(&self.message)),
+            ("MessageId", Some(&self.message_id)),
+            ("Subject", self.subject.as_ref().filter(|_| is_notification)),
+            ("SubscribeURL", self.subscribe_url.as_ref().filter(|_| !is_notification)),
+            ("Timestamp", Some(&self.timestamp)),
+            ("Token", self.token.as_ref().filter(|_| !is_notification)),
+            ("TopicArn", Some(&self.topic_arn)),
+            ("Type", Some(&self.kind)),
+        ];
+        fields.into_iter().filter_map(|(name, value)| Some(format!("{name}\n{}\n", value?))).collect()
     }
 }
 

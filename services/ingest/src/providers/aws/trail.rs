@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use formats::Parser;
-use futures::future::try_join_all;
+use futures::future::join_all;
 use ledger::Time;
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,10 +14,13 @@ use serde_json::Value;
 use super::bucket::{AT_ONCE, Bucket, Location};
 use super::session::Login;
 use super::{a_day, allow, assuming};
-use crate::live::{Connector, Failure, Mode, Part, Poller, Side, Turn, now};
+use crate::live::{Connector, Document, Failure, Mode, Part, Poller, Side, Turn, now};
+use crate::refusals::Label;
 
 /// An object is dated by the start of its upload, and by S3's clock.
 const OVERLAP: Duration = Duration::from_mins(20);
+/// How often the older objects that were refused are tried again.
+const RETRY_EVERY: Duration = Duration::from_mins(15);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,7 +37,12 @@ impl Connector for Settings {
     fn pollers(&self, _: &Path) -> Vec<Part> {
         let login =
             Login { profile: self.profile.clone(), role_arn: self.role_arn.clone(), region: self.region.clone() };
-        let trail = Trail { bucket: Bucket::new(self.url.clone(), login), history: self.history, read: HashSet::new() };
+        let trail = Trail {
+            bucket: Bucket::new(self.url.clone(), login),
+            history: self.history,
+            read: HashSet::new(),
+            retried_at: None,
+        };
         vec![Part::new("files", Side::History, trail)]
     }
 
@@ -46,12 +54,13 @@ impl Connector for Settings {
     }
 }
 
-/// Keys do not sort by time, so the checkpoint is the time before which every object has been read.
+/// Keys do not sort by time, so the checkpoint is the time before which every object has been read or refused.
 struct Trail {
     bucket: Bucket,
     history: Duration,
-    /// The keys of those after it that have.
+    /// The keys of those after it that have been read.
     read: HashSet<String>,
+    retried_at: Option<Instant>,
 }
 
 #[async_trait]
@@ -68,14 +77,37 @@ impl Poller for Trail {
         if turn.mode == Mode::Trial {
             keys.truncate(1);
         }
-        for keys in keys.chunks(AT_ONCE) {
-            let contents = try_join_all(keys.iter().map(|key| self.bucket.fetch(key, timeout))).await?;
-            let names: Vec<String> = keys.iter().map(|key| self.bucket.url(key)).collect();
-            let are_sound = turn.take(names.into_iter().zip(contents), Parser::AwsRecords, turn.options()).await?;
-            // One that was refused is read, and so reported, for as long as the overlap has it.
-            self.read.extend(keys.iter().zip(are_sound).filter(|&(_, is_sound)| is_sound).map(|(key, _)| key.clone()));
-        }
+        self.read_all(&keys, turn).await?;
         turn.checkpoint = start.to_string();
+
+        if turn.mode != Mode::Trial && self.retried_at.is_none_or(|at| at.elapsed() > RETRY_EVERY) {
+            self.retried_at = Some(Instant::now());
+            let refusals = turn.snapshot().await?.open_refusals(Some(&turn.name), usize::MAX).await?;
+            let (root, tried): (_, HashSet<&String>) = (self.bucket.url(""), keys.iter().collect());
+            let older = refusals.iter().filter_map(|refusal| refusal.delivery.strip_prefix(&root)).map(String::from);
+            self.read_all(&older.filter(|key| !tried.contains(key)).collect::<Vec<_>>(), turn).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Trail {
+    async fn read_all(&mut self, keys: &[String], turn: &mut Turn) -> Result<(), Failure> {
+        for keys in keys.chunks(AT_ONCE) {
+            let mut contents = join_all(keys.iter().map(|key| self.bucket.fetch(key, turn.timeout))).await;
+            // So many at once are no fault of the objects, so the checkpoint waits for S3.
+            if contents.iter().filter(|it| it.as_ref().is_err_and(|failure| failure.pause.is_some())).count() == AT_ONCE
+            {
+                return contents.swap_remove(0).map(drop);
+            }
+            let document = |(key, content): (&String, Result<_, _>)| Document {
+                label: Label::unique(self.bucket.url(key)),
+                content: content.map(|file| Box::new(file) as _),
+            };
+            let documents = keys.iter().zip(contents).map(document).collect();
+            let are_done = turn.take(documents, Parser::AwsRecords, turn.options()).await?;
+            self.read.extend(keys.iter().zip(are_done).filter(|&(_, is_done)| is_done).map(|(key, _)| key.clone()));
+        }
         Ok(())
     }
 }

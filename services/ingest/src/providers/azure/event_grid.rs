@@ -6,7 +6,6 @@ use std::time::Duration;
 use async_trait::async_trait;
 use formats::Lenient;
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::live::{Connector, Credential, Delivery, Handshake, Issuer, Opened, Rejection, Secret, Sender, Webhook};
 
@@ -53,6 +52,20 @@ impl Connector for Settings {
     }
 }
 
+/// Event Grid sends it alone.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Validation {
+    event_type: String,
+    data: Code,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Code {
+    validation_code: String,
+}
+
 struct EventGrid(Credential);
 
 #[async_trait]
@@ -64,21 +77,15 @@ impl Webhook for EventGrid {
             let headers = vec![("webhook-allowed-origin", origin.into()), ("webhook-allowed-rate", "*".into())];
             return Ok(Opened::Handshake(Handshake { headers, ..Handshake::default() }));
         }
-        let events: Value = serde_json::from_slice(&delivery.body).unwrap_or_default();
-        Ok(
-            match events
-                .list("")
-                .iter()
-                .find(|event| event["eventType"] == "Microsoft.EventGrid.SubscriptionValidationEvent")
+        Ok(match serde_json::from_slice::<[Validation; 1]>(&delivery.body) {
+            Ok([Validation { event_type, data }])
+                if event_type == "Microsoft.EventGrid.SubscriptionValidationEvent" =>
             {
-                Some(event) => {
-                    let fields =
-                        [("validationResponse".into(), event.text("data.validationCode").into())].into_iter().collect();
-                    Opened::Handshake(Handshake { fields, ..Handshake::default() })
-                }
-                None => Opened::Content(delivery.body),
-            },
-        )
+                let fields = [("validationResponse".into(), data.validation_code.into())].into_iter().collect();
+                Opened::Handshake(Handshake { fields, ..Handshake::default() })
+            }
+            _ => Opened::Content(delivery.body),
+        })
     }
 
     async fn try_out(&self) -> Result<(), Rejection> {

@@ -47,12 +47,27 @@ impl Connector for Settings {
     }
 }
 
+#[derive(Deserialize)]
+struct Push {
+    message: Message,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    #[serde(rename = "messageId")]
+    id: String,
+}
+
 struct PubSub(Credential);
 
 #[async_trait]
 impl Webhook for PubSub {
     async fn open(&self, delivery: Delivery) -> Result<Opened, Rejection> {
         self.0.check(&delivery).await.map(|()| Opened::Content(delivery.body))
+    }
+
+    fn name_of(&self, content: &[u8]) -> Option<String> {
+        Some(format!("message {}", serde_json::from_slice::<Push>(content).ok()?.message.id))
     }
 
     async fn try_out(&self) -> Result<(), Rejection> {

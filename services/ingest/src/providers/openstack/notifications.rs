@@ -13,7 +13,7 @@ use lapin::uri::AMQPUri;
 use lapin::{Channel, Connection, ConnectionProperties, Consumer, ExchangeKind};
 use serde::Deserialize;
 
-use crate::live::{Connector, Failure, Mode, Part, Poller, Secret, Side, Turn, patiently};
+use crate::live::{Connector, Document, Failure, Mode, Part, Poller, Secret, Side, Turn, patiently};
 
 const AT_ONCE: u16 = 200;
 /// The broker drops a queue that nobody has read for this long, so a ledger that was removed cannot fill its disk.
@@ -34,11 +34,7 @@ pub struct Settings {
 
 impl Connector for Settings {
     fn pollers(&self, folder: &Path) -> Vec<Part> {
-        vec![Part::new(
-            "messages",
-            Side::History,
-            Listener { settings: self.clone(), folder: folder.into(), line: None },
-        )]
+        vec![Part::new("messages", Side::Queue, Listener { settings: self.clone(), folder: folder.into(), line: None })]
     }
 }
 
@@ -67,8 +63,10 @@ impl Poller for Listener {
             let Ok(chunk) = tokio::time::timeout(wait, messages.next()).await else { break };
             let chunk = chunk.ok_or_else(|| Failure::passing("RabbitMQ has ended the subscription"))?;
             let mut deliveries = chunk.into_iter().collect::<lapin::Result<Vec<_>>>()?;
-            let documents: Vec<_> =
-                deliveries.iter_mut().map(|it| (it.routing_key.to_string(), std::mem::take(&mut it.data))).collect();
+            let documents: Vec<_> = deliveries
+                .iter_mut()
+                .map(|it| Document::unnamed(it.routing_key.as_str(), std::mem::take(&mut it.data)))
+                .collect();
             let scope = settings.region.as_ref().map(|region| format!("openstack:/{region}"));
             let are_sound =
                 turn.take(documents, Parser::NovaNotifications, Options { scope, ..turn.options() }).await?;

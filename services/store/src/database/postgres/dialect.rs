@@ -54,23 +54,20 @@ async fn run<const COLUMNS: usize>(
 ) -> Result<Vec<Row>> {
     let mut arguments = PgArguments::default();
     for column in columns {
-        let (mut integers, mut texts, mut bytes) = (Vec::new(), Vec::new(), Vec::new());
-        for cell in column {
-            match storable(cell) {
-                Cell::Integer(value) => integers.push(value),
-                Cell::Text(value) => texts.push(value),
-                Cell::Bytes(value) => bytes.push(value),
-            }
-        }
-        let added = match (integers.is_empty(), texts.is_empty()) {
-            (false, _) => arguments.add(integers),
-            (_, false) => arguments.add(texts),
-            _ => arguments.add(bytes),
+        let added = match column.first() {
+            Some(Cell::Integer(_)) => arguments.add(array(column, |cell| cell.try_as_integer())?),
+            Some(Cell::Text(_)) => arguments.add(array(column, |cell| storable(cell).try_as_text())?),
+            Some(Cell::Bytes(_)) | None => arguments.add(array(column, |cell| cell.try_as_bytes())?),
         };
         added.map_err(sqlx::Error::Encode)?;
     }
     let rows = sqlx::query_with(AssertSqlSafe(text), arguments).fetch_all(connection).await?;
     Ok(rows.into_iter().map(Row::Postgres).collect())
+}
+
+fn array<T>(column: Vec<Cell>, value: impl Fn(Cell) -> Option<T>) -> sqlx::Result<Vec<T>> {
+    let values: Option<Vec<T>> = column.into_iter().map(value).collect();
+    values.ok_or_else(|| sqlx::Error::Encode("a column has cells of two types".into()))
 }
 
 #[cfg(test)]

@@ -16,7 +16,10 @@ pub use dialect::{for_keys, for_rows, numbered, storable, unescaped};
 use leases::Leases;
 pub use seat::Seat;
 
-const MIGRATIONS: &[&str] = &[include_str!("../../../../../migrations/postgres/0001_initial.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../../../../migrations/postgres/0001_initial.sql"),
+    include_str!("../../../../../migrations/postgres/0002_blind_spots_and_sessions.sql"),
+];
 const SCHEMA: &str = "vmledger";
 
 const MOST_CONNECTIONS: u32 = 10;

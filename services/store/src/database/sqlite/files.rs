@@ -1,0 +1,126 @@
+//! The stores in a ledger's folder: which is whose, and which are worth keeping.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use ledger::{FOLD_VERSION, Policy, event};
+use log::{Bookmark, sqlite};
+
+use super::MIGRATIONS;
+use crate::Result;
+use crate::encoding::{from_json, to_json};
+
+/// Of the stores that nobody uses and that are not of the ledger's own policy, so many are kept for so long.
+const MOST_SPARES: usize = 2;
+const SPARES_KEPT_FOR: Duration = Duration::from_hours(7 * 24);
+
+const IN_USE: &str = "lease";
+const SET_ASIDE: &str = "set-aside";
+const PROJECTOR: &str = "projector";
+
+/// How the names of stores begin.
+pub struct Identity {
+    /// Of all those of this log and this version of the rules.
+    edition: String,
+    /// Of those of this process's policy, and of the one that the ledger remembers.
+    own: String,
+    remembered: String,
+}
+
+impl Identity {
+    pub fn new(log_id: &str, own: &Policy, remembered: &Policy) -> Result<Self> {
+        let edition = event::digest(&[log_id.as_bytes(), &FOLD_VERSION.to_le_bytes(), MIGRATIONS.concat().as_bytes()]);
+        let edition = format!("store-{}-", &edition[..6]);
+        let of = |policy| to_json(policy).map(|json| format!("{edition}{}-", &event::digest(&[json.as_bytes()])[..12]));
+        Ok(Self { own: of(own)?, remembered: of(remembered)?, edition })
+    }
+}
+
+/// A store's path, less the extensions of its several files.
+#[derive(Clone, PartialEq)]
+pub struct StoreFile(PathBuf);
+
+impl StoreFile {
+    pub fn all_in(folder: &Path) -> io::Result<Vec<Self>> {
+        let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        let stores = paths.into_iter().filter(|path| path.extension().is_some_and(|it| it == "sqlite"));
+        Ok(stores.map(|path| Self(path.with_extension(""))).filter(|store| store.is_named("store-")).collect())
+    }
+
+    /// No name is used twice: a process that still had the old file open would take the new one's journal for its own.
+    pub(super) fn find_or_name(folder: &Path, identity: &Identity) -> io::Result<Self> {
+        let found = Self::all_in(folder)?.into_iter().find(|it| it.is_named(&identity.own) && !it.is_set_aside());
+        Ok(found.unwrap_or_else(|| Self(folder.join(format!("{}{:08x}", identity.own, fastrand::u32(..))))))
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.0.with_extension("sqlite")
+    }
+
+    /// Whoever holds a lock on this is the projector.
+    pub fn projector_lock(&self) -> PathBuf {
+        self.0.with_extension(PROJECTOR)
+    }
+
+    pub fn set_aside(&self) -> io::Result<()> {
+        fs::write(self.0.with_extension(SET_ASIDE), "")
+    }
+
+    pub fn is_set_aside(&self) -> bool {
+        self.0.with_extension(SET_ASIDE).exists()
+    }
+
+    /// How far it has folded its log, unless it is too damaged to say.
+    pub async fn bookmark(&self) -> Option<Bookmark> {
+        let pool = sqlite::open_as_found(&self.path());
+        let bookmark = sqlx::query_scalar::<_, String>("SELECT bookmark FROM progress").fetch_one(&pool).await;
+        pool.close().await;
+        from_json(&bookmark.ok()?).ok()
+    }
+
+    /// The mark is a shared lock, which lasts until it is dropped.
+    pub(super) fn mark_in_use(&self) -> io::Result<fs::File> {
+        let mark = fs::File::create(self.0.with_extension(IN_USE))?;
+        mark.lock_shared()?;
+        Ok(mark)
+    }
+
+    fn is_named(&self, start: &str) -> bool {
+        self.0.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(start.as_bytes()))
+    }
+
+    /// When it was last opened. `None` while it is in use.
+    fn last_used(&self) -> io::Result<Option<SystemTime>> {
+        sqlite::try_lock(&self.0.with_extension(IN_USE))?.map(|mark| mark.metadata()?.modified()).transpose()
+    }
+
+    fn remove(&self) -> io::Result<()> {
+        for extension in ["sqlite", "sqlite-wal", "sqlite-shm", PROJECTOR, SET_ASIDE, IN_USE] {
+            match fs::remove_file(self.0.with_extension(extension)) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Removes the stores that nobody is likely to want again.
+pub(super) fn tidy(folder: &Path, identity: &Identity) -> io::Result<()> {
+    let mut spares = Vec::new();
+    for store in StoreFile::all_in(folder)? {
+        let Some(last_used) = store.last_used()? else { continue };
+        if store.is_named(&identity.remembered) && !store.is_set_aside() {
+            continue;
+        }
+        match store.is_named(&identity.edition) && last_used.elapsed().unwrap_or_default() < SPARES_KEPT_FOR {
+            true => spares.push((last_used, store)),
+            false => store.remove()?,
+        }
+    }
+    spares.sort_by_key(|&(last_used, _)| Reverse(last_used));
+    spares.iter().skip(MOST_SPARES).try_for_each(|(_, store)| store.remove())
+}

@@ -121,6 +121,18 @@ fn an_archive_whose_index_has_no_end_is_refused() {
 }
 
 #[test]
+fn a_history_of_one_vm_that_has_no_end_is_refused() {
+    let ledger = Ledger::configured("[limits]\nhistory_size = '16 KiB'");
+    let (busy, quiet) = (Instance::new("i-busy", at("08:00")), Instance::new("i-quiet", at("08:00")));
+    let mut records = vec![busy.launch(); 50];
+    records.push(quiet.launch());
+    ledger.write("input", json!({"Records": records}).to_string());
+    let refusal = ledger.refusal("import input");
+    assert_eq!(refusal.matches("the events of aws:i-busy would take over 16").count(), 1, "{refusal}");
+    assert_eq!(ledger.alive(), ["aws:i-busy", "aws:i-quiet"]);
+}
+
+#[test]
 fn a_listing_that_outgrows_its_memory_is_partial() {
     let ledger = Ledger::configured("[limits]\nlistings_size = '4 KiB'");
     let vms: Vec<_> = (0..20).map(|number| Instance::new(&format!("i-{number}"), at("08:00"))).collect();

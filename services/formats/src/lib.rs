@@ -39,7 +39,7 @@ pub use parser::Parser;
 pub use reader::{File, Outcome, read, read_on};
 pub use refusal::{Cause, Limit, Refusal};
 use source::Source;
-pub use syntax::xml_as_json;
+pub use syntax::{parse_json, xml_as_json};
 pub use vocabulary::{VOCABULARY, provider_names, scopes_labelled};
 
 /// Juju comes last, because its tags outrank what a provider's own say of a VM's owner.

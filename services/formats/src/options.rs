@@ -83,6 +83,8 @@ pub struct Limits {
     pub record_size: ByteSize,
     /// What all the listings that a process is reading may take. Each is held until its end.
     pub listings_size: ByteSize,
+    /// What the events that one import has about one VM or claim may take. They are folded together.
+    pub history_size: ByteSize,
     pub nesting: u8,
     /// A compressed file may grow to this size, or to `expansion_ratio` times its own if that is more.
     pub expanded_size: ByteSize,
@@ -101,6 +103,7 @@ impl Default for Limits {
         Self {
             record_size: ByteSize::mib(64),
             listings_size: ByteSize::mib(192),
+            history_size: ByteSize::mib(64),
             nesting: 64,
             expanded_size: ByteSize::mib(256),
             expansion_ratio: 500,

@@ -36,6 +36,11 @@ pub enum Cause {
     MangledAccount(String),
     #[error(transparent)]
     PastLimit(#[from] Limit),
+    #[error(
+        "the events of {subject} would take over {most} of memory, so the rest of them were left out; `history_size` \
+         under [limits] in the configuration raises that"
+    )]
+    LongHistory { subject: String, most: ByteSize },
     #[error(transparent)]
     Invalid(#[from] ledger::validity::Invalid),
     #[error("`{field}` is {found}; expected {expected}")]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ledger::Subject;
+use ledger::{Dossier, Subject};
 use proto::Event;
 use store::Store;
 
@@ -14,12 +14,25 @@ pub async fn require_own_subjects(
     subjects: BTreeSet<Subject>,
     is_own: impl Fn(&Event) -> bool + Sync,
 ) -> Result<(), Error> {
+    let is_foreign = |dossier: &Dossier| dossier.statements().next().is_some() && !dossier.statements().any(&is_own);
+    refuse_foreign(store, subjects, is_foreign).await
+}
+
+/// Fails if the ledger knows one of the claims as a member of other scopes alone.
+pub async fn require_claims_of(store: &Store, claims: BTreeSet<Subject>, own_scope: &str) -> Result<(), Error> {
+    let is_foreign =
+        |dossier: &Dossier| dossier.scopes().next().is_some() && dossier.scopes().all(|scope| scope != own_scope);
+    refuse_foreign(store, claims, is_foreign).await
+}
+
+async fn refuse_foreign(
+    store: &Store,
+    subjects: BTreeSet<Subject>,
+    is_foreign: impl Fn(&Dossier) -> bool + Sync,
+) -> Result<(), Error> {
     store.freshen().await?;
     let (mut snapshot, subjects) = (store.snapshot().await?, Vec::from_iter(subjects));
-    let are_foreign = snapshot.ask_each(&subjects, |inquiry, subject| {
-        let dossier = inquiry.dossier(subject)?;
-        Ok(dossier.statements().next().is_some() && !dossier.statements().any(&is_own))
-    });
+    let are_foreign = snapshot.ask_each(&subjects, |inquiry, subject| Ok(is_foreign(inquiry.dossier(subject)?)));
     match subjects.iter().zip(are_foreign.await?).find(|&(_, is_foreign)| is_foreign) {
         Some((subject, _)) => Err(Error::Foreign(subject.to_string())),
         None => Ok(()),

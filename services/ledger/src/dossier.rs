@@ -123,6 +123,12 @@ impl Dossier {
         self.entries.iter().map(|entry| &entry.event).chain(sightings)
     }
 
+    /// The scopes that its events name or whose listings have shown it, with repeats.
+    pub fn scopes(&self) -> impl Iterator<Item = &str> {
+        let named = self.entries.iter().map(|entry| entry.event.scope.as_str());
+        named.chain(self.marks.iter().map(|mark| mark.scope.as_str())).filter(|scope| !scope.is_empty())
+    }
+
     /// The events in order of time, less those of operations that failed.
     ///
     /// There is one for each id: the first that says who acted, else the first.

@@ -45,7 +45,7 @@ fn answer(maas: &mut Maas, request: &Request) -> Reply {
     }
 }
 
-fn ledger(maas: &Fake<Maas>, settings: &str) -> Ledger {
+fn ledger<S>(maas: &Fake<S>, settings: &str) -> Ledger {
     let source =
         format!("[[source]]\ntype = 'maas'\nurl = '{}/MAAS/'\napi_key = {{ file = 'key' }}\nevery = '1s'", maas.url);
     let ledger = Ledger::configured(&format!("{source}\n{settings}"));
@@ -78,6 +78,17 @@ fn only_an_admins_listing_ends_a_machine() {
     ledger.refusal("scan");
     assert_eq!(ledger.failures(), "maas/events and maas/machines failed: MAAS does not accept the API key");
     assert!(!ledger.keeps("hush"));
+}
+
+#[test]
+fn an_answer_that_would_take_too_much_memory_is_refused() {
+    for (megabytes, words) in [(8, "would take over 192"), (100, "larger than 96 MiB")] {
+        let body = format!("[{}0]", r#"{"a":0},"#.repeat(megabytes << 17));
+        let maas = Fake::start(body, |body: &mut String, _| Reply::new(200, body));
+        let ledger = ledger(&maas, "utc_offset = '+00:00'");
+        ledger.refusal("scan");
+        assert!(ledger.failures().contains(words), "{}", ledger.failures());
+    }
 }
 
 #[test]

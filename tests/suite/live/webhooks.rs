@@ -190,7 +190,7 @@ fn what_is_refused_is_a_blind_spot_until_it_is_read_or_dismissed() {
 fn one_accounts_webhook_cannot_speak_for_another_accounts_vms() {
     let source = |name: &str, keys: &str| format!("[[source]]\ntype = 'eventbridge'\nname = '{name}'\n{keys}\n");
     let unbounded = Ledger::configured(&(source("ours", "") + &source("theirs", "")));
-    assert!(unbounded.refusal("serve").contains("its own `accounts`"));
+    assert!(unbounded.refusal("sources").contains("its own `accounts`"));
 
     let ledger = Ledger::configured(&source("ours", &format!("accounts = ['{}']", aws::ACCOUNT)));
     let theirs = Instance { account: "444455556666", ..Instance::new("i-theirs", at("07:00")) };
@@ -201,6 +201,23 @@ fn one_accounts_webhook_cannot_speak_for_another_accounts_vms() {
     assert!(post(Instance::new("i-theirs", at("07:00")).termination(at("08:00"))).is(403, "another source's"));
     post(launch("i-ours")).ok();
     assert_eq!(ledger.alive(), ["aws:i-ours", "aws:i-theirs"]);
+}
+
+#[test]
+fn one_clusters_audit_log_cannot_speak_for_another_clusters_objects() {
+    let source = |name: &str, keys: &str| format!("[[source]]\ntype = 'kubernetes-audit'\nname = '{name}'\n{keys}\n");
+    let ledger = Ledger::configured(&source("ours", "cluster = 'ours'"));
+    let theirs = node("theirs", at("07:00"), "");
+    ledger.list_cluster("07:30", &[&theirs]);
+    let server = Server::start(&ledger, "serve");
+    let post = |verb, object: &Value| server.post("/v1/webhooks/kubernetes-audit", &audit(verb, at("08:00"), object));
+    assert!(post("delete", &theirs).is(403, "another source's"));
+    let ours = node("ours", at("07:00"), "");
+    assert_eq!([post("create", &ours).status, post("update", &ours).status], [200; 2]);
+    assert_eq!(ledger.json("claims").items().len(), 2);
+
+    let unbounded = Ledger::configured(&(source("ours", "") + &source("theirs", "")));
+    assert!(unbounded.refusal("sources").contains("its own `cluster`"));
 }
 
 #[test]

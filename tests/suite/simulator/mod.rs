@@ -17,6 +17,7 @@ mod score;
 mod stories;
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Mutex;
 
 use fastrand::Rng;
@@ -82,7 +83,7 @@ pub async fn play(seed: u64, twin: Option<&Embedded>) -> Score {
         }
     }
     if let Some(folder) = std::env::var_os("KEEP_LEDGER") {
-        ledger.copy_to(folder.as_ref()).await;
+        ledger.copy_to(&Path::new(&folder).join(seed.to_string())).await;
     }
     judge.score(seed)
 }

@@ -12,7 +12,7 @@ use std::io::{Cursor, Read};
 
 use crate::context::Context;
 use crate::{Cause, SOURCES};
-pub use tree::Tree;
+pub use tree::{Tree, parse_json};
 pub use xml::as_json as xml_as_json;
 
 /// How much is looked at to tell the syntax.

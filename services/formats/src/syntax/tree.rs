@@ -7,8 +7,13 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use crate::Cause;
 use crate::memory::{self, Budget, OBJECT, VALUE};
+use crate::{Cause, Limits};
+
+/// A whole document, within the memory that one record may take by default.
+pub fn parse_json(document: &[u8]) -> Result<Value, Cause> {
+    Tree::whole(&Budget::without_waiting(&Limits::default())).of_json(document)
+}
 
 #[derive(Clone, Copy)]
 pub struct Tree<'a> {

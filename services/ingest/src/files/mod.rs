@@ -3,6 +3,7 @@
 mod inputs;
 mod outbox;
 mod unpack;
+mod volume;
 
 use std::cell::RefCell;
 use std::io::Read;
@@ -22,6 +23,7 @@ use inputs::Counted;
 pub use inputs::{Arrival, Input, OpenFile, Progress};
 use outbox::{Outbox, Outgoing};
 pub use unpack::unpack;
+use volume::Volumes;
 
 /// How many may wait for the writer, before the readers do.
 const QUEUE: usize = 4;
@@ -39,7 +41,9 @@ pub async fn import(
     let (sender, mut receiver) = mpsc::channel(QUEUE);
     let mut batch = Batch::new(log, store, until);
     let refused = Earlier::open(store).await;
-    let reading = Reading { options, batch: batch.id.clone(), refused, sender, progress, found: Mutex::default() };
+    let volumes = Volumes::new(&options.limits);
+    let reading =
+        Reading { options, volumes, batch: batch.id.clone(), refused, sender, progress, found: Mutex::default() };
     let reading = tokio::task::spawn_blocking(move || reading.run(inputs));
     while let Some(outgoing) = receiver.recv().await {
         match outgoing {
@@ -52,6 +56,7 @@ pub async fn import(
 
 struct Reading {
     options: Options,
+    volumes: Volumes,
     batch: String,
     /// A file that a live source has refused may be among these.
     refused: Earlier,
@@ -120,7 +125,13 @@ impl Reading {
         if arrival == Arrival::Found && bundle::is_irrelevant(&file.name) {
             return;
         }
-        let (outcome, draft) = formats::read(file, content, &self.options, &mut |event| outbox.push(event));
+        let mut excess = None;
+        let mut emit = |event| match self.volumes.add(&event) {
+            Ok(()) => outbox.push(event),
+            Err(cause) => excess = Some(Refusal { file: file.name.clone(), record: None, cause }),
+        };
+        let (mut outcome, draft) = formats::read(file, content, &self.options, &mut emit);
+        outcome.refusals.extend(excess);
         if outcome.refusals.is_empty() && !self.refused.is_empty() {
             self.refused.reading(&Label::unique(file.name.clone())).into_iter().for_each(|it| outbox.push_in_order(it));
         }

@@ -8,10 +8,9 @@ use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode, redirec
 use serde_json::Value;
 use tempfile::SpooledTempFile;
 
-use super::Failure;
+use super::{Failure, answer};
 
 const TO_CONNECT: Duration = Duration::from_secs(10);
-const LARGEST_ANSWER: usize = 512 << 20;
 /// A larger download goes to a temporary file.
 const LARGEST_IN_MEMORY: usize = 4 << 20;
 
@@ -66,18 +65,19 @@ impl Reply {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| lost(response.url(), error))? {
             body.extend(chunk);
-            if body.len() > LARGEST_ANSWER {
-                return Err(Failure::lasting(format!("the answer is larger than {} MiB", LARGEST_ANSWER >> 20)));
+            if body.len() > answer::LARGEST {
+                return Err(answer::too_large());
             }
         }
         Ok(Self { status: response.status(), headers: response.headers().clone(), body })
     }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
 
     pub fn json(&self) -> Result<Value, Failure> {
-        serde_json::from_slice(&self.body).map_err(|error| Failure::lasting(format!("the answer is not JSON: {error}")))
+        answer::json(&self.body)
     }
 
     /// For a status that the caller does not expect.

@@ -1,5 +1,6 @@
 //! What all live sources share. A poller asks its source; a webhook is called by it.
 
+pub(crate) mod answer;
 mod bearer;
 mod credential;
 mod failure;

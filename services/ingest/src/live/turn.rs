@@ -102,7 +102,11 @@ impl Turn {
     }
 
     pub async fn add(&mut self, listing: &mut Pages, page: Vec<u8>) -> Result<(), Failure> {
-        let (events, report) = listing.read(Cursor::new(page)).await?;
+        self.add_stream(listing, Cursor::new(page)).await
+    }
+
+    pub async fn add_stream(&mut self, listing: &mut Pages, page: impl Read + Send + 'static) -> Result<(), Failure> {
+        let (events, report) = listing.read(page).await?;
         self.note(report);
         self.write(events).await
     }

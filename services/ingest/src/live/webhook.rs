@@ -101,6 +101,11 @@ pub trait Webhook: Send + Sync {
         &[]
     }
 
+    /// The one whose claims it may tell of. Without it, it may tell of all.
+    fn scope(&self) -> Option<String> {
+        None
+    }
+
     /// Whether it could tell its sender from a stranger.
     async fn try_out(&self) -> Result<(), Rejection> {
         Ok(())
@@ -221,7 +226,9 @@ impl Inbox {
         memory.grow(parcels.iter().map(Parcel::size).sum())?;
         drop(turn);
 
-        if !self.webhook.accounts().is_empty() {
+        if let Some(scope) = self.webhook.scope() {
+            authority::require_claims_of(&ledger.store, subjects, &scope).await?;
+        } else if !self.webhook.accounts().is_empty() {
             // A cluster's name can be in several accounts, and its event says in which.
             let vms = subjects.into_iter().filter(|it| it.kind() == SubjectKind::Vm).collect();
             authority::require_own_subjects(&ledger.store, vms, |event| self.has_account_of(event)).await?;

@@ -1,7 +1,7 @@
 //! Juju, through its own command.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use super::{in_home, variable};
-use crate::live::{Connector, Failure, Part, Poller, Provider, Side, SourceType, Turn, patiently};
+use crate::live::{Connector, Failure, Part, Poller, Provider, Side, SourceType, Turn, answer, patiently};
 
 pub const PROVIDER: Provider = Provider {
     types: &[SourceType::polled::<Juju>("juju")],
@@ -41,10 +41,10 @@ impl Poller for Juju {
     async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
         let controller: Vec<String> = self.controller.iter().map(|name| format!("--controller={name}")).collect();
         let controller: Vec<&str> = controller.iter().map(String::as_str).collect();
-        let user = parse(&run(&[&["show-user"], &*controller].concat(), turn.timeout).await?)?;
+        let user = answer::json(&run(&[&["show-user"], &*controller].concat(), turn.timeout).await?)?;
         let mut listing = turn.listing("juju models", Parser::JujuModels, self.options(turn));
         let page = run(&[&["models", "--all"], &*controller].concat(), turn.timeout).await?;
-        let models = parse(&page)?;
+        let models = answer::json(&page)?;
         // Anyone else is shown their own, with no mark of that.
         if user.text("access") != "superuser" {
             turn.warning = Some("the user is no superuser, so a deleted model goes unnoticed".into());
@@ -83,15 +83,11 @@ impl Juju {
     }
 }
 
-fn parse(output: &[u8]) -> Result<Value, Failure> {
-    serde_json::from_slice(output).map_err(|error| Failure::lasting(format!("`juju` has printed no JSON: {error}")))
-}
-
 async fn run(arguments: &[&str], timeout: Duration) -> Result<Vec<u8>, Failure> {
     let running = || async {
         let mut command = Command::new("juju");
         command.args(arguments).arg("--format=json").stdin(Stdio::null()).kill_on_drop(true);
-        let output = command.output().await.map_err(|cause| Failure::lasting(format!("cannot run it: {cause}")))?;
+        let output = output_of(command).await?;
         // It can print an error, then a part of the answer, and still succeed.
         let said = String::from_utf8_lossy(&output.stderr);
         let is_harmless =
@@ -105,4 +101,13 @@ async fn run(arguments: &[&str], timeout: Duration) -> Result<Vec<u8>, Failure> 
         }
     };
     patiently(timeout, running).await.map_err(|failure| failure.of(&format!("`juju {}`", arguments[0])))
+}
+
+async fn output_of(mut command: Command) -> Result<Output, Failure> {
+    let broken = |cause| Failure::lasting(format!("cannot run it: {cause}"));
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(broken)?;
+    let pipes = child.stdout.take().zip(child.stderr.take());
+    let (stdout, stderr) = pipes.ok_or_else(|| Failure::lasting("cannot read its output"))?;
+    let (stdout, stderr) = tokio::try_join!(answer::read(stdout, broken), answer::read(stderr, broken))?;
+    Ok(Output { status: child.wait().await.map_err(broken)?, stdout, stderr })
 }

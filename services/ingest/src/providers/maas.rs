@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use formats::{Lenient, Options, Parser, UtcOffset};
-use reqwest::StatusCode;
 use reqwest::header::AUTHORIZATION;
+use reqwest::{Response, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -65,22 +65,24 @@ impl Maas {
     }
 
     async fn get(&self, path: &str, timeout: Duration) -> Result<Reply, Failure> {
+        patiently(timeout, || async { Reply::of(self.request(path).await?).await }).await
+    }
+
+    /// Returns once the headers of a good answer have come.
+    async fn request(&self, path: &str) -> Result<Response, Failure> {
         let ca_file = self.settings.ca_file.as_ref().map(|path| self.folder.join(path));
         let http = self.http.get_or_try_init(|| async { http::client(ca_file.as_deref()) }).await?;
         let url = format!("{}/api/2.0/{path}", self.settings.url.trim_end_matches('/').trim_end_matches("/api/2.0"));
-        patiently(timeout, || async {
-            let reply = http::send(http.get(&url).header(AUTHORIZATION, self.authorization()?)).await?;
-            match reply.status {
-                StatusCode::OK => Ok(reply),
-                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-                    Err(Failure::lasting("MAAS does not accept the API key"))
-                }
-                StatusCode::NOT_FOUND => Err(Failure::lasting("no MAAS is there; `url` is like http://HOST:5240/MAAS")),
-                // Its errors can quote the key.
-                _ => Err(reply.failure("")),
+        let response = http::begin(http.get(&url).header(AUTHORIZATION, self.authorization()?)).await?;
+        match response.status() {
+            StatusCode::OK => Ok(response),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                Err(Failure::lasting("MAAS does not accept the API key"))
             }
-        })
-        .await
+            StatusCode::NOT_FOUND => Err(Failure::lasting("no MAAS is there; `url` is like http://HOST:5240/MAAS")),
+            // Its errors can quote the key.
+            _ => Err(Reply::of(response).await?.failure("")),
+        }
     }
 
     /// Whether its events' times are known to be in UTC. Up to 3.5 they are in the zone of its region controller.
@@ -117,8 +119,9 @@ impl Poller for Machines {
             turn.complain("the API key is not an admin's, so MAAS hides other users' machines");
             listing.cut_short();
         }
-        let machines = self.0.get("machines/", turn.timeout).await?;
-        turn.add(&mut listing, machines.body).await?;
+        // This list has no pages, and so no bound on its size.
+        let download = || async { http::download(self.0.request("machines/").await?).await };
+        turn.add_stream(&mut listing, patiently(turn.timeout, download).await?).await?;
         // A machine that is made a controller moves to one of these lists, so this order cannot miss it.
         for path in ["rackcontrollers/", "regioncontrollers/"] {
             let controllers = self.0.get(path, turn.timeout).await?;

@@ -156,9 +156,8 @@ impl<'w> Case<'w> {
     /// The group that launched it, which stays in its lineage when the claims and the tags have gone.
     pub fn group(&self, time: Time) -> Option<&Group> {
         let owners = self.holds_by(time).filter(|hold| hold.owns());
-        let tagged = std::iter::once(self.vm.at(time)).chain(self.vm.history.steps().map(|(_, snapshot)| snapshot));
-        let mut groups = owners.map(|hold| &hold.claim.reading().group).chain(tagged.map(|it| &it.origin.group));
-        groups.find_map(Option::as_ref)
+        let mut groups = owners.map(|hold| &hold.claim.reading().group).chain([&self.vm.at(time).origin.group]);
+        groups.find_map(Option::as_ref).or(self.vm.tagged_group())
     }
 
     pub fn roles(&self, time: Time) -> Vec<String> {

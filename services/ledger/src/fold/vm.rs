@@ -1,6 +1,7 @@
 //! One life of a VM, by its provider's word alone.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::time::Duration;
 
 use proto::{Change, Completeness, Event, Place};
@@ -11,7 +12,7 @@ use super::snapshot::{SAME_MOMENT, Snapshot, history, is_soft_deletion, shows_al
 use crate::listing::{Series, VMS};
 use crate::spans::Timeline;
 use crate::terms::State;
-use crate::vocabulary::{Origin, Owner, Provider, Reuse};
+use crate::vocabulary::{Group, Origin, Owner, Provider, Reuse};
 use crate::{Inquiry, Known, Span, Subject, Time, event};
 
 /// How long a person may take to fetch both sides for the first time.
@@ -40,6 +41,8 @@ pub struct Vm<'w> {
     /// The tags that name who holds it were there before this life began.
     pub has_inherited_tags: bool,
     presence: Presence<'w>,
+    first_with_cluster: Option<Rc<Origin>>,
+    first_with_group: Option<Rc<Origin>>,
 }
 
 pub struct Revival {
@@ -113,6 +116,10 @@ impl<'w> Vm<'w> {
         let is_withdrawn =
             |&(at, event): &Moment| revival.as_ref().is_some_and(|it| at <= it.last_end) && shows_ended(event);
         let standing: Vec<Moment> = moments.iter().copied().filter(|moment| !is_withdrawn(moment)).collect();
+        let history = history(inquiry.vocabulary, id, launch, born, &standing);
+        let origins = || history.steps().map(|(_, snapshot)| &snapshot.origin);
+        let first_with_cluster = origins().find(|origin| origin.cluster.is_some()).cloned();
+        let first_with_group = origins().find(|origin| origin.group.is_some()).cloned();
         Ok(Self {
             id: id.clone(),
             provider: (inquiry.vocabulary.provider)(id),
@@ -122,7 +129,9 @@ impl<'w> Vm<'w> {
             launched_at,
             launch,
             place: place(&moments),
-            history: history(inquiry.vocabulary, id, launch, born, &standing),
+            history,
+            first_with_cluster,
+            first_with_group,
             moments,
             end: None,
             revival,
@@ -283,7 +292,12 @@ impl<'w> Vm<'w> {
 
     /// What its tags first said of its cluster.
     pub fn tagged_origin(&self) -> Option<&Origin> {
-        self.history.steps().map(|(_, snapshot)| &*snapshot.origin).find(|origin| origin.cluster.is_some())
+        self.first_with_cluster.as_deref()
+    }
+
+    /// The first group that its tags named.
+    pub fn tagged_group(&self) -> Option<&Group> {
+        self.first_with_group.as_ref()?.group.as_ref()
     }
 
     /// Every name and address that it ever had.

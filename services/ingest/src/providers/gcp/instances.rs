@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{PERMISSION, variable};
-use crate::live::{Api, Connector, Failure, Login, Paging, Part, Poller, Side, Turn, patiently};
+use crate::live::{Api, Connector, Failure, Login, Paging, Part, Poller, Side, Turn, answer, patiently};
 
 const SCOPE: &str = "https://www.googleapis.com/auth/compute.readonly";
 
@@ -59,6 +59,12 @@ struct Instances {
     project: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    next_page_token: Option<String>,
+}
+
 #[async_trait]
 impl Poller for Instances {
     async fn poll(&mut self, turn: &mut Turn) -> Result<(), Failure> {
@@ -78,7 +84,8 @@ impl Poller for Instances {
             // Else one zone that is down would hide all the others.
             let query = [("returnPartialSuccess", "true"), ("pageToken", &paging.token)];
             let page = self.api.get(&path, &query, turn.timeout).await?;
-            let has_more = paging.advance(page.json()?.text("nextPageToken"))?;
+            let Page { next_page_token } = answer::fields(&page.body)?;
+            let has_more = paging.advance(&next_page_token.unwrap_or_default())?;
             turn.add(&mut listing, page.body).await?;
             if !has_more {
                 return turn.finish(listing).await;

@@ -2,20 +2,23 @@
 
 use std::collections::BTreeSet;
 use std::io::IsTerminal;
+use std::pin::pin;
 use std::time::{Duration, SystemTime};
 
 use formats::Lenient;
-use futures::AsyncBufRead;
+use futures::Stream;
 use kube::client::AuthError;
 use kube::config::{ExecInteractiveMode, KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config, Error};
 use ledger::event;
 use serde_json::Value;
 use tokio::sync::Mutex;
+use tokio_util::codec::{FramedRead, LinesCodec, LinesCodecError};
+use tokio_util::compat::FuturesAsyncReadCompatExt;
 
 use super::identity::Identity;
 use super::{PROVIDER, Settings};
-use crate::live::{Failure, now, patiently};
+use crate::live::{Failure, answer, now, patiently};
 use crate::providers::variable;
 
 /// Installers give these to every cluster, so they would put two clusters under one label.
@@ -23,6 +26,8 @@ const STOCK_CONTEXTS: [&str; 6] =
     ["admin", "default", "kubernetes-admin@kubernetes", "local", "microk8s", "juju-context"];
 
 const FORBIDDEN: &str = "403";
+/// An API server takes no object of over 3 MiB, but its JSON can be longer than what was sent.
+const LONGEST_LINE: usize = 16 << 20;
 
 pub struct Cluster {
     pub settings: Settings,
@@ -116,16 +121,28 @@ impl Session {
 
     /// `None` if the server has no such thing, or no longer. `what` is the permission that it takes.
     pub async fn get(&self, path: &str, what: &str, timeout: Duration) -> Result<Option<Value>, Failure> {
-        patiently(timeout, || async { found(self.client.request(request(path)?).await, what) }).await
+        self.get_text(path, what, timeout).await?.map(|text| answer::json(&text)).transpose()
     }
 
-    pub async fn stream(
+    pub async fn get_text(&self, path: &str, what: &str, timeout: Duration) -> Result<Option<Vec<u8>>, Failure> {
+        let fetch = || async {
+            let Some(body) = found(self.client.request_stream(request(path)?).await, what)? else { return Ok(None) };
+            let broken = |cause| Failure::passing(format!("the API server's answer has broken off: {cause}"));
+            answer::read(pin!(body.compat()), broken).await.map(Some)
+        };
+        patiently(timeout, fetch).await
+    }
+
+    /// The lines of a watch.
+    pub async fn lines(
         &self,
         path: &str,
         what: &str,
         timeout: Duration,
-    ) -> Result<Option<impl AsyncBufRead + use<>>, Failure> {
-        patiently(timeout, || async { found(self.client.request_stream(request(path)?).await, what) }).await
+    ) -> Result<Option<impl Stream<Item = Result<String, LinesCodecError>> + use<>>, Failure> {
+        let open = || async { found(self.client.request_stream(request(path)?).await, what) };
+        let body = patiently(timeout, open).await?;
+        Ok(body.map(|body| FramedRead::new(body.compat(), LinesCodec::new_with_max_length(LONGEST_LINE))))
     }
 }
 

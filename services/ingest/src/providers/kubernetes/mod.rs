@@ -79,9 +79,17 @@ impl Connector for Audit {
     fn webhook(&self, _: &Path) -> Option<Box<dyn Webhook>> {
         Some(Box::new(self.clone()))
     }
+
+    fn territory(&self) -> Option<(String, &'static str)> {
+        self.cluster.is_none().then(|| (String::new(), "cluster"))
+    }
 }
 
 impl Webhook for Audit {
+    fn scope(&self) -> Option<String> {
+        self.cluster.as_deref().map(formats::kubernetes_scope)
+    }
+
     fn options(&self, usual: Options) -> Options {
         Options { cluster: self.cluster.clone(), site: self.site.clone(), ..usual }
     }

@@ -6,13 +6,16 @@ use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use formats::{Lenient, Mirror, Options};
-use futures::{AsyncBufReadExt, StreamExt};
+use futures::StreamExt;
 use ledger::{Span, Time, event};
+use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::checkpoint::{Checkpoint, Position};
 use super::client::{Cluster, Session};
 use super::label;
+use crate::live::answer::{self, Items};
 use crate::live::{Failure, Mode, Paging, Poller, Turn, now};
 
 const PAGE: &str = "500";
@@ -22,7 +25,25 @@ const LONGEST_WATCH: Duration = Duration::from_secs(30);
 const REPLAY: Duration = Duration::from_secs(2);
 /// A process that reads a watch this long after its end was held up, and cannot tell when the rest of it happened.
 const OVERDUE: Duration = Duration::from_secs(5);
-const CHANGES_AT_ONCE: usize = 500;
+const CHANGES_AT_ONCE: usize = 100;
+
+/// Its items are parsed one at a time, since hundreds of Pods would take hundreds of megabytes.
+#[derive(Deserialize)]
+struct Page<'a> {
+    kind: String,
+    metadata: PageMetadata,
+    /// It may be null, but must be there.
+    #[serde(borrow, deserialize_with = "Option::deserialize")]
+    items: Option<Items<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageMetadata {
+    resource_version: String,
+    #[serde(rename = "continue")]
+    next: Option<String>,
+}
 
 pub struct Watcher {
     cluster: Arc<Cluster>,
@@ -111,20 +132,21 @@ impl Watcher {
         let (what, mut paging) = (format!("list {}", self.name()), Paging::default());
         let version = loop {
             let page = path.clone() + &query(&[("limit", PAGE), ("continue", &paging.token)]);
-            let page = session.get(&page, &what, turn.timeout).await?;
+            let page = session.get_text(&page, &what, turn.timeout).await?;
             let page = page.ok_or_else(|| Failure::passing("the list had expired before its last page"))?;
-            let version = page.scalar("metadata.resourceVersion");
-            if version.is_empty() || !page.text("kind").ends_with("List") || page.get("items").is_none() {
+            let Page { kind, metadata, items } = answer::fields(&page)?;
+            if metadata.resource_version.is_empty() || !kind.ends_with("List") {
                 return Err(Failure::lasting("the API server's answer is not a list"));
             }
-            for mut item in page.list("items").iter().filter_map(Value::as_object).cloned() {
+            for item in items.into_iter().flat_map(|items| items.0) {
+                let Value::Object(mut item) = answer::json(item.get().as_bytes())? else { continue };
                 item.extend(
                     [("apiVersion", &*api_version), ("kind", self.kind.1)].map(|(key, it)| (key.into(), it.into())),
                 );
                 mirror.add(&item.into())?;
             }
-            if !paging.advance(page.text("metadata.continue"))? {
-                break version;
+            if !paging.advance(&metadata.next.unwrap_or_default())? {
+                break metadata.resource_version;
             }
         };
         turn.write(mirror.listing(listed_at, None)?).await?;
@@ -189,13 +211,12 @@ impl Watch {
             ("resourceVersion", &self.version),
             ("timeoutSeconds", &seconds),
         ];
-        let Some(stream) = self.session.stream(&(self.path.clone() + &query(&params)), what, turn.timeout).await?
-        else {
+        let Some(lines) = self.session.lines(&(self.path.clone() + &query(&params)), what, turn.timeout).await? else {
             return Ok(Ending::Expired);
         };
         // By the wall clock, which also runs while a machine sleeps.
         let overdue_at = now() + length + OVERDUE;
-        let mut chunks = pin!(stream.lines().ready_chunks(CHANGES_AT_ONCE));
+        let mut chunks = pin!(lines.ready_chunks(CHANGES_AT_ONCE));
         let broken =
             |cause: &dyn ToString| Failure::passing(format!("the watch has broken off: {}", cause.to_string()));
         while let Some(lines) =
@@ -206,7 +227,8 @@ impl Watch {
             }
             let (mut events, is_live) = (Vec::new(), was_current || start.elapsed() > REPLAY);
             for line in lines {
-                let change: Value = serde_json::from_str(&line.map_err(|it| broken(&it))?).map_err(|it| broken(&it))?;
+                let change =
+                    formats::parse_json(line.map_err(|it| broken(&it))?.as_bytes()).map_err(|it| broken(&it))?;
                 match change.text("type") {
                     "ERROR" if change.number("object.code") == Some(410) => {
                         return turn.write(events).await.map(|()| Ending::Expired);

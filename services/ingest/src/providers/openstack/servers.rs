@@ -8,8 +8,10 @@ use formats::{Lenient, Options, Parser};
 use ledger::listing::{Series, VMS};
 use ledger::{Subject, event};
 use proto::{Change, Completeness, Event, Terminated};
+use serde::Deserialize;
 
 use super::keystone::{Client, Service};
+use crate::live::answer::{self, Items};
 use crate::live::http::Reply;
 use crate::live::{Failure, Mode, Pages, Paging, Poller, Turn, now};
 
@@ -20,6 +22,23 @@ const NOVA: Service = Service { kind: "compute", microversion: "2.47" };
 pub struct Servers {
     pub client: Arc<Client>,
     pub project: Option<String>,
+}
+
+/// What paging needs. An admin is also sent each server's user data, which can be 64 KB.
+#[derive(Deserialize)]
+struct Page {
+    servers: Items<Server>,
+    servers_links: Option<Items<Link>>,
+}
+
+#[derive(Deserialize)]
+struct Server {
+    id: String,
+}
+
+#[derive(Deserialize)]
+struct Link {
+    rel: String,
 }
 
 #[async_trait]
@@ -35,11 +54,11 @@ impl Poller for Servers {
         while let Some(after) = marker {
             let reply =
                 self.client.require(NOVA, &format!("/servers/detail?limit=1000{whose}{after}"), turn.timeout).await?;
-            let page = reply.json()?;
-            listed.extend(page.list("servers").iter().map(|server| server.text("id").to_lowercase()));
+            let Page { servers: Items(servers), servers_links } = answer::fields(&reply.body)?;
+            listed.extend(servers.iter().map(|server| server.id.to_lowercase()));
             // The link's own address is often one from behind a proxy.
-            let has_more = page.list("servers_links").iter().any(|link| link["rel"] == "next");
-            let last = page.list("servers").last().filter(|_| has_more).map_or("", |server| server.text("id"));
+            let has_more = servers_links.is_some_and(|links| links.0.iter().any(|link| link.rel == "next"));
+            let last = servers.last().filter(|_| has_more).map_or("", |server| &server.id);
             marker = paging.advance(last)?.then(|| format!("&marker={last}"));
             turn.add(&mut listing, reply.body).await?;
         }

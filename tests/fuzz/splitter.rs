@@ -3,14 +3,14 @@
 #![no_main]
 
 use formats::{Cause, File, Limits, Options};
-use ledger::Time;
+use model::Time;
 use serde_json::Value;
 
 /// How many records there are, and why any was refused.
 fn read(content: &[u8], is_saved_file: bool) -> (u64, Vec<Cause>) {
     let options = Options { is_saved_file, ..Options::new(|| Time::LATEST, Limits::default()) };
     let file = File { name: "input".into(), modified: Time::from_millis(0) };
-    let (outcome, _) = formats::read(&file, content, &options, &mut drop);
+    let (outcome, _) = formats::read(&file, content, providers::formats(), &options, &mut drop);
     (outcome.records, outcome.refusals.into_iter().map(|refusal| refusal.cause).collect())
 }
 

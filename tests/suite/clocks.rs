@@ -2,9 +2,9 @@
 
 use std::time::{Duration, SystemTime};
 
-use ledger::Time;
-use ledger::listing::{self, Members, Series, VMS};
-use proto::{Completeness, Event};
+use model::listing::{self, Members, Series, VMS};
+use model::{Scope, Time};
+use proto::Event;
 use serde_json::json;
 
 use crate::findings::Worker;
@@ -78,7 +78,7 @@ fn what_is_dated_in_the_future_is_refused_with_the_likely_cause() {
 
 /// It shows no VM.
 fn listing_at(at: Time, recorded_at: Time) -> Vec<Event> {
-    let events = listing::events(Series::new(aws::SCOPE, VMS, Completeness::Complete), at, None, Members::new());
+    let events = listing::events(Series::complete(&Scope::new(aws::SCOPE), VMS), at, None, Members::new());
     events
         .into_iter()
         .map(|it| Event { batch: "b-ahead".into(), recorded_at: Some(recorded_at.into()), ..it })

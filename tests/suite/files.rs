@@ -66,7 +66,7 @@ impl Sample {
 async fn events_of(content: Vec<u8>) -> Result<Vec<String>, String> {
     let ledger = Embedded::new().await;
     let report = ledger.import(content, &format!("{FLAGS}&observed_at={}", at("08:00"))).await;
-    let mut ids: Vec<String> = ledger.events().await.iter().map(ledger::event::content_id).collect();
+    let mut ids: Vec<String> = ledger.events().await.iter().map(model::event::content_id).collect();
     ids.sort();
     ids.dedup();
     if report.errors.is_empty() && !ids.is_empty() { Ok(ids) } else { Err(format!("{report:?}")) }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ledger::Time;
+use model::Time;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proto::Event;

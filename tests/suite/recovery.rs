@@ -56,8 +56,8 @@ fn a_store_that_is_damaged_anywhere_is_folded_anew() {
 
     let mut damages: Vec<Box<dyn Fn()>> = vec![
         Box::new(|| open(&store).set_len(pages * PAGE / 2).unwrap()),
-        Box::new(|| execute(&store, "UPDATE subjects SET dossier = x'00000001ff'")),
-        Box::new(|| execute(&store, "UPDATE progress SET bookmark = '{'")),
+        Box::new(|| execute(&store, "UPDATE entities SET events = x'00000001ff'")),
+        Box::new(|| execute(&store, "UPDATE progress SET checkpoint = '{'")),
     ];
     let store = &store;
     damages.extend((0..pages).step_by(3).map(|page| Box::new(move || scribble(store, page)) as _));
@@ -75,13 +75,13 @@ fn a_store_that_is_damaged_anywhere_is_folded_anew() {
 fn a_service_moves_on_to_the_new_store_and_keeps_the_old_one_aside() {
     let ledger = with_orphans("", 1);
     let (server, damaged) = (Server::start(&ledger, "serve"), ledger.store_files().remove(0));
-    execute(&damaged, "UPDATE finding_spans SET finding = '{'");
+    execute(&damaged, "UPDATE finding_spans SET condition = x'ff'");
     assert!(ledger.run("leaks").stderr.contains("The store was damaged"));
     assert!(damaged.with_extension("set-aside").exists());
     assert_eq!(server.ask("/v1/leaks").ok().column("kind"), ["orphan"]);
 
     let new = ledger.store_files().into_iter().find(|path| *path != damaged).unwrap();
-    execute(&new, "UPDATE finding_spans SET finding = '{'");
+    execute(&new, "UPDATE finding_spans SET condition = x'ff'");
     assert_eq!(server.ask("/v1/leaks").ok().column("kind"), ["orphan"]);
 }
 

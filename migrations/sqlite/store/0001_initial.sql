@@ -4,24 +4,25 @@
 -- One row, which commits together with what each step changed. A null is nothing yet.
 CREATE TABLE progress (
     -- How far the log has been folded, as JSON.
-    bookmark TEXT,
+    checkpoint TEXT,
     -- The version of the rules, and the policy as JSON.
-    fold     INTEGER NOT NULL,
-    policy   TEXT,
+    fold       INTEGER NOT NULL,
+    policy     TEXT,
     -- Why the projector cannot go on.
-    halted   TEXT
+    halted     TEXT
 ) STRICT;
 
 INSERT INTO progress (fold) VALUES (0);
 
 -- What the log says ---------------------------------------------------------------------------------------------------
 
-CREATE TABLE subjects (
-    subject TEXT NOT NULL UNIQUE,
-    -- Its events that stand, and the reads at which it changed, as LZ4.
-    dossier BLOB NOT NULL,
-    -- What its last assessment wrote to the other tables.
-    trace   BLOB NOT NULL
+-- Each subject of an event, and each entity that the pipeline works out.
+CREATE TABLE entities (
+    name    TEXT NOT NULL UNIQUE,
+    -- Its events that stand, and the listings at which it changed, as LZ4.
+    events  BLOB NOT NULL,
+    -- What each stage of the pipeline last wrote for it to the other tables.
+    outputs BLOB NOT NULL
 ) STRICT;
 
 -- Sightings and manifests, which listings share.
@@ -32,9 +33,10 @@ CREATE TABLE shared (
 ) STRICT;
 
 -- Listings, once for each batch that carried them and still stands.
-CREATE TABLE reads (
+CREATE TABLE listings (
     scope        TEXT NOT NULL,
     kind         TEXT NOT NULL,
+    -- As in the event, plus 8 if the listing's time is a guess.
     completeness INTEGER NOT NULL,
     at           INTEGER NOT NULL,
     event        TEXT NOT NULL,
@@ -49,9 +51,18 @@ CREATE TABLE reads (
     PRIMARY KEY (scope, kind, completeness, at, event, batch)
 ) STRICT, WITHOUT ROWID;
 
-CREATE INDEX reads_waiting ON reads (at) WHERE waiting = 1;
+CREATE INDEX listings_waiting ON listings (at) WHERE waiting = 1;
 
--- Each series that has ever had a read, so that the last of each is found without going through them all.
+-- When each series has had a listing that is not waiting, in a form that is quick to load whole.
+CREATE TABLE listing_times (
+    -- A hash of the series, and the start of a period of some hours.
+    series INTEGER NOT NULL,
+    period INTEGER NOT NULL,
+    times  BLOB NOT NULL,
+    PRIMARY KEY (series, period)
+) STRICT;
+
+-- Each series that has ever had a listing, so that the last of each is found without going through them all.
 CREATE TABLE series (
     scope        TEXT NOT NULL,
     kind         TEXT NOT NULL,
@@ -85,7 +96,7 @@ CREATE TABLE retracted (
     batch TEXT PRIMARY KEY
 ) STRICT, WITHOUT ROWID;
 
--- Each poller's last turn. An empty text is none.
+-- Each poller's last poll. An empty text is none.
 CREATE TABLE pollers (
     poller     TEXT PRIMARY KEY,
     at         INTEGER NOT NULL,
@@ -115,25 +126,28 @@ CREATE TABLE sign_outs (
     session TEXT PRIMARY KEY
 ) STRICT, WITHOUT ROWID;
 
--- How assessments learn of each other -----------------------------------------------------------------------------------
+-- How entities learn of each other --------------------------------------------------------------------------------------
 
-CREATE TABLE notes (
-    -- Hashes of the topic and of the body.
-    topic   INTEGER NOT NULL,
+CREATE TABLE index_entries (
+    -- A hash of the index's name and of the key.
+    key     INTEGER NOT NULL,
+    until   INTEGER NOT NULL,
+    -- A hash of the body.
     digest  INTEGER NOT NULL,
-    -- How many subjects post it.
-    authors INTEGER NOT NULL,
+    since   INTEGER NOT NULL,
+    -- How many entities write it.
+    writers INTEGER NOT NULL,
     body    BLOB NOT NULL,
-    PRIMARY KEY (topic, digest)
+    PRIMARY KEY (key, until, digest)
 ) STRICT, WITHOUT ROWID;
 
--- Who must be assessed anew when a topic or a dossier changes, or a series gains or loses a read within the span.
-CREATE TABLE watches (
-    watched INTEGER NOT NULL,
-    until   INTEGER NOT NULL,
-    subject TEXT NOT NULL,
-    since   INTEGER NOT NULL,
-    PRIMARY KEY (watched, until, subject)
+-- Who must be worked out anew when a key's entries, a subject's events or a series' listings change within the span.
+CREATE TABLE dependencies (
+    key    INTEGER NOT NULL,
+    until  INTEGER NOT NULL,
+    entity TEXT NOT NULL,
+    since  INTEGER NOT NULL,
+    PRIMARY KEY (key, until, entity)
 ) STRICT, WITHOUT ROWID;
 
 -- What queries read. A null is unknown ----------------------------------------------------------------------------------
@@ -196,7 +210,7 @@ CREATE TABLE claim_spans (
     name     TEXT NOT NULL,
     -- 1 for an owner's record, which stands for one wanted VM.
     wanted   INTEGER NOT NULL,
-    -- The claim's public JSON.
+    -- The rest of it, as JSON.
     claim    TEXT NOT NULL,
     UNIQUE (subject, since)
 ) STRICT;
@@ -213,17 +227,29 @@ CREATE TABLE finding_spans (
     team      TEXT,
     id        TEXT NOT NULL,
     kind      TEXT NOT NULL,
-    parent    TEXT,
     -- The finding's own `since`.
     began_at  INTEGER NOT NULL,
     -- The bounds of the episode that the span is a part of.
     opened_at INTEGER NOT NULL,
     closed_at INTEGER NOT NULL,
-    -- The finding's public JSON.
-    finding   TEXT NOT NULL,
+    -- Its cause, checks and evidence. It has no sentence.
+    condition BLOB NOT NULL,
     UNIQUE (id, since)
 ) STRICT;
 
 CREATE INDEX finding_spans_by_subject ON finding_spans (subject);
 CREATE INDEX finding_spans_by_end ON finding_spans (until);
-CREATE INDEX finding_spans_by_parent ON finding_spans (parent) WHERE parent IS NOT NULL;
+
+-- While a VM is a member, the storm is the parent of the findings that show it to be wasted.
+CREATE TABLE storm_members (
+    vm      TEXT NOT NULL,
+    since   INTEGER NOT NULL,
+    until   INTEGER NOT NULL,
+    storm   TEXT NOT NULL,
+    -- The storm's group.
+    subject TEXT NOT NULL,
+    PRIMARY KEY (vm, storm, since)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX storm_members_by_storm ON storm_members (storm);
+CREATE INDEX storm_members_by_subject ON storm_members (subject);

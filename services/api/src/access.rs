@@ -1,18 +1,17 @@
 //! What each route needs of the process that serves it, and of its caller.
 
 use axum::http::Method;
-use ingest::live::Sender;
-use ledger::Time;
+use model::Time;
 use proto::{Change, Event};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 use utoipa::openapi::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Role {
+pub enum ProcessRole {
     /// Takes events, and appends them to the log
     Ingest,
     /// Folds the log into the store, or stands by to
@@ -24,7 +23,7 @@ pub enum Role {
 #[derive(Clone, Copy, PartialEq, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Scope {
+pub enum TokenScope {
     Read,
     Ack,
     Ingest,
@@ -33,18 +32,22 @@ pub enum Scope {
 }
 
 /// The role that serves a route, and the scopes of which its caller needs one, if any. `None` if it is open to all.
-pub fn needs(method: &Method, path: &str) -> Option<(Role, &'static [Scope])> {
+pub fn needs(method: &Method, path: &str) -> Option<(ProcessRole, &'static [TokenScope])> {
     Some(match (method.as_str(), path) {
         (_, "/healthz" | "/readyz" | "/openapi.json" | SIGN_IN | SIGN_OUT) => return None,
         _ if path.starts_with(ASSETS) => return None,
-        ("GET" | "HEAD", _) => (Role::Api, &[Scope::Read]),
-        _ if path.strip_prefix(WEBHOOKS).and_then(Sender::named).is_some_and(|it| it.proves_itself) => {
-            (Role::Ingest, &[])
+        ("GET" | "HEAD", _) => (ProcessRole::Api, &[TokenScope::Read]),
+        _ if path
+            .strip_prefix(WEBHOOKS)
+            .and_then(providers::webhook_sender)
+            .is_some_and(|sender| sender.proves_itself) =>
+        {
+            (ProcessRole::Ingest, &[])
         }
-        _ if path == IMPORT || path.starts_with(WEBHOOKS) => (Role::Ingest, &[Scope::Ingest]),
-        (_, "/v1/events") => (Role::Ingest, &[Scope::Ingest, Scope::Ack]),
-        _ if path.ends_with("/ack") || path.ends_with("/unack") => (Role::Api, &[Scope::Ack]),
-        _ => (Role::Api, &[Scope::Admin]),
+        _ if path == IMPORT || path.starts_with(WEBHOOKS) => (ProcessRole::Ingest, &[TokenScope::Ingest]),
+        (_, "/v1/events") => (ProcessRole::Ingest, &[TokenScope::Ingest, TokenScope::Ack]),
+        _ if path.ends_with("/ack") || path.ends_with("/unack") => (ProcessRole::Api, &[TokenScope::Ack]),
+        _ => (ProcessRole::Api, &[TokenScope::Admin]),
     })
 }
 
@@ -58,7 +61,7 @@ pub const WEBHOOKS: &str = "/v1/webhooks/";
 
 pub struct Token {
     pub(crate) name: String,
-    scopes: Vec<Scope>,
+    scopes: Vec<TokenScope>,
     /// The only source whose events it may send.
     pub source: Option<String>,
     /// The secret itself is not kept.
@@ -66,7 +69,7 @@ pub struct Token {
 }
 
 impl Token {
-    pub fn new(name: String, scopes: Vec<Scope>, source: Option<String>, secret: &str) -> Self {
+    pub fn new(name: String, scopes: Vec<TokenScope>, source: Option<String>, secret: &str) -> Self {
         Self { name, scopes, source, hash: blake3::hash(secret.as_bytes()).into() }
     }
 
@@ -82,9 +85,9 @@ impl Token {
         blake3::keyed_hash(&self.hash, format!("signed in until {expiry}").as_bytes())
     }
 
-    pub(crate) fn require(&self, any_of: &[Scope]) -> Result<(), String> {
+    pub(crate) fn require(&self, any_of: &[TokenScope]) -> Result<(), String> {
         match any_of.first() {
-            Some(scope) if !self.scopes.iter().any(|it| *it == Scope::Admin || any_of.contains(it)) => {
+            Some(scope) if !self.scopes.iter().any(|own| *own == TokenScope::Admin || any_of.contains(own)) => {
                 Err(format!("the token {:?} lacks the scope `{scope}`", self.name))
             }
             _ => Ok(()),
@@ -94,12 +97,12 @@ impl Token {
     /// Checks that it may send the event, and marks the event as its own.
     pub(crate) fn admit(&self, event: &mut Event) -> Result<(), String> {
         let scope = match event.change {
-            Some(Change::Retired(_) | Change::Retracted(_)) => Scope::Admin,
-            Some(Change::Acknowledged(_)) => Scope::Ack,
-            _ => Scope::Ingest,
+            Some(Change::Retired(_) | Change::Retracted(_)) => TokenScope::Admin,
+            Some(Change::Acknowledged(_)) => TokenScope::Ack,
+            _ => TokenScope::Ingest,
         };
         self.require(&[scope])?;
-        if scope != Scope::Ingest {
+        if scope != TokenScope::Ingest {
             let actor = event.actor.get_or_insert_default();
             (actor.principal, actor.invoked_by) = (self.name.clone(), self.name.clone());
         }
@@ -126,7 +129,7 @@ pub fn describe(description: &mut OpenApi) {
             (Method::DELETE, &mut item.delete),
         ] {
             if let (Some(operation), Some((_, scopes))) = (operation, needs(&method, path)) {
-                let requirement = |scope: &Scope| SecurityRequirement::new("token", [scope.to_string()]);
+                let requirement = |scope: &TokenScope| SecurityRequirement::new("token", [scope.to_string()]);
                 operation.security = Some(scopes.iter().map(requirement).collect());
             }
         }

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
 use ingest::Reservation;
 
-use crate::Problem;
+use crate::problem::Problem;
 
 /// Each byte that comes buys its sender this much more time, so the slowest body that is taken has 1 KB a second.
 const TIME_PER_BYTE: Duration = Duration::from_millis(1);

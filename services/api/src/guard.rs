@@ -4,20 +4,23 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use app::Service;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::{Extension, Router};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use axum_extra::headers::authorization::{Basic, Bearer};
+use axum_extra::headers::{Authorization, HeaderMapExt};
 use tokio::sync::Semaphore;
 
-use crate::access::{IMPORT, METRICS, WEBHOOKS, needs};
+use crate::access::{IMPORT, METRICS, ProcessRole, Token, WEBHOOKS, needs};
 use crate::pages;
 use crate::pages::session::{self, Session};
-use crate::{Problem, Role, Service, Token, body, metrics};
+use crate::problem::Problem;
+use crate::router::router;
+use crate::{body, metrics};
 
 /// Past these, a caller is told to come back, so that nothing queues without bound.
 const MOST_IMPORTS: usize = 4;
@@ -27,7 +30,7 @@ const CROWDED: &str = "too many such requests are under way; try again shortly";
 
 struct Guard {
     service: Arc<Service>,
-    roles: Arc<[Role]>,
+    roles: Arc<[ProcessRole]>,
     tokens: Arc<[Arc<Token>]>,
     imports: Semaphore,
     senders: Semaphore,
@@ -37,7 +40,7 @@ struct Guard {
 }
 
 /// All the routes, as they are served. A body may stall for as long as `read_timeout`.
-pub fn guarded(service: Arc<Service>, roles: &[Role], tokens: Vec<Token>, read_timeout: Duration) -> Router {
+pub fn guarded(service: Arc<Service>, roles: &[ProcessRole], tokens: Vec<Token>, read_timeout: Duration) -> Router {
     let guard = Guard {
         service: service.clone(),
         roles: roles.into(),
@@ -47,7 +50,7 @@ pub fn guarded(service: Arc<Service>, roles: &[Role], tokens: Vec<Token>, read_t
         strangers: Semaphore::new(MOST_SENDERS),
         queries: Semaphore::new(MOST_QUERIES),
     };
-    crate::router(service)
+    router(service)
         .layer(middleware::from_fn_with_state(read_timeout, body::keep_pace))
         .layer((Extension(guard.roles.clone()), Extension(guard.tokens.clone())))
         .layer(middleware::from_fn_with_state(Arc::new(guard), admit))
@@ -73,7 +76,7 @@ async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next
     if !guard.tokens.is_empty() && !scopes.is_empty() {
         // A browser sends its cookie by itself, so that opens the pages alone, where the origin is checked.
         let signed_in = match Session::of(request.headers(), &guard.tokens).filter(|_| is_page) {
-            Some(session) if !session.has_ended(&guard.service).await? => Some(session.token),
+            Some(session) if !guard.service.is_signed_out(&session.id).await? => Some(session.token),
             _ => None,
         };
         let token = signed_in.map_or_else(|| guard.identify(request.headers(), is_webhook), Ok)?;
@@ -92,10 +95,10 @@ async fn admit(State(guard): State<Arc<Guard>>, mut request: Request, next: Next
     }
 
     let places = match role {
-        Role::Ingest if is_import => &guard.imports,
-        Role::Ingest if scopes.is_empty() => &guard.strangers,
-        Role::Ingest => &guard.senders,
-        Role::Api | Role::Project => &guard.queries,
+        ProcessRole::Ingest if is_import => &guard.imports,
+        ProcessRole::Ingest if scopes.is_empty() => &guard.strangers,
+        ProcessRole::Ingest => &guard.senders,
+        ProcessRole::Api | ProcessRole::Project => &guard.queries,
     };
     let busy = |_| Problem::busy(scopes.is_empty(), CROWDED);
     let _place = places.try_acquire().map_err(busy)?;
@@ -106,20 +109,13 @@ impl Guard {
     /// A webhook's sender may give its token as the password of Basic authentication. A browser would keep that.
     fn identify(&self, headers: &HeaderMap, is_webhook: bool) -> Result<&Arc<Token>, Problem> {
         let refusal = |detail| Problem::new(StatusCode::UNAUTHORIZED, detail);
-        let credentials = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let secret = match credentials {
-            Some((scheme, secret)) if scheme.eq_ignore_ascii_case("Bearer") => secret.into(),
-            Some((scheme, login)) if scheme.eq_ignore_ascii_case("Basic") && is_webhook => {
-                let login = STANDARD.decode(login.trim()).unwrap_or_default();
-                login.splitn(2, |&byte| byte == b':').nth(1).unwrap_or_default().to_vec()
-            }
-            _ => {
-                return Err(refusal(
-                    "this needs a token: send `Authorization: Bearer`, or set VMLEDGER_TOKEN for the command",
-                ));
-            }
-        };
-        Token::find(&self.tokens, secret.trim_ascii()).ok_or_else(|| refusal("the service does not know this token"))
+        let bearer = headers.typed_get::<Authorization<Bearer>>();
+        let basic = if is_webhook { headers.typed_get::<Authorization<Basic>>() } else { None };
+        let secret = bearer.as_ref().map(Authorization::token).or(basic.as_ref().map(Authorization::password));
+        let missing = "this needs a token: send `Authorization: Bearer`, or set VMLEDGER_TOKEN for the command";
+        let secret = secret.ok_or_else(|| refusal(missing))?;
+        Token::find(&self.tokens, secret.trim_ascii().as_bytes())
+            .ok_or_else(|| refusal("the service does not know this token"))
     }
 }
 

@@ -54,12 +54,18 @@ impl Problem {
         )
     }
 
-    pub(crate) fn conflict(detail: impl ToString) -> Self {
+    fn conflict(detail: impl ToString) -> Self {
         Self::new(StatusCode::CONFLICT, detail)
     }
 
     pub(crate) fn forbidden(detail: impl ToString) -> Self {
         Self::new(StatusCode::FORBIDDEN, detail)
+    }
+}
+
+impl From<askama::Error> for Problem {
+    fn from(error: askama::Error) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
     }
 }
 
@@ -72,6 +78,18 @@ impl From<log::Error> for Problem {
 impl From<store::Error> for Problem {
     fn from(error: store::Error) -> Self {
         Self { is_store_damaged: matches!(error, store::Error::Damaged(_)), ..Self::new(status_of(&error), error) }
+    }
+}
+
+impl From<app::Error> for Problem {
+    fn from(error: app::Error) -> Self {
+        match error {
+            app::Error::Invalid(detail) => Self::bad_request(detail),
+            app::Error::NotFound(detail) => Self::not_found(detail),
+            app::Error::Conflict(detail) => Self::conflict(detail),
+            app::Error::Store(cause) => cause.into(),
+            app::Error::Ingest(cause) => cause.into(),
+        }
     }
 }
 
@@ -91,7 +109,7 @@ impl From<ingest::Error> for Problem {
 
 fn status_of(error: &store::Error) -> StatusCode {
     let has_halted = matches!(error, store::Error::Halted(_) | store::Error::Log(log::Error::Halt(_)));
-    if error.is_passing() || has_halted { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::INTERNAL_SERVER_ERROR }
+    if error.is_transient() || has_halted { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::INTERNAL_SERVER_ERROR }
 }
 
 impl IntoResponse for Problem {
@@ -115,7 +133,7 @@ impl IntoResponse for Problem {
 pub async fn from_plain_error(response: Response) -> Response {
     let status = response.status();
     if !(status.is_client_error() || status.is_server_error())
-        || response.headers().get(header::CONTENT_TYPE).is_some_and(|it| it == MEDIA_TYPE)
+        || response.headers().get(header::CONTENT_TYPE).is_some_and(|media_type| media_type == MEDIA_TYPE)
     {
         return response;
     }

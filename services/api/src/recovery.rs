@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use app::Service;
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::Response;
 
-use crate::{Problem, Service};
+use crate::problem::Problem;
 
 /// A request with a body cannot be made twice, and recovers where it waits for the store.
 pub async fn retry(State(service): State<Arc<Service>>, request: Request, next: Next) -> Response {

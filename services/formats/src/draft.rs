@@ -1,37 +1,59 @@
 //! What a file, or a bundle of files, lists. Its time and its completeness are known only at its end.
 
-use std::collections::BTreeMap;
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::listing::Members;
-use ledger::{Subject, Time};
+use model::listing::Members;
+use model::{Subject, Time};
 
 use crate::memory::Share;
-use crate::{File, kubernetes};
+
+/// Why a file whose syntax has no end of its own proves no absence.
+pub(crate) const UNFINISHED_LINE: &str = "it ends in the middle of a line";
+
+pub struct File {
+    pub name: String,
+    pub modified: Time,
+}
+
+/// Objects that do not say which cluster they are from, or when. They wait in a draft until its end has settled that.
+pub trait Unplaced: Any + Send {
+    /// Whether they add anything to a listing.
+    fn is_something(&self) -> bool;
+
+    /// The kinds that were listed.
+    fn kinds(&self) -> &BTreeSet<String>;
+
+    /// The capture time that they show, and what shows it.
+    fn captured(&self) -> Option<(Time, &'static str)>;
+
+    /// Takes in those of another file, unless they are of another type. Then it hands them back.
+    fn absorb(&mut self, other: Box<dyn Unplaced>) -> Option<Box<dyn Unplaced>>;
+}
 
 pub struct Draft {
     pub(crate) name: String,
-    pub(crate) modified: Time,
+    pub modified: Time,
     /// The capture time that it carries, and where it does.
-    pub(crate) captured: Option<(Time, &'static str)>,
+    pub captured: Option<(Time, &'static str)>,
     /// What `modified` rests on.
-    pub(crate) guessed_by: &'static str,
+    pub guessed_by: &'static str,
     /// Why what it lacks means nothing.
-    pub(crate) flaw: Option<&'static str>,
+    pub(crate) cut_short_because: Option<&'static str>,
     /// Some records were passed over by their bytes alone, so any listing in it may have had more members.
     pub(crate) has_unparsed_records: bool,
     /// Its records came in a list, so one record alone is still a listing.
-    pub(crate) is_enveloped: bool,
+    pub is_enveloped: bool,
     /// Its last document had the field that comes after its records, so all of those are there.
-    pub(crate) is_sealed: bool,
-    pub(crate) records: u64,
+    pub is_sealed: bool,
+    pub records: u64,
     /// By scope and kind.
     pub(crate) listed: BTreeMap<(String, String), Members>,
-    /// Kubernetes objects wait here, because none of them says which cluster it is from.
-    pub(crate) dump: kubernetes::Dump,
-    /// By a VM's id, what its Auto Scaling group has said of it earlier in the file.
-    pub(crate) lifecycles: BTreeMap<String, String>,
+    pub(crate) unplaced: Vec<Box<dyn Unplaced>>,
+    /// By a VM's id, what its scaling group has said of it earlier in the file.
+    pub lifecycles: BTreeMap<String, String>,
     /// What an empty listing needs from the user.
-    pub(crate) needs: Option<&'static str>,
+    pub needs: Option<&'static str>,
     pub(crate) share: Share,
     /// The type of the last page, if it promised another.
     unfinished: Option<String>,
@@ -45,12 +67,12 @@ impl Draft {
             captured: None,
             guessed_by: "the file's modification time",
             is_sealed: false,
-            flaw: None,
+            cut_short_because: None,
             has_unparsed_records: false,
             is_enveloped: false,
             records: 0,
             listed: BTreeMap::new(),
-            dump: kubernetes::Dump::default(),
+            unplaced: Vec::new(),
             lifecycles: BTreeMap::new(),
             needs: None,
             share: Share::default(),
@@ -60,7 +82,7 @@ impl Draft {
 
     /// Stands for a file that could not be opened, and that may have been a part of a listing.
     pub fn unreadable(file: &File) -> Self {
-        Self { flaw: Some("a part of it could not be read"), ..Self::new(file) }
+        Self { cut_short_because: Some("a part of it could not be read"), ..Self::new(file) }
     }
 
     pub fn cut_short_if_within(&mut self, archive: &str) {
@@ -69,25 +91,40 @@ impl Draft {
         }
     }
 
-    pub(crate) fn members(&mut self, scope: &str, kind: &str) -> &mut Members {
+    /// Its objects of one format that wait for their scope.
+    pub fn unplaced<T: Unplaced + Default>(&mut self) -> &mut T {
+        if !self.unplaced.iter().any(|objects| (&**objects as &dyn Any).is::<T>()) {
+            self.unplaced.push(Box::<T>::default());
+        }
+        let mut all = self.unplaced.iter_mut();
+        all.find_map(|objects| (&mut **objects as &mut dyn Any).downcast_mut()).expect("it was just added")
+    }
+
+    pub fn has_listing(&self) -> bool {
+        !self.listed.is_empty()
+    }
+
+    pub fn members(&mut self, scope: &str, kind: &str) -> &mut Members {
         self.listed.entry((scope.into(), kind.into())).or_default()
     }
 
     /// Moves members to a narrower scope, once their envelope has shown that it covers no more.
-    pub(crate) fn narrow(&mut self, wide: &str, narrow: &str, kind: &str, is_within: impl Fn(&Subject) -> bool) {
+    pub fn narrow(&mut self, wide: &str, narrow: &str, kind: &str, is_within: impl Fn(&Subject) -> bool) {
         let key = (wide.into(), kind.into());
         let (within, others): (Members, Members) =
-            self.listed.remove(&key).into_iter().flatten().partition(|(it, _)| is_within(it));
+            self.listed.remove(&key).into_iter().flatten().partition(|(member, _)| is_within(member));
         self.members(narrow, kind).extend(within);
-        self.listed.extend((!others.is_empty()).then_some((key, others)));
+        if !others.is_empty() {
+            self.listed.insert(key, others);
+        }
     }
 
     pub fn cut_short(&mut self, why: &'static str) {
-        self.flaw.get_or_insert(why);
+        self.cut_short_because.get_or_insert(why);
     }
 
     /// Ends a page of a list. One that promises another must be followed by a page of its own type.
-    pub(crate) fn end_page(&mut self, list_type: &str, has_more: bool) {
+    pub fn end_page(&mut self, list_type: &str, has_more: bool) {
         if self.unfinished.as_ref().is_some_and(|unfinished| unfinished != list_type) {
             self.end_file();
         }
@@ -102,7 +139,7 @@ impl Draft {
     }
 
     /// Whether it is just `[]`.
-    pub(crate) fn is_empty_list(&self) -> bool {
+    pub fn is_empty_list(&self) -> bool {
         self.is_enveloped && self.records == 0 && self.needs.is_some()
     }
 
@@ -112,24 +149,27 @@ impl Draft {
             || !self.listed.is_empty()
             || self.needs.is_some()
             || self.captured.is_some()
-            || self.dump.is_something()
+            || self.unplaced.iter().any(|objects| objects.is_something())
     }
 
     /// Whether it could be the part of a listing that is missing.
-    pub fn is_flawed(&self) -> bool {
-        self.flaw.is_some() || self.unfinished.is_some()
+    pub fn is_cut_short(&self) -> bool {
+        self.cut_short_because.is_some() || self.unfinished.is_some()
     }
 
     /// Takes in another file of the same listing.
     pub(crate) fn absorb(&mut self, other: Self) {
         self.modified = self.modified.min(other.modified);
         self.captured = self.captured.into_iter().chain(other.captured).min();
-        self.flaw = self.flaw.or(other.flaw);
+        self.cut_short_because = self.cut_short_because.or(other.cut_short_because);
         self.has_unparsed_records |= other.has_unparsed_records;
         self.is_enveloped |= other.is_enveloped;
         self.records += other.records;
         self.needs = self.needs.or(other.needs);
-        self.dump.absorb(other.dump);
+        for objects in other.unplaced {
+            let unabsorbed = self.unplaced.iter_mut().try_fold(objects, |objects, own| own.absorb(objects));
+            self.unplaced.extend(unabsorbed);
+        }
         self.share.absorb(other.share);
         for (key, members) in other.listed {
             self.listed.entry(key).or_default().extend(members);

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use ledger::Time;
+use model::Time;
 use serde_json::Value;
 
-use crate::Cause;
+use crate::refusal::Cause;
 
 pub trait Lenient {
     /// The value at a dotted path, whatever the letter case of its keys; else null.

@@ -1,47 +1,35 @@
-//! Turns a source's bytes into events, and tells the ledger what that source's words mean.
+//! Cuts JSON, YAML, XML and CSV into records, hands each to the [`Format`] that knows it, and puts listings together.
 //!
-//! This crate reads from a `Read` and opens nothing itself. Each source is one module, registered in [`SOURCES`].
+//! This crate reads from a `Read`, opens nothing itself, and knows no provider's spelling.
 
-mod attachment;
-mod aws;
-mod azure;
 mod context;
 mod draft;
 mod excerpt;
-mod gcp;
-mod juju;
-mod kubernetes;
-mod launchers;
+mod format;
 mod lenient;
+mod limits;
 mod listings;
-mod local_time;
-mod maas;
-mod memory;
-mod openstack;
+pub mod local_time;
+pub mod memory;
 mod options;
-mod owners;
-mod parser;
 mod reader;
 mod refusal;
-mod shell;
-mod source;
+mod report;
+mod stamp;
 mod syntax;
-mod vocabulary;
+mod tree;
 
-pub use aws::calls_read;
-pub use draft::Draft;
-pub use kubernetes::{Mirror, bundle, kinds_read, listed_as, scope as kubernetes_scope};
+pub use context::{Context, Glance, Held, Verdict, evidence_text};
+pub use draft::{Draft, File, Unplaced};
+pub use excerpt::Excerpt;
+pub use format::{Bundle, Format, Formats, Screen, Sheet};
 pub use lenient::Lenient;
-pub use listings::{Listings, finish};
+pub use limits::{Limit, Limits};
+pub use listings::finish;
 pub use local_time::{DateOrder, UtcOffset};
-pub use options::{Limits, Options};
-pub use parser::Parser;
-pub use reader::{File, Outcome, read, read_on};
-pub use refusal::{Cause, Limit, Refusal};
-use source::Source;
-pub use syntax::{parse_json, xml_as_json};
-pub use vocabulary::{VOCABULARY, provider_names, scopes_labelled};
-
-/// Juju comes last, because its tags outrank what a provider's own say of a VM's owner.
-const SOURCES: &[Source] =
-    &[aws::SOURCE, gcp::SOURCE, azure::SOURCE, kubernetes::SOURCE, maas::SOURCE, openstack::SOURCE, juju::SOURCE];
+pub use options::Options;
+pub use reader::{read, read_on};
+pub use refusal::{Cause, Refusal};
+pub use report::{FileReport, ListingsReport};
+pub use stamp::Stamp;
+pub use tree::parse_json;

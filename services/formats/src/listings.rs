@@ -3,36 +3,19 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use ledger::listing::{self, Members, Series, VMS};
-use ledger::{Time, count, validity};
-use proto::{Completeness, Event, Evidence};
+use model::listing::{self, Completeness, Members, Series, VMS};
+use model::{Scope, Time};
+use proto::{Event, Evidence};
+use text::count;
 
-use crate::{Cause, Draft, Options, Refusal, kubernetes, provider_names};
+use crate::draft::Draft;
+use crate::format::Formats;
+use crate::options::Options;
+use crate::refusal::{Cause, Refusal};
+use crate::report::ListingsReport;
 
-#[derive(Default)]
-pub struct Listings {
-    /// In an order in which each listing follows what it refers to.
-    pub events: Vec<Event>,
-    /// For the user: what was taken to be what.
-    pub remarks: Vec<String>,
-    pub refusals: Vec<Refusal>,
-}
-
-impl Listings {
-    /// Takes the event if a log can hold it, and tells whether it can.
-    pub(crate) fn offer(&mut self, event: Event) -> bool {
-        let Err(invalid) = validity::check(&event) else {
-            self.events.push(event);
-            return true;
-        };
-        let Evidence { file, record, .. } = event.evidence.unwrap_or_default();
-        self.refusals.push(Refusal { file, record: (record > 0).then_some(record), cause: invalid.into() });
-        false
-    }
-}
-
-/// A file's part of a listing.
-struct Part {
+/// What one file lists of one kind in one scope.
+struct FileListing {
     file: String,
     completeness: Completeness,
     is_dated: bool,
@@ -40,15 +23,16 @@ struct Part {
 }
 
 /// A scope, a kind and a time.
-type Key = (String, String, Time);
+type ListingKey = (String, String, Time);
 
-pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
-    let mut listings = Listings::default();
-    let mut parts: BTreeMap<Key, Part> = BTreeMap::new();
-    let mut declared: BTreeMap<Key, Part> = BTreeMap::new();
+pub fn finish(drafts: Vec<Draft>, formats: Formats, options: &Options) -> ListingsReport {
+    let mut listings = ListingsReport::default();
+    let mut listed: BTreeMap<ListingKey, FileListing> = BTreeMap::new();
+    let mut declared: BTreeMap<ListingKey, FileListing> = BTreeMap::new();
 
-    let drafts: Vec<Draft> = pooled(drafts).into_iter().filter(Draft::is_something).collect();
-    let kinds_found: BTreeSet<String> = drafts.iter().flat_map(|draft| draft.dump.kinds()).cloned().collect();
+    let drafts: Vec<Draft> = pooled(drafts, formats).into_iter().filter(Draft::is_something).collect();
+    let kinds_found: BTreeSet<String> =
+        drafts.iter().flat_map(|draft| &draft.unplaced).flat_map(|objects| objects.kinds()).cloned().collect();
 
     for mut draft in drafts {
         let (at, dating) = date(&draft, options);
@@ -56,16 +40,15 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
             listings.refusals.push(Refusal { file: draft.name, record: None, cause: invalid.into() });
             continue;
         }
-        let dump = std::mem::take(&mut draft.dump);
-        let cluster = dump.settle(&mut draft, at, options, &mut listings);
+        let cluster = formats.0.iter().find_map(|format| (format.place)(&mut draft, at, options, &mut listings));
         if draft.listed.keys().any(|(scope, _)| scope.ends_with(':')) {
             draft.cut_short("it does not say where its VMs are; give --scope");
         }
         let (completeness, why) = completeness(&draft, dating, options);
         let (file, is_dated) = (draft.name.clone(), dating.is_some());
-        let part = |completeness, members| Part { file: file.clone(), completeness, is_dated, members };
+        let listing = |completeness, members| FileListing { file: file.clone(), completeness, is_dated, members };
 
-        let named = match declared_kinds(&draft, cluster.as_deref(), &kinds_found, options) {
+        let named = match declared_kinds(&draft, cluster.as_deref(), &kinds_found, formats, options) {
             Ok(named) => named,
             Err(cause) => {
                 listings.refusals.push(Refusal { file: draft.name.clone(), record: None, cause });
@@ -73,10 +56,13 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
             }
         };
         declared.extend(
-            named.iter().map(|(scope, kind)| ((scope.clone(), kind.clone(), at), part(completeness, Members::new()))),
+            named
+                .iter()
+                .map(|(scope, kind)| ((scope.clone(), kind.clone(), at), listing(completeness, Members::new()))),
         );
         if draft.listed.is_empty() && named.is_empty() {
-            let cause = draft.needs.filter(|_| options.complete && draft.flaw.is_none()).map(Cause::EmptyListing);
+            let cause =
+                draft.needs.filter(|_| options.complete && draft.cut_short_because.is_none()).map(Cause::EmptyListing);
             listings.refusals.extend(cause.map(|cause| Refusal { file: draft.name.clone(), record: None, cause }));
             continue;
         }
@@ -85,14 +71,20 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
         for (key, members) in std::mem::take(&mut draft.listed) {
             let is_declared = options.kinds.is_empty() || cluster.as_ref() != Some(&key.0) || named.contains(&key);
             let completeness = if is_declared { completeness } else { completeness.min(Completeness::Undeclared) };
-            add(&mut parts, (key.0, key.1, at), part(completeness, members));
+            add(&mut listed, (key.0, key.1, at), listing(completeness, members));
         }
     }
 
     // A kind that the user names is empty only if no file of the import has it.
-    declared.retain(|(scope, kind, _), _| !parts.keys().any(|key| (&key.0, &key.1) == (scope, kind)));
-    for ((scope, kind, at), Part { file, completeness, is_dated, members }) in parts.into_iter().chain(declared) {
-        let mut events = listing::events(Series { scope, kind, completeness, is_dated }, at, None, members);
+    declared.retain(|(scope, kind, _), _| !listed.keys().any(|key| (&key.0, &key.1) == (scope, kind)));
+    for ((scope, kind, at), FileListing { file, completeness, is_dated, members }) in listed.into_iter().chain(declared)
+    {
+        let mut events = listing::events(
+            Series { scope: Scope::new(scope), kind, completeness, is_undated: !is_dated },
+            at,
+            None,
+            members,
+        );
         let listing = events.pop().unwrap_or_default();
         listings.events.extend(events);
         listings.offer(Event { evidence: Some(Evidence { file, ..Evidence::default() }), ..listing });
@@ -101,28 +93,28 @@ pub fn finish(drafts: Vec<Draft>, options: &Options) -> Listings {
 }
 
 /// Files of one scope, kind and time are pages of one listing, which is as complete as the worst of them.
-fn add(parts: &mut BTreeMap<Key, Part>, key: Key, part: Part) {
-    match parts.entry(key) {
-        Entry::Vacant(entry) => drop(entry.insert(part)),
+fn add(listed: &mut BTreeMap<ListingKey, FileListing>, key: ListingKey, listing: FileListing) {
+    match listed.entry(key) {
+        Entry::Vacant(entry) => drop(entry.insert(listing)),
         Entry::Occupied(mut entry) => {
             let whole = entry.get_mut();
-            whole.completeness = whole.completeness.min(part.completeness);
-            whole.is_dated &= part.is_dated;
-            whole.members.extend(part.members);
+            whole.completeness = whole.completeness.min(listing.completeness);
+            whole.is_dated &= listing.is_dated;
+            whole.members.extend(listing.members);
         }
     }
 }
 
 /// A bundle is one listing, and so are the files of one folder that hold one record each.
-fn pooled(mut drafts: Vec<Draft>) -> Vec<Draft> {
+fn pooled(mut drafts: Vec<Draft>, formats: Formats) -> Vec<Draft> {
     drafts.sort_by(|one, other| one.name.cmp(&other.name));
     let mut pools: BTreeMap<(String, bool), Draft> = BTreeMap::new();
     let mut alone = Vec::new();
     for mut draft in drafts {
         draft.end_file();
-        draft.is_enveloped |= kubernetes::bundle::root(&draft.name).is_some();
+        draft.is_enveloped |= formats.bundle_root(&draft.name).is_some();
         let folder = || draft.name.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let key = match kubernetes::bundle::root(&draft.name) {
+        let key = match formats.bundle_root(&draft.name) {
             Some(root) => (root.to_owned(), true),
             None if !draft.is_enveloped && draft.records <= 1 => (folder().to_owned(), false),
             None => {
@@ -143,7 +135,7 @@ fn pooled(mut drafts: Vec<Draft>) -> Vec<Draft> {
 
 /// The listing's time, and what gave it unless that was the file system.
 fn date(draft: &Draft, options: &Options) -> (Time, Option<&'static str>) {
-    let carried = draft.captured.or_else(|| draft.dump.captured());
+    let carried = draft.captured.or_else(|| draft.unplaced.iter().find_map(|objects| objects.captured()));
     match options.observed_at.map(|at| (at, "--observed-at")).or(carried) {
         Some((at, dating)) => (at, Some(dating)),
         None => (draft.modified.min(options.now), None),
@@ -152,8 +144,8 @@ fn date(draft: &Draft, options: &Options) -> (Time, Option<&'static str>) {
 
 fn completeness(draft: &Draft, dating: Option<&str>, options: &Options) -> (Completeness, String) {
     let is_selection = !draft.is_enveloped && draft.records == 1;
-    match (draft.flaw, dating) {
-        (Some(flaw), _) => (Completeness::Partial, format!("not complete, because {flaw}")),
+    match (draft.cut_short_because, dating) {
+        (Some(why), _) => (Completeness::Partial, format!("not complete, because {why}")),
         _ if draft.has_unparsed_records => {
             (Completeness::Partial, "not complete, because some of its records are a trail's".into())
         }
@@ -171,12 +163,13 @@ fn declared_kinds(
     draft: &Draft,
     cluster: Option<&str>,
     found: &BTreeSet<String>,
+    formats: Formats,
     options: &Options,
 ) -> Result<Vec<(String, String)>, Cause> {
-    let is_of_provider =
-        |scope: &String| provider_names().any(|name| scope.split_once(':').is_some_and(|it| it.0 == name));
-    let provider =
-        options.scope.clone().filter(|scope| is_of_provider(scope) && draft.is_empty_list() && cluster.is_none());
+    let provider = options
+        .scope
+        .clone()
+        .filter(|scope| formats.is_scope_of_vms(scope) && draft.is_empty_list() && cluster.is_none());
     let mut named = Vec::from_iter(provider.filter(|_| !options.kinds.is_empty()).map(|scope| (scope, VMS.to_owned())));
     for word in &options.kinds {
         // Each of these is the only kind in its scope.
@@ -185,9 +178,10 @@ fn declared_kinds(
         {
             continue;
         }
-        let mut kinds = kubernetes::kinds_named(word);
+        let mut kinds: Vec<String> = formats.0.iter().flat_map(|format| (format.kinds_named)(word)).collect();
         if kinds.is_empty() {
-            return Err(Cause::UnknownKind(word.clone()));
+            let known: Vec<String> = formats.0.iter().flat_map(|format| (format.kinds)()).collect();
+            return Err(Cause::UnknownKind { word: word.clone(), known: known.join(", ") });
         }
         // `machines` means whichever API's Machines the import has. With none, the query may have gone to the wrong API.
         if kinds.len() > 1 && cluster.is_some() {
@@ -206,7 +200,8 @@ fn remark(draft: &Draft, named: &[(String, String)], at: Time, dating: &str, com
     scopes.sort_unstable();
     scopes.dedup();
     let members = draft.listed.values().map(Members::len).sum();
-    let scopes: Vec<_> = scopes.iter().map(|it| if it.ends_with(':') { "an unknown scope" } else { it }).collect();
+    let scopes: Vec<_> =
+        scopes.iter().map(|scope| if scope.ends_with(':') { "an unknown scope" } else { scope }).collect();
     format!(
         "{}: {} in {} as of {at} (by {dating}); {completeness}",
         draft.name,

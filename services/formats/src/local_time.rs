@@ -3,11 +3,11 @@
 use std::str::FromStr;
 
 use chrono::{FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
-use ledger::Time;
+use model::Time;
 use serde::{Deserialize, Serialize};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
-use crate::{Cause, Options};
+use crate::refusal::Cause;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, EnumString, IntoStaticStr, VariantArray)]
 #[serde(rename_all = "lowercase")]
@@ -44,12 +44,12 @@ impl From<UtcOffset> for String {
 }
 
 /// It is in UTC unless the user says otherwise.
-pub fn resolve(local: NaiveDateTime, options: &Options) -> Time {
-    options.utc_offset.and_then(|offset| local.checked_sub_offset(offset.0)).unwrap_or(local).and_utc().into()
+pub fn resolve(local: NaiveDateTime, offset: Option<UtcOffset>) -> Time {
+    offset.and_then(|offset| local.checked_sub_offset(offset.0)).unwrap_or(local).and_utc().into()
 }
 
 /// Reads a cell that a spreadsheet may have rewritten in its user's own way.
-pub fn of_cell(text: &str, options: &Options) -> Result<Time, Cause> {
+pub fn of_cell(text: &str, order: Option<DateOrder>, offset: Option<UtcOffset>) -> Result<Time, Cause> {
     let text = text.trim();
     let unreadable = || Cause::Field {
         field: "the time",
@@ -63,8 +63,8 @@ pub fn of_cell(text: &str, options: &Options) -> Result<Time, Cause> {
     let clock = clock.trim().trim_end_matches(" UTC").replace(',', ".").replace('\u{202f}', " ");
     let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
     let clock = formats.iter().find_map(|format| NaiveTime::parse_from_str(&clock, format).ok());
-    match (dates(date.trim_end_matches(','), options.date_order).as_slice(), clock) {
-        ([date], Some(clock)) => Ok(resolve(date.and_time(clock), options)),
+    match (dates(date.trim_end_matches(','), order).as_slice(), clock) {
+        ([date], Some(clock)) => Ok(resolve(date.and_time(clock), offset)),
         ([_, _], Some(_)) => Err(Cause::AmbiguousDate(text.into())),
         _ => Err(unreadable()),
     }

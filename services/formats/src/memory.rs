@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytesize::ByteSize;
 
-use crate::{Limit, Limits};
+use crate::limits::{Limit, Limits};
 
 /// What a member of an object or an item of an array takes, and an object itself, besides any text.
 pub const VALUE: usize = 96;
@@ -17,7 +17,7 @@ pub const OBJECT: usize = 640;
 const USUAL_TEXT: usize = 1 << 20;
 const USUAL_PARSED: usize = 8 << 20;
 
-/// In one process, files with large records take turns.
+/// In one process, only one file with large records is read at a time.
 static LARGE_RECORDS: Mutex<()> = Mutex::new(());
 /// What all of a process's unfinished listings take.
 static LISTINGS: AtomicUsize = AtomicUsize::new(0);
@@ -34,27 +34,27 @@ pub struct Budget {
     text: Cell<usize>,
     parsed: Cell<usize>,
     /// It is kept to the end of the file, as the buffers that have grown are.
-    turn: Option<OnceCell<MutexGuard<'static, ()>>>,
+    large_record_lock: Option<OnceCell<MutexGuard<'static, ()>>>,
 }
 
 impl Budget {
     pub fn new(limits: &Limits) -> Self {
-        Self { turn: Some(OnceCell::new()), ..Self::without_waiting(limits) }
+        Self { large_record_lock: Some(OnceCell::new()), ..Self::without_waiting(limits) }
     }
 
     /// For a thread that must not block.
     pub fn without_waiting(limits: &Limits) -> Self {
-        Self { record_size: limits.record_size, text: 0.into(), parsed: 0.into(), turn: None }
+        Self { record_size: limits.record_size, text: 0.into(), parsed: 0.into(), large_record_lock: None }
     }
 
     /// Counts what is read of the input toward the current record.
     pub fn meter(&self, input: impl Read) -> impl Read {
-        Metered { input, budget: self }
+        MemoryMeter { input, budget: self }
     }
 
     pub fn hold_text(&self, length: usize) {
         if length > USUAL_TEXT {
-            self.wait_for_turn();
+            self.wait_for_lock();
         }
     }
 
@@ -62,7 +62,7 @@ impl Budget {
         self.parsed.update(|parsed| parsed.saturating_add(bytes));
         if self.parsed.get() > USUAL_PARSED {
             self.check()?;
-            self.wait_for_turn();
+            self.wait_for_lock();
         }
         Ok(())
     }
@@ -86,19 +86,19 @@ impl Budget {
         self.parsed.set(0);
     }
 
-    fn wait_for_turn(&self) {
-        if let Some(turn) = &self.turn {
-            turn.get_or_init(|| LARGE_RECORDS.lock().unwrap_or_else(PoisonError::into_inner));
+    fn wait_for_lock(&self) {
+        if let Some(large_record_lock) = &self.large_record_lock {
+            large_record_lock.get_or_init(|| LARGE_RECORDS.lock().unwrap_or_else(PoisonError::into_inner));
         }
     }
 }
 
-struct Metered<'a, R> {
+struct MemoryMeter<'a, R> {
     input: R,
     budget: &'a Budget,
 }
 
-impl<R: Read> Read for Metered<'_, R> {
+impl<R: Read> Read for MemoryMeter<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.budget.hold_text(self.budget.text.get());
         let length = self.input.read(buffer)?;

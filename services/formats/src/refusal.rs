@@ -2,6 +2,8 @@ use std::io;
 
 use bytesize::ByteSize;
 
+use crate::limits::Limit;
+
 #[derive(Debug)]
 pub struct Refusal {
     pub file: String,
@@ -42,7 +44,7 @@ pub enum Cause {
     )]
     LongHistory { subject: String, most: ByteSize },
     #[error(transparent)]
-    Invalid(#[from] ledger::validity::Invalid),
+    Invalid(#[from] model::validity::Invalid),
     #[error("`{field}` is {found}; expected {expected}")]
     Field { field: &'static str, found: String, expected: &'static str },
     #[error("the command that made it reported an error: {0}")]
@@ -55,38 +57,13 @@ pub enum Cause {
     OtherScope { found: String, declared: String },
     #[error("the listing is empty, so it does not say what it lists; add {0}")]
     EmptyListing(&'static str),
-    #[error("--kinds names {0:?}; expected vms, clusters, or one of {kinds}", kinds = crate::kubernetes::full_names())]
-    UnknownKind(String),
+    #[error("--kinds names {word:?}; expected vms, clusters, or one of {known}")]
+    UnknownKind { word: String, known: String },
     #[error(
         "--kinds names {word:?}, and the file has none. That short name fits two APIs, so the query may have gone to the \
      wrong one; name {meanings} in full, to kubectl and in --kinds"
     )]
     AmbiguousKind { word: String, meanings: String },
-}
-
-#[derive(Clone, Copy, Debug, thiserror::Error)]
-pub enum Limit {
-    #[error("a record is larger than {0}; `record_size` under [limits] in the configuration raises that")]
-    RecordSize(ByteSize),
-    #[error("a record would take over {0} of memory; `record_size` under [limits] in the configuration raises that")]
-    ParsedSize(ByteSize),
-    #[error(
-        "the listings that are being read would take over {0} of memory; `listings_size` under [limits] in the \
-         configuration raises that"
-    )]
-    ListingsSize(ByteSize),
-    #[error("its index of files is larger than {0}; unpack it, and import the folder")]
-    ArchiveIndex(ByteSize),
-    #[error("its aliases make a record larger than {0}; `record_size` under [limits] in the configuration raises that")]
-    Aliases(ByteSize),
-    #[error("it is nested more than {0} deep; `nesting` under [limits] in the configuration raises that")]
-    Nesting(u8),
-    #[error(
-        "it expands to over {0}, and {1} times its size; `expanded_size` under [limits] in the configuration raises that"
-    )]
-    ExpandedSize(ByteSize, u64),
-    #[error("it is wrapped more than {0} times; `archive_depth` under [limits] in the configuration raises that")]
-    ArchiveDepth(u8),
 }
 
 /// A reader can report a limit only as an error of its own.

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use ledger::{Dossier, Subject};
+use model::{EventSet, Subject};
 use proto::Event;
 use store::Store;
 
-use crate::Error;
+use crate::error::Error;
+
+/// Bounds how many subjects' events are in memory.
+const SUBJECTS_AT_ONCE: usize = 2048;
 
 /// Fails if the ledger knows one of the subjects, but from no event that `is_own`.
 pub async fn require_own_subjects(
@@ -14,29 +17,32 @@ pub async fn require_own_subjects(
     subjects: BTreeSet<Subject>,
     is_own: impl Fn(&Event) -> bool + Sync,
 ) -> Result<(), Error> {
-    let is_foreign = |dossier: &Dossier| dossier.statements().next().is_some() && !dossier.statements().any(&is_own);
+    let is_foreign =
+        |known: &EventSet| known.everything().next().is_some() && !known.everything().any(|event| is_own(event));
     refuse_foreign(store, subjects, is_foreign).await
 }
 
 /// Fails if the ledger knows one of the claims as a member of other scopes alone.
 pub async fn require_claims_of(store: &Store, claims: BTreeSet<Subject>, own_scope: &str) -> Result<(), Error> {
     let is_foreign =
-        |dossier: &Dossier| dossier.scopes().next().is_some() && dossier.scopes().all(|scope| scope != own_scope);
+        |known: &EventSet| known.scopes().next().is_some() && known.scopes().all(|scope| scope != own_scope);
     refuse_foreign(store, claims, is_foreign).await
 }
 
 async fn refuse_foreign(
     store: &Store,
     subjects: BTreeSet<Subject>,
-    is_foreign: impl Fn(&Dossier) -> bool + Sync,
+    is_foreign: impl Fn(&EventSet) -> bool + Sync,
 ) -> Result<(), Error> {
     store.freshen().await?;
-    let (mut snapshot, subjects) = (store.snapshot().await?, Vec::from_iter(subjects));
-    let are_foreign = snapshot.ask_each(&subjects, |inquiry, subject| Ok(is_foreign(inquiry.dossier(subject)?)));
-    match subjects.iter().zip(are_foreign.await?).find(|&(_, is_foreign)| is_foreign) {
-        Some((subject, _)) => Err(Error::Foreign(subject.to_string())),
-        None => Ok(()),
+    let mut snapshot = store.snapshot().await?;
+    for subjects in Vec::from_iter(subjects).chunks(SUBJECTS_AT_ONCE) {
+        let known = snapshot.events_of(subjects.to_vec()).await?;
+        if let Some((subject, _)) = subjects.iter().zip(known).find(|(_, known)| is_foreign(known)) {
+            return Err(Error::Foreign(subject.to_string()));
+        }
     }
+    Ok(())
 }
 
 /// Such a sender lists nothing, so a scope with a listing is another's.

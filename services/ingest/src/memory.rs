@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
-use crate::Error;
+use crate::error::Error;
 
 /// For the bodies of requests, and for their events until the log has those.
 static BYTES: LazyLock<Arc<Semaphore>> = LazyLock::new(|| Semaphore::new(192 << 20).into());
@@ -28,6 +28,6 @@ impl Reservation {
     }
 }
 
-pub(crate) async fn turn_to_parse() -> Result<SemaphorePermit<'static>, Error> {
+pub(crate) async fn parser_permit() -> Result<SemaphorePermit<'static>, Error> {
     PARSERS.acquire().await.map_err(|_| Error::Busy)
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 
-use crate::Report;
+use crate::report::Report;
 
 pub static EVENTS: LazyLock<Counter> = LazyLock::new(Counter::default);
 pub static RECORDS: LazyLock<Family<[(&str, &str); 1], Counter>> = LazyLock::new(|| {

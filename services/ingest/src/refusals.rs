@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use ledger::{Subject, event};
+use model::{Subject, event};
 use proto::{Change, Event};
-use store::{Refusal, Store};
+use store::{RefusedDelivery, Store};
 
-use crate::Report;
-use crate::live::now;
+use crate::clock::now;
+use crate::report::Report;
 
 /// Ingest goes on while the store is down.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -18,13 +18,13 @@ const MOST_CLEARED: usize = 100_000;
 
 /// A file or a message.
 #[derive(Clone)]
-pub struct Label {
+pub struct DeliveryName {
     pub name: String,
     /// The same however often it is delivered.
     pub id: String,
 }
 
-impl Label {
+impl DeliveryName {
     /// Its name tells it from any other, also in another folder. A trail's files have such names.
     pub fn unique(name: String) -> Self {
         Self { id: id_of(name.rsplit('/').next().unwrap_or_default().as_bytes()), name }
@@ -36,8 +36,8 @@ impl Label {
     }
 }
 
-fn id_of(mark: &[u8]) -> String {
-    format!("r-{}", &event::digest(&[mark])[..16])
+fn id_of(identity: &[u8]) -> String {
+    format!("r-{}", &event::digest(&[identity])[..16])
 }
 
 /// Why some of a delivery was refused, if it was.
@@ -53,9 +53,9 @@ pub fn cause_in(report: &Report) -> Option<String> {
 
 /// What the store has of some deliveries. If it does not answer, that is nothing.
 #[derive(Default)]
-pub struct Earlier(HashMap<String, Refusal>);
+pub struct EarlierRefusals(HashMap<String, RefusedDelivery>);
 
-impl Earlier {
+impl EarlierRefusals {
     pub async fn of(store: &Store, ids: Vec<&str>) -> Self {
         Self::asking(async { store.snapshot().await?.refusals(ids).await }).await
     }
@@ -64,7 +64,7 @@ impl Earlier {
         Self::asking(async { store.snapshot().await?.open_refusals(None, MOST_CLEARED).await }).await
     }
 
-    async fn asking(question: impl Future<Output = store::Result<Vec<Refusal>>>) -> Self {
+    async fn asking(question: impl Future<Output = store::Result<Vec<RefusedDelivery>>>) -> Self {
         let refusals = tokio::time::timeout(PATIENCE, question).await.ok().and_then(Result::ok).unwrap_or_default();
         Self(refusals.into_iter().map(|refusal| (refusal.id.clone(), refusal)).collect())
     }
@@ -73,26 +73,32 @@ impl Earlier {
         self.0.is_empty()
     }
 
-    pub fn is_dismissed(&self, label: &Label) -> bool {
+    pub fn is_dismissed(&self, label: &DeliveryName) -> bool {
         self.0.get(&label.id).is_some_and(|refusal| refusal.is_dismissed)
     }
 
     /// The event that says it was refused, unless the log has said just that.
-    pub fn refusal(&self, source: &str, label: &Label, cause: &str) -> Option<Event> {
-        let is_known = self.0.get(&label.id).is_some_and(|it| it.is_dismissed || it.cause == shortened(cause));
-        (!is_known).then(|| word(source, label, cause))
+    pub fn refusal(&self, source: &str, label: &DeliveryName, cause: &str) -> Option<Event> {
+        let is_known = self
+            .0
+            .get(&label.id)
+            .is_some_and(|earlier| earlier.is_dismissed || earlier.cause.as_deref() == Some(shortened(cause)));
+        (!is_known).then(|| refusal_event(source, label, cause))
     }
 
     /// The event that says it has been read, if it had been refused.
-    pub fn reading(&self, label: &Label) -> Option<Event> {
-        self.0.get(&label.id).filter(|refusal| refusal.is_open()).map(|refusal| word(&refusal.source, label, ""))
+    pub fn reading(&self, label: &DeliveryName) -> Option<Event> {
+        self.0
+            .get(&label.id)
+            .filter(|refusal| refusal.is_open())
+            .map(|refusal| refusal_event(&refusal.source, label, ""))
     }
 }
 
-fn word(source: &str, Label { name, id }: &Label, cause: &str) -> Event {
+fn refusal_event(source: &str, DeliveryName { name, id }: &DeliveryName, cause: &str) -> Event {
     let refused = proto::Refused { id: id.clone(), delivery: shortened(name).into(), cause: shortened(cause).into() };
     let mut event = Event {
-        subject: Subject::poller(source).into(),
+        subject: Subject::Poller(source.into()).into(),
         occurred_at: Some(now().into()),
         change: Some(Change::Refused(refused)),
         ..Event::default()

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use formats::{Outcome, Refusal};
+use formats::{FileReport, Refusal};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -53,7 +53,7 @@ impl fmt::Display for Refused {
 }
 
 impl Report {
-    pub(crate) fn add(&mut self, outcome: Outcome) {
+    pub(crate) fn add(&mut self, outcome: FileReport) {
         self.files += 1;
         self.records += outcome.records;
         self.skipped += outcome.skipped;

@@ -2,12 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, Write};
 
-use ledger::validity;
+use model::validity;
 use prost::Message;
 use proto::Event;
 
 use crate::embedded::Salvage;
-use crate::{Block, Bookmark, Log, Loss, Parcel, Stretch, schema};
+use crate::{Block, Checkpoint, EncodedBatch, Log, Loss, ReadBatch, schema};
 
 const MAGIC: &str = "vmledger-export ";
 const EVENTS_AT_ONCE: usize = 2048;
@@ -39,9 +39,9 @@ pub struct Exported {
 
 /// Writes what the log had when it was called.
 pub async fn write(log: &Log, file: impl Write) -> Result<Exported, Error> {
-    let (head, mut reader) = (log.head().await?, log.reader(Bookmark::default()));
-    let (mut file, mut passed_over) = (Draft::begin(file)?, 0);
-    while let Some(Stretch { blocks, unreadable, .. }) = reader.read(&head, EVENTS_AT_ONCE).await? {
+    let (head, mut reader) = (log.head().await?, log.reader(Checkpoint::default()));
+    let (mut file, mut passed_over) = (PartialExport::begin(file)?, 0);
+    while let Some(ReadBatch { blocks, unreadable, .. }) = reader.read(&head, EVENTS_AT_ONCE).await? {
         passed_over += unreadable.len() as u64;
         for mut block in blocks {
             log.add_evidence(&mut block).await?;
@@ -54,7 +54,7 @@ pub async fn write(log: &Log, file: impl Write) -> Result<Exported, Error> {
 /// The same, less the blocks of an embedded log that are damaged.
 pub async fn salvage(log: &Log, file: impl Write) -> Result<Exported, Error> {
     let Log::Embedded(log) = log else { return write(log, file).await };
-    let (mut file, mut salvage) = (Draft::begin(file)?, Salvage::of(log).await);
+    let (mut file, mut salvage) = (PartialExport::begin(file)?, Salvage::of(log).await);
     while let Some(block) = salvage.next_block().await {
         file.add(&block)?;
     }
@@ -65,12 +65,12 @@ pub async fn salvage(log: &Log, file: impl Write) -> Result<Exported, Error> {
 }
 
 /// An export that is being written.
-struct Draft<W: Write> {
+struct PartialExport<W: Write> {
     file: zstd::Encoder<'static, W>,
     events: u64,
 }
 
-impl<W: Write> Draft<W> {
+impl<W: Write> PartialExport<W> {
     fn begin(file: W) -> io::Result<Self> {
         let mut file = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
         file.include_checksum(true)?;
@@ -99,12 +99,12 @@ impl<W: Write> Draft<W> {
 /// Appends nothing unless the whole file is sound. Returns how many events it had.
 pub async fn restore(log: &Log, mut file: impl Read + Seek) -> Result<u64, Error> {
     let mut rehearsal = Export::open(&mut file)?;
-    while rehearsal.next_parcel()?.is_some() {}
+    while rehearsal.next_batch()?.is_some() {}
 
     file.rewind()?;
     let mut export = Export::open(file)?;
-    while let Some(parcel) = export.next_parcel()? {
-        log.append(parcel).await?;
+    while let Some(encoded) = export.next_batch()? {
+        log.append(encoded).await?;
     }
     Ok(export.events)
 }
@@ -132,15 +132,15 @@ impl<R: Read> Export<R> {
         }
     }
 
-    fn next_parcel(&mut self) -> Result<Option<Parcel>, Error> {
-        let mut parcel = Parcel::default();
-        while !self.has_ended && !parcel.is_full() {
+    fn next_batch(&mut self) -> Result<Option<EncodedBatch>, Error> {
+        let mut encoded = EncodedBatch::default();
+        while !self.has_ended && !encoded.is_full() {
             match self.next_event().map_err(|cause| self.failure(cause))? {
-                Some(event) => parcel.push(event),
+                Some(event) => encoded.push(event),
                 None => self.has_ended = true,
             }
         }
-        Ok((!parcel.is_empty()).then_some(parcel))
+        Ok((!encoded.is_empty()).then_some(encoded))
     }
 
     fn next_event(&mut self) -> io::Result<Option<Event>> {

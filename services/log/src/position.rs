@@ -88,7 +88,7 @@ impl Frontier {
 
 /// How far a log has been read, and what tells that log from another with the same offsets.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Bookmark {
+pub struct Checkpoint {
     pub next: Frontier,
     /// Of each partition's first message, which a topic that was made anew lacks.
     pub(crate) first: Seals,
@@ -99,13 +99,13 @@ pub struct Bookmark {
 /// By partition, a message's offset and hash.
 pub(crate) type Seals = BTreeMap<i32, (i64, u64)>;
 
-impl From<Frontier> for Bookmark {
+impl From<Frontier> for Checkpoint {
     fn from(next: Frontier) -> Self {
         Self { next, ..Self::default() }
     }
 }
 
-impl Bookmark {
+impl Checkpoint {
     pub(crate) fn seal(&mut self, position: Position, hash: u64) {
         self.next.pass(position);
         self.first.entry(position.partition).or_insert((position.offset, hash));

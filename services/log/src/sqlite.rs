@@ -65,7 +65,8 @@ pub fn is_read_only(path: &Path) -> bool {
 }
 
 pub fn is_damage(error: &sqlx::Error) -> bool {
-    let error = error.as_database_error().filter(|it| it.try_downcast_ref::<sqlx::sqlite::SqliteError>().is_some());
+    let error =
+        error.as_database_error().filter(|cause| cause.try_downcast_ref::<sqlx::sqlite::SqliteError>().is_some());
     let code = error.and_then(|error| error.code()?.parse::<u32>().ok());
     // The higher bits only tell which kind.
     code.is_some_and(|code| DAMAGE.contains(&(code & 0xff)))

@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ledger::{Facets, Span, Time};
+use engine::index::Key;
+use engine::pipeline::Facets;
+use model::{Span, Time};
 use serde::Serialize;
 
 use crate::Result;
@@ -20,7 +22,7 @@ const EXACT: i64 = -1;
 
 /// What alive VMs are counted by.
 #[derive(Serialize)]
-pub struct Sort {
+pub struct BalanceKey {
     pub facets: Facets,
     pub standing: String,
     pub scope: Option<String>,
@@ -32,17 +34,19 @@ type Changes = Vec<((i64, i64), i64)>;
 
 /// What one step changes.
 #[derive(Default)]
-pub struct Balance {
+pub struct BalanceChanges {
     changes: Changes,
-    sorts: HashMap<i64, Sort>,
+    sorts: HashMap<i64, BalanceKey>,
 }
 
-impl Balance {
-    pub fn add(&mut self, sort: Sort, alive: Span, vms: i64) -> Result<()> {
+impl BalanceChanges {
+    pub fn add(&mut self, sort: BalanceKey, alive: Span, vms: i64) -> Result<()> {
         if !alive.is_empty() {
-            let key = encoding::hash(&encoding::encode(&sort)?);
+            let key = Key::of_bytes(&encoding::encode(&sort)?).0;
             self.sorts.entry(key).or_insert(sort);
-            for (time, change) in [(alive.from, vms), (alive.until, -vms)].into_iter().filter(|it| it.0 < Time::NEVER) {
+            for (time, change) in
+                [(alive.from, vms), (alive.until, -vms)].into_iter().filter(|(time, _)| *time < Time::MAX)
+            {
                 self.changes.push(((time.millis(), key), change));
             }
         }
@@ -59,7 +63,10 @@ impl Balance {
         }
         let keys = periods.keys().map(|&period| period.into()).collect();
         for row in transaction.for_keys("SELECT period, changes FROM balance WHERE period", keys).await? {
-            periods.entry(row.integer(0)?).or_default().extend(encoding::decode::<Changes>(row.bytes(1)?)?);
+            periods
+                .entry(row.integer("period")?)
+                .or_default()
+                .extend(encoding::decode::<Changes>(row.bytes("changes")?)?);
         }
 
         let mut rows = Vec::new();
@@ -82,7 +89,7 @@ fn summed(mut changes: Changes) -> Changes {
     changes.chunk_by(|one, other| one.0 == other.0).map(sum).filter(|&(_, change)| change != 0).collect()
 }
 
-fn row((key, Sort { facets, standing, scope, unread }): (i64, Sort)) -> [Cell; 8] {
+fn row((key, BalanceKey { facets, standing, scope, unread }): (i64, BalanceKey)) -> [Cell; 8] {
     let Facets { provider, account, cluster, team } = facets;
     [
         key.into(),
@@ -106,13 +113,13 @@ pub async fn counts(transaction: &mut Transaction, at: Time) -> Result<HashMap<i
     let time = at.millis();
     let mut sql = Sql::new("SELECT changes FROM balance").with(" WHERE period = ", period(EXACT, time >> PERIODS[0]));
     for (level, bits) in PERIODS.into_iter().enumerate() {
-        let start = PERIODS.get(level + 1).map_or(Time::DAWN.millis(), |longer| time >> longer << longer);
+        let start = PERIODS.get(level + 1).map_or(Time::MIN.millis(), |longer| time >> longer << longer);
         let [from, until] = [start, time].map(|time| period(level as i64, time >> bits));
         sql = sql.with(" UNION ALL SELECT changes FROM balance WHERE period >= ", from).with(" AND period < ", until);
     }
     let mut counts = HashMap::new();
     for row in sql.rows(transaction).await? {
-        let changes: Changes = encoding::decode(row.bytes(0)?)?;
+        let changes: Changes = encoding::decode(row.bytes("changes")?)?;
         for ((_, sort), change) in changes.into_iter().filter(|&((when, _), _)| when == 0 || when <= time) {
             *counts.entry(sort).or_default() += change;
         }

@@ -33,9 +33,9 @@ impl Store {
             }
             match self.progress().await? {
                 Progress { halted: Some(cause), .. } => return Err(Error::Halted(cause)),
-                Progress { bookmark, .. } if bookmark.next.covers(target) => return Ok(()),
-                Progress { bookmark, .. } if bookmark.next != reached => {
-                    (reached, moved_at) = (bookmark.next, Instant::now())
+                Progress { checkpoint, .. } if checkpoint.next.covers(target) => return Ok(()),
+                Progress { checkpoint, .. } if checkpoint.next != reached => {
+                    (reached, moved_at) = (checkpoint.next, Instant::now())
                 }
                 _ if !self.folds_on_demand() && moved_at.elapsed() > PATIENCE => return Err(Error::Stalled),
                 _ => {}
@@ -60,8 +60,8 @@ impl Store {
         let start = Instant::now();
         loop {
             self.try_fold(head, 1).await?;
-            let Progress { bookmark, halted, .. } = self.progress().await?;
-            if halted.is_some() || bookmark.next.covers(head) || start.elapsed() > PATIENCE_TO_ANSWER {
+            let Progress { checkpoint, halted, .. } = self.progress().await?;
+            if halted.is_some() || checkpoint.next.covers(head) || start.elapsed() > PATIENCE_TO_ANSWER {
                 return Ok(());
             }
             pause(start).await;
@@ -72,7 +72,7 @@ impl Store {
     pub async fn work_off(&self) -> Result<()> {
         let mut reached = None;
         while self.folds_on_demand() {
-            let (next, head) = (self.progress().await?.bookmark.next, self.log.head().await?);
+            let (next, head) = (self.progress().await?.checkpoint.next, self.log.head().await?);
             if self.log.count(&next, &head).await? < SMALLEST_STEP as u64 || reached.replace(next.clone()) == Some(next)
             {
                 break;

@@ -34,7 +34,7 @@ pub enum Error {
     #[error("an older vmledger has folded the store; it can be used once the projector has been upgraded")]
     Older,
     #[error("another process has taken over as the projector")]
-    Deposed,
+    Fenced,
     #[error("the projector has stopped: {0}")]
     Halted(String),
     #[error("the store is not catching up with the log; check that a process has the role `project`")]
@@ -53,11 +53,11 @@ impl Error {
     }
 
     /// Whether trying again later may well work.
-    pub fn is_passing(&self) -> bool {
-        use Error::{Deposed, Log, Older, Stalled, Unavailable};
+    pub fn is_transient(&self) -> bool {
+        use Error::{Fenced, Log, Older, Stalled, Unavailable};
         matches!(
             self,
-            Log(log::Error::Unavailable(_) | log::Error::Unwritable(_)) | Unavailable(_) | Older | Deposed | Stalled
+            Log(log::Error::Unavailable(_) | log::Error::Unwritable(_)) | Unavailable(_) | Older | Fenced | Stalled
         )
     }
 }

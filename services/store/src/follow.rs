@@ -1,4 +1,4 @@
-//! A service's projector: it stands by until the seat is free, and then folds whatever arrives.
+//! A service's projector: it stands by until the lease is free, and then folds whatever arrives.
 
 use std::convert::Infallible;
 use std::sync::atomic::Ordering;
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use log::{Reader, Status};
 
-use crate::database::Tenure;
+use crate::database::LeaderLease;
 use crate::{Error, Result, Store};
 
 const STAND_BY: Duration = Duration::from_secs(1);
@@ -16,12 +16,12 @@ const LOOK_AT_FILE_EVERY: Duration = Duration::from_millis(200);
 const REVIEW_EVERY: Duration = Duration::from_secs(30);
 
 impl Store {
-    /// After any error it gives up the seat, since another process may be better placed, and then tries again.
+    /// After any error it gives up the lease, since another process may be better placed, and then tries again.
     pub async fn follow(&self) -> Infallible {
         let mut last_error = None;
         loop {
             let attempt =
-                || async { if self.database.is_shared() { self.serve_a_term().await } else { self.fold_file().await } };
+                || async { if self.database.is_shared() { self.lead().await } else { self.fold_file().await } };
             let outcome = self.recovering(attempt, Error::is_damage_in).await;
             let has_served = self.is_projector.swap(false, Ordering::Relaxed);
             let error = outcome.err().map(|error| error.to_string());
@@ -44,45 +44,45 @@ impl Store {
         self.try_fold(&self.log.head().await?, 1).await
     }
 
-    async fn serve_a_term(&self) -> Result<()> {
-        let Some(tenure) = self.database.claim().await? else { return Ok(()) };
+    async fn lead(&self) -> Result<()> {
+        let Some(lease) = self.database.claim().await? else { return Ok(()) };
         let serving = async {
-            let reader = self.take_office(&tenure).await?;
-            tokio::try_join!(self.keep_folding(&tenure, reader), self.keep_reviewing(&tenure)).map(drop)
+            let reader = self.on_elected(&lease).await?;
+            tokio::try_join!(self.keep_folding(&lease, reader), self.keep_reviewing(&lease)).map(drop)
         };
         tokio::select! {
-            outcome = serving => self.noting_a_halt(&tenure, outcome).await,
-            () = tenure.lost() => Err(Error::Deposed),
+            outcome = serving => self.noting_a_halt(&lease, outcome).await,
+            () = lease.lost() => Err(Error::Fenced),
         }
     }
 
-    async fn keep_folding(&self, tenure: &Tenure, mut reader: Reader) -> Result<Infallible> {
+    async fn keep_folding(&self, lease: &LeaderLease, mut reader: Reader) -> Result<Infallible> {
         // A store that had stopped stays marked so until it has come past the cause.
         if self.progress().await?.halted.is_some() {
-            self.fold(tenure, &mut reader, &self.log.head().await?, 1).await?;
-            self.set_halted(tenure, None).await?;
+            self.fold(lease, &mut reader, &self.log.head().await?, 1).await?;
+            self.set_halted(lease, None).await?;
         }
         self.is_projector.store(true, Ordering::Relaxed);
         tracing::info!("this process is now the projector");
         loop {
             let head = match self.log.status().await? {
-                Status { head, problem: None, .. } if head.covers(&reader.bookmark().next) => head,
+                Status { head, problem: None, .. } if head.covers(&reader.checkpoint().next) => head,
                 // The status may only be a moment old, or the store may have been rebuilt from another log.
                 _ => {
-                    reader = self.take_office(tenure).await?;
+                    reader = self.on_elected(lease).await?;
                     self.log.head().await?
                 }
             };
-            self.fold(tenure, &mut reader, &head, 1).await?;
+            self.fold(lease, &mut reader, &head, 1).await?;
             tokio::time::sleep(LOOK_EVERY).await;
         }
     }
 
     /// A log can be made anew, and grow past the store, between two looks at its head.
-    async fn keep_reviewing(&self, tenure: &Tenure) -> Result<Infallible> {
+    async fn keep_reviewing(&self, lease: &LeaderLease) -> Result<Infallible> {
         loop {
             tokio::time::sleep(REVIEW_EVERY).await;
-            self.take_office(tenure).await?;
+            self.on_elected(lease).await?;
         }
     }
 }

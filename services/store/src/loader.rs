@@ -1,97 +1,94 @@
-//! Puts questions to the ledger, and loads what it needs to answer them, for all the questions at once.
+//! Runs a batch of the engine's tasks, and fetches what they wait for.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
-use ledger::listing::{Read, Series};
-use ledger::{Dossier, Inquiry, Known, Need, Note, Subject, Time, Topic, Watched, World};
-use rayon::prelude::*;
+use engine::index::Key;
+use engine::load::{Batch, Fetched, Requests, Undecodable};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use model::{EventSet, Span, Subject};
+use tokio::task::spawn_blocking;
 
-use crate::database::{Row, Transaction};
-use crate::encoding;
+use crate::database::Transaction;
 use crate::sql::Sql;
-use crate::{Lens, Result};
+use crate::{Error, Result, encoding, listing_times};
 
-/// How many reads of a series are loaded for one question. Its neighbours mostly ask about the same ones.
-const WINDOW: usize = 64;
-/// Fewer subjects than twice this are dealt with on the calling thread.
-const WORTH_A_THREAD: usize = 128;
+/// Gives the events of a subject, if they are newer than those in the database.
+pub type Unsaved<'a> = &'a (dyn Fn(&str) -> Option<Arc<EventSet>> + Sync);
 
-/// `unsaved` gives the dossiers that are newer than those in the database.
-pub async fn answer<'u, Q: Sync, T: Send>(
+pub async fn run<T: Send + 'static>(
     transaction: &mut Transaction,
-    lens: &Lens,
-    world: &mut World,
-    unsaved: impl Fn(&Subject) -> Option<&'u Dossier>,
-    questions: &[Q],
-    ask: impl Fn(Inquiry, &Q) -> Known<T> + Sync,
+    mut batch: Batch<T>,
+    unsaved: Unsaved<'_>,
 ) -> Result<Vec<T>> {
-    let mut answers: Vec<Option<T>> = questions.iter().map(|_| None).collect();
     loop {
-        let open =
-            questions.par_iter().zip(&mut answers).with_min_len(WORTH_A_THREAD).filter(|(_, answer)| answer.is_none());
-        let attempt = |(question, answer): (&Q, &mut Option<T>)| {
-            ask(Inquiry::new(world, &lens.policy, &lens.vocabulary), question).map(|known| *answer = Some(known)).err()
-        };
-        let needs: BTreeSet<Need> = open.filter_map(attempt).collect();
-        if needs.is_empty() {
-            return Ok(answers.into_iter().flatten().collect());
+        let requests;
+        (requests, batch) = spawn_blocking(move || (batch.run(), batch)).await.map_err(std::io::Error::from)?;
+        match requests {
+            Some(requests) => batch.supply(fetch(transaction, requests, unsaved).await?),
+            None => return batch.results().map_err(|Undecodable(cause)| Error::damaged(cause)),
         }
+    }
+}
 
-        let (mut subjects, mut topics) = (Vec::new(), Vec::new());
-        for need in needs {
-            match need {
-                Need::Dossier(subject) => match unsaved(&subject) {
-                    Some(dossier) => drop(world.dossiers.insert(subject, dossier.clone())),
-                    None => subjects.push(subject),
-                },
-                Need::Notes(topic) => topics.push(topic),
-                Need::Reads(series, around) if world.has_reads(&series, around) => {}
-                Need::Reads(series, around) => load_reads(transaction, world, series, around).await?,
-            }
+fn fetch<'a>(
+    transaction: &'a mut Transaction,
+    requests: Requests,
+    unsaved: Unsaved<'a>,
+) -> BoxFuture<'a, Result<Fetched>> {
+    async move {
+        let mut listing_ids = HashMap::new();
+        for (series, at) in requests.listing_ids {
+            let select = Sql::new("SELECT min(event) AS event FROM listings")
+                .in_series(&series)
+                .with(" AND waiting = 0 AND at = ", at);
+            let id = select.map(transaction, |row| row.nullable_text("event")).await?.pop().flatten();
+            listing_ids.insert((series, at), id);
         }
-        load_dossiers(transaction, world, subjects).await?;
-        load_notes(transaction, world, topics).await?;
+        Ok(Fetched {
+            events: events(transaction, requests.events, unsaved).await?,
+            entries: entries(transaction, requests.entries).await?,
+            listings: listing_times::load(transaction, requests.listings.into_iter().collect()).await?,
+            listing_ids,
+        })
     }
+    .boxed()
 }
 
-async fn load_dossiers(transaction: &mut Transaction, world: &mut World, subjects: Vec<Subject>) -> Result<()> {
-    let keys = subjects.iter().map(|subject| subject.as_str().into()).collect();
-    world.dossiers.extend(subjects.into_iter().map(|subject| (subject, Dossier::default())));
-    for row in transaction.for_keys("SELECT subject, dossier FROM subjects WHERE subject", keys).await? {
-        let dossier = encoding::unpack(row.bytes(1)?)?;
-        world.dossiers.insert(row.subject(0)?, dossier);
+async fn events(
+    transaction: &mut Transaction,
+    subjects: BTreeSet<Subject>,
+    unsaved: Unsaved<'_>,
+) -> Result<HashMap<Subject, Arc<EventSet>>> {
+    let (mut found, mut names) = (HashMap::new(), Vec::new());
+    for subject in subjects {
+        let name = subject.to_string();
+        match unsaved(&name) {
+            Some(events) => found.extend([(subject, events)]),
+            None => names.push(name.into()),
+        }
     }
-    Ok(())
+    for row in transaction.for_keys("SELECT name, events FROM entities WHERE name", names).await? {
+        found.insert(row.parsed("name", Subject::parse)?, encoding::unpack(row.bytes("events")?)?.into());
+    }
+    Ok(found)
 }
 
-pub async fn load_notes(transaction: &mut Transaction, world: &mut World, topics: Vec<Topic>) -> Result<()> {
-    let keys: Vec<i64> =
-        topics.iter().map(|topic| encoding::key(&Watched::Notes(topic.clone()))).collect::<Result<_>>()?;
-    let mut notes: HashMap<i64, Vec<Note>> = HashMap::new();
-    for row in transaction
-        .for_keys("SELECT topic, body FROM notes WHERE topic", keys.iter().map(|&key| key.into()).collect())
-        .await?
-    {
-        notes.entry(row.integer(0)?).or_default().push(encoding::decode(row.bytes(1)?)?);
+async fn entries(
+    transaction: &mut Transaction,
+    requests: BTreeSet<(Key, Span)>,
+) -> Result<HashMap<(Key, Span), Arc<[Vec<u8>]>>> {
+    let (whole, timed): (Vec<_>, Vec<_>) = requests.into_iter().partition(|(_, span)| *span == Span::ALWAYS);
+    let mut bodies: HashMap<(Key, Span), Vec<Vec<u8>>> = HashMap::new();
+    let keys = whole.into_iter().map(|(key, _)| key.into()).collect();
+    for row in transaction.for_keys("SELECT key, body FROM index_entries WHERE key", keys).await? {
+        bodies.entry((row.key("key")?, Span::ALWAYS)).or_default().push(row.bytes("body")?.into());
     }
-    for (topic, key) in topics.into_iter().zip(keys) {
-        world.add_notes(topic, notes.remove(&key).unwrap_or_default());
+    for (key, span) in timed {
+        let select = Sql::new("SELECT body FROM index_entries").with(" WHERE key = ", key);
+        let overlapping = select.with(" AND until > ", span.from).with(" AND since < ", span.until);
+        bodies.insert((key, span), overlapping.map(transaction, |row| Ok(row.bytes("body")?.into())).await?);
     }
-    Ok(())
-}
-
-async fn load_reads(transaction: &mut Transaction, world: &mut World, series: Series, around: Time) -> Result<()> {
-    let reads =
-        || Sql::new("SELECT at, min(event), min(watched) FROM reads").in_series(&series).text(" AND waiting = 0");
-    let read = |row: &Row| Ok(Read { at: row.time(0)?, event: row.text(1)?, watched_since: row.time(2)? });
-    let mut before =
-        reads().with(" AND at < ", around).text(" GROUP BY at ORDER BY at DESC LIMIT 1").map(transaction, read).await?;
-    let onward = reads()
-        .with(" AND at >= ", around)
-        .with(" GROUP BY at ORDER BY at LIMIT ", WINDOW as i64)
-        .map(transaction, read)
-        .await?;
-    let reaches_the_end = onward.len() < WINDOW;
-    world.add_reads(series, before.pop(), onward, reaches_the_end);
-    Ok(())
+    Ok(bodies.into_iter().map(|(request, bodies)| (request, bodies.into())).collect())
 }

@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use ledger::Policy;
+use engine::Policy;
 use serde::{Deserialize, Serialize};
 
 use crate::encoding::to_json;

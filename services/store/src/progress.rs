@@ -1,7 +1,7 @@
 //! How far the store has come, and by which policy. It commits together with the rows.
 
-use ledger::Time;
-use log::Bookmark;
+use log::Checkpoint;
+use model::Time;
 
 use crate::database::Transaction;
 use crate::encoding::{from_json, to_json};
@@ -10,9 +10,9 @@ use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct Progress {
-    pub bookmark: Bookmark,
+    pub checkpoint: Checkpoint,
     /// `None` until something has been folded.
-    pub edition: Option<Edition>,
+    pub version: Option<ProjectionVersion>,
     /// Why the projector cannot go on.
     pub halted: Option<String>,
     /// The time of the first event that waits for its time. It is not saved.
@@ -21,30 +21,32 @@ pub struct Progress {
 
 /// What the rows were folded with.
 #[derive(Clone, PartialEq)]
-pub struct Edition {
+pub struct ProjectionVersion {
     pub fold: i64,
     pub policy: String,
 }
 
 impl Progress {
     pub async fn load(transaction: &mut Transaction) -> Result<Self> {
-        let select = Sql::new("SELECT bookmark, fold, policy, halted, ");
-        let select = select.with("(SELECT coalesce(min(at), ", Time::NEVER).text(") FROM deferred) FROM progress");
+        let select = Sql::new("SELECT checkpoint, fold, policy, halted, ");
+        let select = select
+            .with("(SELECT coalesce(min(at), ", Time::MAX)
+            .text(") FROM deferred) AS next_deferred FROM progress");
         let row = select.rows(transaction).await?.pop();
         let row = row.ok_or_else(|| Error::damaged("its progress is missing"))?;
-        let fold = row.integer(1)?;
+        let fold = row.integer("fold")?;
         Ok(Self {
-            bookmark: row.nullable_text(0)?.as_deref().map(from_json).transpose()?.unwrap_or_default(),
-            edition: row.nullable_text(2)?.map(|policy| Edition { fold, policy }),
-            halted: row.nullable_text(3)?,
-            next_deferred: row.time(4)?.finite(),
+            checkpoint: row.nullable_text("checkpoint")?.as_deref().map(from_json).transpose()?.unwrap_or_default(),
+            version: row.nullable_text("policy")?.map(|policy| ProjectionVersion { fold, policy }),
+            halted: row.nullable_text("halted")?,
+            next_deferred: row.time("next_deferred")?.finite(),
         })
     }
 
     pub async fn save(self, transaction: &mut Transaction) -> Result<()> {
-        let (fold, policy) = self.edition.map_or((0, None), |it| (it.fold, Some(it.policy)));
+        let (fold, policy) = self.version.map_or((0, None), |version| (version.fold, Some(version.policy)));
         let save =
-            Sql::new("UPDATE progress").with(" SET bookmark = ", to_json(&self.bookmark)?).with(", fold = ", fold);
+            Sql::new("UPDATE progress").with(" SET checkpoint = ", to_json(&self.checkpoint)?).with(", fold = ", fold);
         save.with(", policy = ", policy).with(", halted = ", self.halted).rows(transaction).await.map(drop)
     }
 }

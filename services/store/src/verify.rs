@@ -1,7 +1,7 @@
 //! Checks that the store, which was folded step by step, equals a fresh fold of the log.
 
 use futures::TryStreamExt;
-use ledger::Time;
+use model::Time;
 
 use crate::database::{Row, Transaction};
 use crate::progress::Progress;
@@ -9,21 +9,23 @@ use crate::sql::{Cell, Sql};
 use crate::{Result, Store};
 
 /// The other tables record how events arrived, which a fresh fold need not repeat.
-const CONTENTS: [(&str, &str); 11] = [
-    ("subjects", "SELECT * FROM subjects ORDER BY subject"),
+const CONTENTS: [(&str, &str); 13] = [
+    ("entities", "SELECT * FROM entities ORDER BY name"),
     (
-        "reads",
-        "SELECT scope, kind, completeness, at, event, batch, manifest, waiting FROM reads ORDER BY 1, 2, 3, 4, 5, 6",
+        "listings",
+        "SELECT scope, kind, completeness, at, event, batch, manifest, waiting FROM listings ORDER BY 1, 2, 3, 4, 5, 6",
     ),
     ("pollers", "SELECT * FROM pollers ORDER BY poller"),
     ("refusals", "SELECT * FROM refusals ORDER BY id"),
     ("sign_outs", "SELECT * FROM sign_outs ORDER BY session"),
-    ("notes", "SELECT * FROM notes ORDER BY topic, digest"),
-    ("watches", "SELECT * FROM watches ORDER BY watched, until, subject"),
+    ("listing_times", "SELECT * FROM listing_times ORDER BY series, period"),
+    ("index_entries", "SELECT * FROM index_entries ORDER BY key, until, digest"),
+    ("dependencies", "SELECT * FROM dependencies ORDER BY key, until, entity"),
     ("vm_spans", "SELECT * FROM vm_spans ORDER BY subject, since"),
     ("balance", "SELECT * FROM balance WHERE length(changes) > 1 ORDER BY period"),
     ("claim_spans", "SELECT * FROM claim_spans ORDER BY subject, since"),
     ("finding_spans", "SELECT * FROM finding_spans ORDER BY id, since"),
+    ("storm_members", "SELECT * FROM storm_members ORDER BY vm, storm, since"),
 ];
 
 pub struct Verification {
@@ -37,8 +39,8 @@ impl Store {
     pub async fn verify(&self) -> Result<Verification> {
         self.catch_up().await?;
         let mut stored = self.database.begin_reading().await?;
-        let fresh = self.scratch(self.lenses.of(&self.progress().await?)?, Time::NEVER).await?;
-        fresh.catch_up_to(&Progress::load(&mut stored).await?.bookmark.next).await?;
+        let fresh = self.scratch(self.configs.of(&self.progress().await?)?, Time::MAX).await?;
+        fresh.catch_up_to(&Progress::load(&mut stored).await?.checkpoint.next).await?;
 
         let mut verification = Verification { rows: 0, differences: Vec::new() };
         for (table, contents) in CONTENTS {

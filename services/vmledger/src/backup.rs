@@ -5,16 +5,15 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use api::{Location, Service};
-use ledger::count;
+use app::{Location, Service};
 use log::Log;
 use log::export::{self, Exported};
 use serde::Serialize;
-use store::Bookmarks;
+use store::Checkpoints;
+use text::count;
 
 use crate::client::RUNS_HERE;
 use crate::config::Config;
-
 use crate::import::spool;
 use crate::output::tell;
 
@@ -45,9 +44,9 @@ async fn open_log(location: Location, salvage: bool) -> anyhow::Result<Log> {
         Location::Cluster { kafka, .. } => return Ok(Log::kafka(kafka).await?),
         Location::Embedded(folder) => folder,
     };
-    let (bookmarks, log) = (Bookmarks::read(&folder).await?, Log::embedded_as_found(&folder).await?);
+    let (checkpoints, log) = (Checkpoints::read(&folder).await?, Log::embedded_as_found(&folder).await?);
     // A nightly export of a log that was cut short would take the place of the last good one.
-    match log.head().await.map(|head| bookmarks.require_within(&head)) {
+    match log.head().await.map(|head| checkpoints.require_within(&head)) {
         Ok(Err(lost)) if !salvage => {
             log.close().await;
             return Err(lost.into());

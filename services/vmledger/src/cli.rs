@@ -1,16 +1,18 @@
-//! The commands and their flags. Those that a route takes too are declared beside that route.
+//! The commands and their flags. Those that a route takes too are in [`crate::flags`].
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use api::{
-    AckParams, EventParams, ImportParams, LeakParams, PlanParams, RetireParams, RetractParams, Role, Signature, View,
-    VmParams, WasteParams, When, Window,
-};
-use clap::builder::PossibleValuesParser;
+use api::ProcessRole;
+use app::When;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-use crate::output::Format;
+use crate::flags::{
+    AckFlags, EventFlags, ImportFlags, LeakFlags, PlanFlags, RetireFlags, RetractFlags, SignatureFlags, ViewFlags,
+    VmFlags, WasteFlags, WindowFlags,
+};
+use crate::output::OutputFormat;
 
 /// Finds leaked VMs, by balancing what providers say exists against what orchestrators say they hold.
 #[derive(Parser)]
@@ -58,7 +60,7 @@ pub struct Global {
     pub config: Option<PathBuf>,
     /// How to print results [default: table]
     #[arg(short, long, global = true, env = "VMLEDGER_OUTPUT", value_name = "FORMAT")]
-    pub output: Option<Format>,
+    pub output: Option<OutputFormat>,
 }
 
 #[derive(Subcommand)]
@@ -87,13 +89,13 @@ Examples:
         #[command(flatten)]
         choice: Choice,
         #[command(flatten)]
-        check: Check,
+        check: CheckFlags,
     },
     /// Try the ledger and each source, and name the missing permission or login
     #[command(after_help = "Examples:\n  vmledger doctor\n  vmledger doctor --permissions kubernetes > role.yaml")]
     Doctor {
         /// Print the least policy that the sources need, and try nothing
-        #[arg(long, value_name = "OF", value_parser = PossibleValuesParser::new(ingest::providers::with_policies()))]
+        #[arg(long, value_name = "OF", value_parser = PossibleValuesParser::new(providers::with_policies()))]
         permissions: Option<String>,
         #[command(flatten)]
         choice: Choice,
@@ -127,12 +129,12 @@ Declare --complete only of a listing that no filter, selector or permission has 
     #[command(
         after_help = "Example:\n  vmledger retract b-4f1c09e2a7d3b865\n\nImporting the files again brings their events back."
     )]
-    Retract(RetractParams),
+    Retract(RetractFlags),
     /// Record that a cluster or model is gone for good, so that what it left alive becomes orphans
     #[command(
         after_help = "Examples:\n  vmledger retire trial\n  vmledger retire main --account 011122223333 --at 2026-03-12T17:00:00Z"
     )]
-    Retire(RetireParams),
+    Retire(RetireFlags),
     /// List the open findings, the balance, and what the ledger could not see
     #[command(after_help = "\
 Examples:
@@ -141,11 +143,11 @@ Examples:
   vmledger leaks --known-at 2h                  What the ledger knew two hours ago")]
     Leaks {
         #[command(flatten)]
-        check: Check,
+        check: CheckFlags,
         #[command(flatten)]
-        params: LeakParams,
+        params: LeakFlags,
         #[command(flatten)]
-        view: View,
+        view: ViewFlags,
     },
     /// List every VM that a provider has shown
     #[command(
@@ -153,13 +155,13 @@ Examples:
     )]
     Vms {
         #[command(flatten)]
-        params: VmParams,
+        params: VmFlags,
         #[command(flatten)]
-        view: View,
+        view: ViewFlags,
     },
     /// List the orchestrators' machines and Nodes that have not ended, with their taints
     #[command(after_help = "Example:\n  vmledger claims --cluster prod --at 90m")]
-    Claims(View),
+    Claims(ViewFlags),
     /// Tell the lineage, claims, findings and timeline of a VM; or of a finding, a claim or a group
     #[command(
         after_help = "Examples:\n  vmledger show i-0abc123\n  vmledger show 10.6.13.66 --at 2025-09-09\n  vmledger show f-7c2a91"
@@ -168,10 +170,10 @@ Examples:
         /// An id, a name, a Node's name or an address
         thing: String,
         #[command(flatten)]
-        view: View,
+        view: ViewFlags,
     },
     /// List what has been read and how lately, what nothing covers, and the latest imports
-    Sources(View),
+    Sources(ViewFlags),
     /// Print the log, with its evidence
     #[command(
         after_help = "Examples:\n  vmledger events --subject i-0abc123 -o json\n  vmledger events --from 1h --follow"
@@ -181,9 +183,9 @@ Examples:
         #[arg(long)]
         follow: bool,
         #[command(flatten)]
-        params: EventParams,
+        params: EventFlags,
         #[command(flatten)]
-        view: View,
+        view: ViewFlags,
     },
     /// List what was launched, ended, retagged, tainted, opened and closed between two times
     #[command(after_help = "Example:\n  vmledger diff 24h now --cluster prod")]
@@ -193,7 +195,7 @@ Examples:
         /// And up to this one
         to: When,
         #[command(flatten)]
-        view: View,
+        view: ViewFlags,
     },
     /// Tell the story of a window, or write its post-mortem
     #[command(after_help = "\
@@ -203,40 +205,40 @@ Examples:
   vmledger replay --from 6h --report story.html")]
     Replay {
         #[command(flatten)]
-        window: Window,
+        window: WindowFlags,
         /// Write a post-mortem: as HTML if the name ends in .html, else as Markdown; - for standard output
         #[arg(long, value_name = "FILE")]
         report: Option<PathBuf>,
         #[command(flatten)]
-        view: View,
+        view: ViewFlags,
     },
     /// Add up the VM-hours spent orphaned, and their cost where the configuration has a price
     #[command(after_help = "Example:\n  vmledger waste --from 30d --by cluster")]
     Waste {
         #[command(flatten)]
-        window: Window,
+        window: WindowFlags,
         #[command(flatten)]
-        params: WasteParams,
+        params: WasteFlags,
         #[command(flatten)]
-        view: View,
+        view: ViewFlags,
     },
     /// Silence an open finding, and a storm's children with it
-    #[command(mut_arg("reason", |it| it.required(true)))]
+    #[command(mut_arg("reason", |reason| reason.required(true)))]
     #[command(after_help = "Example:\n  vmledger ack f-7c2a91 --reason 'kept for the vendor to look at' --until 7d")]
     Ack {
         /// Its id, or the start of it
         finding: String,
         #[command(flatten)]
-        params: AckParams,
+        params: AckFlags,
         #[command(flatten)]
-        signature: Signature,
+        signature: SignatureFlags,
     },
     /// Let an acknowledged finding show again
     Unack {
         /// Its id, or the start of it
         finding: String,
         #[command(flatten)]
-        signature: Signature,
+        signature: SignatureFlags,
     },
     /// Print the commands that would clean up, and run none of them
     #[command(after_help = "\
@@ -251,9 +253,9 @@ Examples:
         #[arg(value_name = "FINDING")]
         findings: Vec<String>,
         #[command(flatten)]
-        params: PlanParams,
+        params: PlanFlags,
         #[command(flatten)]
-        view: View,
+        view: ViewFlags,
     },
     /// Write the whole log to a file, as a backup or to move it
     #[command(after_help = "Example:\n  vmledger export ledger.export")]
@@ -288,8 +290,8 @@ Examples:
         #[command(flatten)]
         tls: Tls,
         /// What this process does [default: all three]
-        #[arg(long, env = "VMLEDGER_ROLE", value_delimiter = ',', value_name = "ROLES")]
-        role: Vec<Role>,
+        #[arg(long, env = "VMLEDGER_ROLE", value_delimiter = ',', value_name = "ROLES", value_parser = roles())]
+        role: Vec<ProcessRole>,
     },
     /// Print the script that completes these commands in a shell
     #[command(after_help = "Example:\n  source <(vmledger completions bash)")]
@@ -299,13 +301,22 @@ Examples:
     Man { folder: PathBuf },
 }
 
+fn roles() -> impl TypedValueParser<Value = ProcessRole> {
+    let roles = [
+        PossibleValue::new("ingest").help("Takes events, and appends them to the log"),
+        PossibleValue::new("project").help("Folds the log into the store, or stands by to"),
+        PossibleValue::new("api").help("Answers queries and commands"),
+    ];
+    PossibleValuesParser::new(roles).try_map(|name| name.parse())
+}
+
 #[derive(Parser)]
 pub struct Import {
     /// Files, folders, archives or s3:// prefixes; - for standard input
     #[arg(required = true, value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
-    pub params: ImportParams,
+    pub params: ImportFlags,
 }
 
 #[derive(Args)]
@@ -322,7 +333,7 @@ pub struct Choice {
 }
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckFlags {
     /// Exit with 3 if there are leaks, else with 4 if a source has failed, is stale or was never read
     #[arg(id = "check", long)]
     pub is_asked: bool,

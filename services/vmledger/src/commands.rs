@@ -2,40 +2,41 @@
 
 use std::time::Duration;
 
-use api::{
-    Diff, EventPage, GapKind, Leaks, Page, Plan, Rebuilt, Replay, Retirement, Retraction, Shown, Sources, Verified,
-    View, Waste, Window,
+use app::{
+    Diff, EventPage, GapKind, Leaks, Page, Plan, Rebuilt, Replay, RetirementReceipt, Retraction, Shown, Sources,
+    Verified, Waste, When, Window,
 };
 use axum::http::Method;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
-use ledger::count;
-use ledger::view::{Claim, Finding, Vm};
+use explain::{ClaimView, Finding, VmView};
 use store::Duty;
+use text::count;
 
-use crate::cli::{Check, Cli, Command};
+use crate::cli::{CheckFlags, Cli, Command};
 use crate::client::{Call, Client};
 use crate::config::Config;
+use crate::flags::ViewFlags;
 use crate::output::{self, Printer};
 use crate::{backup, demo, doctor, help, import, scan, serve};
 
 const FOLLOW_EVERY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
-pub enum Status {
+pub enum ExitStatus {
     Done = 0,
     Failed = 1,
     Leaks = 3,
     Blind = 4,
 }
 
-impl Status {
+impl ExitStatus {
     fn failed_if(has_failed: bool) -> Self {
         if has_failed { Self::Failed } else { Self::Done }
     }
 }
 
-pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
+pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<ExitStatus> {
     if global.server.as_ref().is_some_and(|url| !url.is_empty())
         && matches!(
             command,
@@ -55,20 +56,20 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
             .exit();
     }
     let config = match command {
-        Command::Completions { shell } => return output::write(help::completions(shell)).map(|()| Status::Done),
-        Command::Man { folder } => return help::write_man_pages(&folder).map(|()| Status::Done),
+        Command::Completions { shell } => return output::write(help::completions(shell)).map(|()| ExitStatus::Done),
+        Command::Man { folder } => return help::write_man_pages(&folder).map(|()| ExitStatus::Done),
         _ => Config::load(global)?,
     };
     match command {
         Command::Export { file, salvage } => backup::export(&config, &file, salvage).await?,
         Command::Demo { no_serve, listen } => demo::run(&config, (!no_serve).then_some(&listen)).await?,
         Command::Doctor { permissions: Some(of), .. } => {
-            output::write(ingest::providers::policy(&of, &config.settings.sources).unwrap_or_default())?
+            output::write(providers::policy(&of, &config.settings.sources).unwrap_or_default())?
         }
         Command::Doctor { permissions: None, choice } => {
             let diagnosis = doctor::run(&config, &choice).await;
-            Printer::new(config.output, View::default().now()).print(&diagnosis)?;
-            return Ok(Status::failed_if(!diagnosis.ok));
+            Printer::new(config.output, When::now().0).print(&diagnosis)?;
+            return Ok(ExitStatus::failed_if(!diagnosis.ok));
         }
         Command::Serve { listen, tls, role } => serve::run(&config, &listen, &tls, &role).await?,
         command => {
@@ -78,7 +79,7 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<Status> {
             return status;
         }
     }
-    Ok(Status::Done)
+    Ok(ExitStatus::Done)
 }
 
 fn duty(command: &Command) -> Duty {
@@ -90,14 +91,14 @@ fn duty(command: &Command) -> Duty {
     }
 }
 
-async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow::Result<Status> {
-    let printer = |view: &View| Printer::new(config.output, view.now());
-    let out = printer(&View::default());
+async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow::Result<ExitStatus> {
+    let printer = |view: &ViewFlags| Printer::new(config.output, view.now());
+    let out = Printer::new(config.output, When::now().0);
     match command {
         Command::Import(arguments) => {
             let report = import::run(client, arguments).await?;
             out.print(&report)?;
-            return Ok(Status::failed_if(!report.errors.is_empty()));
+            return Ok(ExitStatus::failed_if(!report.errors.is_empty()));
         }
         Command::Leaks { check, params, view } => {
             let leaks = client.leaks(Call::get(&["leaks"]).with(&params)?.with(&view)?).await?;
@@ -106,18 +107,23 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
         Command::Scan { take_messages, choice, check } => {
             let jobs = scan::jobs(&scan::sources(config, &choice)?, take_messages, check.quiet);
             let has_failed = scan::run(client.service()?, jobs, check.quiet).await?;
-            let status = judge(&client.leaks(Call::get(&["leaks"])).await?, &check, &printer(&View::default()))?;
-            return Ok(if check.is_asked { status } else { Status::failed_if(has_failed) });
+            let status = judge(
+                &client.leaks(Call::get(&["leaks"])).await?,
+                &check,
+                &Printer::new(config.output, When::now().0),
+            )?;
+            return Ok(if check.is_asked { status } else { ExitStatus::failed_if(has_failed) });
         }
         Command::Vms { params, view } => {
-            let vms = client.all::<Page<Vm>, _>(Call::get(&["vms"]).with(&params)?.with(&view)?, |page| page).await?;
+            let vms =
+                client.all::<Page<VmView>, _>(Call::get(&["vms"]).with(&params)?.with(&view)?, |page| page).await?;
             printer(&view).print(&vms)?;
-            explain(client, &vms).await?;
+            explain_if_short(client, &vms).await?;
         }
         Command::Claims(view) => {
-            let claims = client.all::<Page<Claim>, _>(Call::get(&["claims"]).with(&view)?, |page| page).await?;
+            let claims = client.all::<Page<ClaimView>, _>(Call::get(&["claims"]).with(&view)?, |page| page).await?;
             printer(&view).print(&claims)?;
-            explain(client, &claims).await?;
+            explain_if_short(client, &claims).await?;
         }
         Command::Show { thing, view } => {
             let shown: Shown = client.call(Call::get(&["vms", &thing]).with(&view)?).await?;
@@ -129,10 +135,10 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
         }
         Command::Events { follow: false, params, view } => {
             let events = client
-                .all::<EventPage, _>(Call::get(&["events"]).with(&params)?.with(&view)?, |it| &mut it.page)
+                .all::<EventPage, _>(Call::get(&["events"]).with(&params)?.with(&view)?, |answer| &mut answer.page)
                 .await?;
             out.print(&events.page)?;
-            explain(client, &events.page).await?;
+            explain_if_short(client, &events.page).await?;
         }
         Command::Events { follow: true, params, view } => {
             follow(client, Call::get(&["events"]).with(&params)?.with(&view)?, &out).await?
@@ -141,7 +147,7 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             let window = Window { from: Some(from), to: Some(to) };
             let diff: Diff = client.call(Call::get(&["diff"]).with(&window)?.with(&view)?).await?;
             out.print(&diff)?;
-            explain(client, &diff.page).await?;
+            explain_if_short(client, &diff.page).await?;
         }
         Command::Replay { window, report, view } => {
             let replay: Replay = client.call(Call::get(&["replay"]).with(&window)?.with(&view)?).await?;
@@ -170,13 +176,15 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
         Command::Retract(params) => {
             out.print(&client.call::<Retraction>(Call::post("retract").with(&params)?).await?)?
         }
-        Command::Retire(params) => out.print(&client.call::<Retirement>(Call::post("retire").with(&params)?).await?)?,
+        Command::Retire(params) => {
+            out.print(&client.call::<RetirementReceipt>(Call::post("retire").with(&params)?).await?)?
+        }
         Command::Restore { file, merge } => out.print(&backup::restore(client.service()?, &file, merge).await?)?,
         Command::Rebuild => out.print(&client.call::<Rebuilt>(Call::post("rebuild")).await?)?,
         Command::Verify => {
             let verified: Verified = client.call(Call::post("verify")).await?;
             out.print(&verified)?;
-            return Ok(Status::failed_if(!verified.ok));
+            return Ok(ExitStatus::failed_if(!verified.ok));
         }
         Command::Demo { .. }
         | Command::Doctor { .. }
@@ -187,16 +195,16 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             unreachable!("they open a ledger of their own, or none")
         }
     }
-    Ok(Status::Done)
+    Ok(ExitStatus::Done)
 }
 
-fn judge(leaks: &Leaks, check: &Check, printer: &Printer) -> anyhow::Result<Status> {
+fn judge(leaks: &Leaks, check: &CheckFlags, printer: &Printer) -> anyhow::Result<ExitStatus> {
     let has_leaks = leaks.page.items.iter().any(|finding| finding.closed_at.is_none() && !finding.acknowledged);
-    let trouble = has_leaks.then_some(Status::Leaks).or(leaks.coverage.is_blind().then_some(Status::Blind));
+    let trouble = has_leaks.then_some(ExitStatus::Leaks).or(leaks.coverage.is_blind().then_some(ExitStatus::Blind));
     if trouble.is_some() || !check.quiet {
         printer.print(leaks)?;
     }
-    Ok(trouble.filter(|_| check.is_asked).unwrap_or(Status::Done))
+    Ok(trouble.filter(|_| check.is_asked).unwrap_or(ExitStatus::Done))
 }
 
 fn tell_of_lag(events: u64) {
@@ -206,7 +214,7 @@ fn tell_of_lag(events: u64) {
 }
 
 /// Says why a list may be shorter than expected.
-async fn explain<T>(client: &Client, page: &Page<T>) -> anyhow::Result<()> {
+async fn explain_if_short<T>(client: &Client, page: &Page<T>) -> anyhow::Result<()> {
     tell_of_lag(page.lag);
     if page.items.is_empty() && page.lag == 0 {
         let sources: Sources = client.call(Call::get(&["sources"])).await?;

@@ -6,47 +6,50 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use api::{Location, Prices, Role, Scope, Settings, Token};
+use api::{ProcessRole, Token, TokenScope};
+use app::{Location, Prices, Settings};
+use engine::{GracePolicy, Policy};
 use etcetera::BaseStrategy;
 use formats::Limits;
 use ingest::live::{Secret, Source};
-use ledger::{Grace, OwnerRule, Policy, Team};
 use log::kafka::{self, TopicSettings};
+use model::{OwnerRule, Team};
+use providers::ConfiguredSource;
 use serde::Deserialize;
 use store::Configured;
 
 use crate::cli::{Global, Listen, Tls};
 use crate::connections::HttpLimits;
-use crate::output::Format;
+use crate::output::OutputFormat;
 
 /// Anything shorter could be guessed.
 const SHORTEST_TOKEN: usize = 16;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+struct ConfigFile {
     #[serde(alias = "data-dir")]
     data_dir: Option<PathBuf>,
     server: Option<String>,
     kafka: Option<String>,
     #[serde(alias = "database-url")]
     database_url: Option<Property>,
-    output: Option<Format>,
+    output: Option<OutputFormat>,
     listen: Option<SocketAddr>,
     #[serde(alias = "tls-cert")]
     tls_cert: Option<PathBuf>,
     #[serde(alias = "tls-key")]
     tls_key: Option<PathBuf>,
-    role: Vec<Role>,
+    role: Vec<ProcessRole>,
     #[serde(with = "humantime_serde", alias = "stale-after")]
     stale_after: Option<Duration>,
     topic: TopicSettings,
     kafka_properties: BTreeMap<String, Property>,
-    source: Vec<Source>,
+    source: Vec<ConfiguredSource>,
     token: Vec<TokenEntry>,
     limits: Limits,
     http: HttpLimits,
-    grace: Option<Grace>,
+    grace: Option<GracePolicy>,
     team: Vec<Team>,
     owner: Vec<OwnerRule>,
     prices: Prices,
@@ -65,7 +68,7 @@ enum Property {
 #[serde(deny_unknown_fields)]
 struct TokenEntry {
     name: String,
-    scopes: Vec<Scope>,
+    scopes: Vec<TokenScope>,
     source: Option<String>,
     env: Option<String>,
     file: Option<PathBuf>,
@@ -73,11 +76,11 @@ struct TokenEntry {
 
 pub struct Config {
     pub server: Option<String>,
-    pub output: Format,
+    pub output: OutputFormat,
     pub settings: Settings,
     pub http: HttpLimits,
     global: Global,
-    file: File,
+    file: ConfigFile,
     /// Where the file's relative paths start, wherever the command runs.
     folder: PathBuf,
 }
@@ -87,24 +90,25 @@ impl Config {
         let path = global.config.clone().or_else(usual_file);
         let file = match &path {
             Some(path) => read(path).with_context(|| format!("cannot use the configuration in {}", path.display()))?,
-            None => File::default(),
+            None => ConfigFile::default(),
         };
         let policy = file.policy();
-        if let Some(rule) = policy.as_ref().and_then(Policy::catch_all_rule) {
+        if let Some(rule) = file.owner.iter().find(|rule| rule.fits_everything()).map(|rule| &rule.name) {
             bail!("the owner rule {rule:?} has an empty entry in `match`, which would take in every VM");
         }
         if file.limits.nesting > Limits::DEEPEST_NESTING {
             bail!("`nesting` under [limits] can be at most {}", Limits::DEEPEST_NESTING);
         }
-        Source::check_distinct(&file.source)?;
         let absolute = path.as_ref().map(std::path::absolute).transpose()?;
         let policy = Configured { file: absolute.map(|path| path.display().to_string()), policy };
         let folder = path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).to_owned();
-        let sources = file.source.iter().map(|source| source.clone().within(&folder)).collect();
+        let sources: Vec<Source> =
+            file.source.iter().map(|ConfiguredSource(source)| source.clone().within(&folder)).collect();
+        Source::check_distinct(&sources)?;
         let stale_after = file.stale_after.unwrap_or(Settings::default().stale_after);
         Ok(Self {
             server: global.server.clone().or(file.server.clone()).filter(|url| !url.is_empty()),
-            output: global.output.or(file.output).unwrap_or(Format::Table),
+            output: global.output.or(file.output).unwrap_or(OutputFormat::Table),
             settings: Settings { policy, stale_after, limits: file.limits, sources, prices: file.prices.clone() },
             http: file.http,
             folder,
@@ -123,7 +127,8 @@ impl Config {
         let in_file = || file.database_url.as_ref().map(|url| self.value("database_url", url)).transpose();
         match (given(kafka).or(given(&file.kafka)), given(database_url).map_or_else(in_file, |url| Ok(Some(url)))?) {
             (Some(brokers), Some(database_url)) => {
-                let mut kafka = kafka::Settings { brokers, topic: file.topic.clone(), properties: BTreeMap::new() };
+                let mut kafka =
+                    kafka::KafkaSettings { brokers, topic: file.topic.clone(), properties: BTreeMap::new() };
                 kafka.topic.name = given(topic).unwrap_or(kafka.topic.name);
                 for (name, property) in &file.kafka_properties {
                     kafka.properties.insert(name.clone(), self.value(name, property)?);
@@ -155,9 +160,9 @@ impl Config {
         }
     }
 
-    pub fn roles<'a>(&'a self, flag: &'a [Role]) -> &'a [Role] {
+    pub fn roles<'a>(&'a self, flag: &'a [ProcessRole]) -> &'a [ProcessRole] {
         let chosen = [flag, &self.file.role].into_iter().find(|roles| !roles.is_empty());
-        chosen.unwrap_or(&[Role::Ingest, Role::Project, Role::Api])
+        chosen.unwrap_or(&[ProcessRole::Ingest, ProcessRole::Project, ProcessRole::Api])
     }
 
     pub fn tokens(&self) -> anyhow::Result<Vec<Token>> {
@@ -166,13 +171,16 @@ impl Config {
             let secret = Secret { env: env.clone(), file: file.clone() }.read(&self.folder)?;
             ensure!(secret.trim().len() >= SHORTEST_TOKEN, "it must have at least {SHORTEST_TOKEN} characters");
             ensure!(secrets.insert(secret.trim().to_owned()), "another token has the same secret");
-            ensure!(source.is_none() || scopes == &[Scope::Ingest], "with a `source`, its only scope must be `ingest`");
+            ensure!(
+                source.is_none() || scopes == &[TokenScope::Ingest],
+                "with a `source`, its only scope must be `ingest`"
+            );
             Ok(Token::new(name.clone(), scopes.clone(), source.clone(), secret.trim()))
         };
         self.file
             .token
             .iter()
-            .map(|it| token(it).with_context(|| format!("cannot use the token {:?}", it.name)))
+            .map(|entry| token(entry).with_context(|| format!("cannot use the token {:?}", entry.name)))
             .collect()
     }
 
@@ -188,7 +196,7 @@ impl Config {
     }
 }
 
-impl File {
+impl ConfigFile {
     fn policy(&self) -> Option<Policy> {
         let is_stated = self.grace.is_some() || !self.team.is_empty() || !self.owner.is_empty();
         let (grace, teams, owners) = (self.grace.clone().unwrap_or_default(), self.team.clone(), self.owner.clone());
@@ -212,7 +220,7 @@ fn usual_data_dir() -> anyhow::Result<PathBuf> {
     Ok(folders.data_dir().join("vmledger"))
 }
 
-fn read(path: &Path) -> anyhow::Result<File> {
+fn read(path: &Path) -> anyhow::Result<ConfigFile> {
     let text = std::fs::read_to_string(path)?;
     toml::from_str(&text).map_err(|error: toml::de::Error| {
         let line =

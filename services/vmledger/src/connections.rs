@@ -155,7 +155,7 @@ struct Busy {
 
 impl Busy {
     fn begin(activity: watch::Sender<Activity>, idle_timeout: Duration) -> Self {
-        activity.send_modify(|it| it.requests += 1);
+        activity.send_modify(|current| current.requests += 1);
         Self { activity, idle_timeout }
     }
 }
@@ -163,7 +163,7 @@ impl Busy {
 impl Drop for Busy {
     fn drop(&mut self) {
         let (since, patience) = (Instant::now(), self.idle_timeout);
-        self.activity.send_modify(|it| *it = Activity { requests: it.requests - 1, since, patience });
+        self.activity.send_modify(|current| *current = Activity { requests: current.requests - 1, since, patience });
     }
 }
 
@@ -179,7 +179,8 @@ async fn idle_for_too_long(mut activity: watch::Receiver<Activity>) {
 
 /// It takes the one that has been idle for longest, so a newcomer has time to ask. False if all are at work.
 fn close_an_idle_one(open: &mut Open) -> bool {
-    let idle = open.iter().map(|(&id, (_, activity))| (id, *activity.borrow())).filter(|(_, it)| it.requests == 0);
+    let idle =
+        open.iter().map(|(&id, (_, activity))| (id, *activity.borrow())).filter(|(_, activity)| activity.requests == 0);
     let oldest = idle.min_by_key(|(_, activity)| activity.since).and_then(|(id, _)| open.remove(&id));
     oldest.inspect(|(task, _)| task.abort()).is_some()
 }

@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use api::{ImportParams, Location, Prices, Role, Service, Settings, When};
+use api::ProcessRole;
+use app::{ImportParams, Location, Prices, Service, Settings, When};
 use clap::Parser;
+use engine::Policy;
 use formats::File;
 use include_dir::{Dir, include_dir};
 use ingest::Input;
-use ledger::{Policy, Team};
+use model::Team;
 use serde::Deserialize;
 use store::{Configured, Duty};
 
@@ -45,11 +47,11 @@ struct Fleet {
 
 #[derive(Deserialize)]
 struct Incident {
-    imports: Vec<Step>,
+    imports: Vec<IncidentImport>,
 }
 
 #[derive(Deserialize)]
-struct Step {
+struct IncidentImport {
     file: String,
     args: Vec<String>,
 }
@@ -88,7 +90,7 @@ pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()>
         listener,
         tls: None,
         limits: config.http,
-        roles: &[Role::Ingest, Role::Api],
+        roles: &[ProcessRole::Ingest, ProcessRole::Api],
         tokens: Vec::new(),
         sources: &[],
     };
@@ -97,8 +99,9 @@ pub async fn run(config: &Config, listen: Option<&Listen>) -> anyhow::Result<()>
 
 async fn load(service: &Service, story: &Story) -> anyhow::Result<()> {
     let incident: Incident = serde_json::from_str(text(&format!("{}/incident.json", story.incident))?)?;
-    for Step { file, args } in incident.imports {
+    for IncidentImport { file, args } in incident.imports {
         let params = Import::try_parse_from(["import".into(), file.clone()].into_iter().chain(args))?.params;
+        let params = ImportParams::from(params);
         if params.observed_at.is_some_and(|at| at.0 > story.until.0) {
             continue;
         }

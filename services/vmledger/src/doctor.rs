@@ -1,12 +1,12 @@
 //! Tries the ledger and each source, and records nothing.
 
-use api::{Location, Service};
+use app::{Location, Service};
 use futures::future::join_all;
 use ingest::Destination;
-use ingest::live::{Inbox, Job, Mode, Source};
-use ledger::count;
+use ingest::live::{Job, Mode, Source, WebhookEndpoint};
 use serde::Serialize;
 use store::Duty;
+use text::count;
 
 use crate::cli::Choice;
 use crate::config::Config;
@@ -15,17 +15,17 @@ use crate::scan;
 #[derive(Serialize)]
 pub struct Diagnosis {
     pub ok: bool,
-    pub items: Vec<Check>,
+    pub items: Vec<Diagnostic>,
 }
 
 #[derive(Serialize)]
-pub struct Check {
+pub struct Diagnostic {
     pub name: String,
     pub ok: bool,
     pub detail: Option<String>,
 }
 
-impl Check {
+impl Diagnostic {
     fn new(name: &str, outcome: anyhow::Result<Option<String>>) -> Self {
         Self {
             name: name.into(),
@@ -38,17 +38,18 @@ impl Check {
 pub async fn run(config: &Config, choice: &Choice) -> Diagnosis {
     let mut items = match async { anyhow::Ok(open(config.location()?, config).await?) }.await {
         Ok(service) => {
-            let checks = vec![Check::new("log", log(&service).await), Check::new("store", store(&service).await)];
+            let checks =
+                vec![Diagnostic::new("log", log(&service).await), Diagnostic::new("store", store(&service).await)];
             service.close().await;
             checks
         }
-        Err(error) => vec![Check::new("ledger", Err(error))],
+        Err(error) => vec![Diagnostic::new("ledger", Err(error))],
     };
-    items.extend(sources(config, choice).await.unwrap_or_else(|error| vec![Check::new("sources", Err(error))]));
+    items.extend(sources(config, choice).await.unwrap_or_else(|error| vec![Diagnostic::new("sources", Err(error))]));
     Diagnosis { ok: items.iter().all(|check| check.ok), items }
 }
 
-async fn open(location: Location, config: &Config) -> Result<Service, api::Problem> {
+async fn open(location: Location, config: &Config) -> Result<Service, app::Error> {
     Service::open(location, config.settings.clone(), Duty::None).await
 }
 
@@ -66,27 +67,30 @@ async fn store(service: &Service) -> anyhow::Result<Option<String>> {
 }
 
 /// They are tried against a throw-away ledger, so that a broken one hides nothing.
-async fn sources(config: &Config, choice: &Choice) -> anyhow::Result<Vec<Check>> {
+async fn sources(config: &Config, choice: &Choice) -> anyhow::Result<Vec<Diagnostic>> {
     let (sources, folder) = (scan::sources(config, choice)?, tempfile::tempdir()?);
     let ledger = open(Location::Embedded(folder.path().into()), config).await?.destination();
     let mut checks = join_all(sources.iter().flat_map(Source::jobs).map(|job| trial(job, &ledger))).await;
-    for inbox in sources.iter().filter_map(Source::inbox) {
-        checks.push(Check::new(&inbox.name, webhook(&inbox, config).await));
+    for endpoint in sources.iter().filter_map(Source::endpoint) {
+        checks.push(Diagnostic::new(&endpoint.name, webhook(&endpoint, config).await));
     }
     Ok(checks)
 }
 
-async fn trial(mut job: Job, ledger: &Destination) -> Check {
-    let outcome = job.take_turn(ledger, Mode::Trial).await;
-    Check {
+async fn trial(mut job: Job, ledger: &Destination) -> Diagnostic {
+    let outcome = job.poll(ledger, Mode::Trial).await;
+    Diagnostic {
         name: job.name,
         ok: outcome.problem.is_none(),
         detail: outcome.problem.or(outcome.warning).or(outcome.remark),
     }
 }
 
-async fn webhook(inbox @ Inbox { name, kind, sender, .. }: &Inbox, config: &Config) -> anyhow::Result<Option<String>> {
-    inbox.try_out().await?;
+async fn webhook(
+    endpoint @ WebhookEndpoint { name, kind, sender, .. }: &WebhookEndpoint,
+    config: &Config,
+) -> anyhow::Result<Option<String>> {
+    endpoint.try_out().await?;
     let is_guarded = sender.proves_itself || config.tokens()?.iter().any(|token| token.source.as_ref() == Some(name));
     anyhow::ensure!(is_guarded, "no token is bound to it; add a [[token]] with source = {name:?}");
     Ok(Some(format!("its sender should post to /v1/webhooks/{kind}")))

@@ -7,11 +7,12 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Context;
-use api::{Upload, When};
+use api::Upload;
+use app::{ImportParams, When};
 use formats::File;
 use indicatif::{ProgressBar, ProgressStyle};
-use ingest::{Input, OpenFile, Progress, Report};
-use ledger::Time;
+use ingest::{ImportProgress, Input, OpenFile, Report};
+use model::Time;
 use tokio_util::io::{InspectWriter, ReaderStream, SyncIoBridge};
 
 use crate::cli::Import;
@@ -20,7 +21,8 @@ use crate::client::{self, Call, Client};
 const STANDARD_INPUT: &str = "standard input";
 
 pub async fn run(client: &Client, Import { paths, params }: Import) -> anyhow::Result<Report> {
-    let (mut inputs, progress) = (Vec::new(), Arc::new(Progress::default()));
+    let params = ImportParams::from(params);
+    let (mut inputs, progress) = (Vec::new(), Arc::new(ImportProgress::default()));
     for path in paths {
         inputs.push(input(path, params.from).await?);
     }
@@ -68,9 +70,9 @@ pub async fn run(client: &Client, Import { paths, params }: Import) -> anyhow::R
 
 async fn input(path: PathBuf, from: Option<When>) -> anyhow::Result<Input> {
     Ok(match path.to_str() {
-        Some(url) if url.starts_with("s3://") => ingest::providers::download(url, from.map(|it| it.0))
-            .await
-            .with_context(|| format!("{url}: cannot be read"))?,
+        Some(url) if url.starts_with("s3://") => {
+            providers::download(url, from.map(|when| when.0)).await.with_context(|| format!("{url}: cannot be read"))?
+        }
         Some("-") => Input::Stream {
             file: File { name: STANDARD_INPUT.into(), modified: When::now().0 },
             content: Box::new(io::stdin()),

@@ -9,6 +9,7 @@ mod config;
 mod connections;
 mod demo;
 mod doctor;
+mod flags;
 mod help;
 mod import;
 mod output;
@@ -37,12 +38,14 @@ fn main() -> ExitCode {
     match outcome {
         Ok(status) => ExitCode::from(status as u8),
         // Whoever reads the output, such as `head`, has had enough.
-        Err(error) if error.downcast_ref::<std::io::Error>().is_some_and(|it| it.kind() == ErrorKind::BrokenPipe) => {
+        Err(error)
+            if error.downcast_ref::<std::io::Error>().is_some_and(|cause| cause.kind() == ErrorKind::BrokenPipe) =>
+        {
             ExitCode::SUCCESS
         }
         Err(error) => {
             output::tell(&format!("error: {error:#}"));
-            ExitCode::from(commands::Status::Failed as u8)
+            ExitCode::from(commands::ExitStatus::Failed as u8)
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Polls each source once.
 
 use anyhow::ensure;
-use api::Service;
+use app::Service;
 use futures::future::join_all;
 use indicatif::{ProgressBar, ProgressStyle};
 use ingest::live::{Job, Mode, Side, Source};
-use ledger::count;
 use serde_json::json;
+use text::count;
 
 use crate::cli::Choice;
 use crate::config::Config;
@@ -27,14 +27,14 @@ pub fn sources(config: &Config, Choice { profile, region, context }: &Choice) ->
     // A leak shows only with both sides, so flags for one side leave the other as it would be without them.
     if config.settings.sources.is_empty() {
         let named: Vec<_> = entries.iter().map(|entry| entry["type"].clone()).collect();
-        let others = ingest::providers::logged_in().filter(|&kind| !named.contains(&kind.into()));
+        let others = providers::logged_in().filter(|&kind| !named.contains(&kind.into()));
         entries.extend(others.map(|kind| json!({"type": kind})));
     }
     ensure!(
         !entries.is_empty(),
         "found no AWS profile, kubeconfig or other login; log in to a cloud or a cluster, or add a [[source]] to the configuration"
     );
-    Ok(entries.into_iter().map(Source::of).collect::<Result<_, _>>()?)
+    Ok(entries.into_iter().map(providers::source).collect::<Result<_, _>>()?)
 }
 
 /// A message that is taken is gone from its queue, and a service's ledger may be waiting for it.
@@ -56,7 +56,7 @@ pub async fn run(service: &Service, jobs: Vec<Job>, is_quiet: bool) -> anyhow::R
     bar.enable_steady_tick(std::time::Duration::from_millis(100));
 
     let run = async |mut job: Job| {
-        let outcome = job.take_turn(&ledger, Mode::Once).await;
+        let outcome = job.poll(&ledger, Mode::Once).await;
         let news = match &outcome.problem {
             Some(_) => Some("failed".into()),
             None => (outcome.records > 0 || job.side == Side::Vms).then(|| count(outcome.records as usize, "record")),

@@ -3,7 +3,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use api::{Role, Service, Token};
+use api::{ProcessRole, Token};
+use app::Service;
 use axum_server::tls_rustls::RustlsAcceptor;
 use futures::future::OptionFuture;
 use ingest::live::{self, Source};
@@ -25,17 +26,17 @@ pub struct Post<'a> {
     pub listener: TcpListener,
     pub tls: Option<Certificate>,
     pub limits: HttpLimits,
-    pub roles: &'a [Role],
+    pub roles: &'a [ProcessRole],
     pub tokens: Vec<Token>,
     pub sources: &'a [Source],
 }
 
-pub async fn run(config: &Config, listen: &Listen, tls: &Tls, roles: &[Role]) -> anyhow::Result<()> {
+pub async fn run(config: &Config, listen: &Listen, tls: &Tls, roles: &[ProcessRole]) -> anyhow::Result<()> {
     start_logging();
     let (roles, tokens) = (config.roles(roles), config.tokens()?);
     let tls = OptionFuture::from(config.tls(tls)?.map(Certificate::load)).await.transpose()?;
     let listener = bind(config.listen(listen).unwrap_or_else(default_address), &tokens).await?;
-    let duty = if roles.contains(&Role::Project) { Duty::Projector } else { Duty::None };
+    let duty = if roles.contains(&ProcessRole::Project) { Duty::Projector } else { Duty::None };
     let service = Arc::new(Service::open(config.location()?, config.settings.clone(), duty).await?);
     let announcement =
         format!("Listening on {}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
@@ -66,8 +67,8 @@ pub async fn until_stopped(service: Arc<Service>, post: Post<'_>, announce: impl
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     announce();
     let (mut duties, store) = (JoinSet::new(), service.store.clone());
-    duties.extend(roles.contains(&Role::Project).then_some(async move { store.follow().await }));
-    let polled = sources.iter().filter(|source| roles.contains(&Role::Ingest) && source.inbox().is_none());
+    duties.extend(roles.contains(&ProcessRole::Project).then_some(async move { store.follow().await }));
+    let polled = sources.iter().filter(|source| roles.contains(&ProcessRole::Ingest) && source.endpoint().is_none());
     let mut pollers: JoinSet<_> = polled.map(|source| live::follow(source.clone(), service.destination())).collect();
 
     let server = Server {
@@ -89,7 +90,7 @@ pub async fn until_stopped(service: Arc<Service>, post: Post<'_>, announce: impl
         Some(Err(failure)) = duties.join_next() => return Err(failure).context("a part of the service has failed"),
         Some(Ok(crash) | Err(crash)) = pollers.join_next() => return Err(crash).context("a poller has crashed"),
     }
-    // A step that is under way is rolled back, and a turn starts again from its checkpoint.
+    // A step that is under way is rolled back, and a poll starts again from its checkpoint.
     tokio::join!(duties.shutdown(), pollers.shutdown());
     drop(tokio::time::timeout(LAST_ORDERS, service.close()).await);
     Ok(())

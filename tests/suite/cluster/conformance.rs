@@ -104,7 +104,7 @@ fn pages_of_events_hold_each_once_and_in_order_of_arrival() {
     }
     let events = all_events(&server, "limit=4");
     assert_eq!((events.len(), &events), (21, &all_events(&server, "limit=100")));
-    assert!(json!(events).column("recorded_at").iter().map(|it| ledger::Time::parse(it)).is_sorted());
+    assert!(json!(events).column("recorded_at").iter().map(|it| model::Time::parse(it)).is_sorted());
     let own = json!(all_events(&server, "limit=2&subject=aws:i-0"));
     assert_eq!(own.column("summary"), ["tagged round=a", "tagged round=b", "tagged round=c"]);
 

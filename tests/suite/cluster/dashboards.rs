@@ -248,7 +248,7 @@ fn every_query_gives_the_demos_values() {
     assert_eq!(Vec::from_iter(alerts.items().iter().map(|it| &it["metric"]["team"])), ["registry"]);
 
     assert!(
-        grafana.sql("SELECT * FROM vmledger.subjects", STORM).unwrap_err().to_string().contains("permission denied")
+        grafana.sql("SELECT * FROM vmledger.entities", STORM).unwrap_err().to_string().contains("permission denied")
     );
     let writable = "SELECT table_name::text FROM information_schema.table_privileges
         WHERE grantee = 'grafana' AND privilege_type <> 'SELECT'";

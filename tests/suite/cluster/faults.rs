@@ -77,7 +77,7 @@ fn find_active(projectors: &mut [Server; 2]) {
 fn freeze_in_a_step(peers: &Peers, site: &Site, projector: &Server) {
     block_on(async {
         let mut obstacle = PgConnection::connect(&site.database_url).await.unwrap();
-        sqlx::raw_sql("BEGIN; LOCK vmledger.subjects IN EXCLUSIVE MODE").execute(&mut obstacle).await.unwrap();
+        sqlx::raw_sql("BEGIN; LOCK vmledger.entities IN EXCLUSIVE MODE").execute(&mut obstacle).await.unwrap();
         let is_waiting = || peers.postgres.run(&site.name, "SELECT 1::bigint FROM pg_locks WHERE NOT granted").pop();
         std::thread::scope(|threads| threads.spawn(|| eventually("it is in a step", is_waiting)).join().unwrap());
         projector.process.signal(Signal::STOP);

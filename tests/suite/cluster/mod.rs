@@ -14,8 +14,8 @@ mod whole_path;
 
 use std::time::Duration;
 
-use api::Location;
-use log::kafka::{Settings, TopicSettings};
+use app::Location;
+use log::kafka::{KafkaSettings, TopicSettings};
 use peers::{Kafka, Peers};
 use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::client::DefaultClientContext;
@@ -54,7 +54,7 @@ impl Site {
     fn location(&self) -> Location {
         let mut topic = TopicSettings::default();
         topic.name.clone_from(&self.name);
-        let kafka = Settings { brokers: self.brokers.clone(), topic, properties: Default::default() };
+        let kafka = KafkaSettings { brokers: self.brokers.clone(), topic, properties: Default::default() };
         Location::Cluster { kafka, database_url: self.database_url.clone() }
     }
 }

@@ -39,7 +39,7 @@ fn a_projector_that_has_been_replaced_unawares_writes_nothing() {
     server.until_projector();
     let epoch = peers.postgres.run(&site.name, "UPDATE vmledger.progress SET epoch = epoch + 1 RETURNING epoch")[0];
 
-    // It can fold this only by taking the seat anew.
+    // It can fold this only by being elected anew.
     server.post("/v1/events?wait=true", &launch("i-1")).ok();
     assert_eq!(peers.postgres.run(&site.name, "SELECT epoch FROM vmledger.progress"), [epoch + 1]);
     assert!(server.process.output().contains("another process has taken over"));
@@ -79,7 +79,7 @@ fn a_damaged_store_is_folded_anew_with_its_blind_spots_and_an_export_needs_none(
     peers.kafka.produce(&site.name, 0, &encoded(ahead), &[]);
     eventually("it has both", || server.gap("future").and(server.gap("unreadable")));
 
-    peers.postgres.run(&site.name, "UPDATE vmledger.subjects SET dossier = '\\x00000001ff'");
+    peers.postgres.run(&site.name, "UPDATE vmledger.entities SET events = '\\x00000001ff'");
     assert_eq!(server.vms(), ["aws:i-1"]);
     assert!(server.gap("future").and(server.gap("unreadable")).is_some());
     assert_eq!(ledger.json("verify")["ok"], true);

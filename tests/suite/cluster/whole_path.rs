@@ -55,7 +55,7 @@ fn each_route_reaches_the_topic_and_each_source_has_one_poller_that_another_take
 
     let events =
         peers.kafka.messages(&site.name).into_iter().map(|it| proto::Event::decode(it.payload().unwrap()).unwrap());
-    let said: BTreeSet<String> = events.map(|it| format!("{}: {}", it.source, ledger::event::describe(&it))).collect();
+    let said: BTreeSet<String> = events.map(|it| format!("{}: {}", it.source, explain::describe(&it))).collect();
     for expected in [
         "cloudtrail: launched as m5.large",
         "cloudtrail: tagged team=shop",

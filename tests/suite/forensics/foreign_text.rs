@@ -43,7 +43,7 @@ fn in_tables_csv_and_reports() {
         for format in ["table", "csv", "json"] {
             let output = ledger.text(&format!("{command} -o {format}"));
             assert!(
-                output.contains("calc") && !output.contains(|c| c != '\n' && ledger::is_control(c)),
+                output.contains("calc") && !output.contains(|c| c != '\n' && text::is_control(c)),
                 "{command}: {output}"
             );
             assert!(
@@ -54,7 +54,7 @@ fn in_tables_csv_and_reports() {
     }
     let markdown = ledger.text(&format!("replay {} --report -", window()));
     assert!(markdown.contains(r"&lt;img src=x") && markdown.contains(r"\[a\](b)\|\`c\`"), "{markdown}");
-    assert!(!markdown.contains(|c| c == '<' || (c != '\n' && ledger::is_control(c))), "{markdown}");
+    assert!(!markdown.contains(|c| c == '<' || (c != '\n' && text::is_control(c))), "{markdown}");
 }
 
 #[test]

@@ -5,14 +5,14 @@ use std::io::Cursor;
 use std::path::Path;
 use std::sync::Arc;
 
-use api::{Location, Service, Settings};
+use app::{Location, Service, Settings};
 use axum::Router;
 use axum::body::{Body, to_bytes};
 use axum::http::{Method, Request};
 use formats::File;
 use ingest::{Input, Report};
-use ledger::Time;
-use log::Bookmark;
+use log::Checkpoint;
+use model::Time;
 use proto::Event;
 use serde_json::Value;
 use store::Duty;
@@ -69,7 +69,8 @@ impl Embedded {
 
     /// All of the log.
     pub async fn events(&self) -> Vec<Event> {
-        let (head, mut reader) = (self.service.log.head().await.unwrap(), self.service.log.reader(Bookmark::default()));
+        let (head, mut reader) =
+            (self.service.log.head().await.unwrap(), self.service.log.reader(Checkpoint::default()));
         let all = reader.read(&head, usize::MAX).await.unwrap();
         all.into_iter().flat_map(|all| all.blocks).flat_map(|block| block.events).collect()
     }

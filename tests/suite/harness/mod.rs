@@ -14,7 +14,7 @@ use std::path::PathBuf;
 pub use command::{Ledger, Run};
 pub use embedded::Embedded;
 pub use fake::{Fake, Reply, Request};
-use ledger::Time;
+use model::Time;
 pub use peers::{installed, script};
 pub use process::{Process, eventually, free_port};
 pub use property::{block_on, seeded};

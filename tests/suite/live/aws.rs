@@ -98,7 +98,7 @@ fn a_launch_that_comes_by_the_trail_the_queue_and_the_webhook_is_one_event() {
     eventually("it has it", || (ledger.alive().len() == 2).then_some(()));
     assert_eq!(copies().items().len(), 3);
     server.process.stop(Signal::KILL);
-    trail_file(&moto, "222233334444", "eu-west-1", "a b+c", &[launch("i-3")]);
+    trail_file(&moto, "222233334444", "eu-west-1", "a b+c//d", &[launch("i-3")]);
     send(&launch("i-4"));
     send(&unreadable);
     assert!(ledger.run("scan").stderr.contains("aws-queue/messages: left in their queue"));
@@ -134,7 +134,7 @@ fn the_template_makes_a_queue_and_a_role_that_are_enough() {
     assert_eq!(lint.status, 0, "{}", lint.stdout);
     let template = std::fs::read_to_string(path).unwrap();
     assert!(template.contains("DeliveryPolicy") && template.matches("deadLetterTargetArn").count() == 2);
-    assert!(formats::calls_read().all(|call| template.contains(&format!("- {call}\n"))));
+    assert!(providers::calls_read().all(|call| template.contains(&format!("- {call}\n"))));
     let user = element(&moto.call("iam", "CreateUser", &[("UserName", "ledger")]), "Arn");
     let parameter =
         [("Parameters.member.1.ParameterKey", "TrustedPrincipal"), ("Parameters.member.1.ParameterValue", &user)];

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use ledger::Time;
+use model::Time;
 use serde_json::{Value, json};
 
 use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, Server, eventually, now};
@@ -182,7 +182,7 @@ fn lookups_keep_to_the_rate_find_late_records_and_lose_none_to_a_failure() {
     assert_eq!(logged() - before, 3, "two launches and a listing");
 }
 
-/// A bucket whose objects are so old that only a first turn lists them. Those without content are forbidden.
+/// A bucket whose objects are so old that only a first poll lists them. Those without content are forbidden.
 fn bucket(objects: &mut Vec<(&'static str, Option<String>)>, request: &Request) -> Reply {
     let written = now() - Duration::from_hours(1);
     let entry = |(key, _): &_| {

@@ -19,10 +19,11 @@ impl Ledger {
         eventually("it watches", || {
             let sources = self.json("sources");
             let is_fresh =
-                |it: &&Value| ledger::Time::parse(it["polled_at"].text()) > Some(start) && it["problem"].is_null();
+                |it: &&Value| model::Time::parse(it["polled_at"].text()) > Some(start) && it["problem"].is_null();
             let pollers = sources["pollers"].items().iter().filter(is_fresh);
-            (pollers.filter(|it| it["name"].text().starts_with("kubernetes/")).count() == formats::kinds_read().count())
-                .then_some(())
+            (pollers.filter(|it| it["name"].text().starts_with("kubernetes/")).count()
+                == providers::kinds_read().count())
+            .then_some(())
         });
     }
 
@@ -142,7 +143,7 @@ fn the_manifests_are_accepted_their_role_is_enough_and_a_forbidden_kind_is_a_bli
             ledger.write("vmledger.toml", configuration);
         }
     }
-    for (group, kind) in formats::kinds_read() {
+    for (group, kind) in providers::kinds_read() {
         for verb in ["list", "watch", "delete"] {
             let attributes = json!({"group": group, "resource": format!("{}s", kind.to_lowercase()), "verb": verb});
             let review =

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
-use super::fleet::{Fault, MINUTE, NEVER, Platform, Second, Vm};
+use super::fleet::{Fault, MAX, MINUTE, Platform, Second, Vm};
 use super::life::{Planner, Worker};
 
 /// In minutes.
@@ -119,7 +119,7 @@ impl Planner<'_> {
             }
             Mishap::NeverJoins => {
                 let node = &mut self.fleet.nodes[node.unwrap()];
-                (node.life, node.created_at, node.initialised_at) = (mended_at..NEVER, mended_at, mended_at);
+                (node.life, node.created_at, node.initialised_at) = (mended_at..MAX, mended_at, mended_at);
                 claim.into_iter().for_each(|claim| self.fleet.claims[claim].booted_at = mended_at);
                 self.report("never-joined", vm, self.fleet.vms[vm].life.start..mended_at, true);
             }

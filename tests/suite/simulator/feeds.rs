@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use ledger::Time;
+use model::Time;
 
 use super::fleet::{Cluster, END, Fleet, MINUTE, Platform, Second};
 use super::lookalikes::Lookalike;

@@ -10,7 +10,7 @@ pub type Second = i64;
 pub const MINUTE: Second = 60;
 /// The ledger is given what happens from 0 until this.
 pub const END: Second = 240 * MINUTE;
-pub const NEVER: Second = 1_000_000;
+pub const MAX: Second = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Platform {
@@ -199,7 +199,7 @@ impl Fleet {
     /// When the Node's kubelet fell silent, if it is silent at that time.
     pub fn silent_since(&self, node: &Node, at: Second) -> Option<Second> {
         let Vm { life, pause, .. } = &self.vms[node.vm];
-        let silences = [pause.start + 40..pause.end + 2 * MINUTE, life.end + 40..NEVER];
+        let silences = [pause.start + 40..pause.end + 2 * MINUTE, life.end + 40..MAX];
         silences.into_iter().find(|silence| silence.contains(&at)).map(|silence| silence.start)
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
-use super::fleet::{Claim, Cluster, END, Fleet, MINUTE, NEVER, Node, Purpose, Second, Vm};
+use super::fleet::{Claim, Cluster, END, Fleet, MAX, MINUTE, Node, Purpose, Second, Vm};
 use crate::harness::at;
 use crate::sources::named::{self, Cloud};
 use crate::sources::openstack;
@@ -39,7 +39,7 @@ impl Planner<'_> {
             while at < END.min(life.end - 45 * MINUTE) {
                 let worker = self.launch(index, at, place);
                 let worker = self.heal(worker);
-                let lifetime = if place == 0 { NEVER } else { self.minutes(1..110) };
+                let lifetime = if place == 0 { MAX } else { self.minutes(1..110) };
                 let leaves_at = (worker.ready_at + lifetime).min(life.end - 15 * MINUTE);
                 if leaves_at > END {
                     break;
@@ -59,15 +59,15 @@ impl Planner<'_> {
     }
 
     pub fn add_claim(&mut self, cluster: usize, at: Second, vm: Option<usize>) -> usize {
-        let (number, recorded_at) = (self.next_number(cluster), vm.map_or(NEVER, |_| at));
+        let (number, recorded_at) = (self.next_number(cluster), vm.map_or(MAX, |_| at));
         self.fleet.claims.push(Claim {
             cluster,
             number,
-            life: at..NEVER,
+            life: at..MAX,
             vm,
             recorded_at,
-            booted_at: NEVER,
-            deleting_at: NEVER,
+            booted_at: MAX,
+            deleting_at: MAX,
         });
         self.fleet.claims.len() - 1
     }
@@ -100,13 +100,13 @@ impl Planner<'_> {
             named,
             number,
             address: address.unwrap(),
-            life: at..NEVER,
+            life: at..MAX,
             tagged_at,
-            pause: NEVER..NEVER,
+            pause: MAX..MAX,
             is_reclaimed: false,
             purpose: Purpose::Worker,
             has_unknown_id: false,
-            deletion_called_off_at: NEVER,
+            deletion_called_off_at: MAX,
         };
         self.fleet.vms.push(vm);
         self.fleet.vms.len() - 1
@@ -144,8 +144,8 @@ impl Planner<'_> {
         let Fleet { vms, nodes, .. } = &mut self.fleet;
         let (vm, node) = (vms.len(), worker.node.unwrap());
         (vms[worker.vm].life.end, nodes[node].life.end) = (ended_at, ready_at);
-        vms.push(Vm { life: launched_at..NEVER, named: Some(named::Vm { serial: vm as u64, ..named }), ..old });
-        nodes.push(Node { vm, life: ready_at..NEVER, created_at: nodes[node].created_at, initialised_at: ready_at });
+        vms.push(Vm { life: launched_at..MAX, named: Some(named::Vm { serial: vm as u64, ..named }), ..old });
+        nodes.push(Node { vm, life: ready_at..MAX, created_at: nodes[node].created_at, initialised_at: ready_at });
         Worker { vm, claim: None, node: Some(nodes.len() - 1), ready_at }
     }
 
@@ -175,7 +175,7 @@ impl Planner<'_> {
             (claim.vm, claim.recorded_at, claim.booted_at) = (Some(vm), recorded_at, booted_at);
         }
         let node = (!platform.is_juju()).then(|| {
-            self.fleet.nodes.push(Node { vm, life: booted_at..NEVER, created_at: booted_at, initialised_at: ready_at });
+            self.fleet.nodes.push(Node { vm, life: booted_at..MAX, created_at: booted_at, initialised_at: ready_at });
             self.fleet.nodes.len() - 1
         });
         Worker { vm, claim, node, ready_at }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::feeds::{Clock, Feed, Feeds};
-use super::fleet::{Claim, Cluster, Distortion, Fleet, MINUTE, NEVER, Node, Platform, Purpose, Second, Vm};
+use super::fleet::{Claim, Cluster, Distortion, Fleet, MAX, MINUTE, Node, Platform, Purpose, Second, Vm};
 use crate::harness::Json;
 use crate::sources::aws::{self, Instance};
 use crate::sources::juju::{self, Model};
@@ -115,7 +115,7 @@ impl Reader<'_> {
         let plain = Instance { state, account, region, network, restarted_at, address: vm.address.clone(), ..plain };
         let owned = plain.clone().tag(&format!("kubernetes.io/cluster/{cluster}"), "owned");
         // Of the clusters that EKS could run, only one that is deleted needs to say so.
-        let has_a_deletion = self.fleet.clusters.iter().any(|cluster| cluster.life.end < NEVER);
+        let has_a_deletion = self.fleet.clusters.iter().any(|cluster| cluster.life.end < MAX);
         let of_eks = if has_a_deletion { owned.clone().tag("eks:cluster-name", &cluster) } else { owned.clone() };
         let of_cluster_api =
             owned.clone().tag(&format!("sigs.k8s.io/cluster-api-provider-aws/cluster/{cluster}"), "owned");

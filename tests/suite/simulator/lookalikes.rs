@@ -2,7 +2,7 @@
 
 use super::feeds::Feeds;
 use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnMaas, Karpenter, MachineApi, Magnum};
-use super::fleet::{Cluster, Distortion, MINUTE, Misread, Move, NEVER, Purpose};
+use super::fleet::{Cluster, Distortion, MAX, MINUTE, Misread, Move, Purpose};
 use super::life::Planner;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,9 +61,9 @@ impl Lookalike {
 impl Planner<'_> {
     pub fn add_lookalike(&mut self, beside: &Cluster, may_stay_suspected: bool) {
         let possible = Lookalike::ALL.into_iter().filter(|it| it.can_happen(beside));
-        let (lasting, passing): (Vec<_>, Vec<_>) = possible.partition(|it| it.is_namesake_move_or_copy());
-        let chooses_lasting = may_stay_suspected && !lasting.is_empty() && self.rng.u8(..4) > 0;
-        let lookalike = self.rng.choice(if chooses_lasting { lasting } else { passing }).unwrap();
+        let (permanent, transient): (Vec<_>, Vec<_>) = possible.partition(|it| it.is_namesake_move_or_copy());
+        let chooses_permanent = may_stay_suspected && !permanent.is_empty() && self.rng.u8(..4) > 0;
+        let lookalike = self.rng.choice(if chooses_permanent { permanent } else { transient }).unwrap();
         // A manager that goes on holding other clusters makes a move harder to see.
         let manager = if lookalike == Lookalike::Move && self.rng.bool() { beside.manager } else { Some("hub") };
         let stage = Cluster {
@@ -86,7 +86,7 @@ impl Planner<'_> {
                 self.fleet.clusters[cluster].moved = Some(Move { paused_at, gap: at..at, to });
             }
             Lookalike::Restore => {
-                self.fleet.clusters[cluster].moved = Some(Move { paused_at: NEVER, gap: during, to: manager });
+                self.fleet.clusters[cluster].moved = Some(Move { paused_at: MAX, gap: during, to: manager });
             }
             Lookalike::Copy => {
                 let (copy, original) =

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::feeds::{Clock, Feed, Feeds};
-use super::fleet::{Cluster, Fleet, NEVER, Platform, Purpose, Second, Vm};
+use super::fleet::{Cluster, Fleet, MAX, Platform, Purpose, Second, Vm};
 use super::listings::{Reader, group_of};
 use crate::harness::Json;
 use crate::sources::named::{self, Act};
@@ -79,7 +79,7 @@ fn of_cloudtrail(vm: &Vm, at_launch: Reader, once_tagged: Reader) -> Vec<(Second
     vec![
         (vm.life.start, launch),
         (
-            if instance.tags.is_empty() { vm.tagged_at } else { NEVER },
+            if instance.tags.is_empty() { vm.tagged_at } else { MAX },
             instance.tagging("CreateTags", shows(vm.tagged_at), tags),
         ),
         (vm.pause.start, instance.state_change("StopInstances", shows(vm.pause.start), "stopping")),
@@ -104,11 +104,11 @@ fn of_named(vm: &Vm, named: &named::Vm, clock: Clock) -> Vec<(Second, Value)> {
 
 /// The events of a composed VM go with it.
 fn of_maas(vm: &Vm, clock: Clock) -> Vec<(Second, Value)> {
-    let (start, end) = (vm.life.start, if vm.id.starts_with("hw") { vm.life.end } else { NEVER });
+    let (start, end) = (vm.life.start, if vm.id.starts_with("hw") { vm.life.end } else { MAX });
     let changes = [(start, "Allocated"), (start, "Deploying"), (end, "Releasing"), (end, "Ready")].into_iter().zip(0..);
     changes
         .map(|((at, status), step)| {
-            (at, maas::status_change(4 * (at + NEVER) as u64 + step, &vm.id, clock.shows(at), status))
+            (at, maas::status_change(4 * (at + MAX) as u64 + step, &vm.id, clock.shows(at), status))
         })
         .collect()
 }

@@ -4,7 +4,7 @@ use fastrand::Rng;
 
 use super::World;
 use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
-use super::fleet::{Cluster, Fleet, MINUTE, NEVER, Platform};
+use super::fleet::{Cluster, Fleet, MAX, MINUTE, Platform};
 use super::life::Planner;
 use crate::sources::aws;
 use crate::sources::named::Cloud;
@@ -30,7 +30,7 @@ pub fn plan(rng: &mut Rng, world: World, stack: usize) -> Fleet {
         account: aws::ACCOUNT,
         region: "us-west-2",
         network: "vpc-1",
-        life: -90 * MINUTE..NEVER,
+        life: -90 * MINUTE..MAX,
         is_audited: planner.rng.bool(),
     };
     let has_neighbour_of_its_name = planner.add_neighbour(&first, world.has_namesakes);
@@ -54,7 +54,7 @@ impl Planner<'_> {
     fn add_neighbour(&mut self, of: &Cluster, is_namesake: bool) -> bool {
         let label = (!is_namesake || self.rng.bool()).then_some("other");
         let born = self.minutes(-90..120);
-        let neighbour = Cluster { label, manager: label, life: born..NEVER, ..of.clone() };
+        let neighbour = Cluster { label, manager: label, life: born..MAX, ..of.clone() };
         let neighbour = match self.rng.u8(..3) {
             _ if !is_namesake => Cluster { name: "test", ..neighbour },
             0 => Cluster { account: "444455556666", network: "vpc-2", ..neighbour },
@@ -74,6 +74,6 @@ impl Planner<'_> {
             self.leave_a_vm_behind(old, deleted_at);
         }
         let made_at = deleted_at + self.minutes(5..40);
-        self.add_cluster(Cluster { life: made_at..NEVER, ..cluster });
+        self.add_cluster(Cluster { life: made_at..MAX, ..cluster });
     }
 }

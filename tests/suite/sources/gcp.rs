@@ -1,6 +1,6 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use ledger::Time;
+use model::Time;
 use serde_json::{Map, Value, json};
 
 use super::named::{Act, CALLER, Vm};

@@ -1,4 +1,4 @@
-use ledger::Time;
+use model::Time;
 use serde_json::{Value, json};
 
 use crate::harness::Json;

@@ -10,6 +10,6 @@ pub mod named;
 pub mod openstack;
 pub mod packing;
 
-fn formatted(time: ledger::Time, format: &str) -> String {
+fn formatted(time: model::Time, format: &str) -> String {
     chrono::DateTime::from_timestamp_millis(time.millis()).unwrap().format(format).to_string()
 }

@@ -1,6 +1,6 @@
 //! A VM on either of the clouds that know one by its name.
 
-use ledger::Time;
+use model::Time;
 use serde_json::Value;
 
 use super::{azure, gcp};

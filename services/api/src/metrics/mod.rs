@@ -5,6 +5,7 @@ mod requests;
 
 use std::sync::Arc;
 
+use app::Service;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
@@ -13,7 +14,7 @@ use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 
-use crate::{Problem, Service};
+use crate::problem::Problem;
 pub use requests::time_request;
 
 /// This process's figures, and those of the ledger as it is now, in Prometheus's text format.
@@ -24,7 +25,7 @@ pub async fn scrape(State(service): State<Arc<Service>>) -> Result<impl IntoResp
         let mut registry = empty();
         ledger::register(&service, &mut registry).await.map(|()| registry)
     };
-    let of_ledger = service.store.recovering(of_ledger, |it| it.as_ref().is_err_and(Problem::is_damage)).await;
+    let of_ledger = service.store.recovering(of_ledger, |result| result.as_ref().is_err_and(Problem::is_damage)).await;
     // The process's own figures matter most while the store is down.
     let (is_up, mut registry) = (of_ledger.is_ok(), of_ledger.unwrap_or_else(|_| empty()));
     registry.register("store_up", "Whether the store could be read", ConstGauge::new(i64::from(is_up)));

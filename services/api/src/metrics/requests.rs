@@ -22,8 +22,10 @@ static DURATIONS: LazyLock<Family<Labels<1>, Histogram>> =
 pub async fn time_request(request: Request, next: Next) -> Response {
     // A caller can make up any path and any method.
     let route = request.extensions().get().map_or("other", MatchedPath::as_str).to_owned();
-    let method =
-        ["GET", "HEAD", "POST", "PUT", "DELETE"].into_iter().find(|&it| request.method() == it).unwrap_or("other");
+    let method = ["GET", "HEAD", "POST", "PUT", "DELETE"]
+        .into_iter()
+        .find(|&method| request.method() == method)
+        .unwrap_or("other");
     let start = Instant::now();
     let response = next.run(request).await;
     DURATIONS.get_or_create(&[("route", route.clone())]).observe(start.elapsed().as_secs_f64());

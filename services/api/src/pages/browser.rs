@@ -6,16 +6,18 @@ use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 
-use super::{Frame, is_page, render, session};
-use crate::Problem;
+use super::frame::Frame;
+use super::page::{is_page, render};
+use super::session;
 use crate::access::SIGN_IN;
+use crate::problem::Problem;
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
 #[derive(Template)]
 #[template(path = "problem.html")]
-struct Page<'a> {
+struct ProblemPage<'a> {
     frame: Frame,
     problem: &'a Problem,
 }
@@ -45,7 +47,7 @@ async fn serve_page(request: Request, next: Next) -> Response {
         return Redirect::to(&frame.to_string()).into_response();
     }
     let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
-    let is_person = accepted.is_some_and(|it| it.contains("text/html"));
+    let is_person = accepted.is_some_and(|types| types.contains("text/html"));
 
     let response = next.run(request).await;
     match response.extensions().get::<Problem>().filter(|_| is_person) {
@@ -54,7 +56,7 @@ async fn serve_page(request: Request, next: Next) -> Response {
                 Frame::default().to(SIGN_IN).with("next", if is_get { frame.to_string() } else { String::new() });
             Redirect::to(&sign_in.to_string()).into_response()
         }
-        Some(problem) => (response.status(), render(Page { frame: Frame::default(), problem })).into_response(),
+        Some(problem) => (response.status(), render(ProblemPage { frame: Frame::default(), problem })).into_response(),
         None => response,
     }
 }

@@ -1,26 +1,26 @@
 use std::time::Duration;
 
+use app::{AckParams, Plan, PlanParams, PlanStep, Shown, View};
 use askama::Template;
-use axum::body::Bytes;
-use axum::extract::{Path, Query, RawQuery, State};
+use axum::Form;
+use axum::extract::{Path, Query, State};
 use axum::response::Redirect;
-use axum::{Form, Json};
-use ledger::Time;
-use ledger::view::{Finding, Ground, Vm};
+use explain::{EvidenceView, Finding, VmView};
+use model::{Time, known};
 use serde::Deserialize;
 
-use super::{Frame, Rendered, render};
-use crate::lookup;
-use crate::render::Graph;
-use crate::routes::{Caller, Ledger, ack, plan, show};
-use crate::{AckParams, Plan, Problem, Shown, Signature, Step, View};
+use super::frame::Frame;
+use super::page::{Rendered, render};
+use crate::extract::{Caller, Ledger, name_of};
+use crate::problem::Problem;
+use crate::render::{Graph, script};
 
 /// How much of the calm before and after a finding its replay takes in.
 const MARGIN: Duration = Duration::from_mins(15);
 
 #[derive(Template)]
 #[template(path = "finding.html")]
-struct Page<'a> {
+struct FindingPage<'a> {
     frame: Frame,
     now: Time,
     finding: &'a Finding,
@@ -31,15 +31,14 @@ struct Page<'a> {
 
 pub async fn page(State(service): Ledger, frame: Frame, Path(id): Path<String>, Query(view): Query<View>) -> Rendered {
     let view = view.widened();
-    let Json(shown) = show::show_finding(State(service.clone()), Path(id.clone()), Query(view.clone())).await?;
-    let finding = shown.finding.as_ref().ok_or_else(|| lookup::no_finding(&id))?;
-    let named = RawQuery(Some(format!("finding={}", finding.id)));
-    let Json(plan) = plan::plan(State(service), named, Query::default(), Query(view.clone())).await?;
-    render(Page { frame, now: view.now(), finding, shown: &shown, graph: Graph::new(&shown.lineage), plan })
+    let shown = service.show_finding(&id, &view).await?;
+    let finding = shown.finding.as_ref().ok_or_else(|| Problem::not_found(format!("no finding has the id {id:?}")))?;
+    let plan = service.plan(&[finding.id.to_string()], &PlanParams::default(), &view).await?;
+    render(FindingPage { frame, now: view.now(), finding, shown: &shown, graph: Graph::new(&shown.lineage), plan })
 }
 
-impl Page<'_> {
-    fn vms(&self) -> impl Iterator<Item = &Vm> {
+impl FindingPage<'_> {
+    fn vms(&self) -> impl Iterator<Item = &VmView> {
         self.shown.vms.iter().chain(&self.shown.vm)
     }
 
@@ -50,11 +49,12 @@ impl Page<'_> {
         cluster.as_ref().map_or(replay.clone(), |cluster| replay.with("cluster", cluster))
     }
 
-    /// A storm's grounds each begin with their own VM.
-    fn evidence(&self, Ground { event, text, .. }: &Ground) -> Frame {
+    /// A storm's lines of evidence each begin with their own VM.
+    fn evidence(&self, EvidenceView { event, text, .. }: &EvidenceView) -> Frame {
         let Finding { vms, claims, .. } = self.finding;
-        let of = vms.iter().find(|&vm| text.starts_with(vm)).or(vms.first()).or(claims.first().map(|claim| &claim.id));
-        self.frame.to_one("evidence", event).with("of", of.map_or("", String::as_str))
+        let of = vms.iter().find(|vm| text.starts_with(vm.as_str())).or(vms.first()).map(|vm| vm.as_str());
+        let of = of.or(claims.first().map(|claim| &*claim.id));
+        self.frame.to_one("evidence", event).with("of", of.unwrap_or_default())
     }
 
     fn action(&self, finding: &str, action: &str) -> Frame {
@@ -63,12 +63,12 @@ impl Page<'_> {
 
     fn script(&self) -> String {
         let steps = self.plan.items.iter().filter(|step| step.withheld.is_none());
-        steps.map(|step| step.script(self.plan.at).join("\n") + "\n").collect::<Vec<_>>().join("\n")
+        steps.map(|step| script::of(step, self.plan.at).join("\n") + "\n").collect::<Vec<_>>().join("\n")
     }
 
     /// The steps that are withheld, in runs of one reason.
     fn withheld(&self) -> impl Iterator<Item = (usize, &str)> {
-        let runs = self.plan.items.chunk_by(|one: &Step, other| one.why == other.why);
+        let runs = self.plan.items.chunk_by(|one: &PlanStep, other| one.why == other.why);
         runs.filter_map(|run| Some((run.len(), run[0].why.as_deref()?)))
     }
 }
@@ -81,21 +81,25 @@ pub struct AckForm {
 }
 
 pub async fn ack(
-    service: Ledger,
+    State(service): Ledger,
     frame: Frame,
     caller: Caller,
-    id: Path<String>,
+    Path(id): Path<String>,
     Form(form): Form<AckForm>,
 ) -> Result<Redirect, Problem> {
-    let until =
-        Some(form.until).filter(|it| !it.is_empty()).map(|it| it.parse()).transpose().map_err(Problem::bad_request)?;
+    let until = known(&form.until).map(str::parse).transpose().map_err(Problem::bad_request)?;
     let (params, by) =
         (AckParams { reason: form.reason, until, replace: false }, form.by.filter(|by| !by.trim().is_empty()));
-    let Json(finding) = ack::ack(service, caller, id, Query(params), Query(Signature { by }), Bytes::new()).await?;
+    let finding = service.ack(&id, params, name_of(caller).or(by)).await?;
     Ok(Redirect::to(&frame.to_subject(&finding.id).to_string()))
 }
 
-pub async fn unack(service: Ledger, frame: Frame, caller: Caller, id: Path<String>) -> Result<Redirect, Problem> {
-    let Json(finding) = ack::unack(service, caller, id, Query::default()).await?;
+pub async fn unack(
+    State(service): Ledger,
+    frame: Frame,
+    caller: Caller,
+    Path(id): Path<String>,
+) -> Result<Redirect, Problem> {
+    let finding = service.unack(&id, name_of(caller)).await?;
     Ok(Redirect::to(&frame.to_subject(&finding.id).to_string()))
 }

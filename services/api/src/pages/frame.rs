@@ -8,7 +8,7 @@ use axum::http::Uri;
 use axum::http::request::Parts;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{Scope, Token};
+use crate::access::{Token, TokenScope};
 
 const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
 
@@ -50,7 +50,7 @@ impl Frame {
     }
 
     pub fn may_ack(&self) -> bool {
-        self.token.as_ref().is_none_or(|token| token.require(&[Scope::Ack]).is_ok())
+        self.token.as_ref().is_none_or(|token| token.require(&[TokenScope::Ack]).is_ok())
     }
 
     pub fn get(&self, name: &str) -> &str {

@@ -5,6 +5,7 @@ mod evidence;
 mod finding;
 mod frame;
 mod overview;
+mod page;
 mod replay;
 pub mod session;
 mod vm;
@@ -12,19 +13,15 @@ mod vms;
 
 use std::sync::Arc;
 
-use askama::Template;
+use app::Service;
 use axum::Router;
-use axum::http::{StatusCode, header};
-use axum::response::Html;
+use axum::http::header;
 use axum::routing::{get, post};
 
-use crate::access::{ASSETS, METRICS, SIGN_IN, SIGN_OUT};
+use crate::access::{ASSETS, SIGN_IN, SIGN_OUT};
 use crate::render::STYLE;
-use crate::{Problem, Service};
 pub use browser::for_browsers;
-use frame::Frame;
-
-type Rendered = Result<Html<String>, Problem>;
+pub use page::is_page;
 
 pub fn router() -> Router<Arc<Service>> {
     let pages = Router::new()
@@ -47,18 +44,4 @@ pub fn router() -> Router<Arc<Service>> {
     assets.into_iter().fold(pages, |pages, (name, media_type, content)| {
         pages.route(&format!("{ASSETS}{name}"), get(([(header::CONTENT_TYPE, media_type)], content)))
     })
-}
-
-pub fn is_page(path: &str) -> bool {
-    !path.starts_with("/v1/") && !matches!(path, METRICS | "/healthz" | "/readyz" | "/openapi.json")
-}
-
-fn render(page: impl Template) -> Rendered {
-    Ok(Html(page.render()?))
-}
-
-impl From<askama::Error> for Problem {
-    fn from(error: askama::Error) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
-    }
 }

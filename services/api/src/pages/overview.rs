@@ -1,22 +1,20 @@
+use app::{Balance, Coverage, GapKind, LeakParams, Overview, View};
 use askama::Template;
 use axum::extract::{Query, State};
-use ledger::view::{self, Finding};
-use ledger::{Span, Time};
-use store::FindingFilter;
+use explain::{Finding, by_cause};
+use model::Time;
 
-use super::{Frame, Rendered, render};
-use crate::coverage::coverage;
+use super::frame::Frame;
+use super::page::{Rendered, render};
+use crate::extract::Ledger;
 use crate::render::Chart;
-use crate::routes::Ledger;
-use crate::routes::replay::census;
-use crate::{Balance, Coverage, GapKind, LeakParams, View, Window};
 
 /// Filters find the rest.
 const MOST_CAUSES: usize = 100;
 
 #[derive(Template)]
 #[template(path = "overview.html")]
-struct Page<'a> {
+struct OverviewPage<'a> {
     frame: Frame,
     now: Time,
     balance: Balance,
@@ -34,36 +32,18 @@ pub async fn page(
     Query(view): Query<View>,
     Query(params): Query<LeakParams>,
 ) -> Rendered {
-    let mut reader = service.read(&view).await?;
-    let only = FindingFilter { closed: params.all, kind: params.kind, ..FindingFilter::default() };
-    let mut findings = reader.snapshot.findings(&reader.filter, &only, None, usize::MAX).await?;
-    let acknowledged = findings.iter().filter(|it| it.acknowledged && it.closed_at.is_none()).count();
-    findings.retain(|finding| params.all || !finding.acknowledged);
-    let mut causes = view::causes(&findings);
+    let history = humantime::parse_duration(frame.get("last")).ok();
+    let Overview { now, findings, acknowledged, balance, census, census_from, coverage } =
+        service.overview(&params, &view, history).await?;
+    let mut causes = by_cause(&findings);
     causes.reverse();
     let more_causes = causes.drain(MOST_CAUSES.min(causes.len())..).len();
-
-    // Unless asked otherwise, the chart reaches back to before the oldest finding began.
-    let to = reader.filter.now.min(Time::LATEST);
-    let fitted = findings.iter().map(|it| it.since - to.since(it.since) / 20).fold(to - Window::USUAL, Time::min);
-    let from = humantime::parse_duration(frame.get("last")).map_or(fitted, |last| to - last);
-    let chart = Chart::new(&census(&mut reader, Span::new(from, to.next())).await?, from, to, None);
-
-    let tallies = reader.snapshot.tallies(&reader.filter).await?;
-    render(Page {
-        frame,
-        now: reader.filter.now,
-        balance: Balance::of(&tallies),
-        chart,
-        open: findings.iter().filter(|it| it.closed_at.is_none() && !it.acknowledged).count(),
-        acknowledged,
-        causes,
-        more_causes,
-        coverage: coverage(&service, &mut reader, &view, &tallies).await?,
-    })
+    let open = findings.iter().filter(|finding| finding.closed_at.is_none() && !finding.acknowledged).count();
+    let chart = Chart::new(&census, census_from, now, None);
+    render(OverviewPage { frame, now, balance, chart, open, acknowledged, causes, more_causes, coverage })
 }
 
-impl Page<'_> {
+impl OverviewPage<'_> {
     fn is_empty(&self) -> bool {
         self.coverage.gaps.iter().any(|gap| gap.kind == GapKind::Empty)
     }

@@ -1,23 +1,23 @@
+use app::{Balance, Replay, Service, View, When, Window};
 use askama::Template;
 use axum::extract::{Query, State};
 use axum::http::header;
 use axum::response::{Html, IntoResponse};
-use ledger::Time;
-use ledger::view::{self, Finding, Scene};
-use store::FindingFilter;
+use explain::{Finding, Scene, by_cause};
+use model::Time;
 
-use super::{Frame, Rendered, render};
-use crate::render::{Chart, Report};
-use crate::routes::Ledger;
-use crate::routes::replay::tell;
-use crate::{Balance, Problem, Replay, Service, View, When, Window};
+use super::frame::Frame;
+use super::page::{Rendered, render};
+use crate::extract::Ledger;
+use crate::problem::Problem;
+use crate::render::{Chart, PostMortem};
 
 /// On each side of the moment. The report has them all.
 const MOST_SCENES: usize = 150;
 
 #[derive(Template)]
 #[template(path = "replay.html")]
-struct Page<'a> {
+struct ReplayPage<'a> {
     frame: Frame,
     replay: &'a Replay,
     chart: Chart,
@@ -38,19 +38,18 @@ pub async fn page(
 ) -> Rendered {
     let replay = story(&service, window, &view).await?;
     let now = view.at.map_or(replay.to, |at| at.0.clamp(replay.from, replay.to));
-    let mut reader = service.read(&View { at: Some(When(now)), ..view }).await?;
-    let open = reader.snapshot.findings(&reader.filter, &FindingFilter::default(), None, usize::MAX).await?;
+    let (open, balance) = service.open_findings(&View { at: Some(When(now)), ..view }).await?;
 
     let scenes = &replay.page.items;
     let passed = scenes.partition_point(|scene| scene.moment.at <= now);
-    render(Page {
+    render(ReplayPage {
         // Its links keep the window, however that was chosen.
         frame: frame.with("from", replay.from).with("to", replay.to),
         replay: &replay,
         chart: Chart::new(&replay.census, replay.from, replay.to, Some(now)),
         now,
-        balance: Balance::of(&reader.snapshot.tallies(&reader.filter).await?),
-        causes: view::causes(&open),
+        balance,
+        causes: by_cause(&open),
         scenes: &scenes[passed.saturating_sub(MOST_SCENES)..scenes.len().min(passed + MOST_SCENES)],
         earlier: scenes.iter().map(|scene| scene.moment.at).rfind(|&at| at < now),
         later: scenes.get(passed).map(|scene| scene.moment.at),
@@ -62,16 +61,15 @@ pub async fn report(
     Query(window): Query<Window>,
     Query(view): Query<View>,
 ) -> Result<impl IntoResponse, Problem> {
-    let html = Report::of(&story(&service, window, &view).await?).html()?;
+    let html = PostMortem::of(&story(&service, window, &view).await?).html()?;
     Ok(([(header::CONTENT_DISPOSITION, r#"attachment; filename="post-mortem.html""#)], Html(html)))
 }
 
 /// Here `at` is the time control, and not the end of the story. Without a window, that ends with the latest read.
 async fn story(service: &Service, mut window: Window, view: &View) -> Result<Replay, Problem> {
     if window.from.is_none() && window.to.is_none() {
-        let mut reader = service.read(view).await?;
-        let latest = reader.snapshot.last_reads(Time::LATEST).await?.into_iter().map(|read| read.at).max();
+        let latest = service.last_listed_at(view).await?;
         window.to = view.at.or(latest.map(When));
     }
-    tell(service, &window, &View { at: None, ..view.clone() }).await
+    Ok(service.replay(&window, &View { at: None, ..view.clone() }).await?)
 }

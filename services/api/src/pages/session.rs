@@ -3,32 +3,36 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use app::When;
 use askama::Template;
 use axum::extract::State;
-use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
-use ledger::{Subject, Time, event};
-use proto::{Change, SignedOut};
+use axum_extra::extract::CookieJar;
+use axum_extra::extract::cookie::{Cookie, SameSite};
+use axum_extra::headers::{HeaderMapExt, Origin};
+use model::{Time, event};
 use serde::Deserialize;
 
-use super::{Frame, render};
-use crate::access::SIGN_IN;
-use crate::routes::{Ledger, Tokens, admin};
-use crate::{Problem, Scope, Service, Token, When};
+use super::frame::Frame;
+use super::page::render;
+use crate::access::{SIGN_IN, Token, TokenScope};
+use crate::extract::{Ledger, Tokens};
+use crate::problem::Problem;
 
 const COOKIE: &str = "vmledger_session";
 const LASTS: Duration = Duration::from_hours(12);
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
-struct Page {
+struct SignInPage {
     frame: Frame,
     refusal: Option<String>,
 }
 
 #[derive(Deserialize)]
-pub struct Login {
+pub struct SignInForm {
     token: String,
 }
 
@@ -36,7 +40,7 @@ pub async fn page(frame: Frame, Extension(tokens): Tokens) -> Response {
     if tokens.is_empty() {
         Redirect::to("/").into_response()
     } else {
-        render(Page { frame, refusal: None }).into_response()
+        render(SignInPage { frame, refusal: None }).into_response()
     }
 }
 
@@ -44,13 +48,15 @@ pub async fn sign_in(
     frame: Frame,
     Extension(tokens): Tokens,
     headers: HeaderMap,
-    Form(login): Form<Login>,
+    Form(login): Form<SignInForm>,
 ) -> Response {
     let token =
         Token::find(&tokens, login.token.trim().as_bytes()).ok_or("the service does not know this token".into());
-    let token = match token.and_then(|token| token.require(&[Scope::Read]).map(|()| token)) {
+    let token = match token.and_then(|token| token.require(&[TokenScope::Read]).map(|()| token)) {
         Ok(token) => token,
-        Err(refusal) => return (StatusCode::FORBIDDEN, render(Page { frame, refusal: Some(refusal) })).into_response(),
+        Err(refusal) => {
+            return (StatusCode::FORBIDDEN, render(SignInPage { frame, refusal: Some(refusal) })).into_response();
+        }
     };
     let expiry = When::now().0 + LASTS;
     let cookie = set_cookie(&headers, &format!("{}.{}", expiry.millis(), token.seal(expiry)), LASTS);
@@ -65,59 +71,47 @@ pub async fn sign_out(
     headers: HeaderMap,
 ) -> Result<Response, Problem> {
     if let Some(session) = Session::of(&headers, &tokens)
-        && !session.has_ended(&service).await?
+        && !service.is_signed_out(&session.id).await?
     {
-        let (by, change) = (session.token.name.clone(), Change::SignedOut(SignedOut { session: session.id }));
-        admin::append(&service, Some(by), Subject::sessions(), When::now().0, None, change).await?;
+        service.sign_out(session.token.name.clone(), session.id).await?;
     }
     Ok((set_cookie(&headers, "", Duration::ZERO), Redirect::to(SIGN_IN)).into_response())
 }
 
 /// `Lax`, so that a link in an alert or a dashboard opens its page.
-fn set_cookie(headers: &HeaderMap, value: &str, lasts: Duration) -> [(HeaderName, String); 1] {
-    let secure = if text(headers, "origin").is_some_and(|it| it.starts_with("https:")) { "; Secure" } else { "" };
-    [(
-        header::SET_COOKIE,
-        format!("{COOKIE}={value}; Max-Age={}; Path=/; HttpOnly; SameSite=Lax{secure}", lasts.as_secs()),
-    )]
+fn set_cookie(headers: &HeaderMap, value: &str, lasts: Duration) -> CookieJar {
+    let is_https = headers.typed_get::<Origin>().is_some_and(|origin| origin.scheme() == "https");
+    let cookie = Cookie::build((COOKIE, value.to_owned())).path("/").http_only(true).same_site(SameSite::Lax);
+    CookieJar::new().add(cookie.secure(is_https).max_age(lasts.try_into().unwrap_or_default()))
 }
 
 pub struct Session<'t> {
     /// What the browser has signed in with.
     pub token: &'t Arc<Token>,
     /// The cookie cannot be worked out from it.
-    id: String,
+    pub id: String,
 }
 
 impl<'t> Session<'t> {
     /// `None` unless the browser has a cookie that is sealed with one of the tokens, and has not expired.
     pub fn of(headers: &HeaderMap, tokens: &'t [Arc<Token>]) -> Option<Self> {
-        let lines = headers.get_all(header::COOKIE).iter().filter_map(|line| line.to_str().ok());
-        let value =
-            lines.flat_map(|line| line.split(';')).find_map(|it| it.trim().strip_prefix(COOKIE)?.strip_prefix('='))?;
-        let (expiry, seal) = value.split_once('.')?;
+        let cookies = CookieJar::from_headers(headers);
+        let (expiry, seal) = cookies.get(COOKIE)?.value().split_once('.')?;
         let (expiry, seal) = (Time::from_millis(expiry.parse().ok()?), blake3::Hash::from_hex(seal).ok()?);
         // Hashes compare in constant time.
-        let token = tokens.iter().find(|token| token.seal(expiry) == seal).filter(|_| When::now().0 < expiry)?;
-        Some(Self { token, id: event::digest(&[seal.as_bytes()]) })
-    }
-
-    pub async fn has_ended(&self, service: &Service) -> Result<bool, Problem> {
-        let ask = || async {
-            service.store.freshen().await?;
-            service.store.snapshot().await?.is_signed_out(&self.id).await
-        };
-        Ok(service.store.recovering(ask, store::Error::is_damage_in).await?)
+        let token = tokens.iter().find(|token| token.seal(expiry) == seal)?;
+        (When::now().0 < expiry).then(|| Self { token, id: event::digest(&[seal.as_bytes()]) })
     }
 }
 
 /// A browser says where each form that it sends comes from, and no page can make it lie.
 pub fn require_own_origin(headers: &HeaderMap) -> Result<(), Problem> {
-    let is_own = match (text(headers, "sec-fetch-site"), text(headers, "origin").and_then(|it| it.split_once("://"))) {
-        (Some(site), _) => site == "same-origin",
-        (None, Some((_, host))) => Some(host) == text(headers, "host"),
-        (None, None) => false,
-    };
+    let is_own =
+        match (text(headers, "sec-fetch-site"), text(headers, "origin").and_then(|origin| origin.split_once("://"))) {
+            (Some(site), _) => site == "same-origin",
+            (None, Some((_, host))) => Some(host) == text(headers, "host"),
+            (None, None) => false,
+        };
     if is_own { Ok(()) } else { Err(Problem::forbidden("only vmledger's own pages may send this form")) }
 }
 
@@ -125,7 +119,7 @@ pub fn require_own_origin(headers: &HeaderMap) -> Result<(), Problem> {
 pub fn is_local(address: &str) -> bool {
     address.starts_with('/')
         && !address.starts_with("//")
-        && address.bytes().all(|it| it.is_ascii_graphic() && it != b'\\')
+        && address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
 }
 
 fn text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {

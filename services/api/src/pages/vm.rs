@@ -1,18 +1,19 @@
 //! The page of a VM; or of a claim or a group, which have some of the same parts.
 
+use app::{Shown, View, When};
 use askama::Template;
-use axum::Json;
 use axum::extract::{Path, Query, State};
-use ledger::{Time, view};
+use explain::VmView;
+use model::Time;
 
-use super::{Frame, Rendered, render};
+use super::frame::Frame;
+use super::page::{Rendered, render};
+use crate::extract::Ledger;
 use crate::render::{Graph, Lanes};
-use crate::routes::{Ledger, show};
-use crate::{Shown, View};
 
 #[derive(Template)]
 #[template(path = "vm.html")]
-struct Page<'a> {
+struct VmPage<'a> {
     frame: Frame,
     now: Time,
     name: String,
@@ -28,22 +29,21 @@ pub async fn page(
     Query(view): Query<View>,
 ) -> Rendered {
     let view = view.widened();
-    let Json(shown) = show::show(State(service.clone()), Path(word.clone()), Query(view.clone())).await?;
+    let shown = service.show(&word, &view).await?;
     let mut lanes = None;
     if let Some(vm) = &shown.vm {
-        let mut reader = service.read(&view).await?;
-        let bars = reader.snapshot.ask(|inquiry| view::bars(inquiry, &vm.id.as_str().into())).await?;
-        lanes = Lanes::new(bars, &shown.findings, reader.filter.at);
+        let at = view.at.map_or(Time::LATEST, |When(at)| at.min(Time::LATEST));
+        lanes = Lanes::new(service.bars(vm.id.clone(), &view).await?, &shown.findings, at);
     }
     let name = match (&shown.vm, &shown.claim) {
-        (Some(vm), _) => vm.name.clone().unwrap_or_else(|| vm.id.clone()),
+        (Some(vm), _) => vm.name.clone().unwrap_or_else(|| vm.id.to_string()),
         (None, Some(claim)) => format!("{} {}", claim.kind, claim.name),
         (None, None) => word,
     };
-    render(Page { frame, now: view.now(), name, shown: &shown, graph: Graph::new(&shown.lineage), lanes })
+    render(VmPage { frame, now: view.now(), name, shown: &shown, graph: Graph::new(&shown.lineage), lanes })
 }
 
-fn facts(vm: &view::Vm) -> [(&str, &Option<String>); 5] {
+fn facts(vm: &VmView) -> [(&str, &Option<String>); 5] {
     [
         ("Account", &vm.account),
         ("Region", &vm.region),

@@ -1,29 +1,30 @@
+use app::{Paging, View, VmParams};
 use askama::Template;
-use axum::Json;
 use axum::extract::Query;
-use ledger::view::{Standing, State, Vm};
+use explain::VmView;
+use model::{Standing, State};
 use strum::VariantArray;
 
-use super::{Frame, Rendered, render};
-use crate::routes::{Ledger, inventory};
-use crate::{Paging, View, VmParams};
+use super::frame::Frame;
+use super::page::{Rendered, render};
+use crate::extract::Ledger;
 
 #[derive(Template)]
 #[template(path = "vms.html")]
-struct Page {
+struct VmsPage {
     frame: Frame,
-    vms: crate::Page<Vm>,
+    vms: app::Page<VmView>,
     standings: &'static [Standing],
     states: &'static [State],
 }
 
 pub async fn page(
-    service: Ledger,
+    axum::extract::State(service): Ledger,
     frame: Frame,
-    params: Query<VmParams>,
-    view: Query<View>,
-    paging: Query<Paging>,
+    Query(params): Query<VmParams>,
+    Query(view): Query<View>,
+    Query(paging): Query<Paging>,
 ) -> Rendered {
-    let Json(vms) = inventory::vms(service, params, view, paging).await?;
-    render(Page { frame, vms, standings: Standing::VARIANTS, states: State::VARIANTS })
+    let vms = service.vms(&params, &view, &paging).await?;
+    render(VmsPage { frame, vms, standings: Standing::VARIANTS, states: State::VARIANTS })
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ledger::Time;
+use model::Time;
 
 /// More would collide on a narrow screen.
 const MOST_TICKS: u64 = 5;

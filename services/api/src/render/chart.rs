@@ -1,12 +1,11 @@
 //! The balance over time, stacked, with the number of VMs that were wanted.
 
+use app::Headcount;
 use askama::Template;
-use ledger::Time;
-use ledger::view::Standing;
+use model::{Standing, Time};
 use strum::VariantArray;
 
 use super::axis::Axis;
-use crate::routes::replay::Headcount;
 
 #[derive(Template)]
 #[template(path = "chart.html")]
@@ -25,23 +24,29 @@ pub struct Chart {
 impl Chart {
     pub fn new(census: &[Headcount], from: Time, to: Time, cursor: Option<Time>) -> Self {
         let axis = Axis { from, to };
-        let top = round_up(census.iter().map(|it| it.alive.max(it.wanted)).max().unwrap_or(0));
+        let top = round_up(census.iter().map(|headcount| headcount.alive.max(headcount.wanted)).max().unwrap_or(0));
         let line = |count: &dyn Fn(&Headcount) -> u64| {
-            let height = |it| 100.0 - 100.0 * count(it) as f64 / top as f64;
-            let steps = census.iter().skip(1).map(|it| format!("H{}V{:.2}", axis.place(it.at), height(it)));
+            let height = |headcount| 100.0 - 100.0 * count(headcount) as f64 / top as f64;
+            let steps = census
+                .iter()
+                .skip(1)
+                .map(|headcount| format!("H{}V{:.2}", axis.place(headcount.at), height(headcount)));
             format!("M0 {:.2}{}H100", census.first().map_or(100.0, height), String::from_iter(steps))
         };
         let area = |(index, &standing): (usize, &Standing)| {
-            let stacked = |it: &Headcount| it.balance.parts()[..=index].iter().map(|(_, vms)| vms).sum();
-            census.iter().any(|it| it.balance.parts()[index].1 > 0).then(|| (standing, line(&stacked) + "V100H0Z"))
+            let stacked = |headcount: &Headcount| headcount.balance.parts()[..=index].iter().map(|(_, vms)| vms).sum();
+            census
+                .iter()
+                .any(|headcount| headcount.balance.parts()[index].1 > 0)
+                .then(|| (standing, line(&stacked) + "V100H0Z"))
         };
         Self {
             axis,
             grid: [(0, top), (50, top / 2), (100, 0)],
             areas: Standing::VARIANTS.iter().enumerate().rev().filter_map(area).collect(),
-            alive: line(&|it| it.alive),
-            wanted: line(&|it| it.wanted),
-            most_alive: census.iter().map(|it| it.alive).max().unwrap_or(0),
+            alive: line(&|headcount| headcount.alive),
+            wanted: line(&|headcount| headcount.wanted),
+            most_alive: census.iter().map(|headcount| headcount.alive).max().unwrap_or(0),
             cursor: cursor.map(|at| axis.place(at)),
         }
     }

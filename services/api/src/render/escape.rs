@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 
 use askama::filters::{self, Escaper};
-use ledger::printable;
+use text::printable;
 
 #[derive(Clone, Copy)]
 pub struct Html;

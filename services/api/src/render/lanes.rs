@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use askama::Template;
-use ledger::view::{Bar, Finding, LaneKind};
-use ledger::{Span, Time};
+use explain::{Bar, Finding, LaneKind};
+use model::{Span, Time};
 
 use super::axis::Axis;
 
@@ -32,13 +32,13 @@ impl Lanes {
         let of_vm = bars.into_iter().map(|Bar { kind, lane, label, span }| {
             (lane, if kind == LaneKind::State { label.clone() } else { kind.to_string() }, label, span)
         });
-        let of_findings = findings.iter().map(|it| {
-            let span = Span::new(it.opened_at, it.closed_at.unwrap_or(Time::NEVER));
-            (format!("Finding {}", it.id), "finding".into(), it.kind.to_string(), span)
+        let of_findings = findings.iter().map(|finding| {
+            let span = Span::new(finding.opened_at, finding.closed_at.unwrap_or(Time::MAX));
+            (format!("Finding {}", finding.id), "finding".into(), finding.kind.to_string(), span)
         });
         let bars: Vec<_> = of_vm.chain(of_findings).filter(|(.., span)| span.from <= at).collect();
 
-        let times = || bars.iter().flat_map(|(.., span)| span.bounds()).filter(|&time| time <= at);
+        let times = || bars.iter().flat_map(|(.., span)| [span.from, span.until]).filter(|&time| time <= at);
         let (from, last) = times().min().zip(times().max())?;
         let axis = Axis { from, to: last + (last.since(from) / 4).max(Duration::from_mins(1)) };
         let mut lanes: Vec<(String, Vec<Drawn>)> = Vec::new();

@@ -5,13 +5,13 @@ mod chart;
 mod escape;
 mod graph;
 mod lanes;
-mod report;
+mod post_mortem;
 pub mod script;
+mod style;
 
 pub use chart::Chart;
 pub use escape::{Html, Markdown};
 pub use graph::Graph;
 pub use lanes::Lanes;
-pub use report::Report;
-
-pub const STYLE: &str = include_str!("../../assets/style.css");
+pub use post_mortem::PostMortem;
+pub use style::STYLE;

@@ -6,8 +6,9 @@ use axum::{Extension, Json};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Answer, Ledger};
-use crate::{Problem, Role};
+use crate::access::ProcessRole;
+use crate::extract::{Answer, Ledger};
+use crate::problem::Problem;
 
 #[derive(Serialize, ToSchema)]
 pub struct Ready {
@@ -29,8 +30,8 @@ pub async fn healthz() -> &'static str {
 ///
 /// It also fails with the role `project` once the projector has stopped, and with `ingest` while an embedded log cannot be written.
 #[utoipa::path(get, path = "/readyz", responses((status = OK, body = Ready)))]
-pub async fn readyz(State(service): Ledger, Extension(roles): Extension<Arc<[Role]>>) -> Answer<Ready> {
-    if roles.contains(&Role::Ingest) {
+pub async fn readyz(State(service): Ledger, Extension(roles): Extension<Arc<[ProcessRole]>>) -> Answer<Ready> {
+    if roles.contains(&ProcessRole::Ingest) {
         service.log.probe().await?;
     }
     let log_problem = service.log.status().await?.problem;
@@ -38,12 +39,12 @@ pub async fn readyz(State(service): Ledger, Extension(roles): Extension<Arc<[Rol
         Ok(lag) => (log_problem.is_none().then_some(lag.events), lag.halted, None),
         Err(error) => (None, None, Some(error.to_string())),
     };
-    let can_work = |role: &Role| match role {
-        Role::Ingest => log_problem.is_none(),
-        Role::Api => store_problem.is_none(),
-        Role::Project => log_problem.is_none() && store_problem.is_none(),
+    let can_work = |role: &ProcessRole| match role {
+        ProcessRole::Ingest => log_problem.is_none(),
+        ProcessRole::Api => store_problem.is_none(),
+        ProcessRole::Project => log_problem.is_none() && store_problem.is_none(),
     };
-    let is_ready = roles.iter().any(can_work) && !(halted.is_some() && roles.contains(&Role::Project));
+    let is_ready = roles.iter().any(can_work) && !(halted.is_some() && roles.contains(&ProcessRole::Project));
     let halted = halted.map(|cause| store::Error::Halted(cause).to_string());
     let problems: Vec<String> = halted.or(log_problem).into_iter().chain(store_problem).collect();
     if !is_ready {

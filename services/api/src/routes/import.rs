@@ -1,5 +1,6 @@
 use std::io;
 
+use app::{ImportParams, When};
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Query, State};
@@ -10,8 +11,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::io::{StreamReader, SyncIoBridge};
 use utoipa::IntoParams;
 
-use super::{Answer, Ledger};
-use crate::{ImportParams, When};
+use crate::extract::{Answer, Ledger};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]

@@ -1,14 +1,15 @@
 use axum::Json;
 use axum::body::Body;
 use axum::extract::{Query, State};
-use axum::http::{HeaderMap, header};
-use ingest::{Encoding, Report, Submission};
+use axum::http::HeaderMap;
+use axum_extra::headers::{ContentType, HeaderMapExt};
+use ingest::{Encoding, Report, Submission, Until};
 use proto::Event;
 
 use super::import::Wait;
-use super::{Answer, Caller, Ledger, ack};
-use crate::import::until;
-use crate::{Problem, body};
+use crate::body;
+use crate::extract::{Answer, Caller, Ledger};
+use crate::problem::Problem;
 
 const LARGEST_BODY: usize = 16 * 1024 * 1024;
 
@@ -28,22 +29,22 @@ pub async fn post_events(
     body: Body,
 ) -> Answer<Report> {
     let bound_to = caller.as_ref().and_then(|token| token.source.clone());
-    if service.inboxes.iter().any(|inbox| bound_to.as_ref() == Some(&inbox.name)) {
+    if service.endpoints.iter().any(|endpoint| bound_to.as_ref() == Some(&endpoint.name)) {
         return Err(Problem::forbidden("a webhook's token is good for that webhook alone"));
     }
-    let encoding = match headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()) {
-        Some(media_type) if media_type.contains("protobuf") => Encoding::Protobuf,
+    let encoding = match headers.typed_get::<ContentType>() {
+        Some(media_type) if media_type.to_string().contains("protobuf") => Encoding::Protobuf,
         _ => Encoding::Json,
     };
-    let (body, memory) = body::whole(body, LARGEST_BODY).await.map_err(|it| it.problem(LARGEST_BODY, false))?;
+    let (body, memory) = body::whole(body, LARGEST_BODY).await.map_err(|error| error.problem(LARGEST_BODY, false))?;
 
     let admit = move |event: &mut Event| caller.as_ref().map_or(Ok(()), |token| token.admit(event));
     let ledger = service.destination();
-    let mut submission = Submission::read(&ledger, (body, encoding), until(wait), admit).await?;
+    let mut submission = Submission::read(&ledger, (body, encoding), Until::for_sender(wait), admit).await?;
     drop(memory);
     if let Some(source) = &bound_to {
         submission.require_own(&ledger, source).await?;
     }
-    let _acknowledging = ack::require_no_replacement(&service, &submission.acknowledgements).await?;
+    let _acknowledging = service.require_no_replacement(&submission.acknowledgements).await?;
     Ok(Json(submission.append().await?))
 }

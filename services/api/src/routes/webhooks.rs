@@ -1,19 +1,20 @@
 //! One route for each kind of sender.
 
+use app::Service;
 use axum::Json;
 use axum::extract::{Path, Request, State};
 use axum::http::StatusCode;
 use axum::response::{AppendHeaders, IntoResponse, Response};
 use ingest::Report;
-use ingest::live::{Delivery, Handshake, Inbox, Receipt, Rejection, Sender};
+use ingest::live::{Delivery, Handshake, Receipt, Rejection, Sender, WebhookEndpoint};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use utoipa::OpenApi;
 
-use super::{Caller, Ledger, Tokens};
 use crate::access::WEBHOOKS;
 use crate::body::{self, Unread};
-use crate::{Problem, Service};
+use crate::extract::{Caller, Ledger, Tokens};
+use crate::problem::Problem;
 
 /// Takes a delivery as its sender makes it, and answers once the log has its events.
 #[utoipa::path(
@@ -29,7 +30,8 @@ pub async fn receive(
     Path(kind): Path<String>,
     request: Request,
 ) -> Result<Response, Problem> {
-    let sender = Sender::named(&kind).ok_or_else(|| Problem::not_found("/openapi.json lists the webhooks"))?;
+    let sender =
+        providers::webhook_sender(&kind).ok_or_else(|| Problem::not_found("/openapi.json lists the webhooks"))?;
     let delivering = async {
         let (request, body) = request.into_parts();
         let is_trusted = tokens.is_some_and(|tokens| tokens.is_empty());
@@ -44,15 +46,18 @@ pub async fn receive(
             // Its sender has shown its token, and will not try again.
             Err(unread @ Unread::TooLarge) if !sender.proves_itself => {
                 let cause = format!("it is larger than {} MiB", sender.largest_body >> 20);
-                let inbox = inbox(&service, &kind, named, &delivery)?;
-                inbox.turn_away(&service.destination(), &cause).await.map_err(|it| problem(it, sender))?;
+                let endpoint = endpoint(&service, &kind, named, &delivery)?;
+                endpoint
+                    .refuse_unread(&service.destination(), &cause)
+                    .await
+                    .map_err(|rejection| problem(rejection, sender))?;
                 return Err(unread.problem(sender.largest_body, false));
             }
             Err(unread) => return Err(unread.problem(sender.largest_body, sender.proves_itself)),
         };
         delivery.body = body;
-        let inbox = inbox(&service, &kind, named, &delivery)?;
-        inbox.receive(&service.destination(), delivery).await.map_err(|rejection| problem(rejection, sender))
+        let endpoint = endpoint(&service, &kind, named, &delivery)?;
+        endpoint.receive(&service.destination(), delivery).await.map_err(|rejection| problem(rejection, sender))
     };
     let late = |_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the log has not confirmed it in time; send it again");
     Ok(match tokio::time::timeout(sender.patience, delivering).await.map_err(late)?? {
@@ -73,19 +78,20 @@ struct Greeting {
 }
 
 /// A source is named by the token that is bound to it; or by the parameter `source`, where the sender has no token.
-fn inbox<'s>(
+fn endpoint<'s>(
     service: &'s Service,
     kind: &str,
     named: Option<String>,
     delivery: &Delivery,
-) -> Result<&'s Inbox, Problem> {
+) -> Result<&'s WebhookEndpoint, Problem> {
     let may_use = |name: &String| named.as_ref().is_none_or(|named| named == name);
-    let inboxes: Vec<_> = service.inboxes.iter().filter(|inbox| inbox.kind == kind && may_use(&inbox.name)).collect();
-    match inboxes[..] {
+    let endpoints: Vec<_> =
+        service.endpoints.iter().filter(|endpoint| endpoint.kind == kind && may_use(&endpoint.name)).collect();
+    match endpoints[..] {
         [] => Err(Problem::forbidden("it is bound to another source")),
         [only] => Ok(only),
         [first, ..] if first.sender.proves_itself => {
-            Ok(inboxes.into_iter().find(|it| it.is_addressed_by(&delivery.body)).unwrap_or(first))
+            Ok(endpoints.into_iter().find(|endpoint| endpoint.is_addressed_by(&delivery.body)).unwrap_or(first))
         }
         _ => Err(Problem::forbidden("several sources use this webhook, so the token must be bound to one")),
     }
@@ -106,7 +112,7 @@ fn problem(rejection: Rejection, sender: Sender) -> Problem {
 struct Pattern;
 
 pub fn describe(description: &mut utoipa::openapi::OpenApi) {
-    for (kind, _) in Sender::all() {
+    for (kind, _) in providers::webhook_senders() {
         for mut item in Pattern::openapi().paths.paths.into_values() {
             if let Some(operation) = &mut item.post {
                 (operation.operation_id, operation.parameters) = (Some(kind.replace('-', "_")), None);

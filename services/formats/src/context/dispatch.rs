@@ -1,20 +1,24 @@
-//! Hands each record to the source that knows it.
+//! Hands each record to the format that knows it.
 
 use serde_json::Value;
 
-use super::{Context, MOST_REFUSALS, Verdict};
-use crate::source::Glance;
-use crate::syntax::Tree;
-use crate::{Cause, Limit, Parser, SOURCES};
+use super::{Context, Glance, MOST_REFUSALS, Verdict};
+use crate::limits::Limit;
+use crate::refusal::Cause;
+use crate::tree::Tree;
 
 impl Context<'_> {
+    pub(crate) fn is_list_key(&self, key: &[u8]) -> bool {
+        self.list_keys.iter().any(|list| list.as_bytes() == key)
+    }
+
     /// Reads a whole document: the records in its lists, then what is left.
     pub fn document(&mut self, mut document: Value) {
         if let Value::Array(items) = document {
             self.draft.is_enveloped = true;
             return items.into_iter().for_each(|item| self.document(item));
         }
-        for key in SOURCES.iter().flat_map(|source| source.lists) {
+        for key in &self.list_keys.clone() {
             if let Some(Value::Array(items)) = document.get_mut(key) {
                 std::mem::take(items).iter().for_each(|item| self.record(item));
             }
@@ -24,9 +28,8 @@ impl Context<'_> {
 
     /// Reads one record of JSON, unless it is plainly unrelated.
     pub fn json(&mut self, bytes: &[u8], read: fn(&mut Self, Value)) {
-        let mut sources = SOURCES.iter().filter(|_| self.options.parser.is_none_or(Parser::takes_trails));
         let budget = self.budget;
-        let tree = match sources.find_map(|source| (source.glance)(bytes)) {
+        let tree = match self.reader.glance(bytes) {
             Some(Glance::Unrelated) => None,
             Some(Glance::Skim(is_unread)) => Some(Tree::whole(budget).without(is_unread)),
             None => Some(Tree::whole(budget)),
@@ -50,10 +53,7 @@ impl Context<'_> {
     pub fn record(&mut self, record: &Value) {
         let verdict = match record {
             Value::String(text) if text.starts_with('{') => Some(self.nested(text.as_bytes())),
-            Value::Object(_) => match self.options.parser {
-                Some(parser) => parser.read(record, self),
-                None => SOURCES.iter().find_map(|source| (source.read)(record, self)),
-            },
+            Value::Object(_) => self.reader.read(record, self),
             _ => None,
         };
         match verdict {
@@ -61,9 +61,10 @@ impl Context<'_> {
             // An envelope may carry anything.
             None if self.depth > 0 => self.count(Ok(Verdict::Unrelated)),
             None => {
-                self.outcome.records += 1;
-                self.unknown_records
-                    .extend((self.unknown_records.len() < MOST_REFUSALS).then_some(self.outcome.records));
+                self.report.records += 1;
+                if self.unknown_records.len() < MOST_REFUSALS {
+                    self.unknown_records.push(self.report.records);
+                }
             }
         }
     }

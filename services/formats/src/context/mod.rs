@@ -1,20 +1,22 @@
-//! What a source's module is handed with each record: where to put events and refusals.
+//! What a provider's parser is handed with each record: where to put events and refusals.
 
 mod dispatch;
-mod stamp;
 
 use std::collections::BTreeMap;
 
-use ledger::{Subject, event, listing, validity};
+use model::{Subject, event, listing, validity};
 use proto::sighted::What;
 use proto::{Event, Evidence};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::draft::Draft;
+use crate::limits::Limit;
 use crate::memory::Budget;
-use crate::reader::Outcome;
-use crate::{Cause, Draft, Limit, Options, Refusal};
-pub use stamp::Stamp;
+use crate::options::Options;
+use crate::refusal::{Cause, Refusal};
+use crate::report::FileReport;
+use crate::stamp::Stamp;
 
 /// Keeps every event well within one message of any log.
 const LONGEST_EVIDENCE: usize = 64 * 1024;
@@ -33,14 +35,32 @@ pub enum Verdict {
     Envelope,
 }
 
+/// What a record's bytes tell before they are parsed.
+pub enum Glance {
+    Unrelated,
+    /// It is worth parsing, but for the members with such keys.
+    Skim(fn(&str) -> bool),
+}
+
+/// Reads records for a [`Context`]. A record may hold others, which it hands back to the context.
+pub trait RecordReader {
+    fn list_keys(&self) -> Vec<&'static str>;
+
+    fn glance(&self, record: &[u8]) -> Option<Glance>;
+
+    fn read(&self, record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>>;
+}
+
 pub struct Context<'a> {
+    reader: &'a dyn RecordReader,
+    list_keys: Vec<&'static str>,
     pub options: &'a Options,
     pub budget: &'a Budget,
     pub draft: Draft,
     /// The listing has outgrown the memory for listings, so the rest of the file is not read.
     overflow: Option<Limit>,
     file: &'a str,
-    outcome: Outcome,
+    report: FileReport,
     unknown_records: Vec<u64>,
     sink: &'a mut dyn FnMut(Event),
     depth: u8,
@@ -65,20 +85,23 @@ pub fn evidence_text(excerpt: &impl Serialize) -> String {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(
+    pub(crate) fn new(
         file: &'a str,
         draft: Draft,
+        reader: &'a dyn RecordReader,
         options: &'a Options,
         budget: &'a Budget,
         sink: &'a mut dyn FnMut(Event),
     ) -> Self {
         Self {
+            reader,
+            list_keys: reader.list_keys(),
             options,
             budget,
             overflow: None,
             draft,
             file,
-            outcome: Outcome::default(),
+            report: FileReport::default(),
             unknown_records: Vec::new(),
             sink,
             depth: 0,
@@ -99,7 +122,7 @@ impl<'a> Context<'a> {
 
     /// Keeps a record until the end of the file, when `settle` is given all those of its sort.
     pub fn hold(&mut self, sort: &'static str, record: impl Serialize, settle: Settle) {
-        let held = Held { number: self.outcome.records + 1, record: json!(record) };
+        let held = Held { number: self.report.records + 1, record: json!(record) };
         if self.make_room(MEMBER + HELD * held.record.to_string().len()) {
             self.held.entry(sort).or_insert((Vec::new(), settle)).0.push(held);
         }
@@ -112,21 +135,21 @@ impl<'a> Context<'a> {
     }
 
     pub fn has_read_records(&self) -> bool {
-        self.outcome.records > 0
+        self.report.records > 0
     }
 
-    /// Notes that the file is of a known source.
+    /// Records that the file is of a known source.
     pub fn recognise(&mut self) {
-        self.outcome.is_known = true;
+        self.report.is_known = true;
     }
 
     pub fn count(&mut self, verdict: Result<Verdict, Cause>) {
         self.recognise();
         match verdict {
-            Ok(Verdict::Used) => self.outcome.records += 1,
+            Ok(Verdict::Used) => self.report.records += 1,
             Ok(Verdict::Unrelated) => {
-                self.outcome.records += 1;
-                self.outcome.skipped += 1;
+                self.report.records += 1;
+                self.report.skipped += 1;
             }
             Ok(Verdict::Envelope) => {}
             Err(cause) => self.refuse(cause),
@@ -135,21 +158,21 @@ impl<'a> Context<'a> {
 
     /// Refuses the next record. A listing with a hole in it proves no absence.
     pub fn refuse(&mut self, cause: Cause) {
-        self.outcome.records += 1;
-        self.report(Some(self.outcome.records), cause);
+        self.report.records += 1;
+        self.report(Some(self.report.records), cause);
     }
 
     pub fn report(&mut self, record: Option<u64>, cause: Cause) {
         self.draft.cut_short("a part of it could not be read");
-        match self.outcome.refusals.len() {
-            ..MOST_REFUSALS => self.outcome.refusals.push(Refusal { file: self.file.into(), record, cause }),
-            _ => self.outcome.more_refusals += 1,
+        match self.report.refusals.len() {
+            ..MOST_REFUSALS => self.report.refusals.push(Refusal { file: self.file.into(), record, cause }),
+            _ => self.report.more_refusals += 1,
         }
     }
 
     /// Tells the user something that is no error.
     pub fn remark(&mut self, remark: &'static str) {
-        self.outcome.remarks.insert(remark);
+        self.report.remarks.insert(remark);
     }
 
     pub fn evidence(&self, excerpt: &impl Serialize) -> Evidence {
@@ -171,32 +194,40 @@ impl<'a> Context<'a> {
     }
 
     fn record_number(&self) -> u64 {
-        self.recalled.unwrap_or(self.outcome.records + 1)
+        self.recalled.unwrap_or(self.report.records + 1)
     }
 
     /// Adds a member to the listing of `kind` in the stamp's scope.
-    pub fn sight(&mut self, stamp: Stamp, kind: &str, subject: Subject, what: What, excerpt: &impl Serialize) {
+    pub fn add_sighting(
+        &mut self,
+        stamp: Stamp,
+        kind: &str,
+        subject: impl Into<Subject>,
+        what: What,
+        excerpt: &impl Serialize,
+    ) {
+        let subject = subject.into();
         let sighting = listing::sighting(subject.clone(), stamp.place, what);
         let id = sighting.id.clone();
         self.draft.records += 1;
-        let has_room = self.make_room(MEMBER + subject.as_str().len() + stamp.scope.len());
+        let has_room = self.make_room(MEMBER + sighting.subject.len() + stamp.scope.len());
         if has_room && self.offer(Event { source: stamp.source.into(), ..sighting }, excerpt) {
             self.draft.members(&stamp.scope, kind).insert(subject, id);
         }
     }
 
-    pub fn finish(mut self) -> (Outcome, Draft) {
+    pub(crate) fn finish(mut self) -> (FileReport, Draft) {
         for (held, settle) in std::mem::take(&mut self.held).into_values() {
             settle(&held, &mut self);
         }
         if let Some(limit) = self.overflow {
             self.report(None, limit.into());
         }
-        if self.outcome.is_known {
+        if self.report.is_known {
             std::mem::take(&mut self.unknown_records)
                 .into_iter()
                 .for_each(|record| self.report(Some(record), Cause::Unknown));
         }
-        (self.outcome, self.draft)
+        (self.report, self.draft)
     }
 }

@@ -6,10 +6,11 @@ use bytesize::ByteSize;
 use csv::{ByteRecord, ReaderBuilder};
 use serde_json::Value;
 
-use super::UNFINISHED_LINE;
 use crate::context::Context;
-use crate::source::Sheet;
-use crate::{Cause, Limit, SOURCES};
+use crate::draft::UNFINISHED_LINE;
+use crate::format::{Formats, Sheet};
+use crate::limits::Limit;
+use crate::refusal::Cause;
 
 pub struct Layout {
     sheet: &'static Sheet,
@@ -17,12 +18,12 @@ pub struct Layout {
     columns: Vec<String>,
 }
 
-/// `None` unless the line is the header of a sheet that some source knows.
-pub fn layout(line: &[u8]) -> Option<Layout> {
+/// `None` unless the line is the header of a sheet that some format knows.
+pub fn layout(line: &[u8], formats: Formats) -> Option<Layout> {
     [b',', b';', b'\t', b'|'].into_iter().find_map(|delimiter| {
         let columns: Vec<String> = line.split(|&byte| byte == delimiter).map(column).collect();
         let has = |name: &&str| columns.iter().any(|column| column == name);
-        let sheet = SOURCES.iter().flat_map(|source| source.sheets).find(|sheet| sheet.columns.iter().all(has))?;
+        let sheet = formats.0.iter().flat_map(|format| format.sheets).find(|sheet| sheet.columns.iter().all(has))?;
         // A table that is drawn for people has a bar at its edge too.
         (!line.starts_with(b"|")).then_some(Layout { sheet, delimiter, columns })
     })
@@ -43,7 +44,7 @@ pub fn read(
 ) -> Result<(), Cause> {
     // The reader keeps eight bytes for each delimiter.
     let largest = ByteSize(context.options.limits.record_size.as_u64() / 8);
-    let input = Ending { input, last: b'\n' }.take(largest.as_u64());
+    let input = LastByte { input, last: b'\n' }.take(largest.as_u64());
     let mut rows = ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(input);
     let mut row = ByteRecord::new();
     context.draft.is_enveloped = true;
@@ -72,12 +73,12 @@ pub fn read(
 }
 
 /// Remembers the last byte that it passed on.
-struct Ending<R> {
+struct LastByte<R> {
     input: R,
     last: u8,
 }
 
-impl<R: Read> Read for Ending<R> {
+impl<R: Read> Read for LastByte<R> {
     fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
         let length = self.input.read(buffer)?;
         self.last = buffer[..length].last().copied().unwrap_or(self.last);

@@ -41,7 +41,7 @@ fn container_length(text: &[u8], deepest: usize) -> Extent {
 
     let (mut scanner, mut depth) = (Scanner::default(), 0);
     for (number, block) in blocks.iter().chain([&last]).enumerate() {
-        for index in set_bits(scanner.marks(block)).map(|bit| number * 64 + bit) {
+        for index in set_bits(scanner.stops(block)).map(|bit| number * 64 + bit) {
             match text[index] {
                 b'\n' => return Extent::Broken,
                 b'{' if begins_a_document(&text[..index]) => return Extent::Broken,
@@ -68,7 +68,7 @@ struct Scanner {
 
 impl Scanner {
     /// A bit for each bracket outside a string, and for each line feed inside one.
-    fn marks(&mut self, block: &[u8; 64]) -> u64 {
+    fn stops(&mut self, block: &[u8; 64]) -> u64 {
         let mut escaped = u64::from(std::mem::take(&mut self.is_escaping));
         for backslash in set_bits(find(block, b'\\', 0)) {
             match (escaped >> backslash & 1, backslash) {

@@ -6,12 +6,12 @@
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
-use ledger::Time;
+use model::Time;
 
 use super::extent::{Extent, value_length};
-use super::is_list_key;
 use crate::context::Context;
-use crate::{Cause, Limit, Limits};
+use crate::limits::{Limit, Limits};
+use crate::refusal::Cause;
 
 /// A decompressor copies its window at each call, so few long reads cost less than many short ones.
 const READ_AT_ONCE: usize = 256 * 1024;
@@ -223,7 +223,7 @@ impl<R: Read> Stream<R> {
         while matches!(envelope.last(), Some(b'{' | b',')) {
             let next = self.peek()?;
             let key = if next == Some(b'"') { self.value()? } else { return Err(self.surprise(next)) };
-            let is_list = is_list_key(&self.buffer[key.start + 1..key.end - 1]);
+            let is_list = context.is_list_key(&self.buffer[key.start + 1..key.end - 1]);
             envelope.extend(&self.buffer[key]);
             envelope.push(self.take(b":")?);
 

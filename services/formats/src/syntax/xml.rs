@@ -8,8 +8,9 @@ use quick_xml::events::Event;
 use serde_json::{Map, Value};
 
 use crate::context::Context;
-use crate::memory::{self, Budget, OBJECT, VALUE};
-use crate::{Cause, Limit, Limits};
+use crate::limits::Limit;
+use crate::memory::{self, OBJECT, VALUE};
+use crate::refusal::Cause;
 
 pub fn begins(line: &[u8]) -> bool {
     matches!(line.trim_ascii_start(), [b'<', next, ..] if next.is_ascii_alphabetic() || b"?!".contains(next))
@@ -22,28 +23,7 @@ struct Element {
 }
 
 pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
-    documents(input, context.options.limits, context.budget, |name, content| {
-        context.record(&Value::Object(Map::from_iter([(name.into(), content)])));
-        context.check_room()
-    })
-}
-
-/// What the outermost element holds.
-pub fn as_json(document: &[u8]) -> Result<Value, Cause> {
-    let (mut json, limits) = (None, Limits::default());
-    documents(document, limits, &Budget::without_waiting(&limits), |_, content| {
-        json = Some(content);
-        Ok(())
-    })?;
-    json.ok_or(Cause::Empty)
-}
-
-fn documents(
-    input: impl Read,
-    limits: Limits,
-    budget: &Budget,
-    mut take: impl FnMut(&str, Value) -> Result<(), Limit>,
-) -> Result<(), Cause> {
+    let (limits, budget) = (context.options.limits, context.budget);
     let malformed = |problem: &dyn std::fmt::Display| Cause::Malformed { syntax: "XML", problem: problem.to_string() };
     let mut reader = Reader::from_reader(BufReader::new(input.take(limits.record_size.as_u64())));
     reader.config_mut().expand_empty_elements = true;
@@ -83,7 +63,8 @@ fn documents(
                 match open.last_mut() {
                     Some(parent) => adopt(&mut parent.children, name, value),
                     None => {
-                        take(name, value)?;
+                        context.record(&Value::Object(Map::from_iter([(name.into(), value)])));
+                        context.check_room()?;
                         budget.next_record();
                         reader.get_mut().get_mut().set_limit(limits.record_size.as_u64());
                     }

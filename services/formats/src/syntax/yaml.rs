@@ -9,10 +9,12 @@ use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::granit_parser::ErrorKind;
 use serde_saphyr::{Error, ExternalMessageSource};
 
-use super::{Tree, UNFINISHED_LINE, is_list_key};
 use crate::context::Context;
+use crate::draft::UNFINISHED_LINE;
+use crate::limits::{Limit, Limits};
 use crate::memory::{Budget, VALUE};
-use crate::{Cause, Limit, Limits};
+use crate::refusal::Cause;
+use crate::tree::Tree;
 
 /// About how much of a list is parsed at once.
 const LIST_PART: usize = 256 * 1024;
@@ -36,7 +38,7 @@ pub fn key(line: &[u8]) -> Option<&[u8]> {
 }
 
 #[derive(Default)]
-struct Document {
+struct YamlDocument {
     text: Vec<u8>,
     /// Those at its top. When one comes again, another document has begun without a separator.
     keys: HashSet<Vec<u8>>,
@@ -49,7 +51,7 @@ struct Document {
 pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
     let largest = context.options.limits.record_size;
     let (mut input, mut line) = (BufReader::new(input), Vec::new());
-    let (mut document, mut is_finished) = (Document::default(), true);
+    let (mut document, mut is_finished) = (YamlDocument::default(), true);
     while input.by_ref().take(largest.as_u64()).read_until(b'\n', &mut line)? > 0 {
         if (document.text.len() + line.len()) as u64 >= largest.as_u64() {
             return Err(Limit::RecordSize(largest).into());
@@ -67,7 +69,7 @@ pub fn read(input: impl Read, context: &mut Context) -> Result<(), Cause> {
     Ok(())
 }
 
-impl Document {
+impl YamlDocument {
     fn add(&mut self, line: &[u8], context: &mut Context) -> Result<(), Limit> {
         match (first_word(line), key(line)) {
             (b"---", _) => self.finish(context),
@@ -78,11 +80,11 @@ impl Document {
                 }
                 context.budget.spend(VALUE + key.len())?;
                 self.keys.insert(key.into());
-                self.list = is_list_key(key).then_some(self.text.len() + line.len());
+                self.list = context.is_list_key(key).then_some(self.text.len() + line.len());
             }
             _ => {}
         }
-        self.has_anchor |= line.array_windows().any(|mark| matches!(mark, b": &" | b"- &"));
+        self.has_anchor |= line.array_windows().any(|bytes| matches!(bytes, b": &" | b"- &"));
         self.text.extend(line);
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use formats::File;
-use ledger::Time;
+use model::Time;
 use walkdir::WalkDir;
 
 pub enum Input {
@@ -25,7 +25,7 @@ pub enum Input {
 
 /// Bytes as they lie on the disk. The total is zero while it is unknown.
 #[derive(Default)]
-pub struct Progress {
+pub struct ImportProgress {
     pub total: AtomicU64,
     pub done: AtomicU64,
 }
@@ -97,7 +97,7 @@ fn describe(path: &Path) -> File {
 
 pub struct Counted<'a, R> {
     pub content: R,
-    pub progress: &'a Progress,
+    pub progress: &'a ImportProgress,
 }
 
 impl<R: Read> Read for Counted<'_, R> {

@@ -11,16 +11,16 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use formats::{Cause, Draft, File, Options, Outcome, Refusal, bundle};
-use log::Log;
-use store::Store;
+use formats::{Cause, Draft, File, FileReport, Formats, Options, Refusal};
 use tokio::sync::mpsc;
 
-use crate::batch::Batch;
-use crate::refusals::{Earlier, Label};
-use crate::{Error, Refused, Report, Until};
+use crate::batch_writer::BatchWriter;
+use crate::destination::{Destination, Until};
+use crate::error::Error;
+use crate::refusals::{DeliveryName, EarlierRefusals};
+use crate::report::{Refused, Report};
 use inputs::Counted;
-pub use inputs::{Arrival, Input, OpenFile, Progress};
+pub use inputs::{Arrival, ImportProgress, Input, OpenFile};
 use outbox::{Outbox, Outgoing};
 pub use unpack::unpack;
 use volume::Volumes;
@@ -31,41 +31,49 @@ const QUEUE: usize = 4;
 const MOST_READERS: usize = 8;
 
 pub async fn import(
-    log: &Log,
-    store: &Arc<Store>,
+    ledger: &Destination,
     inputs: Vec<Input>,
     options: Options,
     until: Until,
-    progress: Arc<Progress>,
+    progress: Arc<ImportProgress>,
 ) -> Result<Report, Error> {
     let (sender, mut receiver) = mpsc::channel(QUEUE);
-    let mut batch = Batch::new(log, store, until);
-    let refused = Earlier::open(store).await;
+    let mut batch = BatchWriter::new(ledger, until);
+    let refused = EarlierRefusals::open(&ledger.store).await;
     let volumes = Volumes::new(&options.limits);
-    let reading =
-        Reading { options, volumes, batch: batch.id.clone(), refused, sender, progress, found: Mutex::default() };
+    let reading = Importer {
+        formats: ledger.formats,
+        options,
+        volumes,
+        batch: batch.id.clone(),
+        refused,
+        sender,
+        progress,
+        found: Mutex::default(),
+    };
     let reading = tokio::task::spawn_blocking(move || reading.run(inputs));
     while let Some(outgoing) = receiver.recv().await {
         match outgoing {
-            Outgoing::Packed(parcel) => batch.write_parcel(parcel).await?,
+            Outgoing::Packed(encoded) => batch.write_batch(encoded).await?,
             Outgoing::Loose(events) => batch.write(events).await?,
         }
     }
     batch.finish(reading.await?).await
 }
 
-struct Reading {
+struct Importer {
+    formats: Formats,
     options: Options,
     volumes: Volumes,
     batch: String,
     /// A file that a live source has refused may be among these.
-    refused: Earlier,
+    refused: EarlierRefusals,
     sender: mpsc::Sender<Outgoing>,
-    progress: Arc<Progress>,
+    progress: Arc<ImportProgress>,
     found: Mutex<(Report, Vec<Draft>)>,
 }
 
-impl Reading {
+impl Importer {
     fn run(self, inputs: Vec<Input>) -> Report {
         self.progress.total.store(inputs.iter().map(Input::size).sum(), Ordering::Relaxed);
         let files = inputs.into_iter().flat_map(Input::open).take_while(|_| !self.sender.is_closed());
@@ -87,7 +95,7 @@ impl Reading {
 
         // Listings go last, so an import that is killed ends nothing.
         let (mut report, drafts) = std::mem::take(&mut *self.found());
-        let listings = formats::finish(drafts, &self.options);
+        let listings = formats::finish(drafts, self.formats, &self.options);
         let mut outbox = Outbox::new(&self.sender, &self.batch);
         listings.events.into_iter().for_each(|event| outbox.push_in_order(event));
         outbox.flush();
@@ -122,7 +130,7 @@ impl Reading {
     }
 
     fn read(&self, file: &File, arrival: Arrival, content: &mut dyn Read, outbox: &mut Outbox) {
-        if arrival == Arrival::Found && bundle::is_irrelevant(&file.name) {
+        if arrival == Arrival::Found && self.formats.bundles().any(|bundle| (bundle.is_irrelevant)(&file.name)) {
             return;
         }
         let mut excess = None;
@@ -130,18 +138,22 @@ impl Reading {
             Ok(()) => outbox.push(event),
             Err(cause) => excess = Some(Refusal { file: file.name.clone(), record: None, cause }),
         };
-        let (mut outcome, draft) = formats::read(file, content, &self.options, &mut emit);
+        let (mut outcome, draft) = formats::read(file, content, self.formats, &self.options, &mut emit);
         outcome.refusals.extend(excess);
         if outcome.refusals.is_empty() && !self.refused.is_empty() {
-            self.refused.reading(&Label::unique(file.name.clone())).into_iter().for_each(|it| outbox.push_in_order(it));
+            self.refused
+                .reading(&DeliveryName::unique(file.name.clone()))
+                .into_iter()
+                .for_each(|event| outbox.push_in_order(event));
         }
         let is_ignored = arrival == Arrival::Found && is_stranger(file, &outcome) && !draft.is_something();
+        let should_hold_claims = self.formats.bundles().any(|bundle| (bundle.should_hold_claims)(&file.name));
         let (report, drafts) = &mut *self.found();
-        if draft.is_something() || (draft.is_flawed() && (!is_ignored || bundle::should_hold_claims(&file.name))) {
+        if draft.is_something() || (draft.is_cut_short() && (!is_ignored || should_hold_claims)) {
             drafts.push(draft);
         }
         report.unknown_files += u64::from(is_ignored);
-        report.add(if is_ignored { Outcome::default() } else { outcome });
+        report.add(if is_ignored { FileReport::default() } else { outcome });
     }
 
     fn found(&self) -> MutexGuard<'_, (Report, Vec<Draft>)> {
@@ -157,10 +169,10 @@ fn give_way() {
 }
 
 /// Whether a file is of no known kind, as opposed to a damaged one that is.
-fn is_stranger(file: &File, outcome: &Outcome) -> bool {
+fn is_stranger(file: &File, outcome: &FileReport) -> bool {
     let base_name = file.name.rsplit('/').next().unwrap_or_default();
-    let promises_data =
-        !base_name.starts_with("._") && [".json", ".yaml", ".yml", ".xml"].iter().any(|it| base_name.contains(it));
+    let promises_data = !base_name.starts_with("._")
+        && [".json", ".yaml", ".yml", ".xml"].iter().any(|extension| base_name.contains(extension));
     let is_harmless = |refusal: &Refusal| match refusal.cause {
         Cause::Unknown | Cause::Empty => true,
         Cause::Malformed { .. } | Cause::CutOff | Cause::NoStart | Cause::ErrorBody(_) | Cause::ForPeople(_) => {

@@ -1,14 +1,14 @@
 //! Carries events from a reader's thread to the writer.
 
-use ledger::{event, footprint};
-use log::Parcel;
+use log::EncodedBatch;
+use model::{event, footprint};
 use proto::Event;
 use tokio::sync::mpsc::Sender;
 
 const MOST_LOOSE_FOOTPRINT: usize = 4 << 20;
 
 pub enum Outgoing {
-    Packed(Parcel),
+    Packed(EncodedBatch),
     /// The writer must look at these: it leaves out the sightings that the log has.
     Loose(Vec<Event>),
 }
@@ -16,22 +16,22 @@ pub enum Outgoing {
 pub struct Outbox<'a> {
     sender: &'a Sender<Outgoing>,
     batch: &'a str,
-    parcel: Parcel,
+    encoded: EncodedBatch,
     loose: Vec<Event>,
     loose_footprint: usize,
 }
 
 impl<'a> Outbox<'a> {
     pub fn new(sender: &'a Sender<Outgoing>, batch: &'a str) -> Self {
-        Self { sender, batch, parcel: Parcel::default(), loose: Vec::new(), loose_footprint: 0 }
+        Self { sender, batch, encoded: EncodedBatch::default(), loose: Vec::new(), loose_footprint: 0 }
     }
 
     pub fn push(&mut self, event: Event) {
         if event::is_shared(&event) {
             return self.push_in_order(event);
         }
-        self.parcel.push(Event { batch: self.batch.into(), ..event });
-        if self.parcel.is_full() {
+        self.encoded.push(Event { batch: self.batch.into(), ..event });
+        if self.encoded.is_full() {
             self.flush();
         }
     }
@@ -48,7 +48,7 @@ impl<'a> Outbox<'a> {
     /// If the writer has gone, it is reporting why.
     pub fn flush(&mut self) {
         self.loose_footprint = 0;
-        for outgoing in [Outgoing::Packed(self.parcel.take()), Outgoing::Loose(std::mem::take(&mut self.loose))] {
+        for outgoing in [Outgoing::Packed(self.encoded.take()), Outgoing::Loose(std::mem::take(&mut self.loose))] {
             drop(self.sender.blocking_send(outgoing));
         }
     }

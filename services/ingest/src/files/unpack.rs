@@ -7,9 +7,9 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use flate2::bufread::MultiGzDecoder;
 use formats::{Cause, File, Limit, Limits};
-use ledger::Time;
+use model::Time;
 
-use super::Arrival;
+use super::inputs::Arrival;
 
 /// A tar file shows what it is only at the end of its first name.
 const SIGNATURE: usize = 262;
@@ -25,7 +25,7 @@ pub type Visit<'a> = dyn Fn(&File, Arrival, &mut dyn Read) + 'a;
 pub fn unpack(file: &File, arrival: Arrival, content: impl Read, limits: Limits, visit: &Visit) -> Result<(), Cause> {
     let unpacker =
         Unpacker { limits, visit, packed: Cell::new(0), expanded: Cell::new(0), is_within_zstd: false.into() };
-    unpacker.open(file, arrival, &mut Metered { content, meter: &unpacker.packed, unpacker: &unpacker }, 0)
+    unpacker.open(file, arrival, &mut ExpansionMeter { content, meter: &unpacker.packed, unpacker: &unpacker }, 0)
 }
 
 struct Unpacker<'a> {
@@ -67,7 +67,7 @@ impl Unpacker<'_> {
     }
 
     fn expand(&self, file: &File, arrival: Arrival, content: impl Read, depth: u16) -> Result<(), Cause> {
-        self.open(file, arrival, &mut Metered { content, meter: &self.expanded, unpacker: self }, depth)
+        self.open(file, arrival, &mut ExpansionMeter { content, meter: &self.expanded, unpacker: self }, depth)
     }
 
     fn untar(&self, archive: &File, content: &mut dyn Read, depth: u16) -> Result<(), Cause> {
@@ -119,13 +119,13 @@ fn member(archive: &File, path: &str, modified: Time) -> (File, Arrival) {
 }
 
 /// Counts what passes, and fails once the file has grown like a compression bomb.
-struct Metered<'a, R> {
+struct ExpansionMeter<'a, R> {
     content: R,
     meter: &'a Cell<u64>,
     unpacker: &'a Unpacker<'a>,
 }
 
-impl<R: Read> Read for Metered<'_, R> {
+impl<R: Read> Read for ExpansionMeter<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let Unpacker { limits: Limits { expanded_size, expansion_ratio, .. }, packed, expanded, .. } = self.unpacker;
         if expanded.get() > expanded_size.as_u64().max(packed.get().saturating_mul(*expansion_ratio)) {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytesize::ByteSize;
 use formats::{Cause, Limits};
-use ledger::{event, footprint};
+use model::{event, footprint};
 use proto::Event;
 
 /// Subjects share counters, so that millions of them take no more room. It takes terabytes to fill one by chance.

@@ -9,14 +9,14 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncReadExt};
 
-use super::Failure;
+use super::failure::Failure;
 
 /// In bytes. A page of any source is far smaller.
 pub const LARGEST: usize = 96 << 20;
 const MOST_ITEMS: usize = 1_000_000;
 
 pub fn too_large() -> Failure {
-    Failure::lasting(format!("the answer is larger than {} MiB", LARGEST >> 20))
+    Failure::permanent(format!("the answer is larger than {} MiB", LARGEST >> 20))
 }
 
 pub async fn read(
@@ -31,15 +31,15 @@ pub async fn read(
 pub fn json(answer: &[u8]) -> Result<Value, Failure> {
     formats::parse_json(answer).map_err(|cause| match cause {
         Cause::PastLimit(Limit::ParsedSize(most)) => {
-            Failure::lasting(format!("the answer would take over {most} of memory"))
+            Failure::permanent(format!("the answer would take over {most} of memory"))
         }
-        cause => Failure::lasting(format!("the answer cannot be used: {cause}")),
+        cause => Failure::permanent(format!("the answer cannot be used: {cause}")),
     })
 }
 
 /// The fields that `T` names. The rest takes no memory.
 pub fn fields<'a, T: Deserialize<'a>>(answer: &'a [u8]) -> Result<T, Failure> {
-    serde_json::from_slice(answer).map_err(|error| Failure::lasting(format!("the answer cannot be used: {error}")))
+    serde_json::from_slice(answer).map_err(|error| Failure::permanent(format!("the answer cannot be used: {error}")))
 }
 
 /// The items of a list in an answer. Unlike a `Vec`, it cannot be made to take many times the answer's size.

@@ -8,8 +8,8 @@ use reqwest::{Client, StatusCode, Url};
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
+use super::failure::{Failure, retry};
 use super::http::{self, Reply};
-use super::{Failure, patiently};
 
 const EXPIRED: &str = "expired";
 
@@ -46,10 +46,11 @@ impl Api {
 
     /// Takes a path, or a link that a page gave. The token goes to no other host.
     pub async fn get(&self, address: &str, query: &[(&str, &str)], timeout: Duration) -> Result<Reply, Failure> {
-        let endpoint = Url::parse(&self.endpoint).map_err(|cause| Failure::lasting(format!("`endpoint`: {cause}")))?;
+        let endpoint =
+            Url::parse(&self.endpoint).map_err(|cause| Failure::permanent(format!("`endpoint`: {cause}")))?;
         let url = endpoint.join(address).ok().filter(|url| url.origin() == endpoint.origin());
-        let url = url.ok_or_else(|| Failure::lasting("its next page is on another host"))?;
-        let call = || patiently(timeout, || self.call(&url, query));
+        let url = url.ok_or_else(|| Failure::permanent("its next page is on another host"))?;
+        let call = || retry(timeout, || self.call(&url, query));
         match call().await {
             Err(failure) if failure.code == EXPIRED => call().await,
             outcome => outcome,
@@ -75,9 +76,9 @@ impl Api {
         Err(match reply.status {
             StatusCode::UNAUTHORIZED => {
                 self.token.lock().await.take();
-                Failure::lasting("the login's token is not accepted").coded(EXPIRED)
+                Failure::permanent("the login's token is not accepted").coded(EXPIRED)
             }
-            StatusCode::FORBIDDEN if self.login.is_throttled(&error) => Failure::passing("it is throttled"),
+            StatusCode::FORBIDDEN if self.login.is_throttled(&error) => Failure::transient("it is throttled"),
             StatusCode::FORBIDDEN => reply.failure(said).of(&format!("the login needs {}", self.needs)),
             status => reply.failure(said).coded(status.as_str()),
         })

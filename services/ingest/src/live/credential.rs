@@ -10,7 +10,9 @@ use serde_json::Value;
 use subtle::ConstantTimeEq;
 use tokio::sync::Mutex;
 
-use super::{Delivery, Rejection, Secret, http};
+use super::http;
+use super::secret::Secret;
+use super::webhook::{Delivery, Rejection};
 
 /// A stranger who makes up keys' ids must not make it ask more often.
 const SHORTEST_KEEPING: Duration = Duration::from_secs(10);
@@ -51,7 +53,7 @@ impl Credential {
             }
         }
         let Some(issuer) = &self.issuer else { return Ok(()) };
-        let token = delivery.header("authorization").and_then(|it| it.strip_prefix("Bearer "));
+        let token = delivery.header("authorization").and_then(|value| value.strip_prefix("Bearer "));
         self.verify(
             issuer,
             token.ok_or_else(|| unproven("it has no token; turn on the subscription's authentication"))?,

@@ -7,7 +7,7 @@ use backon::{ExponentialBuilder, Retryable};
 const LONGEST_QUOTE: usize = 300;
 const RETRIES: usize = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
-/// Rather than wait longer within a turn, the poller reports a failure.
+/// Rather than wait longer within one poll, the poller reports a failure.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// Its message goes into the log, so it must hold no secret.
@@ -16,72 +16,76 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 pub struct Failure {
     message: String,
     /// How long to wait at the least. `None` if it takes a person to mend it.
-    pub(crate) pause: Option<Duration>,
+    pub pause: Option<Duration>,
     /// What the source called it, where a caller may go by that.
-    pub(crate) code: String,
+    pub code: String,
 }
 
 impl Failure {
-    pub(crate) fn lasting(message: impl Into<String>) -> Self {
+    pub fn permanent(message: impl Into<String>) -> Self {
         Self { message: message.into(), pause: None, code: String::new() }
     }
 
-    pub(crate) fn passing(message: impl Into<String>) -> Self {
-        Self { pause: Some(Duration::ZERO), ..Self::lasting(message) }
+    pub fn transient(message: impl Into<String>) -> Self {
+        Self { pause: Some(Duration::ZERO), ..Self::permanent(message) }
     }
 
-    pub(crate) fn coded(self, code: &str) -> Self {
+    pub fn coded(self, code: &str) -> Self {
         Self { code: code.into(), ..self }
     }
 
-    pub(crate) fn of(self, what: &str) -> Self {
+    pub fn of(self, what: &str) -> Self {
         Self { message: format!("{what}: {}", self.message), ..self }
     }
 
     /// The first line of what a server or a program said. Later lines can repeat a request's credentials.
-    pub(crate) fn quote(text: &str) -> &str {
+    pub fn quote(text: &str) -> &str {
         let line = text.trim().lines().next().unwrap_or_default();
         line[..line.floor_char_boundary(LONGEST_QUOTE)].trim_end()
     }
 
     /// What lies at the bottom of an error.
-    pub(crate) fn root_of(error: &(dyn std::error::Error + 'static)) -> String {
+    pub fn root_of(error: &(dyn std::error::Error + 'static)) -> String {
         let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
         Self::quote(&root.to_string()).into()
     }
 }
 
-impl From<crate::Error> for Failure {
-    fn from(error: crate::Error) -> Self {
-        Self::passing(error.to_string())
+impl From<crate::error::Error> for Failure {
+    fn from(error: crate::error::Error) -> Self {
+        Self::transient(error.to_string())
     }
 }
 
 impl From<store::Error> for Failure {
     fn from(error: store::Error) -> Self {
-        Self::passing(error.to_string())
+        Self::transient(error.to_string())
     }
 }
 
 impl From<formats::Cause> for Failure {
     fn from(cause: formats::Cause) -> Self {
-        Self::lasting(format!("its answer was refused: {cause}"))
+        Self::permanent(format!("its answer was refused: {cause}"))
     }
 }
 
-/// Makes a call, with a time-out on each attempt, and again after a failure that may pass.
-pub async fn patiently<T, F>(timeout: Duration, mut call: impl FnMut() -> F) -> Result<T, Failure>
+/// Makes a call, with a time-out on each attempt, and again after a transient failure.
+pub async fn retry<T, F>(timeout: Duration, mut call: impl FnMut() -> F) -> Result<T, Failure>
 where
     F: Future<Output = Result<T, Failure>>,
 {
     let attempt = || {
         let call = tokio::time::timeout(timeout, call());
         async move {
-            let silence = || Failure::lasting(format!("no answer within {}", ledger::lapse(timeout)));
+            let silence = || Failure::permanent(format!("no answer within {}", text::duration(timeout)));
             call.await.unwrap_or_else(|_| Err(silence()))
         }
     };
     let pauses = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES).with_jitter();
     let heeding = |failure: &Failure, usual: Option<Duration>| Some(usual?.max(failure.pause?));
-    attempt.retry(pauses).when(|failure| failure.pause.is_some_and(|it| it <= LONGEST_PAUSE)).adjust(heeding).await
+    attempt
+        .retry(pauses)
+        .when(|failure| failure.pause.is_some_and(|pause| pause <= LONGEST_PAUSE))
+        .adjust(heeding)
+        .await
 }

@@ -8,7 +8,8 @@ use reqwest::{Certificate, Client, RequestBuilder, Response, StatusCode, redirec
 use serde_json::Value;
 use tempfile::SpooledTempFile;
 
-use super::{Failure, answer};
+use super::answer;
+use super::failure::Failure;
 
 const TO_CONNECT: Duration = Duration::from_secs(10);
 /// A larger download goes to a temporary file.
@@ -25,12 +26,12 @@ pub fn client(authorities: Option<&std::path::Path>) -> Result<Client, Failure> 
     let mut builder = Client::builder().connect_timeout(TO_CONNECT).redirect(redirect::Policy::none());
     if let Some(path) = authorities {
         let unusable =
-            |cause: &dyn ToString| Failure::lasting(format!("cannot use {}: {}", path.display(), cause.to_string()));
+            |cause: &dyn ToString| Failure::permanent(format!("cannot use {}: {}", path.display(), cause.to_string()));
         let bundle = std::fs::read(path).map_err(|cause| unusable(&cause))?;
         builder = builder.tls_certs_merge(Certificate::from_pem_bundle(&bundle).map_err(|cause| unusable(&cause))?);
     }
     let builder = builder.user_agent(concat!("vmledger/", env!("CARGO_PKG_VERSION")));
-    builder.build().map_err(|error| Failure::lasting(Failure::root_of(&error)))
+    builder.build().map_err(|error| Failure::permanent(Failure::root_of(&error)))
 }
 
 pub async fn send(request: RequestBuilder) -> Result<Reply, Failure> {
@@ -40,14 +41,14 @@ pub async fn send(request: RequestBuilder) -> Result<Reply, Failure> {
 /// Returns once the answer's headers have come.
 pub async fn begin(request: RequestBuilder) -> Result<Response, Failure> {
     let (client, request) = request.build_split();
-    let request = request.map_err(|error| Failure::lasting(Failure::root_of(&error.without_url())))?;
+    let request = request.map_err(|error| Failure::permanent(Failure::root_of(&error.without_url())))?;
     let url = request.url().clone();
     client.execute(request).await.map_err(|error| lost(&url, error))
 }
 
 /// A body of any size.
 pub async fn download(mut response: Response) -> Result<SpooledTempFile, Failure> {
-    let unkept = |error: std::io::Error| Failure::passing(format!("cannot keep it in a temporary file: {error}"));
+    let unkept = |error: std::io::Error| Failure::transient(format!("cannot keep it in a temporary file: {error}"));
     let mut file = SpooledTempFile::new(LARGEST_IN_MEMORY);
     while let Some(chunk) = response.chunk().await.map_err(|error| lost(response.url(), error))? {
         file.write_all(&chunk).map_err(unkept)?;
@@ -57,7 +58,7 @@ pub async fn download(mut response: Response) -> Result<SpooledTempFile, Failure
 
 fn lost(url: &reqwest::Url, error: reqwest::Error) -> Failure {
     let origin = url.origin().ascii_serialization();
-    Failure::passing(format!("no answer from {origin}: {}", Failure::root_of(&error.without_url())))
+    Failure::transient(format!("no answer from {origin}: {}", Failure::root_of(&error.without_url())))
 }
 
 impl Reply {
@@ -85,11 +86,14 @@ impl Reply {
         let message = format!("it answered {}: {}", self.status, Failure::quote(said));
         let message = message.trim_end_matches([':', ' ']);
         if !(self.status.is_server_error() || self.status == StatusCode::TOO_MANY_REQUESTS) {
-            return Failure::lasting(message);
+            return Failure::permanent(message);
         }
-        let mut failure = Failure::passing(message);
-        failure.pause =
-            self.header(RETRY_AFTER.as_str()).and_then(|it| it.parse().ok()).map(Duration::from_secs).or(failure.pause);
+        let mut failure = Failure::transient(message);
+        failure.pause = self
+            .header(RETRY_AFTER.as_str())
+            .and_then(|seconds| seconds.parse().ok())
+            .map(Duration::from_secs)
+            .or(failure.pause);
         failure
     }
 }

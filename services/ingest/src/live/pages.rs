@@ -5,36 +5,39 @@ use std::io::Read;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
-use formats::{Draft, File, Limit, Options, Refusal};
-use ledger::footprint;
+use formats::{Draft, File, Formats, Limit, Options, Refusal};
+use model::footprint;
 use proto::Event;
 use tokio::task::spawn_blocking;
 
+use crate::error::Error;
 use crate::files::{Arrival, unpack};
-use crate::{Error, Report};
+use crate::report::Report;
 
 /// The pages of one answer. Unless it is finished, it makes no listing, and so ends nothing.
 pub struct Pages {
     file: Arc<File>,
+    formats: Formats,
     options: Arc<Options>,
     draft: Draft,
 }
 
 impl Pages {
-    pub fn new(name: &str, options: Options) -> Self {
+    pub fn new(name: &str, formats: Formats, options: Options) -> Self {
         let file = File { name: name.into(), modified: options.now };
-        Self { draft: Draft::new(&file), file: file.into(), options: options.into() }
+        Self { draft: Draft::new(&file), file: file.into(), formats, options: options.into() }
     }
 
     pub async fn read(&mut self, page: impl Read + Send + 'static) -> Result<(Vec<Event>, Report), Error> {
-        let (file, options) = (self.file.clone(), self.options.clone());
+        let (file, formats, options) = (self.file.clone(), self.formats, self.options.clone());
         let draft = std::mem::replace(&mut self.draft, Draft::unreadable(&file));
         let reading = move || {
-            let found = RefCell::new((Events::within(options.limits.record_size), Report::default(), draft));
+            let found = RefCell::new((PageEvents::within(options.limits.record_size), Report::default(), draft));
             let unpacked = unpack(&file, Arrival::Named, page, options.limits, &|file, _, content| {
                 let (events, report, draft) = &mut *found.borrow_mut();
                 let so_far = std::mem::replace(draft, Draft::unreadable(file));
-                let (outcome, further) = formats::read_on(so_far, file, content, &options, &mut |it| events.push(it));
+                let (outcome, further) =
+                    formats::read_on(so_far, file, content, formats, &options, &mut |event| events.push(event));
                 *draft = further;
                 report.add(outcome);
             });
@@ -58,27 +61,30 @@ impl Pages {
     }
 
     pub fn finish(self) -> (Vec<Event>, Report) {
-        let (listings, mut report) = (formats::finish(vec![self.draft], &self.options), Report::default());
+        let (listings, mut report) =
+            (formats::finish(vec![self.draft], self.formats, &self.options), Report::default());
         listings.refusals.into_iter().for_each(|refusal| report.refuse(refusal));
         (listings.events, report)
     }
 }
 
 /// Those of one page, which are all held until it has been read.
-struct Events {
+struct PageEvents {
     kept: Vec<Event>,
     footprint: usize,
     largest: ByteSize,
 }
 
-impl Events {
+impl PageEvents {
     fn within(record_size: ByteSize) -> Self {
         Self { kept: Vec::new(), footprint: 0, largest: record_size.max(formats::Limits::default().record_size) }
     }
 
     fn push(&mut self, event: Event) {
         self.footprint += footprint::of_event(&event);
-        self.kept.extend(self.check().is_ok().then_some(event));
+        if self.check().is_ok() {
+            self.kept.push(event);
+        }
     }
 
     fn check(&self) -> Result<(), Limit> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::Failure;
+use super::failure::Failure;
 
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,11 +19,11 @@ impl Secret {
         let (secret, place) = match (&self.env, &self.file) {
             (Some(name), None) => (Ok(std::env::var(name).unwrap_or_default()), format!("the variable {name}")),
             (None, Some(path)) => (std::fs::read_to_string(folder.join(path)), format!("the file {}", path.display())),
-            _ => return Err(Failure::lasting("give either `env` or `file`")),
+            _ => return Err(Failure::permanent("give either `env` or `file`")),
         };
-        let secret = secret.map_err(|cause| Failure::lasting(format!("cannot read {place}: {cause}")))?;
+        let secret = secret.map_err(|cause| Failure::permanent(format!("cannot read {place}: {cause}")))?;
         match secret.trim_end_matches(['\r', '\n']) {
-            "" => Err(Failure::lasting(format!("{place} is not set, or is empty"))),
+            "" => Err(Failure::permanent(format!("{place} is not set, or is empty"))),
             secret => Ok(secret.into()),
         }
     }

@@ -1,34 +1,21 @@
-//! A `[[source]]` of the configuration, and what each provider's module tells of its types.
+//! A `[[source]]` of the configuration, and what a provider tells of each type of source.
 
 use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::de::{DeserializeOwned, Error};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Failure, Inbox, Job, Poller, Sender, Side, Webhook};
-use crate::providers::types;
+use super::endpoint::WebhookEndpoint;
+use super::failure::Failure;
+use super::job::{Job, PollerSpec};
+use super::webhook::{Sender, Webhook};
 
 /// Leaves room in a subject for the names of its pollers.
 const LONGEST_NAME: usize = 200;
-
-pub struct Provider {
-    /// The first has the provider's own name.
-    pub types: &'static [SourceType],
-    /// Whether this machine has a login that the first type would use by default.
-    pub has_login: fn() -> bool,
-    /// The least that these sources of its own need, in its own notation. Without any, that `scan` does.
-    pub policy: Option<fn(&[&Source]) -> String>,
-}
-
-impl Provider {
-    pub fn name(&self) -> &'static str {
-        self.types[0].name
-    }
-}
 
 pub struct SourceType {
     pub name: &'static str,
@@ -50,7 +37,7 @@ impl SourceType {
 /// A source's own settings. None of this connects anywhere.
 pub trait Connector: Send + Sync {
     /// Relative paths start at `folder`.
-    fn pollers(&self, _folder: &Path) -> Vec<Part> {
+    fn pollers(&self, _folder: &Path) -> Vec<PollerSpec> {
         Vec::new()
     }
 
@@ -58,8 +45,8 @@ pub trait Connector: Send + Sync {
         None
     }
 
-    /// What it can end the members of, and which key tells that from another source's.
-    fn territory(&self) -> Option<(String, &'static str)> {
+    /// The scope whose members it can end, and the key that tells that from another source's.
+    fn exclusive_scope(&self) -> Option<(String, &'static str)> {
         None
     }
 
@@ -69,31 +56,21 @@ pub trait Connector: Send + Sync {
     }
 }
 
-pub struct Part {
-    pub name: String,
-    pub side: Side,
-    pub poller: Box<dyn Poller>,
-}
-
-impl Part {
-    pub fn new(name: impl Into<String>, side: Side, poller: impl Poller + 'static) -> Self {
-        Self { name: name.into(), side, poller: Box::new(poller) }
-    }
-}
-
 #[derive(Clone)]
 pub struct Source {
     pub name: String,
     pub kind: &'static str,
-    pub(super) every: Duration,
-    pub(super) timeout: Duration,
+    sender: Option<Sender>,
+    every: Duration,
+    timeout: Duration,
     rate: u32,
     connector: Arc<dyn Connector>,
     folder: Arc<Path>,
 }
 
+/// A `[[source]]` as it is written.
 #[derive(Deserialize)]
-struct Entry {
+pub struct SourceEntry {
     #[serde(rename = "type")]
     kind: String,
     name: Option<String>,
@@ -106,19 +83,16 @@ struct Entry {
     settings: Map<String, Value>,
 }
 
-impl<'de> Deserialize<'de> for Source {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Entry::deserialize(from)?.try_into().map_err(D::Error::custom)
-    }
-}
-
-impl TryFrom<Entry> for Source {
-    type Error = String;
-
-    fn try_from(Entry { kind, name, every, timeout, rate, settings }: Entry) -> Result<Self, String> {
-        let all = || types().map(|it| it.name).collect::<Vec<_>>().join(", ");
-        let kind =
-            types().find(|it| it.name == kind).ok_or_else(|| format!("a source's `type` must be one of {}", all()))?;
+impl Source {
+    pub fn new(
+        SourceEntry { kind, name, every, timeout, rate, settings }: SourceEntry,
+        types: &[&SourceType],
+    ) -> Result<Self, String> {
+        let all = || types.iter().map(|known| known.name).collect::<Vec<_>>().join(", ");
+        let kind = types
+            .iter()
+            .find(|known| known.name == kind)
+            .ok_or_else(|| format!("a source's `type` must be one of {}", all()))?;
         let name = name.unwrap_or_else(|| kind.name.into());
         let (every, timeout) = (every.unwrap_or(Duration::from_mins(1)), timeout.unwrap_or(Duration::from_mins(2)));
         let is_sensible = |duration| (Duration::from_secs(1)..=Duration::from_hours(24)).contains(duration);
@@ -131,6 +105,7 @@ impl TryFrom<Entry> for Source {
         Ok(Self {
             name,
             kind: kind.name,
+            sender: kind.sender,
             every,
             timeout,
             rate: rate.unwrap_or(500),
@@ -138,28 +113,23 @@ impl TryFrom<Entry> for Source {
             folder: Path::new("").into(),
         })
     }
-}
-
-impl Source {
-    /// As if the configuration had these keys.
-    pub fn of(entry: Value) -> serde_json::Result<Self> {
-        serde_json::from_value(entry)
-    }
 
     /// Its relative paths start at the folder.
     pub fn within(self, folder: &Path) -> Self {
         Self { folder: folder.into(), ..self }
     }
 
-    /// Two sources of one name would share their checkpoints, and two of one territory end each other's members.
+    /// Two sources of one name would share their checkpoints, and two of one scope end each other's members.
     pub fn check_distinct(sources: &[Self]) -> Result<(), Failure> {
-        let (mut names, mut territories) = (HashSet::new(), HashSet::new());
+        let (mut names, mut scopes) = (HashSet::new(), HashSet::new());
         for Self { name, kind, connector, .. } in sources {
             if !names.insert(name) {
-                return Err(Failure::lasting(format!("two sources are called {name:?}; give each its own `name`")));
+                return Err(Failure::permanent(format!("two sources are called {name:?}; give each its own `name`")));
             }
-            if let Some((_, key)) = connector.territory().filter(|it| !territories.insert((kind, it.0.clone()))) {
-                return Err(Failure::lasting(format!(
+            if let Some((_, key)) =
+                connector.exclusive_scope().filter(|(scope, _)| !scopes.insert((kind, scope.clone())))
+            {
+                return Err(Failure::permanent(format!(
                     "give the source {name:?} its own `{key}`, or it would end what another has"
                 )));
             }
@@ -168,14 +138,24 @@ impl Source {
     }
 
     pub fn jobs(&self) -> Vec<Job> {
-        self.connector.pollers(&self.folder).into_iter().map(|part| Job::new(self, part)).collect()
+        self.connector
+            .pollers(&self.folder)
+            .into_iter()
+            .map(|spec| Job::new(&self.name, spec, self.every, self.timeout))
+            .collect()
     }
 
-    pub fn inbox(&self) -> Option<Inbox> {
-        Some(Inbox::new(self, Sender::named(self.kind)?, self.connector.webhook(&self.folder)?, self.rate))
+    pub fn endpoint(&self) -> Option<WebhookEndpoint> {
+        Some(WebhookEndpoint::new(
+            &self.name,
+            self.kind,
+            self.sender?,
+            self.connector.webhook(&self.folder)?,
+            self.rate,
+        ))
     }
 
-    pub(crate) fn permissions(&self) -> Vec<Value> {
+    pub fn permissions(&self) -> Vec<Value> {
         self.connector.permissions()
     }
 }

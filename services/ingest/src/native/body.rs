@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use ledger::validity;
+use model::validity;
 use prost::Message;
 use proto::Event;
 use serde::Deserialize;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::Error;
+use crate::error::Error;
 
 /// No valid event is longer as JSON, unless it is padded.
 const LONGEST: usize = 3 * validity::LARGEST;
@@ -44,7 +44,9 @@ fn read_protobuf(mut body: &[u8], take: &mut Take) -> Result<(), Error> {
         let (field, wire_type) = prost::encoding::decode_key(&mut body).map_err(malformed)?;
         part.merge_field(field, wire_type, &mut body, Default::default()).map_err(malformed)?;
         for bytes in part.events.drain(..) {
-            take(within_limit(&bytes).and_then(|()| Event::decode(bytes.as_slice()).map_err(|it| it.to_string())))?;
+            take(
+                within_limit(&bytes).and_then(|()| Event::decode(bytes.as_slice()).map_err(|error| error.to_string())),
+            )?;
         }
     }
     Ok(())

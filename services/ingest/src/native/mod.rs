@@ -4,15 +4,18 @@ mod body;
 
 use std::collections::BTreeSet;
 
-use ledger::{Subject, event, validity};
-use log::Parcel;
+use log::EncodedBatch;
+use model::{Subject, event, validity};
 use proto::{Change, Event};
 use tokio::task::spawn_blocking;
 
-use crate::batch::Batch;
-use crate::live::now;
+use crate::authority;
+use crate::batch_writer::BatchWriter;
+use crate::clock::now;
+use crate::destination::{Destination, Until};
+use crate::error::Error;
 use crate::memory::{self, Reservation};
-use crate::{Destination, Error, Report, Until, authority};
+use crate::report::Report;
 pub use body::Encoding;
 
 /// Appends the events that the ledger has made of a person's command, and waits until queries see them.
@@ -21,15 +24,15 @@ pub async fn record(ledger: &Destination, mut events: Vec<Event>) -> Result<Repo
         event::fill_in(event, "user");
         validity::check(event).map_err(|cause| Error::Invalid { number, cause: cause.to_string() })?;
     }
-    let mut batch = Batch::new(&ledger.log, &ledger.store, Until::Visible);
+    let mut batch = BatchWriter::new(ledger, Until::Visible);
     batch.write(events).await?;
     batch.finish(Report::default()).await
 }
 
 /// The events of another system's request, which are taken all or none.
 pub struct Submission {
-    batch: Batch,
-    parcels: Vec<Parcel>,
+    batch: BatchWriter,
+    batches: Vec<EncodedBatch>,
     subjects: BTreeSet<Subject>,
     scopes: BTreeSet<String>,
     /// Those of its events, in order.
@@ -46,23 +49,23 @@ impl Submission {
         admit: impl Fn(&mut Event) -> Result<(), String> + Send + 'static,
     ) -> Result<Self, Error> {
         let mut submission = Self {
-            batch: Batch::new(&ledger.log, &ledger.store, until),
-            parcels: Vec::new(),
+            batch: BatchWriter::new(ledger, until),
+            batches: Vec::new(),
             subjects: BTreeSet::new(),
             scopes: BTreeSet::new(),
             acknowledgements: Vec::new(),
             memory: Reservation::default(),
         };
-        let turn = memory::turn_to_parse().await?;
+        let permit = memory::parser_permit().await?;
         let reading = move || {
-            let (_turn, mut number) = (turn, 0);
+            let (_permit, mut number) = (permit, 0);
             body::read(&body, encoding, &mut |event| {
                 number += 1;
                 let mut event = event.map_err(|cause| Error::Invalid { number, cause })?;
                 admit(&mut event).map_err(|cause| Error::Forbidden { number, cause })?;
                 submission.add(checked(event).map_err(|cause| Error::Invalid { number, cause })?)
             })?;
-            submission.memory.grow(submission.parcels.iter().map(Parcel::size).sum())?;
+            submission.memory.grow(submission.batches.iter().map(EncodedBatch::size).sum())?;
             Ok(submission)
         };
         spawn_blocking(reading).await?
@@ -70,17 +73,17 @@ impl Submission {
 
     fn add(&mut self, mut event: Event) -> Result<(), Error> {
         self.batch.stamp(&mut event);
-        if self.subjects.insert(event.subject.as_str().into()) {
+        if Subject::parse(&event.subject).is_some_and(|subject| self.subjects.insert(subject)) {
             self.memory.grow(2 * size_of::<Subject>() + event.subject.len())?;
         }
         if self.scopes.insert(event.scope.clone()) {
             self.memory.grow(2 * size_of::<String>() + event.scope.len())?;
         }
         if matches!(event.change, Some(Change::Acknowledged(_))) {
-            self.memory.grow(ledger::footprint::of_event(&event))?;
+            self.memory.grow(model::footprint::of_event(&event))?;
             self.acknowledgements.push(event.clone());
         }
-        Parcel::push_onto(&mut self.parcels, event);
+        EncodedBatch::push_onto(&mut self.batches, event);
         Ok(())
     }
 
@@ -92,9 +95,9 @@ impl Submission {
     }
 
     pub async fn append(mut self) -> Result<Report, Error> {
-        let records = self.parcels.iter().map(|parcel| parcel.len() as u64).sum();
-        for parcel in self.parcels {
-            self.batch.write_parcel(parcel).await?;
+        let records = self.batches.iter().map(|encoded| encoded.len() as u64).sum();
+        for encoded in self.batches {
+            self.batch.write_batch(encoded).await?;
         }
         drop(self.memory);
         self.batch.finish(Report { records, ..Report::default() }).await

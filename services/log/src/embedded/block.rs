@@ -2,24 +2,24 @@
 
 use std::io;
 
-use ledger::Time;
+use model::Time;
 use prost::Message;
 use proto::{Event, Evidence};
 
-use crate::Parcel;
+use crate::EncodedBatch;
 
 /// Higher levels take much longer, and save next to nothing on events.
 const COMPRESSION_LEVEL: i32 = 1;
 
 /// The events, and their evidence.
-pub fn pack(parcel: &Parcel) -> io::Result<(Vec<u8>, Vec<u8>)> {
+pub fn pack(encoded: &EncodedBatch) -> io::Result<(Vec<u8>, Vec<u8>)> {
     let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
     compressor.include_checksum(true)?;
-    Ok((compressor.compress(&parcel.bodies)?, compressor.compress(&parcel.evidence)?))
+    Ok((compressor.compress(&encoded.bodies)?, compressor.compress(&encoded.evidence)?))
 }
 
 pub fn unpack(body: &[u8], recorded_at: Time) -> io::Result<Vec<Event>> {
-    let mut events = Parcel::decode(&zstd::decode_all(body)?)?;
+    let mut events = EncodedBatch::decode(&zstd::decode_all(body)?)?;
     for event in &mut events {
         event.recorded_at.get_or_insert(recorded_at.into());
     }
@@ -30,7 +30,8 @@ pub fn attach(evidence: &[u8], events: &mut [Event]) -> io::Result<()> {
     let evidence = zstd::decode_all(evidence)?;
     let mut rest = evidence.as_slice();
     for event in events {
-        event.evidence = Some(Evidence::decode_length_delimited(&mut rest)?).filter(|it| *it != Evidence::default());
+        event.evidence =
+            Some(Evidence::decode_length_delimited(&mut rest)?).filter(|evidence| *evidence != Evidence::default());
     }
     Ok(())
 }

@@ -4,47 +4,15 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use sqlx::SqlitePool;
-use sqlx::migrate::MigrateError;
 use sqlx::sqlite::SqliteSynchronous;
 
+use crate::error::Unopened;
 use crate::sqlite;
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/sqlite/log/0001_initial.sql"),
     include_str!("../../../../migrations/sqlite/log/0002_probe.sql"),
 ];
-
-#[derive(Debug, thiserror::Error)]
-pub enum Unopened {
-    #[error("there is no such file")]
-    Missing,
-    #[error("it is empty, so its events are lost. Put back a copy of it, or restore an export into a new folder")]
-    Empty,
-    #[error("a newer vmledger wrote it; upgrade to open it")]
-    Newer,
-    #[error("it is damaged ({0}); {SALVAGE}", SALVAGE = crate::SALVAGE)]
-    Damaged(sqlx::Error),
-    #[error(transparent)]
-    Database(sqlx::Error),
-    #[error(transparent)]
-    Files(#[from] std::io::Error),
-}
-
-impl From<sqlx::Error> for Unopened {
-    fn from(error: sqlx::Error) -> Self {
-        if sqlite::is_damage(&error) { Self::Damaged(error) } else { Self::Database(error) }
-    }
-}
-
-impl From<MigrateError> for Unopened {
-    fn from(error: MigrateError) -> Self {
-        match error {
-            MigrateError::VersionMissing(_) => Self::Newer,
-            MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),
-            other => Self::Database(other.into()),
-        }
-    }
-}
 
 pub fn path_in(folder: &Path) -> PathBuf {
     folder.join("log.sqlite")

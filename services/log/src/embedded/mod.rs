@@ -1,4 +1,4 @@
-//! The log in an SQLite file, with one compressed block for each parcel.
+//! The log in an SQLite file, with one compressed block for each batch.
 
 mod block;
 mod file;
@@ -9,15 +9,15 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use ledger::{Time, footprint};
+use model::{Time, footprint};
 use sqlx::SqlitePool;
 use tokio::task::spawn_blocking;
 
-use crate::reader::MOST_FOOTPRINT;
-use crate::{Block, Bookmark, Error, Frontier, Parcel, Position, Result, Stretch, sqlite};
-pub use file::{Unopened, path_in};
+use crate::read_batch::MOST_FOOTPRINT;
+use crate::{Block, Checkpoint, EncodedBatch, Error, Frontier, Position, ReadBatch, Result, sqlite};
+pub use file::path_in;
 pub use salvage::{Loss, Salvage};
-use writer::Writer;
+use writer::BlockWriter;
 
 const PARTITION: i32 = 0;
 
@@ -25,11 +25,11 @@ const PARTITION: i32 = 0;
 pub struct Embedded {
     pool: SqlitePool,
     /// `None` if it is only read.
-    writer: Option<Arc<Writer>>,
+    writer: Option<Arc<BlockWriter>>,
 }
 
 /// A block as its table has it, less its evidence.
-struct Row {
+struct BlockRow {
     number: i64,
     events: usize,
     recorded_at: Time,
@@ -44,7 +44,7 @@ impl Embedded {
         }
         let opening = async {
             let pool = file::open_for_writing(folder).await?;
-            Ok(Self { writer: Some(Writer::new(pool.clone(), path.clone())?.into()), pool })
+            Ok(Self { writer: Some(BlockWriter::new(pool.clone(), path.clone())?.into()), pool })
         };
         opening.await.map_err(|cause| Error::Open { path, cause })
     }
@@ -63,12 +63,12 @@ impl Embedded {
         self.writer.is_none()
     }
 
-    fn writer(&self) -> Result<&Writer> {
+    fn writer(&self) -> Result<&BlockWriter> {
         self.writer.as_deref().ok_or_else(|| Error::Unwritable("its folder is read-only".into()))
     }
 
-    pub(crate) async fn append(&self, parcel: Parcel) -> Result<Frontier> {
-        Ok(Frontier::past(position(self.writer()?.append(parcel).await?)))
+    pub(crate) async fn append(&self, encoded: EncodedBatch) -> Result<Frontier> {
+        Ok(Frontier::past(position(self.writer()?.append(encoded).await?)))
     }
 
     pub(crate) async fn probe(&self) -> Result<()> {
@@ -89,7 +89,7 @@ impl Embedded {
         Ok(count.bind(from.of(PARTITION)).bind(up_to.of(PARTITION)).fetch_one(&self.pool).await?)
     }
 
-    pub(crate) async fn read(&self, from: Bookmark, up_to: &Frontier, enough: usize) -> Result<Stretch> {
+    pub(crate) async fn read(&self, from: Checkpoint, up_to: &Frontier, enough: usize) -> Result<ReadBatch> {
         let (mut rows, mut events, mut bytes) = (Vec::new(), 0, 0);
         for number in from.next.of(PARTITION)..up_to.of(PARTITION) {
             let row = self.row(number).await?;
@@ -100,26 +100,26 @@ impl Embedded {
             }
         }
         let unpacking = move || {
-            let (mut stretch, mut size) = (Stretch::at(from), 0);
+            let (mut batch, mut size) = (ReadBatch::at(from), 0);
             for row in rows {
                 let block = row.unpack()?;
                 size += block.events.iter().map(footprint::of_event).sum::<usize>();
-                stretch.to.next.pass(block.position);
-                stretch.blocks.push(block);
+                batch.to.next.pass(block.position);
+                batch.blocks.push(block);
                 if size >= MOST_FOOTPRINT {
                     break;
                 }
             }
-            Ok(stretch)
+            Ok(batch)
         };
         spawn_blocking(unpacking).await?
     }
 
-    async fn row(&self, number: i64) -> Result<Row> {
+    async fn row(&self, number: i64) -> Result<BlockRow> {
         let row = sqlx::query_as("SELECT events, recorded_at, body FROM blocks WHERE position = ?").bind(number);
         let missing = || Error::Damaged { block: number, cause: io::Error::other("it is missing") };
         let (events, recorded_at, body): (u32, i64, _) = row.fetch_optional(&self.pool).await?.ok_or_else(missing)?;
-        Ok(Row { number, events: events as usize, recorded_at: Time::from_millis(recorded_at), body })
+        Ok(BlockRow { number, events: events as usize, recorded_at: Time::from_millis(recorded_at), body })
     }
 
     pub(crate) async fn add_evidence(&self, Block { position, events }: &mut Block) -> Result<()> {
@@ -133,7 +133,7 @@ impl Embedded {
     }
 }
 
-impl Row {
+impl BlockRow {
     fn unpack(self) -> Result<Block> {
         let events = block::unpack(&self.body, self.recorded_at);
         let events = events.map_err(|cause| Error::Damaged { block: self.number, cause })?;
@@ -170,7 +170,7 @@ mod tests {
         let log = Log::embedded(folder.path()).await.unwrap();
         assert_eq!(log.head().await.unwrap(), appended[2]);
         let mut reader = log.reader(appended[0].clone().into());
-        let Stretch { mut blocks, to, .. } = reader.read(&appended[2], 1).await.unwrap().unwrap();
+        let ReadBatch { mut blocks, to, .. } = reader.read(&appended[2], 1).await.unwrap().unwrap();
         assert_eq!(to.next, appended[1]);
         log.add_evidence(&mut blocks[0]).await.unwrap();
         let recorded_at = blocks[0].events[0].recorded_at;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use ledger::Time;
+use model::Time;
 
 use super::{Embedded, position};
 use crate::Block;
@@ -23,10 +23,10 @@ pub struct Salvage<'a> {
 pub enum Loss {
     /// Of this block, whose events were saved.
     Evidence(i64),
-    Blocks(Gap),
+    Blocks(LostBlocks),
 }
 
-pub struct Gap {
+pub struct LostBlocks {
     blocks: RangeInclusive<i64>,
     /// `None` unless each of the blocks still says.
     events: Option<i64>,
@@ -58,7 +58,7 @@ impl<'a> Salvage<'a> {
         let before = found.as_ref().map(|(recorded_at, _)| *recorded_at);
         if !blocks.is_empty() {
             let (after, is_end_known) = (self.last_recorded_at, found.is_some() || self.end.is_some());
-            self.losses.push(Loss::Blocks(Gap { blocks, events: lost_events, after, before, is_end_known }));
+            self.losses.push(Loss::Blocks(LostBlocks { blocks, events: lost_events, after, before, is_end_known }));
         }
         self.last_recorded_at = before;
 
@@ -80,7 +80,7 @@ impl<'a> Salvage<'a> {
 
 impl fmt::Display for Loss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Gap { blocks, events, after, before, is_end_known } = match self {
+        let LostBlocks { blocks, events, after, before, is_end_known } = match self {
             Self::Evidence(block) => return write!(f, "the evidence of block {block}, whose events were saved"),
             Self::Blocks(gap) => gap,
         };
@@ -89,7 +89,7 @@ impl fmt::Display for Loss {
             (first, last) if first == last => write!(f, "block {first}")?,
             (first, last) => write!(f, "blocks {first} to {last}")?,
         }
-        events.iter().try_for_each(|&events| write!(f, ", with {}", ledger::count(events as usize, "event")))?;
+        events.iter().try_for_each(|&events| write!(f, ", with {}", text::count(events as usize, "event")))?;
         match (after, before) {
             (Some(after), Some(before)) => write!(f, ", recorded between {after} and {before}"),
             (Some(after), None) => write!(f, ", recorded after {after}"),

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-use ledger::Time;
+use model::Time;
 use sqlx::SqlitePool;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 
 use super::block;
-use crate::{Error, Parcel, Result};
+use crate::{EncodedBatch, Error, Result};
 
 /// Anyone may ask whether the service is ready, and each probe waits for the disk.
 const PROBE_EVERY: Duration = Duration::from_secs(1);
 
-pub struct Writer {
+pub struct BlockWriter {
     pool: SqlitePool,
     path: PathBuf,
     inode: u64,
@@ -25,16 +25,16 @@ pub struct Writer {
     last_good_probe: Mutex<Option<Instant>>,
 }
 
-impl Writer {
+impl BlockWriter {
     pub fn new(pool: SqlitePool, path: PathBuf) -> std::io::Result<Self> {
         let inode = path.metadata()?.ino();
         Ok(Self { pool, path, inode, refused_size: 0.into(), last_good_probe: Mutex::default() })
     }
 
     /// Returns the block's number.
-    pub async fn append(&self, parcel: Parcel) -> Result<i64> {
-        let events = parcel.len() as i64;
-        let (body, evidence) = spawn_blocking(move || block::pack(&parcel)).await?.map_err(Error::Pack)?;
+    pub async fn append(&self, encoded: EncodedBatch) -> Result<i64> {
+        let events = encoded.len() as i64;
+        let (body, evidence) = spawn_blocking(move || block::pack(&encoded)).await?.map_err(Error::Pack)?;
         let size = body.len() + evidence.len();
 
         let append = sqlx::query(
@@ -72,5 +72,5 @@ impl Writer {
 }
 
 fn unwritable(error: sqlx::Error) -> Error {
-    Error::Unwritable(error.as_database_error().map_or_else(|| error.to_string(), |it| it.message().into()))
+    Error::Unwritable(error.as_database_error().map_or_else(|| error.to_string(), |cause| cause.message().into()))
 }

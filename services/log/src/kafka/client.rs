@@ -58,14 +58,14 @@ const ALIASES: [(&str, &str); 6] = [
 
 /// It has no `Debug`, because the properties may be secret.
 #[derive(Clone)]
-pub struct Settings {
+pub struct KafkaSettings {
     pub brokers: String,
     pub topic: TopicSettings,
     /// librdkafka's.
     pub properties: BTreeMap<String, String>,
 }
 
-impl Settings {
+impl KafkaSettings {
     pub(super) fn client<C: FromClientConfigAndContext<Complaints>>(&self, complaints: &Complaints) -> Result<C> {
         create(&self.config()?, complaints)
     }

@@ -1,12 +1,12 @@
 //! An event as a message: its subject is the key, and its protobuf the value. Any producer may have written it.
 
-use ledger::{Time, event, footprint, validity};
+use model::{Time, event, footprint, validity};
 use prost::Message as _;
 use proto::Event;
 use rdkafka::Message;
 use rdkafka::message::{Header, Headers, OwnedHeaders};
 
-use crate::parcel::Encoded;
+use crate::encoded_batch::EncodedEvent;
 use crate::{Position, Unreadable, schema};
 
 /// Without this header, the version is 1.
@@ -14,13 +14,13 @@ const SCHEMA: &str = "vmledger-schema";
 /// The event's own `recorded_at` counts, and not the message's timestamp.
 const RESTORED: &str = "vmledger-restored";
 
-pub fn headers(event: &Encoded) -> OwnedHeaders {
+pub fn headers(event: &EncodedEvent) -> OwnedHeaders {
     let headers =
         OwnedHeaders::new_with_capacity(2).insert(Header { key: SCHEMA, value: Some(&event.schema.to_string()) });
     if event.is_restored { headers.insert(Header { key: RESTORED, value: Some("") }) } else { headers }
 }
 
-pub struct Arrival {
+pub struct ReceivedMessage {
     pub position: Position,
     pub appended_at: Time,
     pub hash: u64,
@@ -36,7 +36,7 @@ pub enum Content {
     Newer(u32),
 }
 
-impl Arrival {
+impl ReceivedMessage {
     pub fn new(message: &impl Message) -> Self {
         let position = Position { partition: message.partition(), offset: message.offset() };
         let appended_at = Time::from_millis(message.timestamp().to_millis().unwrap_or_default());

@@ -1,8 +1,8 @@
 //! The log in a Kafka topic, with one message for each event.
 
 mod client;
-mod lanes;
 mod message;
+mod partition_reader;
 mod replicas;
 mod topic;
 mod writer;
@@ -10,16 +10,16 @@ mod writer;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use client::Settings;
-pub(crate) use lanes::Lanes;
+pub use client::KafkaSettings;
+pub(crate) use partition_reader::PartitionReader;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 use tokio_util::task::AbortOnDropHandle;
 use topic::Topic;
 pub use topic::TopicSettings;
-use writer::Writer;
+use writer::TopicWriter;
 
-use crate::{Bookmark, Frontier, Halt, Parcel, Result, Status};
+use crate::{Checkpoint, EncodedBatch, Frontier, Halt, Result, Status};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 /// An event is overdue after between once and twice this.
@@ -27,13 +27,13 @@ const DUE_WITHIN: Duration = Duration::from_secs(5);
 
 pub struct Kafka {
     topic: Arc<Topic>,
-    writer: Writer,
+    writer: TopicWriter,
     status: watch::Sender<Status>,
     _watching: AbortOnDropHandle<()>,
 }
 
 impl Kafka {
-    pub(crate) async fn open(settings: Settings) -> Result<Self> {
+    pub(crate) async fn open(settings: KafkaSettings) -> Result<Self> {
         let topic = Arc::new(Topic::new(settings)?);
         let status = watch::Sender::new(match topic.head().await {
             Ok(head) => Status { overdue: head.clone(), head, problem: None },
@@ -41,7 +41,7 @@ impl Kafka {
             Err(problem) => Status { problem: Some(problem.to_string()), ..Status::default() },
         });
         let watching = AbortOnDropHandle::new(tokio::spawn(keep_looking(topic.clone(), status.clone())));
-        Ok(Self { topic, writer: Writer::default(), status, _watching: watching })
+        Ok(Self { topic, writer: TopicWriter::default(), status, _watching: watching })
     }
 
     pub(crate) async fn create_if_missing(&self) -> Result<()> {
@@ -52,12 +52,12 @@ impl Kafka {
         Ok(())
     }
 
-    pub(crate) async fn append(&self, parcel: Parcel) -> Result<Frontier> {
+    pub(crate) async fn append(&self, encoded: EncodedBatch) -> Result<Frontier> {
         // The producer rides out a change of leader. With no broker or no fit topic, the sender should hear at once.
         if self.status.borrow().problem.is_some() {
             self.topic.partitions().await?;
         }
-        let appended = self.writer.send(&self.topic.settings, parcel).await?;
+        let appended = self.writer.send(&self.topic.settings, encoded).await?;
         self.status.send_modify(|status| status.head.join(&appended));
         Ok(appended)
     }
@@ -74,20 +74,20 @@ impl Kafka {
         self.status.borrow().clone()
     }
 
-    pub(crate) fn lanes(&self) -> Result<Lanes> {
-        Lanes::new(&self.topic.settings)
+    pub(crate) fn partition_reader(&self) -> Result<PartitionReader> {
+        PartitionReader::new(&self.topic.settings)
     }
 
     /// Reads the sealed messages again.
-    pub(crate) async fn confirm(&self, bookmark: &Bookmark) -> Result<()> {
+    pub(crate) async fn confirm(&self, checkpoint: &Checkpoint) -> Result<()> {
         if let Some((partition, _)) = self.topic.start().await?.iter().next() {
             return Err(Halt::Expired(partition).into());
         }
-        if bookmark.next.is_start() {
+        if checkpoint.next.is_start() {
             return Ok(());
         }
-        let (mut lanes, seals) = (self.lanes()?, [bookmark.first.clone(), bookmark.last.clone()]);
-        spawn_blocking(move || seals.iter().try_for_each(|seals| lanes.confirm(seals))).await?
+        let (mut partitions, seals) = (self.partition_reader()?, [checkpoint.first.clone(), checkpoint.last.clone()]);
+        spawn_blocking(move || seals.iter().try_for_each(|seals| partitions.confirm(seals))).await?
     }
 }
 

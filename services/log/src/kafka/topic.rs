@@ -11,7 +11,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
-use super::client::{Complaints, Settings};
+use super::client::{Complaints, KafkaSettings};
 use super::replicas;
 use crate::{Error, Frontier, Halt, Result};
 
@@ -47,14 +47,14 @@ impl Default for TopicSettings {
 }
 
 pub struct Topic {
-    pub settings: Settings,
+    pub settings: KafkaSettings,
     inquirer: Arc<BaseConsumer<Complaints>>,
     complaints: Complaints,
     found_fit_at: Mutex<Option<Instant>>,
 }
 
 impl Topic {
-    pub fn new(settings: Settings) -> Result<Self> {
+    pub fn new(settings: KafkaSettings) -> Result<Self> {
         let complaints = Complaints::default();
         let inquirer = Arc::new(settings.inquirer(&complaints)?);
         Ok(Self { settings, inquirer, complaints, found_fit_at: Mutex::default() })
@@ -120,7 +120,8 @@ impl Topic {
         let name = &self.settings.topic.name;
         let topic = ResourceSpecifier::Topic(name);
         let described = self.administer(|admin, options| admin.describe_configs([&topic], options));
-        let described = described.await?.pop().and_then(|it| it.ok()).filter(|it| !it.entries.is_empty());
+        let described =
+            described.await?.pop().and_then(|resource| resource.ok()).filter(|resource| !resource.entries.is_empty());
         let unread = || Error::Unavailable(format!("cannot read the settings of {name}, which needs DescribeConfigs"));
         let described = described.ok_or_else(unread)?;
         let value = |key| described.get(key).and_then(|entry| entry.value.as_deref());
@@ -140,7 +141,7 @@ impl Topic {
             return Err(Halt::Unfit { topic: name.clone(), faults: faults.join("; ") }.into());
         }
         let partitions = metadata.topics().iter().flat_map(|topic| topic.partitions());
-        let copies = partitions.map(|it| it.replicas().len() as u64).min().unwrap_or_default();
+        let copies = partitions.map(|partition| partition.replicas().len() as u64).min().unwrap_or_default();
         Ok(replicas::fragility(copies, number("min.insync.replicas").unwrap_or(1)))
     }
 

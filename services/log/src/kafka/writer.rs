@@ -6,23 +6,23 @@ use std::time::{Duration, Instant};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::producer::{FutureProducer, FutureRecord, Producer};
 
-use super::client::{Complaints, Settings};
+use super::client::{Complaints, KafkaSettings};
 use super::message;
-use crate::{Error, Frontier, Parcel, Position, Result};
+use crate::{EncodedBatch, Error, Frontier, Position, Result};
 
 /// How long a sender waits for room in the producer's queue.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub struct Writer {
+pub struct TopicWriter {
     /// Made on first use, and again after a fatal error.
     producer: Mutex<Option<FutureProducer<Complaints>>>,
 }
 
-impl Writer {
-    pub async fn send(&self, settings: &Settings, parcel: Parcel) -> Result<Frontier> {
+impl TopicWriter {
+    pub async fn send(&self, settings: &KafkaSettings, encoded: EncodedBatch) -> Result<Frontier> {
         let (producer, start, mut reports) = (self.producer(settings)?, Instant::now(), Vec::new());
-        for event in parcel.encoded() {
+        for event in encoded.encoded() {
             let record = FutureRecord::to(&settings.topic.name).key(event.subject).payload(&event.bytes);
             let mut record = record.headers(message::headers(&event));
             reports.push(loop {
@@ -46,7 +46,7 @@ impl Writer {
         Ok(appended)
     }
 
-    fn producer(&self, settings: &Settings) -> Result<FutureProducer<Complaints>> {
+    fn producer(&self, settings: &KafkaSettings) -> Result<FutureProducer<Complaints>> {
         let mut producer = self.producer.lock().unwrap_or_else(PoisonError::into_inner);
         let working = producer.take().filter(|producer| producer.client().fatal_error().is_none());
         Ok(producer.insert(working.map_or_else(|| settings.client(&Complaints::default()), Ok)?).clone())

@@ -3,42 +3,34 @@
 mod postgres;
 mod row;
 mod sqlite;
+mod transaction;
 
 use std::path::Path;
 
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
-use sqlx::{Arguments, AssertSqlSafe, Postgres, Sqlite};
-
-use crate::sql::{Cell, Sql};
-use crate::{Error, Result};
+use crate::Result;
 pub use row::Row;
-pub use sqlite::{Identity, StoreFile};
+pub use sqlite::{StoreFile, StoreName};
+pub use transaction::Transaction;
 
 pub enum Database {
-    Sqlite(sqlite::Embedded),
-    Postgres(postgres::Server),
+    Sqlite(sqlite::SqliteStore),
+    Postgres(postgres::PostgresStore),
 }
 
 /// Whoever has this is the projector.
-pub enum Tenure {
-    Lock { _file: std::fs::File },
-    Seat(postgres::Seat),
-}
-
-pub enum Transaction {
-    Sqlite(sqlx::Transaction<'static, Sqlite>),
-    Postgres(sqlx::Transaction<'static, Postgres>),
+pub enum LeaderLease {
+    FileLock { _file: std::fs::File },
+    AdvisoryLock(postgres::AdvisoryLock),
 }
 
 impl Database {
-    pub async fn sqlite(folder: &Path, identity: Identity) -> Result<Self> {
-        Ok(Self::Sqlite(sqlite::Embedded::open(folder, identity).await?))
+    pub async fn sqlite(folder: &Path, name: StoreName) -> Result<Self> {
+        Ok(Self::Sqlite(sqlite::SqliteStore::open(folder, name).await?))
     }
 
     /// Succeeds even while the server is down.
     pub async fn postgres(url: &str) -> Result<Self> {
-        Ok(Self::Postgres(postgres::Server::open(url).await?))
+        Ok(Self::Postgres(postgres::PostgresStore::open(url).await?))
     }
 
     /// Whether other machines may use it.
@@ -63,12 +55,11 @@ impl Database {
     }
 
     /// `None` while another task or process is the projector.
-    pub async fn claim(&self) -> Result<Option<Tenure>> {
+    pub async fn claim(&self) -> Result<Option<LeaderLease>> {
         Ok(match self {
-            Self::Sqlite(store) => {
-                log::sqlite::try_lock(&store.file().await.projector_lock())?.map(|_file| Tenure::Lock { _file })
-            }
-            Self::Postgres(server) => server.claim().await?.map(Tenure::Seat),
+            Self::Sqlite(store) => log::sqlite::try_lock(&store.file().await.projector_lock())?
+                .map(|_file| LeaderLease::FileLock { _file }),
+            Self::Postgres(server) => server.claim().await?.map(LeaderLease::AdvisoryLock),
         })
     }
 
@@ -79,25 +70,25 @@ impl Database {
         }
     }
 
-    /// What a rebuild writes under. A service keeps its seat, so there it is `None`, and the service's steps wait.
-    pub async fn interrupt(&self) -> Result<Option<Tenure>> {
+    /// What a rebuild writes under. A service keeps its lease, so there it is `None`, and the service's steps wait.
+    pub async fn interrupt(&self) -> Result<Option<LeaderLease>> {
         match self {
             Self::Sqlite(store) => {
                 let lock = store.connections().await?.file.projector_lock();
-                Ok(Some(Tenure::Lock { _file: log::sqlite::lock(&lock).await? }))
+                Ok(Some(LeaderLease::FileLock { _file: log::sqlite::lock(&lock).await? }))
             }
             Self::Postgres(_) => self.claim().await,
         }
     }
 
-    /// There is one such transaction at a time. It fails if the tenure has passed to another.
-    pub async fn begin_writing(&self, tenure: Option<&Tenure>) -> Result<Transaction> {
-        let seat = if let Some(Tenure::Seat(seat)) = tenure { Some(seat) } else { None };
+    /// There is one such transaction at a time. It fails if the lease has passed to another.
+    pub async fn begin_writing(&self, lease: Option<&LeaderLease>) -> Result<Transaction> {
+        let lock = if let Some(LeaderLease::AdvisoryLock(lock)) = lease { Some(lock) } else { None };
         Ok(match self {
             Self::Sqlite(store) => {
                 Transaction::Sqlite(store.connections().await?.writer.begin_with("BEGIN IMMEDIATE").await?)
             }
-            Self::Postgres(server) => Transaction::Postgres(server.begin_writing(seat).await?),
+            Self::Postgres(server) => Transaction::Postgres(server.begin_writing(lock).await?),
         })
     }
 
@@ -109,104 +100,12 @@ impl Database {
     }
 }
 
-impl Tenure {
+impl LeaderLease {
     /// Returns only when it has ended.
     pub async fn lost(&self) {
         match self {
-            Self::Lock { .. } => std::future::pending().await,
-            Self::Seat(seat) => seat.lost().await,
+            Self::FileLock { .. } => std::future::pending().await,
+            Self::AdvisoryLock(lock) => lock.lost().await,
         }
-    }
-}
-
-impl Transaction {
-    /// Whether the database has the public SQL views, and the table that only they read.
-    pub fn has_views(&self) -> bool {
-        matches!(self, Self::Postgres(_))
-    }
-
-    pub fn stream(&mut self, sql: Sql) -> Result<BoxStream<'_, Result<Row>>> {
-        let (text, values) = sql.into_parts();
-        Ok(match self {
-            Self::Sqlite(transaction) => {
-                let rows =
-                    sqlx::query_with(AssertSqlSafe(text), arguments::<Sqlite>(values)?).fetch(&mut **transaction);
-                rows.map_ok(Row::Sqlite).err_into().boxed()
-            }
-            Self::Postgres(transaction) => {
-                let (text, values) = (postgres::numbered(&text), values.into_iter().map(postgres::storable));
-                let rows =
-                    sqlx::query_with(AssertSqlSafe(text), arguments::<Postgres>(values)?).fetch(&mut **transaction);
-                rows.map_ok(Row::Postgres).err_into().boxed()
-            }
-        })
-    }
-
-    /// Runs `<head> VALUES (…), (…) <tail>` over all the rows, and returns what it returns.
-    ///
-    /// One round trip for each row would cost ten times the work itself.
-    pub async fn for_rows<const COLUMNS: usize>(
-        &mut self,
-        head: &'static str,
-        rows: Vec<[Cell; COLUMNS]>,
-        tail: &'static str,
-    ) -> Result<Vec<Row>> {
-        match self {
-            _ if rows.is_empty() => Ok(Vec::new()),
-            Self::Sqlite(_) => self.run_all(sqlite::for_rows(head, rows, tail)).await,
-            Self::Postgres(transaction) => postgres::for_rows(transaction, head, rows, tail).await,
-        }
-    }
-
-    /// Runs `<head> IN (…)` over all the keys.
-    pub async fn for_keys(&mut self, head: &'static str, keys: Vec<Cell>) -> Result<Vec<Row>> {
-        match self {
-            _ if keys.is_empty() => Ok(Vec::new()),
-            Self::Sqlite(_) => self.run_all(sqlite::for_keys(head, keys)).await,
-            Self::Postgres(transaction) => postgres::for_keys(transaction, head, keys).await,
-        }
-    }
-
-    async fn run_all(&mut self, statements: Vec<Sql>) -> Result<Vec<Row>> {
-        let mut returned = Vec::new();
-        for statement in statements {
-            returned.extend(statement.rows(self).await?);
-        }
-        Ok(returned)
-    }
-
-    pub async fn commit(self) -> Result<()> {
-        match self {
-            Self::Sqlite(transaction) => transaction.commit().await.map_err(Error::from),
-            Self::Postgres(transaction) => transaction.commit().await.map_err(Error::from),
-        }
-    }
-}
-
-fn arguments<D: sqlx::Database>(values: impl IntoIterator<Item = Cell>) -> Result<D::Arguments>
-where
-    i64: sqlx::Type<D> + sqlx::Encode<'static, D>,
-    Option<String>: sqlx::Type<D> + sqlx::Encode<'static, D>,
-    Vec<u8>: sqlx::Type<D> + sqlx::Encode<'static, D>,
-{
-    let mut arguments = D::Arguments::default();
-    for value in values {
-        let added = match value {
-            Cell::Integer(value) => arguments.add(value),
-            Cell::Text(value) => arguments.add(value),
-            Cell::Bytes(value) => arguments.add(value),
-        };
-        added.map_err(sqlx::Error::Encode)?;
-    }
-    Ok(arguments)
-}
-
-impl Sql {
-    pub async fn rows(self, transaction: &mut Transaction) -> Result<Vec<Row>> {
-        transaction.stream(self)?.try_collect().await
-    }
-
-    pub async fn map<T>(self, transaction: &mut Transaction, read: impl Fn(&Row) -> Result<T>) -> Result<Vec<T>> {
-        self.rows(transaction).await?.iter().map(read).collect()
     }
 }

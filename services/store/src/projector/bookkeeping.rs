@@ -1,12 +1,13 @@
 //! Files the events that tell of the ledger's own work. Whatever their order, the latest word counts.
 
-use ledger::{Subject, event};
+use model::{Subject, event};
 use proto::{Change, Event, Polled, Refused, SignedOut};
 
 use crate::Result;
 use crate::database::Transaction;
+use crate::sql::Cell;
 
-const LATER_TURN: &str = " ON CONFLICT (poller) DO UPDATE
+const LATER_POLL: &str = " ON CONFLICT (poller) DO UPDATE
     SET at = excluded.at, problem = excluded.problem, checkpoint = excluded.checkpoint
     WHERE (excluded.at, excluded.problem, excluded.checkpoint) > (pollers.at, pollers.problem, pollers.checkpoint)";
 
@@ -17,11 +18,14 @@ const LATER_REFUSAL: &str = " ON CONFLICT (id) DO UPDATE
 
 pub async fn file(transaction: &mut Transaction, event: Event) -> Result<()> {
     let at = event::time(&event).into();
-    let source = Subject::from(event.subject).local().into();
+    let source = match Subject::parse(&event.subject) {
+        Some(Subject::Poller(name)) => name.into(),
+        _ => Cell::Text(None),
+    };
     match event.change {
         Some(Change::Polled(Polled { problem, checkpoint })) => {
             let row = [source, at, problem.into(), checkpoint.into()];
-            transaction.for_rows("INSERT INTO pollers", vec![row], LATER_TURN).await?;
+            transaction.for_rows("INSERT INTO pollers", vec![row], LATER_POLL).await?;
         }
         Some(Change::Refused(Refused { id, delivery, cause })) => {
             let row = [id.into(), at, source, delivery.into(), cause.into()];

@@ -2,8 +2,8 @@
 //!
 //! vmledger refuses them, but an older ledger may have some, and any producer can write to a topic.
 
-use ledger::{Time, event, validity};
 use log::Block;
+use model::{Time, event, validity};
 use prost::Message;
 use proto::{Change, Event};
 
@@ -34,8 +34,8 @@ pub async fn keep(transaction: &mut Transaction, rows: Vec<[Cell; 4]>) -> Result
 pub async fn take_due(transaction: &mut Transaction, now: Time) -> Result<Vec<Block>> {
     let due = Sql::new("DELETE FROM deferred").with(" WHERE at <= ", now).text(" RETURNING position, event");
     let block = |row: &Row| {
-        let event = Event::decode(row.bytes(1)?).map_err(Error::damaged)?;
-        Ok(Block { position: row.integer(0)?.into(), events: vec![event] })
+        let event = Event::decode(row.bytes("event")?).map_err(Error::damaged)?;
+        Ok(Block { position: row.integer("position")?.into(), events: vec![event] })
     };
     due.map(transaction, block).await
 }

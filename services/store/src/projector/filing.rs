@@ -2,123 +2,136 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use ledger::{Carrier, Subject, Time, event};
 use log::{Block, Unreadable};
+use model::{EventRef, Subject, Time, event};
 use prost::Message;
 use proto::{Change, Event};
 
-use super::{Desk, bookkeeping, deferred, listings};
-use crate::Result;
-use crate::encoding;
+use super::write_batch::WriteBatch;
+use super::{bookkeeping, deferred, listings};
+use crate::database::Transaction;
 use crate::sql::{Cell, Sql};
+use crate::{Result, encoding};
+
+/// The events of one step, sorted by where they go.
+#[derive(Default)]
+struct Sorted {
+    shared: Vec<[Cell; 3]>,
+    deferred: Vec<[Cell; 4]>,
+    by_subject: HashMap<String, Vec<(Event, EventRef)>>,
+    totals: BTreeMap<String, BatchTotals>,
+}
 
 /// What this step has seen of one batch.
-struct Receipt {
+struct BatchTotals {
     recorded_at: Time,
     source: String,
     newest_at: Time,
     events: i64,
     duplicates: i64,
-    subjects: Vec<Subject>,
+    subjects: Vec<String>,
 }
 
-pub async fn file(desk: &mut Desk<'_>, blocks: Vec<Block>, now: Time) -> Result<()> {
-    let retracted = retract(desk, &blocks).await?;
-    let mut receipts: BTreeMap<String, Receipt> = BTreeMap::new();
-    let mut by_subject: HashMap<Subject, Vec<(Event, Carrier)>> = HashMap::new();
-    let (mut shared, mut not_yet) = (Vec::new(), Vec::new());
-
+pub async fn file(batch: &mut WriteBatch<'_>, blocks: Vec<Block>, now: Time) -> Result<()> {
+    let retracted = retract(batch, &blocks).await?;
+    let mut sorted = Sorted::default();
     for Block { position, events } in blocks {
-        let position = i64::from(position);
-        for mut event in events {
+        for event in events {
             if event::is_shared(&event) {
-                let said =
-                    Event { source: String::new(), batch: String::new(), recorded_at: None, evidence: None, ..event };
-                shared.push([said.id.as_str().into(), position.into(), said.encode_to_vec().into()]);
-                continue;
-            }
-            if event::is_bookkeeping(&event) {
-                bookkeeping::file(desk.transaction, event).await?;
-                continue;
-            }
-            if matches!(event.change, None | Some(Change::Retracted(_))) || retracted.contains(&event.batch) {
-                continue;
-            }
-            let receipt = receipts.entry(event.batch.clone()).or_insert_with(|| Receipt::new(&event));
-            receipt.note(&event);
-            if deferred::was_ahead(&event) {
-                deferred::distrust(&mut event);
-                if event::time(&event) > now {
-                    not_yet.push(deferred::row(event, position));
-                    continue;
-                }
-            }
-            if let Some(Change::Listing(listing)) = &event.change {
-                receipt.count(listings::enqueue(desk, &event, listing, position).await?);
-            } else {
-                let subject = Subject::from(std::mem::take(&mut event.subject));
-                let carrier = Carrier { batch: std::mem::take(&mut event.batch), position };
-                let filed = by_subject.entry(subject.clone()).or_default();
-                if filed.last().is_none_or(|(_, last)| last.batch != carrier.batch) {
-                    receipt.subjects.push(subject);
-                }
-                filed.push((event, carrier));
+                sorted.shared.push(shared_row(event, position.into()));
+            } else if event::is_bookkeeping(&event) {
+                bookkeeping::file(batch.transaction, event).await?;
+            } else if !matches!(event.change, None | Some(Change::Retracted(_))) && !retracted.contains(&event.batch) {
+                sorted.add(batch.transaction, event, position.into(), now).await?;
             }
         }
     }
 
-    desk.transaction.for_rows("INSERT INTO shared (id, position, event)", shared, " ON CONFLICT DO NOTHING").await?;
-    deferred::keep(desk.transaction, not_yet).await?;
-
-    let mut by_subject = Vec::from_iter(by_subject);
-    by_subject.sort_unstable_by(|one, other| one.0.cmp(&other.0));
-    desk.amend(by_subject, |dossier, events| {
-        for (event, carrier) in events {
-            let receipt = receipts.get_mut(&carrier.batch);
-            let is_new = dossier.add(event, carrier);
-            receipt.into_iter().for_each(|receipt| receipt.count(is_new));
+    let Sorted { shared, deferred, by_subject, mut totals } = sorted;
+    batch.transaction.for_rows("INSERT INTO shared (id, position, event)", shared, " ON CONFLICT DO NOTHING").await?;
+    deferred::keep(batch.transaction, deferred).await?;
+    let mut by_subject: Vec<_> =
+        by_subject.into_iter().filter_map(|(name, events)| Some((Subject::parse(&name)?, events))).collect();
+    by_subject.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+    let add = |set: &mut model::EventSet, events: Vec<(Event, EventRef)>| {
+        for (event, origin) in events {
+            let of_batch = totals.get_mut(&origin.batch);
+            let is_new = set.add(event, origin);
+            of_batch.into_iter().for_each(|totals| totals.count(is_new));
         }
-    })
-    .await?;
-    keep(desk, receipts).await
+    };
+    batch.amend(by_subject, add).await?;
+    add_totals(batch.transaction, totals).await
+}
+
+impl Sorted {
+    async fn add(&mut self, transaction: &mut Transaction, mut event: Event, position: i64, now: Time) -> Result<()> {
+        let totals = self.totals.entry(event.batch.clone()).or_insert_with(|| BatchTotals::new(&event));
+        totals.include(&event);
+        if deferred::was_ahead(&event) {
+            deferred::distrust(&mut event);
+            if event::time(&event) > now {
+                self.deferred.push(deferred::row(event, position));
+                return Ok(());
+            }
+        }
+        if let Some(Change::Listing(listing)) = &event.change {
+            totals.count(listings::enqueue(transaction, &event, listing, position).await?);
+            return Ok(());
+        }
+        let origin = EventRef { batch: std::mem::take(&mut event.batch), position };
+        let filed = self.by_subject.entry(event.subject.clone()).or_default();
+        if filed.last().is_none_or(|(_, last)| last.batch != origin.batch) {
+            totals.subjects.push(std::mem::take(&mut event.subject));
+        }
+        filed.push((event, origin));
+        Ok(())
+    }
+}
+
+fn shared_row(event: Event, position: i64) -> [Cell; 3] {
+    let said = Event { source: String::new(), batch: String::new(), recorded_at: None, evidence: None, ..event };
+    [said.id.as_str().into(), position.into(), said.encode_to_vec().into()]
 }
 
 /// Keeps each message that is no event as a batch without events, so that it shows until it is retracted.
-pub async fn set_aside(desk: &mut Desk<'_>, unreadable: Vec<Unreadable>) -> Result<()> {
+pub async fn set_aside(transaction: &mut Transaction, unreadable: Vec<Unreadable>) -> Result<()> {
     let row = |Unreadable { batch, recorded_at: at, problem }| {
         [batch.into(), at.into(), "unreadable".into(), at.into(), 0.into(), 0.into(), problem.into()]
     };
-    desk.transaction.for_rows("INSERT INTO batches", unreadable.into_iter().map(row).collect(), "").await.map(drop)
+    transaction.for_rows("INSERT INTO batches", unreadable.into_iter().map(row).collect(), "").await.map(drop)
 }
 
 /// Carries out the retractions among the events, and returns those of their batches that have ever been retracted.
-async fn retract(desk: &mut Desk<'_>, blocks: &[Block]) -> Result<HashSet<String>> {
+async fn retract(batch: &mut WriteBatch<'_>, blocks: &[Block]) -> Result<HashSet<String>> {
     let events = || blocks.iter().flat_map(|block| &block.events);
-    for retraction in events().filter(|event| matches!(event.change, Some(Change::Retracted(_)))) {
-        let batch = Subject::from(retraction.subject.as_str()).local().to_owned();
-        desk.transaction
-            .for_rows("INSERT INTO retracted (batch)", vec![[batch.as_str().into()]], " ON CONFLICT DO NOTHING")
-            .await?;
-        let carried =
-            Sql::new("DELETE FROM carried").with(" WHERE batch = ", batch.as_str()).text(" RETURNING subjects");
-        for row in carried.rows(desk.transaction).await? {
-            let subjects =
-                encoding::decode::<Vec<Subject>>(row.bytes(0)?)?.into_iter().map(|subject| (subject, ())).collect();
-            desk.amend(subjects, |dossier, ()| dossier.retract(&batch)).await?;
+    let retractions = events().filter(|event| matches!(event.change, Some(Change::Retracted(_))));
+    for subject in retractions.filter_map(|event| Subject::parse(&event.subject)).collect::<Vec<_>>() {
+        if let Subject::Batch(id) = subject {
+            retract_one(batch, &id).await?;
         }
-        listings::retract(desk, &batch).await?;
-        deferred::retract(desk.transaction, &batch).await?;
     }
-
-    let batches: BTreeSet<&str> = events().map(|event| event.batch.as_str()).collect();
-    let batches = batches.into_iter().map(Cell::from).collect();
-    let retracted = desk.transaction.for_keys("SELECT batch FROM retracted WHERE batch", batches).await?;
-    retracted.iter().map(|row| row.text(0)).collect()
+    let ids: BTreeSet<&str> = events().map(|event| event.batch.as_str()).collect();
+    let ids = ids.into_iter().map(Cell::from).collect();
+    let retracted = batch.transaction.for_keys("SELECT batch FROM retracted WHERE batch", ids).await?;
+    retracted.iter().map(|row| row.text("batch")).collect()
 }
 
-async fn keep(desk: &mut Desk<'_>, receipts: BTreeMap<String, Receipt>) -> Result<()> {
+async fn retract_one(batch: &mut WriteBatch<'_>, id: &str) -> Result<()> {
+    batch.transaction.for_rows("INSERT INTO retracted (batch)", vec![[id.into()]], " ON CONFLICT DO NOTHING").await?;
+    let carried = Sql::new("DELETE FROM carried").with(" WHERE batch = ", id).text(" RETURNING subjects");
+    for row in carried.rows(batch.transaction).await? {
+        let names: Vec<String> = encoding::decode(row.bytes("subjects")?)?;
+        let subjects = names.iter().filter_map(|name| Some((Subject::parse(name)?, ()))).collect();
+        batch.amend(subjects, |events, ()| events.retract(id)).await?;
+    }
+    listings::retract(batch, id).await?;
+    deferred::retract(batch.transaction, id).await
+}
+
+async fn add_totals(transaction: &mut Transaction, totals: BTreeMap<String, BatchTotals>) -> Result<()> {
     let (mut batches, mut carried) = (Vec::new(), Vec::new());
-    for (batch, Receipt { recorded_at, source, newest_at, events, duplicates, subjects }) in receipts {
+    for (batch, BatchTotals { recorded_at, source, newest_at, events, duplicates, subjects }) in totals {
         if !subjects.is_empty() {
             carried.push([batch.as_str().into(), encoding::encode(&subjects)?.into()]);
         }
@@ -137,28 +150,21 @@ async fn keep(desk: &mut Desk<'_>, receipts: BTreeMap<String, Receipt>) -> Resul
         recorded_at = CASE WHEN excluded.recorded_at < batches.recorded_at THEN excluded.recorded_at ELSE batches.recorded_at END,
         source = CASE WHEN excluded.source < batches.source THEN excluded.source ELSE batches.source END,
         newest_at = CASE WHEN excluded.newest_at > batches.newest_at THEN excluded.newest_at ELSE batches.newest_at END";
-    desk.transaction
+    transaction
         .for_rows("INSERT INTO batches (batch, recorded_at, source, newest_at, events, duplicates)", batches, add_up)
         .await?;
-    desk.transaction.for_rows("INSERT INTO carried (batch, subjects)", carried, "").await?;
-    Ok(())
+    transaction.for_rows("INSERT INTO carried (batch, subjects)", carried, "").await.map(drop)
 }
 
-impl Receipt {
+impl BatchTotals {
     fn new(first: &Event) -> Self {
-        Self {
-            recorded_at: Time::NEVER,
-            source: first.source.clone(),
-            newest_at: Time::DAWN,
-            events: 0,
-            duplicates: 0,
-            subjects: Vec::new(),
-        }
+        let source = first.source.clone();
+        Self { recorded_at: Time::MAX, source, newest_at: Time::MIN, events: 0, duplicates: 0, subjects: Vec::new() }
     }
 
     /// Whichever partition's events come first, it ends the same.
-    fn note(&mut self, event: &Event) {
-        self.recorded_at = self.recorded_at.min(event.recorded_at.map_or(Time::DAWN, Time::from));
+    fn include(&mut self, event: &Event) {
+        self.recorded_at = self.recorded_at.min(event.recorded_at.map_or(Time::MIN, Time::from));
         self.newest_at = self.newest_at.max(event::time(event));
         if event.source < self.source {
             self.source.clone_from(&event.source);
@@ -166,6 +172,10 @@ impl Receipt {
     }
 
     fn count(&mut self, is_new: bool) {
-        *if is_new { &mut self.events } else { &mut self.duplicates } += 1;
+        if is_new {
+            self.events += 1;
+        } else {
+            self.duplicates += 1;
+        }
     }
 }

@@ -1,33 +1,43 @@
-//! One step of the projection: files the events, applies the listings, and assesses whatever they touched.
+//! One step of the projection: files the events, applies the listings, and runs the pipeline for whatever they touched.
 
-mod assessing;
-mod biographies;
 mod bookkeeping;
 mod deferred;
-mod desk;
 mod filing;
+mod index;
 mod listings;
+mod outputs;
+mod pipeline;
 mod rows;
+mod sql_views;
+mod write_batch;
 
-use ledger::Time;
+use std::sync::Arc;
+
+use engine::ProjectionConfig;
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use log::{Block, Unreadable};
+use model::Time;
 
+use crate::Result;
 use crate::database::Transaction;
-use crate::{Lens, Result};
-use desk::Desk;
+use write_batch::WriteBatch;
 
-pub async fn fold(
+pub fn fold(
     transaction: &mut Transaction,
-    lens: &Lens,
+    config: Arc<ProjectionConfig>,
     blocks: Vec<Block>,
     unreadable: Vec<Unreadable>,
     now: Time,
-) -> Result<()> {
-    let mut desk = Desk::new(transaction);
-    filing::set_aside(&mut desk, unreadable).await?;
-    let due = deferred::take_due(desk.transaction, now).await?;
-    filing::file(&mut desk, due.into_iter().chain(blocks).collect(), now).await?;
-    listings::apply_whole(&mut desk).await?;
-    assessing::settle(&mut desk, lens).await?;
-    desk.balance.write(desk.transaction).await
+) -> BoxFuture<'_, Result<()>> {
+    async move {
+        filing::set_aside(transaction, unreadable).await?;
+        let mut all = deferred::take_due(transaction, now).await?;
+        all.extend(blocks);
+        let mut batch = WriteBatch::new(transaction, config);
+        filing::file(&mut batch, all, now).await?;
+        listings::apply_whole(&mut batch).await?;
+        pipeline::run(batch).await
+    }
+    .boxed()
 }

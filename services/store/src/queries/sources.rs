@@ -2,23 +2,24 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use ledger::listing::{Members, Series};
-use ledger::{Subject, SubjectKind, Time};
 use log::Position;
+use model::listing::{Members, Series};
+use model::{Subject, Time, known};
 
-use super::Snapshot;
+use super::snapshot::Snapshot;
 use crate::Result;
 use crate::database::Row;
-use crate::reads::{members, read_of, step_before};
+use crate::listings::{manifests_before, members};
 use crate::sql::{Cell, Sql};
 
-pub struct LastRead {
+#[derive(Clone)]
+pub struct LastListing {
     pub series: Series,
     pub at: Time,
     pub members: u64,
 }
 
-pub struct Batch {
+pub struct BatchRecord {
     pub id: String,
     pub recorded_at: Time,
     /// Of its events' sources, the first by name.
@@ -29,75 +30,82 @@ pub struct Batch {
     pub is_retracted: bool,
 }
 
-pub struct LastTurn {
+pub struct LastPoll {
     pub poller: String,
     pub at: Time,
-    /// Empty if all went well.
-    pub problem: String,
+    pub problem: Option<String>,
+    /// In the poller's own notation.
     pub checkpoint: String,
 }
 
 impl Snapshot {
     /// Of every poller; or just of the one named.
-    pub async fn last_turns(&mut self, poller: Option<&str>) -> Result<Vec<LastTurn>> {
-        let turns =
+    pub async fn last_polls(&mut self, poller: Option<&str>) -> Result<Vec<LastPoll>> {
+        let polls =
             Sql::new("SELECT poller, at, problem, checkpoint FROM pollers").with_some(" WHERE poller = ", poller);
-        let turn = |row: &Row| {
-            Ok(LastTurn { poller: row.text(0)?, at: row.time(1)?, problem: row.text(2)?, checkpoint: row.text(3)? })
+        let poll = |row: &Row| {
+            let problem = known(&row.text("problem")?).map(String::from);
+            Ok(LastPoll {
+                poller: row.text("poller")?,
+                at: row.time("at")?,
+                problem,
+                checkpoint: row.text("checkpoint")?,
+            })
         };
-        turns.text(" ORDER BY poller").map(&mut self.transaction, turn).await
+        polls.text(" ORDER BY poller").map(&mut self.transaction, poll).await
     }
 
-    /// The members of a series' last read before a time.
+    /// The members of a series' last listing before a time.
     pub async fn members_before(&mut self, series: &Series, at: Time) -> Result<Members> {
-        let step = step_before(&mut self.transaction, series, at).await?;
-        members(&mut self.transaction, &step).await
+        let manifests = manifests_before(&mut self.transaction, series, at).await?;
+        members(&mut self.transaction, &manifests).await
     }
 
-    /// The last read of each series by a time.
-    pub async fn last_reads(&mut self, at: Time) -> Result<Vec<LastRead>> {
-        // `CROSS` keeps SQLite from going through all the reads.
-        let last = "SELECT reads.scope, reads.kind, reads.completeness, at, max(members) FROM series CROSS JOIN reads
-            WHERE (reads.scope, reads.kind, reads.completeness) = (series.scope, series.kind, series.completeness)
-            AND at = (SELECT at FROM reads AS own WHERE waiting = 0
-                AND (own.scope, own.kind, own.completeness) = (series.scope, series.kind, series.completeness) AND at <= ";
-        let sql =
-            Sql::new("").with(last, at).text(" ORDER BY at DESC LIMIT 1) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 4, 3");
-        let last_read =
-            |row: &Row| read_of(row).and_then(|(series, at)| Ok(LastRead { series, at, members: row.count(4)? }));
-        sql.map(&mut self.transaction, last_read).await
+    /// The last listing of each series by a time. Those of one scope and kind are together, and in order of time.
+    pub async fn last_listings(&mut self, at: Time) -> Result<Vec<LastListing>> {
+        // `CROSS` keeps SQLite from going through all the listings.
+        let last = "SELECT listings.scope, listings.kind, listings.completeness, at, max(members) AS members
+            FROM series CROSS JOIN listings
+            WHERE (listings.scope, listings.kind, listings.completeness) = (series.scope, series.kind, series.completeness)
+            AND at = (SELECT at FROM listings AS own WHERE waiting = 0
+                AND (own.scope, own.kind, own.completeness) = (series.scope, series.kind, series.completeness)";
+        let sql = Sql::new(last)
+            .with(" AND at <= ", at)
+            .text(" ORDER BY at DESC LIMIT 1) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 4, 3");
+        let listing =
+            |row: &Row| Ok(LastListing { series: row.series()?, at: row.time("at")?, members: row.count("members")? });
+        sql.map(&mut self.transaction, listing).await
     }
 
     /// The latest batches first, less those of live sources; or just the one named.
-    pub async fn batches(&mut self, id: Option<&str>, limit: usize) -> Result<Vec<Batch>> {
+    pub async fn batches(&mut self, id: Option<&str>, limit: usize) -> Result<Vec<BatchRecord>> {
         let sql = Sql::new(
             "SELECT batch, recorded_at, source, newest_at, events, duplicates,
-                (SELECT count(*) FROM retracted WHERE retracted.batch = batches.batch) FROM batches",
+                (SELECT count(*) FROM retracted WHERE retracted.batch = batches.batch) AS retractions FROM batches",
         );
         let sql = match id {
             Some(id) => sql.with(" WHERE batch = ", id),
             None => sql.text(" WHERE substr(batch, 1, 5) <> 'live-'"),
         };
-        let sql = sql.with(" ORDER BY recorded_at DESC, batch LIMIT ", limit as i64);
         let batch = |row: &Row| {
-            Ok(Batch {
-                id: row.text(0)?,
-                recorded_at: row.time(1)?,
-                source: row.text(2)?,
-                newest_at: row.time(3)?,
-                events: row.count(4)?,
-                duplicates: row.count(5)?,
-                is_retracted: row.count(6)? > 0,
+            Ok(BatchRecord {
+                id: row.text("batch")?,
+                recorded_at: row.time("recorded_at")?,
+                source: row.text("source")?,
+                newest_at: row.time("newest_at")?,
+                events: row.count("events")?,
+                duplicates: row.count("duplicates")?,
+                is_retracted: row.count("retractions")? > 0,
             })
         };
-        sql.map(&mut self.transaction, batch).await
+        sql.with(" ORDER BY recorded_at DESC, batch LIMIT ", limit as i64).map(&mut self.transaction, batch).await
     }
 
     /// Those of these scopes in which anything has been listed.
     pub async fn listed_among(&mut self, scopes: Vec<&str>) -> Result<HashSet<String>> {
         let scopes = scopes.into_iter().map(Cell::from).collect();
         let listed = self.transaction.for_keys("SELECT scope FROM series WHERE scope", scopes).await?;
-        listed.iter().map(|row| row.text(0)).collect()
+        listed.iter().map(|row| row.text("scope")).collect()
     }
 
     pub async fn is_signed_out(&mut self, session: &str) -> Result<bool> {
@@ -108,36 +116,36 @@ impl Snapshot {
     /// Those of these sightings and manifests that the log already has.
     pub async fn shared_among(&mut self, ids: Vec<&str>) -> Result<HashSet<String>> {
         // A store that has stopped may hold what its log has lost.
-        let ids = ids.into_iter().filter(|_| self.progress.halted.is_none()).map(Cell::from).collect();
-        self.transaction.for_keys("SELECT id FROM shared WHERE id", ids).await?.iter().map(|row| row.text(0)).collect()
+        if self.progress.halted.is_some() {
+            return Ok(HashSet::new());
+        }
+        let ids = ids.into_iter().map(Cell::from).collect();
+        self.transaction
+            .for_keys("SELECT id FROM shared WHERE id", ids)
+            .await?
+            .iter()
+            .map(|row| row.text("id"))
+            .collect()
     }
 
     /// Where in the log a sighting or a listing is.
     pub async fn listed_positions(&mut self, event: &str) -> Result<Vec<Position>> {
         let sql = Sql::new("SELECT position FROM shared").with(" WHERE id = ", event);
-        let sql = sql.with(" UNION SELECT position FROM reads WHERE event = ", event);
-        sql.map(&mut self.transaction, |row| Ok(row.integer(0)?.into())).await
+        let sql = sql.with(" UNION SELECT position FROM listings WHERE event = ", event);
+        sql.map(&mut self.transaction, |row| Ok(row.integer("position")?.into())).await
     }
 
     /// Where in the log a subject's standing events are.
     pub async fn positions(&mut self, subject: &Subject) -> Result<BTreeSet<Position>> {
-        let (mut positions, sightings): (Vec<i64>, Vec<Cell>) = self
-            .ask(|inquiry| {
-                let dossier = inquiry.dossier(subject)?;
-                Ok((
-                    dossier.positions().collect(),
-                    dossier.marks().filter_map(|(.., it)| Some(it?.id.as_str().into())).collect(),
-                ))
-            })
-            .await?;
+        let own = subject.clone();
+        let events = self.load(|loader| async move { loader.events(own).await }).await?;
+        let sightings = events.deltas().iter().filter_map(|delta| Some(delta.sighting()?.id.as_str().into())).collect();
         let mut rows = self.transaction.for_keys("SELECT position FROM shared WHERE id", sightings).await?;
-        if subject.kind() == SubjectKind::Scope {
-            let reads = Sql::new("SELECT position FROM reads").with(" WHERE scope = ", subject.local());
-            rows.extend(reads.rows(&mut self.transaction).await?);
+        if let Subject::Scope(scope) = subject {
+            let listings = Sql::new("SELECT position FROM listings").with(" WHERE scope = ", scope.to_string());
+            rows.extend(listings.rows(&mut self.transaction).await?);
         }
-        for row in rows {
-            positions.push(row.integer(0)?);
-        }
-        Ok(positions.into_iter().map(Position::from).collect())
+        let listed = rows.iter().map(|row| row.integer("position"));
+        listed.chain(events.positions().map(Ok)).map(|position| position.map(Position::from)).collect()
     }
 }

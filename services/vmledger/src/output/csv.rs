@@ -1,9 +1,9 @@
 //! CSV, with a column for each of an answer's JSON fields.
 
-use ledger::printable;
 use serde_json::Value;
+use text::printable;
 
-use super::Printable;
+use super::printable::Printable;
 
 pub fn of<T: Printable>(answer: &T, with_header: bool) -> anyhow::Result<String> {
     let answer = serde_json::to_value(answer)?;
@@ -38,7 +38,7 @@ fn cell(value: &Value) -> String {
         Value::Array(items) => join(
             items
                 .iter()
-                .map(|it| cell(["name", "key", "message"].iter().find_map(|key| it.get(key)).unwrap_or(it)))
+                .map(|item| cell(["name", "key", "message"].iter().find_map(|key| item.get(key)).unwrap_or(item)))
                 .collect(),
         ),
         Value::Object(fields) => join(fields.iter().map(|(key, value)| format!("{key}={}", cell(value))).collect()),

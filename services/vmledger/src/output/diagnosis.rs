@@ -1,7 +1,7 @@
 //! `doctor`.
 
-use super::Printable;
-use super::text::{Text, aligned};
+use super::layout::{Text, aligned};
+use super::printable::Printable;
 use crate::doctor::Diagnosis;
 
 impl Printable for Diagnosis {

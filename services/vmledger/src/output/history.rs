@@ -4,17 +4,21 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::Context;
-use api::{Diff, Replay, Report, Waste, WasteRow};
-use ledger::view::Scene;
+use api::PostMortem;
+use app::{Diff, Replay, Waste, WasteRow};
+use explain::Scene;
 
+use super::layout::{Text, or_dash};
 use super::leaks::{MOST_GAPS, gaps};
 use super::lists::short_principal;
-use super::text::{Text, or_dash};
-use super::{Printable, tell, write};
+use super::printable::Printable;
+use super::streams::{tell, write};
 
 pub fn write_report(replay: &Replay, file: &Path) -> anyhow::Result<()> {
-    let is_html = file.extension().is_some_and(|it| it.eq_ignore_ascii_case("html") || it.eq_ignore_ascii_case("htm"));
-    let report = if is_html { Report::of(replay).html()? } else { Report::of(replay).markdown()? };
+    let is_html = file
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("html") || extension.eq_ignore_ascii_case("htm"));
+    let report = if is_html { PostMortem::of(replay).html()? } else { PostMortem::of(replay).markdown()? };
     if file == Path::new("-") {
         return write(report);
     }
@@ -30,8 +34,8 @@ impl Printable for Replay {
         let mut rows = Vec::new();
         for Scene { moment, hindsight, repeats, .. } in &self.page.items {
             let by = moment.by.as_deref().map(|by| format!(", by {}", short_principal(by))).unwrap_or_default();
-            let mark = if *hindsight { "In hindsight: " } else { "" };
-            rows.push([moment.at.format("%FT%TZ"), format!("{mark}{}{by}", moment.text)]);
+            let prefix = if *hindsight { "In hindsight: " } else { "" };
+            rows.push([moment.at.format("%FT%TZ"), format!("{prefix}{}{by}", moment.text)]);
             rows.extend(repeats.as_ref().map(|repeats| [String::new(), format!("  and {}", repeats.text)]));
         }
         if rows.is_empty() {
@@ -50,14 +54,14 @@ impl Printable for Diff {
     const COLUMNS: &[&str] = &["at", "change", "subject", "name", "cluster", "detail", "by"];
 
     fn describe(&self, text: &mut Text) {
-        let rows = self.page.items.iter().map(|it| {
+        let rows = self.page.items.iter().map(|change| {
             [
-                it.at.format("%FT%TZ"),
-                it.change.to_string(),
-                it.subject.clone(),
-                or_dash(it.name.as_ref()),
-                or_dash(it.by.as_deref().map(short_principal)),
-                or_dash(Some(&it.detail)),
+                change.at.format("%FT%TZ"),
+                change.change.to_string(),
+                change.subject.clone(),
+                or_dash(change.name.as_ref()),
+                or_dash(change.by.as_deref().map(short_principal)),
+                or_dash(Some(&change.detail)),
             ]
         });
         text.listing("", ["TIME", "CHANGE", "SUBJECT", "NAME", "BY", "DETAIL"], rows);
@@ -76,10 +80,10 @@ impl Printable for Waste {
             text.line(&format!("The ledger knows of no orphan {window}."));
             return gaps(text, &self.gaps, MOST_GAPS);
         }
-        let row = |name: String, it: &WasteRow| {
-            [name, it.vms.to_string(), format!("{:.1}", it.vm_hours), it.price_tag(&self.currency)]
+        let row = |name: String, waste: &WasteRow| {
+            [name, waste.vms.to_string(), format!("{:.1}", waste.vm_hours), waste.price_tag(&self.currency)]
         };
-        let rows = self.page.items.iter().map(|it| row(or_dash(it.name.as_ref()), it));
+        let rows = self.page.items.iter().map(|waste| row(or_dash(waste.name.as_ref()), waste));
         let total = (self.page.items.len() > 1).then(|| row("Total".into(), &self.total));
         text.listing("", [&self.by.to_string().to_uppercase(), "VMS", "VM-HOURS", "COST"], rows.chain(total));
         text.gap();

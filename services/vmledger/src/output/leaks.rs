@@ -2,13 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use api::{Gap, GapKind, Leaks, Poller, Source, Sources};
-use ledger::count;
-use ledger::listing::{CLUSTERS, VMS};
-use ledger::view::{self, Finding, Kind};
+use app::{Gap, GapKind, Leaks, PollerStatus, SourceCoverage, Sources};
+use engine::rules::Kind;
+use explain::{Finding, by_cause};
+use model::listing::{CLUSTERS, VMS};
+use text::count;
 
-use super::text::{Text, aligned, joined, or_dash};
-use super::{EMPTY_LEDGER, Printable};
+use super::layout::{Text, aligned, joined, or_dash};
+use super::printable::Printable;
+
+pub const EMPTY_LEDGER: &str = "\
+The ledger is empty. `vmledger scan` fills it with the logins that this machine has.
+Or give it what your provider has, and then what your cluster holds:
+  aws ec2 describe-instances --include-managed-resources --output json | vmledger import - --observed-at now --complete
+  kubectl get nodes,nodeclaims.karpenter.sh -o json | vmledger import - --observed-at now --complete --cluster NAME
+Or see it work first: vmledger demo";
 
 /// `sources` lists the rest.
 pub const MOST_GAPS: usize = 5;
@@ -42,23 +50,23 @@ impl Printable for Leaks {
         }
         // Each finding that gets a row, and how many more that row stands for.
         let mut shown: Vec<(&Finding, usize)> = Vec::new();
-        for (first, others) in view::causes(findings) {
+        for (first, others) in by_cause(findings) {
             let folds = others.len() >= MOST_REPEATS && status(first).is_empty();
             shown.push((first, if folds { others.len() } else { 0 }));
             shown.extend(others.into_iter().filter(|_| !folds).map(|other| (other, 0)));
         }
 
         let header = ["ID", "KIND", "CLUSTER", "VMS", "AGE", "CONFIDENCE", ""].map(String::from);
-        let rows = shown.iter().map(|(it, _)| {
-            let (kind, vms) = (it.kind.to_string(), it.vms.len().to_string());
+        let rows = shown.iter().map(|(finding, _)| {
+            let (kind, vms) = (finding.kind.to_string(), finding.vms.len().to_string());
             [
-                it.id.clone(),
+                finding.id.to_string(),
                 kind,
-                or_dash(it.cluster.as_ref()),
+                or_dash(finding.cluster.as_ref()),
                 vms,
-                text.age(it.since),
-                it.confidence.to_string(),
-                status(it),
+                text.age(finding.since),
+                finding.confidence.to_string(),
+                status(finding),
             ]
         });
         let mut lines = aligned([header].into_iter().chain(rows)).into_iter();
@@ -104,12 +112,13 @@ pub fn status(finding: &Finding) -> String {
     }
 }
 
-fn reads(text: &Text, sources: &[Source]) -> String {
+fn reads(text: &Text, sources: &[SourceCoverage]) -> String {
     let sources = || sources.iter().filter(|source| !source.retired);
     // An account's scopes differ only after a slash, by their region.
-    let accounts: BTreeSet<_> = sources().filter(|it| it.kind == VMS).map(|it| it.scope.split('/').next()).collect();
+    let accounts: BTreeSet<_> =
+        sources().filter(|source| source.kind == VMS).map(|source| source.scope.split('/').next()).collect();
     let clusters: BTreeSet<_> =
-        sources().filter(|it| it.kind != VMS && it.kind != CLUSTERS).map(|it| &it.scope).collect();
+        sources().filter(|source| source.kind != VMS && source.kind != CLUSTERS).map(|source| &source.scope).collect();
     match sources().map(|source| source.last_read_at).min() {
         Some(oldest) => format!(
             "Read: {}, {}; the oldest read is {} old.",
@@ -155,36 +164,39 @@ impl Printable for Sources {
         let sources: Vec<_> = self
             .items
             .iter()
-            .map(|it| {
-                let age = if it.retired { "retired".into() } else { text.age(it.last_read_at) };
+            .map(|source| {
+                let age = if source.retired { "retired".into() } else { text.age(source.last_read_at) };
                 [
-                    it.scope.clone(),
-                    it.kind.clone(),
-                    joined(&it.clusters),
-                    it.members.to_string(),
-                    it.last_read_at.to_string(),
+                    source.scope.clone(),
+                    source.kind.clone(),
+                    joined(&source.clusters),
+                    source.members.to_string(),
+                    source.last_read_at.to_string(),
                     age,
-                    it.completeness.to_string(),
+                    source.completeness.to_string(),
                 ]
             })
             .collect();
         text.listing("", ["SCOPE", "KIND", "CLUSTER", "MEMBERS", "LAST READ", "AGE", "COMPLETENESS"], sources);
         text.gap();
-        let outcome = |poller: &Poller| if poller.problem.is_some() { "failed" } else { "ok" };
-        let pollers: Vec<_> =
-            self.pollers.iter().map(|it| [it.name.clone(), text.age(it.polled_at), outcome(it).into()]).collect();
-        text.listing("", ["POLLER", "AGE", "LAST TURN"], pollers);
+        let outcome = |poller: &PollerStatus| if poller.problem.is_some() { "failed" } else { "ok" };
+        let pollers: Vec<_> = self
+            .pollers
+            .iter()
+            .map(|poller| [poller.name.clone(), text.age(poller.polled_at), outcome(poller).into()])
+            .collect();
+        text.listing("", ["POLLER", "AGE", "LAST POLL"], pollers);
         text.gap();
         gaps(text, &self.gaps, usize::MAX);
         text.gap();
-        let imports = self.imports.iter().map(|it| {
-            let retracted = if it.retracted { "retracted" } else { "" };
+        let imports = self.imports.iter().map(|import| {
+            let retracted = if import.retracted { "retracted" } else { "" };
             [
-                it.batch.clone(),
-                it.recorded_at.to_string(),
-                it.source.clone(),
-                it.events.to_string(),
-                it.newest_event_at.to_string(),
+                import.batch.clone(),
+                import.recorded_at.to_string(),
+                import.source.clone(),
+                import.events.to_string(),
+                import.newest_event_at.to_string(),
                 retracted.into(),
             ]
         });

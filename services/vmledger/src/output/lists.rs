@@ -1,12 +1,12 @@
 //! `vms`, `claims` and `events`.
 
-use api::{Logged, Page};
-use ledger::view::{Claim, Vm};
+use app::{LoggedEvent, Page};
+use explain::{ClaimView, VmView};
 
-use super::Printable;
-use super::text::{Text, joined, or_dash};
+use super::layout::{Text, joined, or_dash};
+use super::printable::Printable;
 
-impl Printable for Page<Vm> {
+impl Printable for Page<VmView> {
     const COLUMNS: &[&str] = &[
         "id",
         "life",
@@ -32,7 +32,7 @@ impl Printable for Page<Vm> {
     fn describe(&self, text: &mut Text) {
         let rows = self.items.iter().map(|vm| {
             [
-                vm.id.clone(),
+                vm.id.to_string(),
                 or_dash(vm.name.as_ref()),
                 vm.state.to_string(),
                 or_dash(vm.standing),
@@ -51,29 +51,29 @@ pub fn short_principal(principal: &str) -> &str {
     principal.strip_prefix("arn:").and_then(|arn| arn.splitn(5, ':').nth(4)).unwrap_or(principal)
 }
 
-impl Printable for Page<Claim> {
+impl Printable for Page<ClaimView> {
     const COLUMNS: &[&str] = &["id", "kind", "name", "namespace", "cluster", "vm", "roles", "taints", "phase", "since"];
 
     fn describe(&self, text: &mut Text) {
-        let rows = self.items.iter().map(|it| {
+        let rows = self.items.iter().map(|claim| {
             [
-                it.kind.clone(),
-                it.name.clone(),
-                or_dash(it.cluster.as_ref()),
-                or_dash(it.vm.as_ref()),
-                joined(&it.roles),
-                taints(it),
+                claim.kind.clone(),
+                claim.name.clone(),
+                or_dash(claim.cluster.as_ref()),
+                or_dash(claim.vm.as_ref()),
+                joined(&claim.roles),
+                taints(claim),
             ]
         });
         text.listing("", ["KIND", "NAME", "CLUSTER", "VM", "ROLES", "TAINTS"], rows);
     }
 }
 
-pub fn taints(claim: &Claim) -> String {
+pub fn taints(claim: &ClaimView) -> String {
     joined(&claim.taints.iter().map(|taint| format!("{}:{}", taint.key, taint.effect)).collect::<Vec<_>>())
 }
 
-impl Printable for Page<Logged> {
+impl Printable for Page<LoggedEvent> {
     const COLUMNS: &[&str] = &[
         "id",
         "kind",
@@ -90,19 +90,19 @@ impl Printable for Page<Logged> {
     ];
 
     fn describe(&self, text: &mut Text) {
-        let rows = self.items.iter().map(|it| {
-            let file = it
+        let rows = self.items.iter().map(|logged| {
+            let file = logged
                 .file
                 .as_deref()
                 .map(|file| file.rsplit_once('/').map_or(file, |(_, name)| if name.is_empty() { file } else { name }));
             let evidence =
-                file.map(|file| it.record.map_or_else(|| file.into(), |record| format!("{file}, record {record}")));
+                file.map(|file| logged.record.map_or_else(|| file.into(), |record| format!("{file}, record {record}")));
             [
-                or_dash(it.occurred_at),
-                it.subject.clone(),
-                it.summary.clone(),
-                or_dash(it.actor.as_deref().map(short_principal)),
-                or_dash(evidence.or(Some(it.source.clone()))),
+                or_dash(logged.occurred_at),
+                logged.subject.clone(),
+                logged.summary.clone(),
+                or_dash(logged.actor.as_deref().map(short_principal)),
+                or_dash(evidence.or(Some(logged.source.clone()))),
             ]
         });
         text.listing("", ["TIME", "SUBJECT", "EVENT", "BY", "EVIDENCE"], rows);

@@ -1,11 +1,12 @@
 //! `plan`, as a shell script.
 
-use api::{Plan, Step, shell_comment};
-use ledger::count;
+use api::script;
+use app::{Plan, PlanStep};
+use text::count;
 
-use super::Printable;
+use super::layout::Text;
 use super::leaks::MOST_GAPS;
-use super::text::Text;
+use super::printable::Printable;
 
 impl Printable for Plan {
     const COLUMNS: &[&str] = &[
@@ -30,7 +31,8 @@ impl Printable for Plan {
     ];
 
     fn describe(&self, text: &mut Text) {
-        let (given, withheld): (Vec<&Step>, Vec<&Step>) = self.items.iter().partition(|step| step.withheld.is_none());
+        let (given, withheld): (Vec<&PlanStep>, Vec<&PlanStep>) =
+            self.items.iter().partition(|step| step.withheld.is_none());
         let findings = count(given.len(), "finding");
         comment(
             text,
@@ -44,12 +46,12 @@ impl Printable for Plan {
         }
         for step in given {
             text.gap();
-            step.script(self.at).iter().for_each(|line| text.line(line));
+            script::of(step, self.at).iter().for_each(|line| text.line(line));
         }
         for alike in withheld.chunk_by(|one, other| one.why == other.why) {
             text.gap();
             comment(text, &format!("Withheld, because {}:", alike[0].why.as_deref().unwrap_or_default()));
-            alike.iter().for_each(|step| comment(text, &format!("  {}", step.heading())));
+            alike.iter().for_each(|step| comment(text, &format!("  {}", script::heading(step))));
         }
         if !self.gaps.is_empty() {
             text.gap();
@@ -62,5 +64,5 @@ impl Printable for Plan {
 }
 
 fn comment(text: &mut Text, comment: &str) {
-    text.line(&shell_comment(comment));
+    text.line(&script::comment(comment));
 }

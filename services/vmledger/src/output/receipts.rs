@@ -1,12 +1,12 @@
 //! What the commands that change something say afterwards.
 
-use api::{Rebuilt, Retirement, Retraction, Verified};
+use app::{Rebuilt, RetirementReceipt, Retraction, Verified};
+use explain::Finding;
 use ingest::Report;
-use ledger::count;
-use ledger::view::Finding;
+use text::count;
 
-use super::Printable;
-use super::text::Text;
+use super::layout::Text;
+use super::printable::Printable;
 use crate::backup::Restored;
 
 fn number(number: u64, noun: &str) -> String {
@@ -72,7 +72,7 @@ impl Printable for Retraction {
     }
 }
 
-impl Printable for Retirement {
+impl Printable for RetirementReceipt {
     const COLUMNS: &[&str] = &["cluster", "account", "region", "at", "batch", "last_read_at"];
     const ROWS: Option<&str> = None;
 

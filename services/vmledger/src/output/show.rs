@@ -1,11 +1,13 @@
 //! `show`: the thing itself, its lineage as a tree, and then its timeline.
 
-use api::Shown;
-use ledger::count;
-use ledger::view::{Ancestor, Check, Claim, Finding, LinkBasis, Vm};
+use app::Shown;
+use explain::{Ancestor, CheckView, ClaimView, Finding, LinkBasis, VmView};
+use model::Time;
+use text::count;
 
-use super::text::{Text, joined, or_dash};
-use super::{Printable, leaks, lists};
+use super::layout::{Text, joined, or_dash};
+use super::printable::Printable;
+use super::{leaks, lists};
 
 impl Printable for Shown {
     const COLUMNS: &[&str] = &["at", "kind", "subject", "text", "by", "event"];
@@ -29,11 +31,11 @@ impl Printable for Shown {
 
         if !self.claims.is_empty() {
             text.heading("Claims");
-            let state = |it: &Claim| or_dash(it.ended_at.map(|at| format!("ended {at}")).or(it.phase.clone()));
-            let rows = self
-                .claims
-                .iter()
-                .map(|it| [it.kind.clone(), it.name.clone(), it.since.to_string(), state(it), lists::taints(it)]);
+            let state =
+                |claim: &ClaimView| or_dash(claim.ended_at.map(|at| format!("ended {at}")).or(claim.phase.clone()));
+            let rows = self.claims.iter().map(|claim| {
+                [claim.kind.clone(), claim.name.clone(), claim.since.to_string(), state(claim), lists::taints(claim)]
+            });
             text.listing("  ", ["KIND", "NAME", "SINCE", "STATE", "TAINTS"], rows);
         }
         if self.vms.is_empty() {
@@ -46,7 +48,10 @@ impl Printable for Shown {
             let by = |by: &Option<String>| {
                 by.as_deref().map(|by| format!(", by {}", lists::short_principal(by))).unwrap_or_default()
             };
-            text.table("  ", self.timeline.iter().map(|it| [it.at.to_string(), format!("{}{}", it.text, by(&it.by))]));
+            text.table(
+                "  ",
+                self.timeline.iter().map(|line| [line.at.to_string(), format!("{}{}", line.text, by(&line.by))]),
+            );
         }
         if !self.namesakes.is_empty() {
             text.gap();
@@ -64,13 +69,16 @@ fn describe_finding(text: &mut Text, finding: &Finding) {
     finding.acknowledgement.iter().for_each(|word| text.prose("  ", &format!("It is {word}")));
     if !finding.checks.is_empty() {
         text.heading("Checks");
-        for Check { name, passed, detail } in &finding.checks {
+        for CheckView { name, passed, detail } in &finding.checks {
             text.line(&format!("  {}  {name}", if *passed { "passed" } else { "FAILED" }));
             text.prose("          ", detail);
         }
     }
     text.heading("Evidence (vmledger events --id ID -o json)");
-    text.table("  ", finding.grounds.iter().map(|it| [it.at.to_string(), it.event.clone(), it.text.clone()]));
+    text.table(
+        "  ",
+        finding.grounds.iter().map(|evidence| [evidence.at.to_string(), evidence.event.clone(), evidence.text.clone()]),
+    );
 }
 
 fn headline(finding: &Finding) -> String {
@@ -85,16 +93,16 @@ fn headline(finding: &Finding) -> String {
     )
 }
 
-fn describe_vm(text: &mut Text, vm: &Vm) {
+fn describe_vm(text: &mut Text, vm: &VmView) {
     text.heading(format!("{}  {}", vm.id, vm.name.as_deref().unwrap_or_default()).trim_end());
     let listed = |parts: &[&Option<String>]| {
         Some(parts.iter().filter_map(|part| part.as_deref()).collect::<Vec<_>>().join(", "))
     };
-    let when = |at: Option<ledger::Time>, by: &Option<String>| {
+    let when = |at: Option<Time>, by: &Option<String>| {
         at.map(|at| by.as_ref().map_or(at.to_string(), |by| format!("{at} by {by}")))
     };
     let fields = [
-        ("State", listed(&[&Some(vm.state.to_string()), &vm.standing.map(|it| it.to_string())])),
+        ("State", listed(&[&Some(vm.state.to_string()), &vm.standing.map(|standing| standing.to_string())])),
         ("Place", listed(&[&vm.account, &vm.region])),
         ("Type", vm.instance_type.clone()),
         ("Host", vm.host.clone()),
@@ -113,15 +121,15 @@ fn describe_vm(text: &mut Text, vm: &Vm) {
     let known = fields
         .into_iter()
         .chain(tags)
-        .filter_map(|(name, value)| Some([name.into(), value.filter(|it| !it.is_empty())?]));
+        .filter_map(|(name, value)| Some([name.into(), value.filter(|value| !value.is_empty())?]));
     text.table("  ", known);
 }
 
-fn describe_claim(text: &mut Text, claim: &Claim) {
+fn describe_claim(text: &mut Text, claim: &ClaimView) {
     text.heading(&format!("{} {}", claim.kind, claim.name));
     let vm = claim.vm.as_ref().map_or("none".into(), |vm| format!("{vm}, which no provider has shown"));
     let fields = [
-        ("Id", claim.id.clone()),
+        ("Id", claim.id.to_string()),
         ("Cluster", or_dash(claim.cluster.as_ref())),
         ("Roles", joined(&claim.roles)),
         ("VM", vm),
@@ -147,7 +155,7 @@ fn describe_lineage(text: &mut Text, lineage: &[Ancestor]) {
 
 /// Those besides the one that was asked for.
 fn describe_findings(text: &mut Text, shown: &Shown) {
-    let others: Vec<_> = shown.findings.iter().filter(|&it| Some(it) != shown.finding.as_ref()).collect();
+    let others: Vec<_> = shown.findings.iter().filter(|&other| Some(other) != shown.finding.as_ref()).collect();
     if !others.is_empty() {
         text.heading("Findings");
     }
@@ -162,13 +170,18 @@ fn describe_findings(text: &mut Text, shown: &Shown) {
 
 fn describe_members(text: &mut Text, shown: &Shown) {
     text.heading("VMs");
-    let open = |vm: &Vm| {
-        let on_it = |it: &&Finding| it.closed_at.is_none() && it.vms == [vm.id.as_str()];
-        or_dash(shown.findings.iter().find(on_it).map(|it| format!("{} {}, {}", it.id, it.kind, it.confidence)))
+    let open = |vm: &VmView| {
+        let on_it = |finding: &&Finding| finding.closed_at.is_none() && finding.vms == [vm.id.clone()];
+        or_dash(
+            shown
+                .findings
+                .iter()
+                .find(on_it)
+                .map(|finding| format!("{} {}, {}", finding.id, finding.kind, finding.confidence)),
+        )
     };
-    let rows = shown
-        .vms
-        .iter()
-        .map(|vm| [vm.id.clone(), or_dash(vm.name.as_ref()), vm.state.to_string(), or_dash(vm.launched_at), open(vm)]);
+    let rows = shown.vms.iter().map(|vm| {
+        [vm.id.to_string(), or_dash(vm.name.as_ref()), vm.state.to_string(), or_dash(vm.launched_at), open(vm)]
+    });
     text.listing("  ", ["ID", "NAME", "STATE", "LAUNCHED", "FINDING"], rows);
 }

@@ -2,18 +2,19 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use super::Asides;
+use super::asides::Asides;
 use super::line::{self, LONGEST, Line};
-use crate::Cause;
-use crate::syntax::Syntax;
+use crate::limits::Limit;
+use crate::refusal::Cause;
+use crate::syntax::kind::Syntax;
 
 /// A longer line is passed on in parts.
 const PART: usize = 256 * 1024;
 
 /// `kubectl cluster-info dump` puts each container's log between its lists.
-const LOG_MARKS: (&[u8], &[u8]) = (b"==== START logs", b"==== END logs");
+const LOG_DELIMITERS: (&[u8], &[u8]) = (b"==== START logs", b"==== END logs");
 
-pub struct Filter<'a, R> {
+pub struct SavedFileReader<'a, R> {
     input: BufReader<R>,
     is_json: bool,
     asides: &'a mut Asides,
@@ -27,7 +28,7 @@ pub struct Filter<'a, R> {
     failure: Option<io::Error>,
 }
 
-impl<'a, R: Read> Filter<'a, R> {
+impl<'a, R: Read> SavedFileReader<'a, R> {
     pub fn new(input: R, syntax: &Syntax, asides: &'a mut Asides) -> Self {
         Self {
             input: BufReader::with_capacity(PART / 4, input),
@@ -60,9 +61,9 @@ impl<'a, R: Read> Filter<'a, R> {
 
         let has_ended = self.line.ends_with(b"\n") || self.line.len() - carried < PART;
         let has_begun = !std::mem::replace(&mut self.is_within_line, !has_ended);
-        self.is_within_log |= self.is_json && has_begun && self.line.starts_with(LOG_MARKS.0);
+        self.is_within_log |= self.is_json && has_begun && self.line.starts_with(LOG_DELIMITERS.0);
         if self.is_within_log {
-            self.is_within_log = memchr::memmem::find(&self.line, LOG_MARKS.1).is_none();
+            self.is_within_log = memchr::memmem::find(&self.line, LOG_DELIMITERS.1).is_none();
             self.line.clear();
         } else if has_ended {
             self.drop_aside(has_begun);
@@ -87,14 +88,14 @@ impl<'a, R: Read> Filter<'a, R> {
         let aside = line::classify(&self.line[start..]);
         // A prompt has no line feed. Other words without one may be what is left of a file that was cut off.
         let ending = if self.line.ends_with(b"\n") || matches!(aside, Line::Aside) { b'\n' } else { b' ' };
-        if self.asides.note(aside) {
+        if self.asides.pass_over(aside) {
             self.line.truncate(start);
             self.line.push(ending);
         }
     }
 }
 
-impl<R: Read> Read for Filter<'_, R> {
+impl<R: Read> Read for SavedFileReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.passed_on == self.ready {
             if !self.advance()? {
@@ -109,7 +110,7 @@ impl<R: Read> Read for Filter<'_, R> {
 
 /// A reader may ask again after an error, and must meet the same one.
 fn copy_of(error: &io::Error) -> io::Error {
-    match error.get_ref().and_then(|inner| inner.downcast_ref::<crate::Limit>()) {
+    match error.get_ref().and_then(|inner| inner.downcast_ref::<Limit>()) {
         Some(&limit) => io::Error::other(limit),
         None => io::Error::new(error.kind(), error.to_string()),
     }

@@ -27,8 +27,10 @@ pub fn classify(line: &[u8]) -> Line {
     }
     let first_word = text.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default().to_lowercase();
     let prompt = |end| text.split_once(&format!("{end} ")).map(|(prompt, _)| prompt).or(text.strip_suffix(end));
-    let is_prompt =
-        ['$', '#', '%', '>'].into_iter().filter_map(prompt).any(|it| !it.contains('"') && !it.contains(": "));
+    let is_prompt = ['$', '#', '%', '>']
+        .into_iter()
+        .filter_map(prompt)
+        .any(|before| !before.contains('"') && !before.contains(": "));
     match first_word.as_str() {
         "error" | "fatal" | "traceback" | "unable" if !is_indented => Line::Complaint(text.into()),
         _ if text.starts_with("An error occurred") => Line::Complaint(text.into()),
@@ -54,8 +56,8 @@ pub fn may_be_json(line: &[u8]) -> bool {
 }
 
 pub fn may_be_yaml(line: &[u8]) -> bool {
-    let is_mark = matches!(yaml::first_word(line), b"" | b"..." | [b'#' | b'%', ..]);
-    is_mark || yaml::begins_item(line) || has_key(line) || json::begins(line)
+    let is_syntax = matches!(yaml::first_word(line), b"" | b"..." | [b'#' | b'%', ..]);
+    is_syntax || yaml::begins_item(line) || has_key(line) || json::begins(line)
 }
 
 /// Where a prompt begins, which follows a document that had no line feed at its end.
@@ -70,5 +72,6 @@ pub fn prompt_after_json(line: &[u8]) -> Option<usize> {
 }
 
 fn is_scalar(word: &[u8]) -> bool {
-    matches!(word, b"true" | b"false" | b"null") || word.iter().all(|it| it.is_ascii_digit() || b"+-.eE".contains(it))
+    matches!(word, b"true" | b"false" | b"null")
+        || word.iter().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(byte))
 }

@@ -1,17 +1,13 @@
 //! Where PostgreSQL's SQL differs from SQLite's.
 
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use sqlx::postgres::PgArguments;
 use sqlx::{Arguments, AssertSqlSafe, PgConnection};
 
 use crate::Result;
-use crate::database::Row;
+use crate::database::row::Row;
 use crate::sql::Cell;
-
-/// Turns each `?` into `$1`, `$2` and so on.
-pub fn numbered(text: &str) -> String {
-    let number = |(index, part)| if index == 0 { String::from(part) } else { format!("${index}{part}") };
-    text.split('?').enumerate().map(number).collect()
-}
 
 /// PostgreSQL's text cannot hold a NUL, and a tag can. This way of writing one keeps the order.
 pub fn storable(cell: Cell) -> Cell {
@@ -28,30 +24,26 @@ pub fn unescaped(text: String) -> String {
 }
 
 /// Each column goes as one array, so any number of rows is one short statement.
-pub async fn for_rows<const COLUMNS: usize>(
-    connection: &mut PgConnection,
+pub fn for_rows<'c, const COLUMNS: usize>(
+    connection: &'c mut PgConnection,
     head: &str,
     rows: Vec<[Cell; COLUMNS]>,
     tail: &str,
-) -> Result<Vec<Row>> {
+) -> BoxFuture<'c, Result<Vec<Row>>> {
     let mut columns: [Vec<Cell>; COLUMNS] = std::array::from_fn(|_| Vec::with_capacity(rows.len()));
     for row in rows {
         columns.iter_mut().zip(row).for_each(|(column, cell)| column.push(cell));
     }
     let list = |prefix| (1..=COLUMNS).map(|number| format!("{prefix}{number}")).collect::<Vec<_>>().join(", ");
     let text = format!("{head} SELECT * FROM unnest({}) AS given ({}){tail}", list("$"), list("column"));
-    run(connection, text, columns).await
+    run(connection, text, columns.into()).boxed()
 }
 
-pub async fn for_keys(connection: &mut PgConnection, head: &str, keys: Vec<Cell>) -> Result<Vec<Row>> {
-    run(connection, format!("{head} = ANY($1)"), [keys]).await
+pub fn for_keys<'c>(connection: &'c mut PgConnection, head: &str, keys: Vec<Cell>) -> BoxFuture<'c, Result<Vec<Row>>> {
+    run(connection, format!("{head} = ANY($1)"), vec![keys]).boxed()
 }
 
-async fn run<const COLUMNS: usize>(
-    connection: &mut PgConnection,
-    text: String,
-    columns: [Vec<Cell>; COLUMNS],
-) -> Result<Vec<Row>> {
+async fn run(connection: &mut PgConnection, text: String, columns: Vec<Vec<Cell>>) -> Result<Vec<Row>> {
     let mut arguments = PgArguments::default();
     for column in columns {
         let added = match column.first() {
@@ -77,7 +69,8 @@ mod tests {
     #[test]
     fn any_text_comes_back_as_it_was_and_keeps_its_order() {
         let texts = ["", "\0", "\0\u{2}", "\u{1}", "\u{1}\0", "\u{1}\u{2}", "\u{1}\u{3}", "\u{2}", "a"];
-        let stored = texts.map(|text| if let Cell::Text(Some(it)) = storable(text.into()) { it } else { panic!() });
+        let stored =
+            texts.map(|text| if let Cell::Text(Some(stored)) = storable(text.into()) { stored } else { panic!() });
         assert!(stored.is_sorted() && !stored.concat().contains('\0'));
         assert_eq!(stored.map(unescaped), texts);
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use sqlx::{Connection, PgConnection};
 
-use super::seat::LEASE;
+use super::leader::LEASE;
 
 pub struct Leases {
     connection: PgConnection,

@@ -1,8 +1,8 @@
 //! The store in PostgreSQL, in the schema `vmledger`.
 
 mod dialect;
+mod leader;
 mod leases;
-mod seat;
 
 use std::time::Duration;
 
@@ -12,13 +12,14 @@ use sqlx::{ConnectOptions, PgConnection, PgPool, Postgres, Transaction};
 use tokio::sync::Mutex;
 
 use crate::{Error, Result};
-pub use dialect::{for_keys, for_rows, numbered, storable, unescaped};
+pub use dialect::{for_keys, for_rows, storable, unescaped};
+pub use leader::AdvisoryLock;
 use leases::Leases;
-pub use seat::Seat;
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../../../../../migrations/postgres/0001_initial.sql"),
     include_str!("../../../../../migrations/postgres/0002_blind_spots_and_sessions.sql"),
+    include_str!("../../../../../migrations/postgres/0003_causes_and_indexes.sql"),
 ];
 const SCHEMA: &str = "vmledger";
 
@@ -26,12 +27,12 @@ const MOST_CONNECTIONS: u32 = 10;
 /// How long a request waits for a connection, before it is told to try again.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-pub struct Server {
+pub struct PostgresStore {
     pub pool: PgPool,
     leases: Mutex<Option<Leases>>,
 }
 
-impl Server {
+impl PostgresStore {
     pub async fn open(url: &str) -> Result<Self> {
         let has_scheme = ["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme));
         let options: PgConnectOptions = url.parse().ok().filter(|_| has_scheme).ok_or(Error::Url)?;
@@ -70,8 +71,8 @@ impl Server {
         Ok(self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
     }
 
-    pub async fn claim(&self) -> Result<Option<Seat>> {
-        if seat::is_taken(&self.pool).await? { Ok(None) } else { Seat::take(self.connect().await?).await }
+    pub async fn claim(&self) -> Result<Option<AdvisoryLock>> {
+        if leader::is_taken(&self.pool).await? { Ok(None) } else { AdvisoryLock::take(self.connect().await?).await }
     }
 
     /// After an error, all of this process's leases have ended.
@@ -87,9 +88,9 @@ impl Server {
         Ok(is_held)
     }
 
-    pub async fn begin_writing(&self, seat: Option<&Seat>) -> Result<Transaction<'static, Postgres>> {
+    pub async fn begin_writing(&self, lock: Option<&AdvisoryLock>) -> Result<Transaction<'static, Postgres>> {
         let mut transaction = self.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
-        seat::pass_fence(&mut transaction, seat).await?;
+        leader::pass_fence(&mut transaction, lock).await?;
         Ok(transaction)
     }
 }

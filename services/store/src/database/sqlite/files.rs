@@ -6,11 +6,13 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use ledger::{FOLD_VERSION, Policy, event};
-use log::{Bookmark, sqlite};
+use engine::{FOLD_VERSION, Policy};
+use log::{Checkpoint, sqlite};
+use model::event;
 
-use super::MIGRATIONS;
 use crate::Result;
+
+pub(super) const MIGRATIONS: &[&str] = &[include_str!("../../../../../migrations/sqlite/store/0001_initial.sql")];
 use crate::encoding::{from_json, to_json};
 
 /// Of the stores that nobody uses and that are not of the ledger's own policy, so many are kept for so long.
@@ -22,20 +24,20 @@ const SET_ASIDE: &str = "set-aside";
 const PROJECTOR: &str = "projector";
 
 /// How the names of stores begin.
-pub struct Identity {
+pub struct StoreName {
     /// Of all those of this log and this version of the rules.
-    edition: String,
+    version: String,
     /// Of those of this process's policy, and of the one that the ledger remembers.
     own: String,
     remembered: String,
 }
 
-impl Identity {
+impl StoreName {
     pub fn new(log_id: &str, own: &Policy, remembered: &Policy) -> Result<Self> {
-        let edition = event::digest(&[log_id.as_bytes(), &FOLD_VERSION.to_le_bytes(), MIGRATIONS.concat().as_bytes()]);
-        let edition = format!("store-{}-", &edition[..6]);
-        let of = |policy| to_json(policy).map(|json| format!("{edition}{}-", &event::digest(&[json.as_bytes()])[..12]));
-        Ok(Self { own: of(own)?, remembered: of(remembered)?, edition })
+        let version = event::digest(&[log_id.as_bytes(), &FOLD_VERSION.to_le_bytes(), MIGRATIONS.concat().as_bytes()]);
+        let version = format!("store-{}-", &version[..6]);
+        let of = |policy| to_json(policy).map(|json| format!("{version}{}-", &event::digest(&[json.as_bytes()])[..12]));
+        Ok(Self { own: of(own)?, remembered: of(remembered)?, version })
     }
 }
 
@@ -46,14 +48,14 @@ pub struct StoreFile(PathBuf);
 impl StoreFile {
     pub fn all_in(folder: &Path) -> io::Result<Vec<Self>> {
         let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
-        let stores = paths.into_iter().filter(|path| path.extension().is_some_and(|it| it == "sqlite"));
+        let stores = paths.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "sqlite"));
         Ok(stores.map(|path| Self(path.with_extension(""))).filter(|store| store.is_named("store-")).collect())
     }
 
     /// No name is used twice: a process that still had the old file open would take the new one's journal for its own.
-    pub(super) fn find_or_name(folder: &Path, identity: &Identity) -> io::Result<Self> {
-        let found = Self::all_in(folder)?.into_iter().find(|it| it.is_named(&identity.own) && !it.is_set_aside());
-        Ok(found.unwrap_or_else(|| Self(folder.join(format!("{}{:08x}", identity.own, fastrand::u32(..))))))
+    pub(super) fn find_or_name(folder: &Path, name: &StoreName) -> io::Result<Self> {
+        let found = Self::all_in(folder)?.into_iter().find(|file| file.is_named(&name.own) && !file.is_set_aside());
+        Ok(found.unwrap_or_else(|| Self(folder.join(format!("{}{:08x}", name.own, fastrand::u32(..))))))
     }
 
     pub fn path(&self) -> PathBuf {
@@ -74,18 +76,19 @@ impl StoreFile {
     }
 
     /// How far it has folded its log, unless it is too damaged to say.
-    pub async fn bookmark(&self) -> Option<Bookmark> {
+    pub async fn checkpoint(&self) -> Option<Checkpoint> {
         let pool = sqlite::open_as_found(&self.path());
-        let bookmark = sqlx::query_scalar::<_, String>("SELECT bookmark FROM progress").fetch_one(&pool).await;
+        // It is the first column, whichever release made the store.
+        let checkpoint = sqlx::query_scalar::<_, String>("SELECT * FROM progress").fetch_one(&pool).await;
         pool.close().await;
-        from_json(&bookmark.ok()?).ok()
+        from_json(&checkpoint.ok()?).ok()
     }
 
-    /// The mark is a shared lock, which lasts until it is dropped.
-    pub(super) fn mark_in_use(&self) -> io::Result<fs::File> {
-        let mark = fs::File::create(self.0.with_extension(IN_USE))?;
-        mark.lock_shared()?;
-        Ok(mark)
+    /// The lock is shared, and lasts until it is dropped.
+    pub(super) fn lock_as_in_use(&self) -> io::Result<fs::File> {
+        let lock = fs::File::create(self.0.with_extension(IN_USE))?;
+        lock.lock_shared()?;
+        Ok(lock)
     }
 
     fn is_named(&self, start: &str) -> bool {
@@ -94,7 +97,7 @@ impl StoreFile {
 
     /// When it was last opened. `None` while it is in use.
     fn last_used(&self) -> io::Result<Option<SystemTime>> {
-        sqlite::try_lock(&self.0.with_extension(IN_USE))?.map(|mark| mark.metadata()?.modified()).transpose()
+        sqlite::try_lock(&self.0.with_extension(IN_USE))?.map(|lock| lock.metadata()?.modified()).transpose()
     }
 
     fn remove(&self) -> io::Result<()> {
@@ -109,14 +112,14 @@ impl StoreFile {
 }
 
 /// Removes the stores that nobody is likely to want again.
-pub(super) fn tidy(folder: &Path, identity: &Identity) -> io::Result<()> {
+pub(super) fn tidy(folder: &Path, name: &StoreName) -> io::Result<()> {
     let mut spares = Vec::new();
     for store in StoreFile::all_in(folder)? {
         let Some(last_used) = store.last_used()? else { continue };
-        if store.is_named(&identity.remembered) && !store.is_set_aside() {
+        if store.is_named(&name.remembered) && !store.is_set_aside() {
             continue;
         }
-        match store.is_named(&identity.edition) && last_used.elapsed().unwrap_or_default() < SPARES_KEPT_FOR {
+        match store.is_named(&name.version) && last_used.elapsed().unwrap_or_default() < SPARES_KEPT_FOR {
             true => spares.push((last_used, store)),
             false => store.remove()?,
         }

@@ -17,13 +17,12 @@ use tokio::sync::Mutex;
 
 use crate::{Error, Result};
 pub use dialect::{for_keys, for_rows};
-pub use files::{Identity, StoreFile};
+use files::MIGRATIONS;
+pub use files::{StoreFile, StoreName};
 
-const MIGRATIONS: &[&str] = &[include_str!("../../../../../migrations/sqlite/store/0001_initial.sql")];
-
-pub struct Embedded {
+pub struct SqliteStore {
     folder: PathBuf,
-    identity: Identity,
+    name: StoreName,
     connections: Mutex<Arc<Connections>>,
     leases: Mutex<HashMap<i64, fs::File>>,
 }
@@ -37,17 +36,17 @@ pub struct Connections {
     _in_use: fs::File,
 }
 
-impl Embedded {
-    pub async fn open(folder: &Path, identity: Identity) -> Result<Self> {
-        let connections = Arc::new(Connections::open(folder, &identity).await?);
-        Ok(Self { folder: folder.into(), identity, connections: connections.into(), leases: Mutex::default() })
+impl SqliteStore {
+    pub async fn open(folder: &Path, name: StoreName) -> Result<Self> {
+        let connections = Arc::new(Connections::open(folder, &name).await?);
+        Ok(Self { folder: folder.into(), name, connections: connections.into(), leases: Mutex::default() })
     }
 
     /// Those to the file that has not been set aside.
     pub async fn connections(&self) -> Result<Arc<Connections>> {
         let mut connections = self.connections.lock().await;
         if connections.file.is_set_aside() {
-            *connections = Connections::open(&self.folder, &self.identity).await?.into();
+            *connections = Connections::open(&self.folder, &self.name).await?.into();
         }
         Ok(connections.clone())
     }
@@ -74,22 +73,22 @@ impl Embedded {
 }
 
 impl Connections {
-    async fn open(folder: &Path, identity: &Identity) -> Result<Self> {
+    async fn open(folder: &Path, name: &StoreName) -> Result<Self> {
         let _opening = sqlite::lock_folder(folder).await?;
-        let file = StoreFile::find_or_name(folder, identity)?;
+        let file = StoreFile::find_or_name(folder, name)?;
         let connections = match Self::to(file.clone()).await {
             Err(Error::Damaged(_)) => {
                 file.set_aside()?;
-                Self::to(StoreFile::find_or_name(folder, identity)?).await?
+                Self::to(StoreFile::find_or_name(folder, name)?).await?
             }
             opened => opened?,
         };
-        files::tidy(folder, identity)?;
+        files::tidy(folder, name)?;
         Ok(connections)
     }
 
     async fn to(file: StoreFile) -> Result<Self> {
-        let in_use = file.mark_in_use()?;
+        let in_use = file.lock_as_in_use()?;
         // A step that a power cut loses is folded again.
         let pool =
             sqlite::open(&file.path(), MIGRATIONS, SqliteSynchronous::Normal).await.map_err(|error| match error {

@@ -1,0 +1,295 @@
+//! A post-mortem, for someone who was not there.
+
+use app::{Headcount, LauncherSummary, Replay, SourceCoverage, Waste, WasteRow};
+use askama::Template;
+use engine::rules::{Kind, Remedy};
+use explain::wording::kind_meaning;
+use explain::{Finding, LinkBasis, by_cause};
+use model::{Time, VmId};
+use text::{count, duration, list};
+
+use super::chart::Chart;
+use super::style::STYLE;
+
+const UNKNOWN: &str = "unknown";
+const BAR_ROWS: usize = 12;
+const BAR_WIDTH: u64 = 40;
+
+pub struct PostMortem<'a> {
+    replay: &'a Replay,
+    /// The first finding of each cause, and the others.
+    causes: Vec<(&'a Finding, Vec<&'a Finding>)>,
+}
+
+/// A section that both formats lay out alike.
+struct Table {
+    heading: &'static str,
+    remark: String,
+    /// Blind spots.
+    points: Vec<String>,
+    columns: &'static [&'static str],
+    rows: Vec<Vec<String>>,
+}
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct HtmlReport<'a> {
+    report: &'a PostMortem<'a>,
+    replay: &'a Replay,
+    chart: Chart,
+    style: &'static str,
+}
+
+#[derive(Template)]
+#[template(path = "report.md")]
+struct MarkdownReport<'a> {
+    report: &'a PostMortem<'a>,
+    replay: &'a Replay,
+}
+
+impl<'a> PostMortem<'a> {
+    pub fn of(replay: &'a Replay) -> Self {
+        Self { replay, causes: by_cause(&replay.findings) }
+    }
+
+    /// One file that needs no other.
+    pub fn html(&self) -> askama::Result<String> {
+        let replay = self.replay;
+        let chart = Chart::new(&replay.census, replay.from, replay.to, None);
+        HtmlReport { report: self, replay, chart, style: STYLE }.render()
+    }
+
+    pub fn markdown(&self) -> askama::Result<String> {
+        MarkdownReport { report: self, replay: self.replay }.render().map(|text| text + "\n")
+    }
+
+    fn title(&self) -> String {
+        let filters = list(self.replay.filters.iter().map(|(name, value)| format!("{name} {value}")));
+        format!("Post-mortem of {}", if filters.is_empty() { "the whole fleet" } else { &filters })
+    }
+
+    fn period(&self) -> String {
+        let Replay { from, to, known_at, .. } = self.replay;
+        let known = known_at.map(|at| format!(", as the ledger knew it at {}", at.format("%F %R"))).unwrap_or_default();
+        format!("From {} to {}{known}. All times are UTC.", from.format("%F %R"), to.format("%F %R"))
+    }
+
+    /// Whether a time of day alone says when.
+    fn clock(&self) -> &'static str {
+        if self.replay.from.format("%F") == self.replay.to.format("%F") { "%T" } else { "%F %T" }
+    }
+
+    fn time(&self, time: Time) -> String {
+        time.format(if time.format("%F") == self.replay.from.format("%F") { self.clock() } else { "%F %T" })
+    }
+
+    fn overview(&self) -> String {
+        let Replay { findings, census, waste, coverage, .. } = self.replay;
+        let (all, closed) = (findings.len(), findings.iter().filter(|finding| finding.closed_at.is_some()).count());
+        let causes =
+            (self.causes.len() < all).then(|| format!(", which come down to {}", count(self.causes.len(), "cause")));
+        let found = match all {
+            0 if coverage.is_blind() => "The ledger found nothing wrong, but it could not see everything.".into(),
+            0 => "The ledger found nothing wrong.".into(),
+            _ => format!(
+                "The ledger has {}{}; {} had closed by the end.",
+                count(all, "finding"),
+                causes.unwrap_or_default(),
+                if closed == 0 { "none".into() } else { closed.to_string() }
+            ),
+        };
+        let balance = census.last().map(|last| {
+            format!(" The orchestrators then wanted {}, with {}.", count(last.wanted as usize, "VM"), last.balance)
+        });
+        let wasted = (waste.total.vms > 0).then(|| format!(" {}", self.waste()));
+        format!("{found}{}{}", balance.unwrap_or_default(), wasted.unwrap_or_default())
+    }
+
+    fn waste(&self) -> String {
+        let (total, currency) = (&self.replay.waste.total, &self.replay.waste.currency);
+        let cost = match total.known_cost {
+            Some(_) => format!("which cost {}", total.price_tag(currency)),
+            None => "for which no price is configured".into(),
+        };
+        match total.vms {
+            0 => "No VM was an orphan, so no VM-hours count as wasted.".into(),
+            vms => format!("{} spent {:.1} VM-hours orphaned, {cost}.", count(vms as usize, "VM"), total.vm_hours),
+        }
+    }
+
+    /// What went wrong, who did it, and what to do.
+    fn account(&self, finding: &Finding, others: &[&Finding]) -> Vec<(&'static str, String)> {
+        let Finding { id, kind, since, opened_at, summary, next_step, .. } = finding;
+        let alike = Some(list(others.iter().flat_map(|other| other.vms.iter().map(VmId::to_string))))
+            .filter(|vms| !vms.is_empty());
+        let alike = alike.map(|vms| format!(" The same goes for {} more: {vms}.", others.len())).unwrap_or_default();
+        let began = format!("{}, and a read showed it at {}.", self.time(*since), self.time(*opened_at));
+        let remedy = match finding.closed_at {
+            Some(at) => format!("It closed at {}. Should it come back: {next_step}", self.time(at)),
+            None if others.is_empty() => next_step.clone(),
+            None => format!("{next_step} Do likewise for the others."),
+        };
+        let plan = plan_for(finding, others).filter(|_| finding.closed_at.is_none());
+        let lines = [
+            ("What it means", Some(kind_meaning(*kind).into())),
+            ("What happened", Some(format!("{summary}{alike}"))),
+            ("Launched by", self.launchers_of(finding)),
+            ("Began", Some(began)),
+            ("Acknowledged", finding.acknowledgement.as_ref().map(|word| format!("It is {word}"))),
+            ("What to do", Some(remedy)),
+            ("For the exact commands", plan.map(|plan| format!("Read the sources again, and run: {plan}"))),
+            ("Finding", Some(finding.team.as_ref().map_or(id.to_string(), |team| format!("{id}, of team {team}")))),
+        ];
+        lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+    }
+
+    fn launchers_of(&self, finding: &Finding) -> Option<String> {
+        let launchers = self
+            .replay
+            .launchers
+            .iter()
+            .filter(|launcher| launcher.findings.contains(&finding.id.to_string()))
+            .filter_map(|launcher| {
+                let who = match (&launcher.controller, &launcher.principal) {
+                    (Some(controller), principal) if launcher.controller_basis == Some(LinkBasis::Inferred) => {
+                        format!(
+                            "{}, with the tags of {controller}",
+                            principal.as_deref().unwrap_or("Someone whom no record names")
+                        )
+                    }
+                    (Some(controller), Some(principal)) => format!("{controller}, acting as {principal}"),
+                    (controller, principal) => controller.clone().or(principal.clone())?,
+                };
+                Some(who + &launcher.purpose.as_ref().map(|purpose| format!(", for {purpose}")).unwrap_or_default())
+            });
+        Some(launchers.collect::<Vec<_>>().join("; ")).filter(|launchers| !launchers.is_empty())
+    }
+
+    fn tables(&self) -> [Table; 4] {
+        [self.launches(), self.delays(), self.costs(), self.blind_spots()]
+    }
+
+    fn launches(&self) -> Table {
+        let row = |launcher: &LauncherSummary| {
+            let when = match launcher.first_at.zip(launcher.last_at) {
+                Some((first, last)) if first == last => self.time(first),
+                Some((first, last)) => format!("{} to {}", self.time(first), self.time(last)),
+                None => UNKNOWN.into(),
+            };
+            let controller = match launcher.controller_basis {
+                Some(LinkBasis::Inferred) => launcher.controller.as_ref().map(|name| format!("{name}, by tags alone")),
+                _ => launcher.controller.clone(),
+            };
+            let names = [&launcher.principal, &controller, &launcher.purpose]
+                .map(|name| name.clone().unwrap_or(UNKNOWN.into()));
+            [names.to_vec(), vec![launcher.vms.to_string(), launcher.flagged.to_string(), when]].concat()
+        };
+        let rows: Vec<_> = self.replay.launchers.iter().map(row).collect();
+        let remark = match rows.len() {
+            0 => "No VM was launched in the window, and none has a finding.",
+            _ => "These are the VMs that were launched in the window, or that have a finding.",
+        };
+        let columns = &["Who", "Through", "For", "VMs", "With a finding", "When"];
+        Table { heading: "Who launched what", remark: remark.into(), points: Vec::new(), columns, rows }
+    }
+
+    fn delays(&self) -> Table {
+        let row = |&(Finding { id, kind, since, opened_at, grounds, .. }, _): &(&Finding, _)| {
+            let opening = grounds.iter().find(|evidence| evidence.at == *opened_at).or(grounds.last());
+            let opening = opening.map_or(UNKNOWN.into(), |evidence| evidence.text.clone());
+            vec![
+                format!("{kind} {id}"),
+                self.time(*since),
+                self.time(*opened_at),
+                duration(opened_at.since(*since)),
+                opening,
+            ]
+        };
+        let remark = match self.causes.len() {
+            0 => "There was nothing to know.",
+            _ => {
+                "A finding opens at the first read that shows it after its grace period, so rarer reads mean a longer wait."
+            }
+        };
+        Table {
+            heading: "How long until it could have been known",
+            remark: remark.into(),
+            points: Vec::new(),
+            columns: &["Finding", "Began", "First shown", "Wait", "Shown by"],
+            rows: self.causes.iter().map(row).collect(),
+        }
+    }
+
+    fn costs(&self) -> Table {
+        let Waste { page, currency, .. } = &self.replay.waste;
+        let row = |waste: &WasteRow| {
+            let cluster = waste.name.clone().unwrap_or(UNKNOWN.into());
+            vec![cluster, waste.vms.to_string(), format!("{:.1}", waste.vm_hours), waste.price_tag(currency)]
+        };
+        let (columns, rows) = (&["Cluster", "VMs", "VM-hours", "Cost"], page.items.iter().map(row).collect());
+        Table { heading: "Waste", remark: self.waste(), points: Vec::new(), columns, rows }
+    }
+
+    fn blind_spots(&self) -> Table {
+        let Replay { coverage, launchers, abridged, .. } = self.replay;
+        let nameless: u64 =
+            launchers.iter().filter(|launcher| launcher.principal.is_none()).map(|launcher| launcher.vms).sum();
+        let nameless =
+            (nameless > 0).then(|| format!("no record says who launched {}", count(nameless as usize, "VM")));
+        let ageless: u64 =
+            launchers.iter().filter(|launcher| launcher.first_at.is_none()).map(|launcher| launcher.vms).sum();
+        let ageless = (ageless > 0).then(|| {
+            let vms = count(ageless as usize, "VM");
+            format!("no record dates the launch of {vms}, so the trouble may be far older than the first listing, where the chart and the waste start")
+        });
+        let abridged =
+            abridged.then(|| "too much happened to tell it all, so choose a shorter window or a filter".into());
+        let row = |source: &SourceCoverage| {
+            vec![
+                source.scope.clone(),
+                source.kind.clone(),
+                self.time(source.last_read_at),
+                source.completeness.to_string(),
+            ]
+        };
+        Table {
+            heading: "What the ledger could not see",
+            remark: "It knows only what its sources said. What came and went between two reads, and left no record, is missing.".into(),
+            points: coverage.gaps.iter().map(|gap| gap.message.clone()).chain(nameless).chain(ageless).chain(abridged).collect(),
+            columns: &["Source", "Kind", "Last read", "Completeness"],
+            rows: coverage.sources.iter().map(row).collect(),
+        }
+    }
+
+    /// The chart in characters: a few of its steps, with the first, the last and the worst among them.
+    fn bars(&self) -> Vec<String> {
+        let census = &self.replay.census;
+        let top = census.iter().map(|headcount| headcount.alive).max().unwrap_or(0).max(BAR_WIDTH);
+        let worst = census
+            .iter()
+            .max_by_key(|headcount| headcount.alive.abs_diff(headcount.wanted))
+            .map(|headcount| headcount.at);
+        let is_shown = |&(index, headcount): &(usize, &Headcount)| {
+            index % census.len().div_ceil(BAR_ROWS) == 0 || index + 1 == census.len() || Some(headcount.at) == worst
+        };
+        let width = self.replay.from.format(self.clock()).len();
+        let row = |(_, Headcount { at, wanted, alive, balance }): (usize, &Headcount)| {
+            let [claimed, all] = [balance.claimed, *alive].map(|vms| (vms * BAR_WIDTH).div_ceil(top) as usize);
+            let bar = "█".repeat(claimed) + &"░".repeat(all - claimed);
+            format!("{}  {wanted:>6}  {alive:>6}  {:>7}  {bar}", at.format(self.clock()), balance.claimed)
+                .trim_end()
+                .into()
+        };
+        let header = format!("{:width$}  wanted   alive  claimed", "");
+        [header].into_iter().chain(census.iter().enumerate().filter(is_shown).map(row)).collect()
+    }
+}
+
+/// The command that prints what would clean it up.
+fn plan_for(finding: &Finding, others: &[&Finding]) -> Option<String> {
+    let cluster =
+        finding.cluster.as_deref().filter(|_| !others.is_empty()).and_then(|name| shlex::try_quote(name).ok());
+    let arguments = cluster.map_or(finding.id.to_string(), |cluster| format!("--cluster {cluster}"));
+    (finding.kind.rule().remedy != Remedy::Manual || finding.kind == Kind::LaunchStorm)
+        .then(|| format!("vmledger plan {arguments}"))
+}

@@ -1,0 +1,1 @@
+pub const STYLE: &str = include_str!("../../assets/style.css");

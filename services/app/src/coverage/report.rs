@@ -1,0 +1,104 @@
+use model::Time;
+use model::listing::Completeness;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Coverage {
+    pub sources: Vec<SourceCoverage>,
+    pub pollers: Vec<PollerStatus>,
+    pub gaps: Vec<Gap>,
+    /// How many events of the log the answer does not reflect yet.
+    pub lag: u64,
+}
+
+/// The listings of one kind of thing in one scope.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Source)]
+pub struct SourceCoverage {
+    pub scope: String,
+    pub kind: String,
+    /// The tagged clusters that the scope has turned out to be.
+    pub clusters: Vec<String>,
+    pub last_read_at: Time,
+    /// Of the last read.
+    pub completeness: Completeness,
+    pub members: u64,
+    pub last_complete_at: Option<Time>,
+    /// The age of the last read.
+    pub lag_seconds: u64,
+    /// Its cluster has ended, so it is not missed.
+    pub retired: bool,
+}
+
+/// One poller of a live source. It is forgotten once its last poll is as old as a stale read.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[schema(as = Poller)]
+pub struct PollerStatus {
+    /// Its source's name, a slash, and what it reads.
+    pub name: String,
+    pub polled_at: Time,
+    /// Null if its last poll went well.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Gap {
+    pub kind: GapKind,
+    /// The scope, cluster, batch or poller that it is about.
+    pub subject: Option<String>,
+    pub message: String,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::Display,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum GapKind {
+    /// Nothing has been imported.
+    Empty,
+    /// The store has yet to fold a part of the log, and should have by now.
+    Behind,
+    /// The projector has stopped, and needs a person.
+    Halted,
+    /// The log cannot be reached, so the lag is unknown.
+    Unreachable,
+    /// A source has refused a delivery, or a message in the log is no event. Retracting the gap's subject dismisses it.
+    Unreadable,
+    /// A batch has events that are dated in the future, and that do not count until then.
+    Future,
+    /// A poller's last poll went wrong.
+    Failed,
+    NeverRead,
+    /// The last read failed, or was cut short.
+    Partial,
+    Stale,
+    /// The last read was not declared complete. It can raise suspicion, so this alone is no blindness.
+    Undeclared,
+}
+
+impl SourceCoverage {
+    /// Whether the cluster has this name in its tags, or at the end of the scope.
+    pub(super) fn is_of(&self, cluster: &str) -> bool {
+        let label = self.scope.strip_suffix(cluster).is_some_and(|rest| rest.ends_with([':', '/']));
+        label || self.clusters.iter().any(|name| name == cluster)
+    }
+}
+
+impl Coverage {
+    pub fn is_blind(&self) -> bool {
+        self.gaps.iter().any(|gap| gap.kind != GapKind::Undeclared)
+    }
+}

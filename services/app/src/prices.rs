@@ -1,0 +1,50 @@
+//! What an hour of a VM costs, by the user's word.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "BTreeMap<String, PriceEntry>")]
+pub struct Prices {
+    pub(crate) currency: Option<String>,
+    hourly: BTreeMap<String, f64>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected the price of an hour, such as 0.096")]
+enum PriceEntry {
+    Price(f64),
+    Text(String),
+    /// What TOML makes of `m5.large` without quotes.
+    Dotted(BTreeMap<String, PriceEntry>),
+}
+
+impl Prices {
+    /// The first that is given: for the type on this provider, for the type, or for all of the provider's VMs.
+    pub(crate) fn hourly(&self, provider: &str, instance_type: Option<&str>) -> Option<f64> {
+        let of_type = |name| self.hourly.get(&format!("{provider}:{name}")).or(self.hourly.get(name));
+        instance_type.and_then(of_type).or(self.hourly.get(provider)).copied()
+    }
+
+    fn add(&mut self, key: String, entry: PriceEntry) -> Result<(), String> {
+        match entry {
+            PriceEntry::Text(currency) if key == "currency" => self.currency = Some(currency),
+            PriceEntry::Price(price) if price.is_finite() && price >= 0.0 => drop(self.hourly.insert(key, price)),
+            PriceEntry::Dotted(entries) => {
+                entries.into_iter().try_for_each(|(rest, entry)| self.add(format!("{key}.{rest}"), entry))?
+            }
+            _ => return Err(format!("the price of {key:?} must be a number that is not negative, such as 0.096")),
+        }
+        Ok(())
+    }
+}
+
+impl TryFrom<BTreeMap<String, PriceEntry>> for Prices {
+    type Error = String;
+
+    fn try_from(entries: BTreeMap<String, PriceEntry>) -> Result<Self, String> {
+        let mut prices = Self::default();
+        entries.into_iter().try_for_each(|(key, entry)| prices.add(key, entry)).map(|()| prices)
+    }
+}

@@ -1,0 +1,157 @@
+//! An open ledger: its log and its store.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use engine::ProjectionConfig;
+use engine::link::names_of_scope;
+use formats::Limits;
+use ingest::Destination;
+use ingest::live::{Source, WebhookEndpoint};
+use log::{Log, kafka};
+use model::Time;
+use providers::Registry;
+use serde_json::json;
+use store::{Configured, Duty, Filter, Lag, Snapshot, Store};
+use tokio::sync::Mutex;
+
+use crate::error::Error;
+use crate::params::View;
+use crate::prices::Prices;
+
+/// Where a ledger is kept.
+pub enum Location {
+    Embedded(PathBuf),
+    Cluster { kafka: kafka::KafkaSettings, database_url: String },
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub policy: Configured,
+    /// A source whose last read is older is stale.
+    pub stale_after: Duration,
+    pub limits: Limits,
+    pub sources: Vec<Source>,
+    pub prices: Prices,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            policy: Configured::default(),
+            stale_after: Duration::from_hours(1),
+            limits: Limits::default(),
+            sources: Vec::new(),
+            prices: Prices::default(),
+        }
+    }
+}
+
+pub struct Service {
+    pub log: Log,
+    pub store: Arc<Store>,
+    pub(crate) stale_after: Duration,
+    pub(crate) prices: Prices,
+    pub(crate) limits: Limits,
+    /// Those of the configuration; and for each sender that it does not name, one with the sender's own name.
+    pub endpoints: Vec<WebhookEndpoint>,
+    /// Whoever checks that a finding has no acknowledgement, and then gives it one, holds this.
+    pub(crate) acknowledging: Mutex<()>,
+    /// The store of the last `known_at`, or of another policy than the ledger's. The next page will want it again.
+    scratch: Mutex<Option<Arc<Store>>>,
+}
+
+/// The ledger as one query sees it.
+pub(crate) struct QueryContext {
+    pub snapshot: Snapshot,
+    pub filter: Filter,
+    pub lag: Lag,
+    _store: Arc<Store>,
+}
+
+impl Service {
+    pub async fn open(location: Location, settings: Settings, duty: Duty) -> Result<Self, Error> {
+        let (policy, registry) = (&settings.policy, &Registry);
+        let store = Arc::new(match location {
+            Location::Embedded(folder) => Store::embedded(&folder, policy, registry, duty).await?,
+            Location::Cluster { kafka, database_url } => {
+                Store::postgres(&database_url, Log::kafka(kafka).await?, policy, registry, duty).await?
+            }
+        });
+        let unnamed =
+            providers::webhook_senders().filter(|&(kind, _)| settings.sources.iter().all(|source| source.kind != kind));
+        let unnamed: Vec<_> = unnamed.filter_map(|(kind, _)| providers::source(json!({"type": kind})).ok()).collect();
+        let endpoints = settings.sources.iter().chain(&unnamed).filter_map(Source::endpoint).collect();
+        Ok(Self {
+            log: store.log().clone(),
+            store,
+            stale_after: settings.stale_after,
+            prices: settings.prices,
+            limits: settings.limits,
+            endpoints,
+            acknowledging: Mutex::default(),
+            scratch: Mutex::default(),
+        })
+    }
+
+    pub fn destination(&self) -> Destination {
+        Destination {
+            log: self.log.clone(),
+            store: self.store.clone(),
+            limits: self.limits,
+            formats: providers::formats(),
+        }
+    }
+
+    pub async fn close(&self) {
+        if let Some(scratch) = self.scratch.lock().await.take() {
+            scratch.close().await;
+        }
+        self.store.close().await;
+        self.log.close().await;
+    }
+
+    pub(crate) async fn read(&self, view: &View) -> Result<QueryContext, Error> {
+        let store = self.store_for(view).await?;
+        let mut snapshot = store.snapshot().await?;
+
+        // A cluster goes by its tag, and by the label that it was imported under.
+        let mut clusters = Vec::from_iter(view.cluster.clone());
+        let scopes = view.cluster.as_deref().map(providers::scopes_labelled).unwrap_or_default();
+        let names = snapshot.load_each(scopes, |loader, scope| async move { names_of_scope(&loader, &scope).await });
+        clusters.extend(names.await?.into_iter().flatten());
+        let at = view.at.map_or(Time::LATEST, |at| at.0.min(Time::LATEST));
+        let filter = Filter {
+            at,
+            now: view.now(),
+            provider: view.provider.clone(),
+            account: view.account.clone(),
+            clusters,
+            team: view.team.clone(),
+        };
+        let lag = snapshot.lag().await?;
+        Ok(QueryContext { snapshot, filter, lag, _store: store })
+    }
+
+    async fn store_for(&self, view: &View) -> Result<Arc<Store>, Error> {
+        if let Some(known_at) = view.known_at {
+            return self.scratch(self.store.config().await?, known_at.0).await;
+        }
+        self.store.freshen().await?;
+        match self.store.differing_config().await? {
+            Some(own) => self.scratch(own, Time::MAX).await,
+            None => Ok(self.store.clone()),
+        }
+    }
+
+    async fn scratch(&self, config: Arc<ProjectionConfig>, known_at: Time) -> Result<Arc<Store>, Error> {
+        let mut kept = self.scratch.lock().await;
+        let store = match kept.take() {
+            Some(store) if store.is_scratch_for(&config, known_at) => store,
+            _ => Arc::new(self.store.scratch(config, known_at).await?),
+        };
+        store.catch_up().await?;
+        Ok(kept.insert(store).clone())
+    }
+}

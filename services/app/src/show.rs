@@ -1,0 +1,174 @@
+use std::collections::BTreeSet;
+
+use engine::link::LinkedVm;
+use engine::load::Loader;
+use engine::rules::Kind;
+use explain::{Ancestor, Bar, ClaimView, Finding, Moment, VmView, bars, claims_of, timeline};
+use model::{FindingId, Subject, VmId};
+use serde::{Deserialize, Serialize};
+use store::{FindingFilter, VmFilter};
+use utoipa::ToSchema;
+
+use crate::error::Error;
+use crate::lookup::{self, Matches, find, lineage_at};
+use crate::params::View;
+use crate::service::{QueryContext, Service};
+
+/// The most VMs, or findings, that one answer lists.
+const MOST_LISTED: usize = 1000;
+
+/// All about one VM, finding, claim or group. What does not apply is null or empty.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct Shown {
+    pub finding: Option<Finding>,
+    pub claim: Option<ClaimView>,
+    pub group: Option<String>,
+    /// The VM itself, or that of the finding or the claim.
+    pub vm: Option<VmView>,
+    pub lineage: Vec<Ancestor>,
+    /// Ended ones too.
+    pub claims: Vec<ClaimView>,
+    /// Closed ones too. Of a storm, its children.
+    pub findings: Vec<Finding>,
+    pub timeline: Vec<Moment>,
+    /// The VMs of a storm or a group: at most 1000.
+    pub vms: Vec<VmView>,
+    /// The ids of other VMs that have had the name or address that was asked for.
+    pub namesakes: Vec<String>,
+    /// How many events of the log the answer does not reflect yet.
+    pub lag: u64,
+}
+
+impl Service {
+    /// A VM by its id, name, Node name or address, an alive one first; or a finding, a claim or a group.
+    pub async fn show(&self, word: &str, view: &View) -> Result<Shown, Error> {
+        let mut reader = self.read(view).await?;
+        if let Some(shown) = of_finding(&mut reader, word).await? {
+            return Ok(Shown { lag: reader.lag.events, ..shown });
+        }
+        let Matches { vms, claims } = find(&mut reader, word).await?;
+        let (mut vms, claim) = (vms.into_iter(), claims.into_iter().next());
+        let shown = match (vms.next(), claim) {
+            (Some(vm), claim) => {
+                let claim = claim.filter(|claim| claim.vm.as_ref() == Some(&vm.id));
+                Some(Shown { claim, namesakes: vms.map(|vm| vm.id.into()).collect(), ..of_vm(&mut reader, vm).await? })
+            }
+            (None, Some(claim)) => {
+                Some(Shown { claim: Some(claim.clone()), ..of_subject(&mut reader, &claim.id.into()).await? })
+            }
+            (None, None) => of_group(&mut reader, word).await?,
+        };
+        shown.map(|shown| Shown { lag: reader.lag.events, ..shown }).ok_or_else(|| {
+            Error::not_found(format!(
+                "no VM, finding, claim or group is called {word:?}; `vmledger vms --search` finds a part of a name"
+            ))
+        })
+    }
+
+    /// A VM's states, claims and taints over time.
+    pub async fn bars(&self, vm: VmId, view: &View) -> Result<Vec<Bar>, Error> {
+        let mut reader = self.read(view).await?;
+        Ok(reader.snapshot.load(|loader| async move { bars(&LinkedVm::load_all(&loader, &vm).await) }).await?)
+    }
+
+    /// A finding, by its id or the start of it.
+    pub async fn show_finding(&self, id: &str, view: &View) -> Result<Shown, Error> {
+        let mut reader = self.read(view).await?;
+        let shown = of_finding(&mut reader, id).await?.map(|shown| Shown { lag: reader.lag.events, ..shown });
+        shown.ok_or_else(|| lookup::no_finding(id))
+    }
+}
+
+async fn of_finding(reader: &mut QueryContext, id: &str) -> Result<Option<Shown>, Error> {
+    let Some(finding) = lookup::finding(reader, id).await? else { return Ok(None) };
+    let ids = finding.vms.iter().take(MOST_LISTED).cloned().collect();
+    let mut vms = vms(reader, VmFilter { ids: Some(ids), ..VmFilter::default() }).await?;
+    let shown = if finding.kind == Kind::LaunchStorm {
+        let children =
+            findings(reader, FindingFilter { parent: Some(finding.id.clone()), ..FindingFilter::default() }).await?;
+        Shown { findings: children, ..of_many(reader, vms).await? }
+    } else if let Some(vm) = vms.pop() {
+        of_vm(reader, vm).await?
+    } else if let Some(claim) = finding.claims.first() {
+        of_subject(reader, &claim.id.clone().into()).await?
+    } else {
+        Shown::default()
+    };
+    Ok(Some(Shown { finding: Some(finding), ..shown }))
+}
+
+async fn of_vm(reader: &mut QueryContext, vm: VmView) -> Result<Shown, Error> {
+    let (id, at) = (vm.id.clone(), reader.filter.at);
+    let lineage = reader.snapshot.load(|loader| async move { lineage_at(&loader, &id, at).await }).await?;
+    let shown = of_subject(reader, &vm.id.clone().into()).await?;
+    Ok(Shown { vm: Some(vm), lineage, ..shown })
+}
+
+/// The claims, findings and timeline of a VM or a claim.
+async fn of_subject(reader: &mut QueryContext, subject: &Subject) -> Result<Shown, Error> {
+    let at = reader.filter.at;
+    let own = subject.clone();
+    let history =
+        |loader: Loader| async move { (claims_of(&loader, &own, at).await, timeline(&loader, &own, at).await) };
+    let (claims, mut timeline) = reader.snapshot.load(history).await?;
+
+    let mut subjects = vec![subject.clone()];
+    subjects.extend(claims.iter().map(|claim| Subject::Claim(claim.id.clone())));
+    subjects.extend(claims.iter().filter_map(|claim| claim.vm.clone()).map(Subject::Vm));
+    let findings = with_parents(reader, subjects).await?;
+    for Finding { id, kind, opened_at, closed_at, .. } in &findings {
+        timeline.push(Moment::new(*opened_at, "opened", id, format!("{kind} {id} opened")));
+        timeline.extend(closed_at.map(|at| Moment::new(at, "closed", id, format!("{kind} {id} closed"))));
+    }
+    timeline.sort_by_key(|moment| moment.at);
+    Ok(Shown { claims, findings, timeline, ..Shown::default() })
+}
+
+async fn of_group(reader: &mut QueryContext, name: &str) -> Result<Option<Shown>, Error> {
+    let members = |alive| VmFilter { group: Some(name.into()), alive, ..VmFilter::default() };
+    let mut found = vms(reader, members(false)).await?;
+    if found.len() == MOST_LISTED {
+        found = vms(reader, members(true)).await?;
+    }
+    if found.is_empty() {
+        return Ok(None);
+    }
+    let findings = with_parents(reader, found.iter().map(|vm| vm.id.clone().into()).collect()).await?;
+    Ok(Some(Shown { group: Some(name.into()), findings, ..of_many(reader, found).await? }))
+}
+
+/// The VMs in order of launch, under the lineage that they share.
+async fn of_many(reader: &mut QueryContext, mut vms: Vec<VmView>) -> Result<Shown, Error> {
+    let at = reader.filter.at;
+    vms.sort_by_key(|vm| vm.launched_at);
+    let ids = vms.iter().map(|vm| vm.id.clone()).collect();
+    let lineages =
+        reader.snapshot.load_each(ids, |loader, id: VmId| async move { lineage_at(&loader, &id, at).await }).await?;
+    let is_shared = |link: &Ancestor| {
+        lineages.iter().all(|lineage| lineage.iter().any(|own| (&own.kind, &own.name) == (&link.kind, &link.name)))
+    };
+    let lineage = lineages.last().into_iter().flatten().filter(|link| is_shared(link)).cloned().collect();
+    Ok(Shown { lineage, vms, ..Shown::default() })
+}
+
+async fn with_parents(reader: &mut QueryContext, subjects: Vec<Subject>) -> Result<Vec<Finding>, Error> {
+    let mut found = findings(reader, FindingFilter { subjects, ..FindingFilter::default() }).await?;
+    let parents: BTreeSet<FindingId> = found.iter().filter_map(|finding| finding.parent.clone()).collect();
+    for id in parents {
+        found.extend(
+            findings(reader, FindingFilter { id_prefix: Some(id.into()), ..FindingFilter::default() }).await?.pop(),
+        );
+    }
+    Ok(found)
+}
+
+async fn findings(reader: &mut QueryContext, only: FindingFilter) -> Result<Vec<Finding>, Error> {
+    Ok(reader
+        .snapshot
+        .findings(&reader.filter.widened(), &FindingFilter { closed: true, ..only }, None, MOST_LISTED)
+        .await?)
+}
+
+async fn vms(reader: &mut QueryContext, only: VmFilter) -> Result<Vec<VmView>, Error> {
+    Ok(reader.snapshot.vms(&reader.filter, &only, None, MOST_LISTED).await?)
+}

@@ -1,0 +1,150 @@
+//! A span in which a VM is meant to become a Node and has not, with the listings that could show it.
+
+use std::time::Duration;
+
+use model::check::NamesakeRisk;
+use model::classify::ClaimKind;
+use model::listing::Series;
+use model::{At, ClusterId, Grace, Observation, Scope, Span, Time, segments};
+
+use super::claim::Claim;
+use super::cluster::Cluster;
+use super::holdings::Holdings;
+use super::linked_vm::{Binding, LinkedVm};
+use super::scopes::{AuthoritativeScope, authoritative_scopes};
+use crate::fold::Listings;
+use crate::index::UNPLACED_NODES;
+use crate::load::Loader;
+
+const BARE_METAL_GRACE: Duration = Duration::from_hours(1);
+
+pub struct NodeWait {
+    pub span: Span,
+    /// The VM's launch, or its last restart.
+    pub since: Time,
+    listings: Vec<(AuthoritativeScope, Listings)>,
+    /// `None` where the scopes are those of the VM's own claim, which need nothing more to show that they are its cluster.
+    holdings: Option<Holdings>,
+    /// The Nodes that were on no known VM at one of the absences.
+    unplaced: Vec<Claim>,
+}
+
+/// A complete listing of a cluster's Nodes that has none on the VM.
+pub struct NodeAbsence {
+    pub observation: Observation,
+    pub risk: Option<NamesakeRisk>,
+    /// It is shown to be of the VM's own cluster.
+    pub is_own: bool,
+    scope: Scope,
+}
+
+impl LinkedVm {
+    /// The owner claim that wants it to be a Node.
+    pub fn node_owner(&self, at: impl At) -> Option<&Claim> {
+        let mut claims = self.bindings_at(at).map(|binding| &binding.claim);
+        claims.find(|claim| claim.owner().is_some_and(|owner| owner.makes_nodes))
+    }
+
+    fn is_meant_to_join(&self, at: impl At) -> bool {
+        let version = self.life.at(at);
+        let is_in_node_group =
+            self.is_held_by_group(at) && version.origin.cluster.is_some() && !version.origin.is_bastion;
+        !version.is_idle() && (is_in_node_group || self.node_owner(at).is_some())
+    }
+
+    /// When a Node was first on it, or its owner first named one.
+    fn joined_at(&self) -> Option<Time> {
+        let first_with_node = |Binding { claim, span, .. }: &Binding| {
+            let mut times = [span.from].into_iter().chain(claim.versions.times().filter(|&at| span.contains(at)));
+            times.find(|&at| claim.is_node() || claim.at(at).node_name().is_some())
+        };
+        self.bindings.iter().filter_map(first_with_node).min()
+    }
+}
+
+impl NodeWait {
+    pub async fn load_all(loader: &Loader, vm: &LinkedVm, grace: &Grace) -> Vec<Self> {
+        let before_joining = vm.life.alive().before(vm.joined_at().unwrap_or(Time::MAX));
+        let spans = segments(before_joining, |now| {
+            vm.is_meant_to_join(now).then(|| (vm.life.at(now).restarted_at.unwrap_or(vm.life.born), vm.cluster(now)))
+        });
+        let mut waits = Vec::new();
+        for (span, (since, cluster)) in spans {
+            let mut wait = Self { span, since, listings: Vec::new(), holdings: None, unplaced: Vec::new() };
+            wait.load_listings(loader, vm, cluster, grace).await;
+            wait.load_unplaced(loader, vm, grace).await;
+            waits.push(wait);
+        }
+        waits
+    }
+
+    async fn load_listings(&mut self, loader: &Loader, vm: &LinkedVm, cluster: Option<&ClusterId>, grace: &Grace) {
+        let owner = vm.node_owner(self.span.from).filter(|claim| !claim.meaning().is_managed_remotely);
+        let own = |scope: &Scope| AuthoritativeScope { scope: scope.clone(), span: Span::ALWAYS, risk: None };
+        let mut scopes: Vec<AuthoritativeScope> = owner.iter().flat_map(|claim| claim.scopes()).map(own).collect();
+        let cluster = if scopes.is_empty() { cluster } else { None };
+        if let Some(id) = cluster {
+            scopes = authoritative_scopes(loader, &Cluster::load(loader, id).await, ClaimKind::NODE, &vm.life).await;
+        }
+        for authority in scopes {
+            let listings = loader.listings(Series::complete(&authority.scope, ClaimKind::NODE.listed_as)).await;
+            self.listings.push((authority, listings));
+        }
+        if let Some(id) = cluster
+            && !self.absences(vm, grace).is_empty()
+        {
+            self.holdings = Some(Holdings::load(loader, id, &vm.life.place).await);
+        }
+    }
+
+    async fn load_unplaced(&mut self, loader: &Loader, vm: &LinkedVm, grace: &Grace) {
+        for absence in self.absences(vm, grace) {
+            let nodes =
+                loader.entries_within(&UNPLACED_NODES, &absence.scope, Span::instant(absence.observation.at)).await;
+            self.unplaced.extend(Claim::load_all(loader, nodes.into_iter().map(|node| node.claim).collect()).await);
+        }
+    }
+
+    /// The first listing of each scope after the grace period, and the first that is shown to be of this cluster; in order.
+    pub fn absences(&self, vm: &LinkedVm, grace: &Grace) -> Vec<NodeAbsence> {
+        let is_bare_metal = (vm.life.traits.is_bare_metal)(vm.life.versions.last().instance_type.as_deref());
+        let usual = if is_bare_metal { BARE_METAL_GRACE } else { grace.default };
+        let due =
+            self.span.starting(self.since + grace.configured_for(&vm.life.at(self.span.from).tags).unwrap_or(usual));
+
+        let mut absences = Vec::new();
+        for (authority, listings) in &self.listings {
+            let due = due.intersect(authority.span);
+            let Some(first) = listings.first(due) else { continue };
+            let own = match &self.holdings {
+                Some(holdings) => holdings.first_of_own_nodes(listings, due),
+                None => Some(first.clone()),
+            };
+            let absence = |observation, is_own| NodeAbsence {
+                observation,
+                is_own,
+                risk: authority.risk,
+                scope: authority.scope.clone(),
+            };
+            if own.as_ref() != Some(&first) {
+                absences.push(absence(first, false));
+            }
+            absences.extend(own.map(|own| absence(own, true)));
+        }
+        absences.sort_by(|one, other| one.observation.cmp(&other.observation));
+        absences
+    }
+
+    /// A Node of that listing whose VM is unknown, and that could be on this one.
+    pub fn unplaced_node(&self, vm: &LinkedVm, absence: &NodeAbsence) -> Option<&Claim> {
+        let at = absence.observation.at;
+        let own = &vm.life.at(at).addresses;
+        self.unplaced.iter().find(|node| {
+            let addresses = &node.record().addresses;
+            let may_share_address =
+                own.is_empty() || addresses.is_empty() || addresses.iter().any(|address| own.contains(address));
+            let is_listed = node.scopes().contains(&absence.scope) && node.span().contains(at);
+            is_listed && node.born >= vm.life.born && may_share_address
+        })
+    }
+}

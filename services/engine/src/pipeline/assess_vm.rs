@@ -1,0 +1,134 @@
+//! The rows of a VM, over all its lives, and what it tells its Nodes and its group.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use model::{At, Evidence, Intervals, Segments, Standing, Time, VmId, segments};
+
+use super::findings::Episodes;
+use super::rows::{Facets, Rows, VmRow};
+use crate::entity::{Entity, GroupHour, GroupKey};
+use crate::index::{
+    GROUP_FACTS, GroupFact, IndexEntry, LAUNCHES, Launch, RANKED_FINDINGS, RankedFinding, WastedLaunch,
+};
+use crate::link::{Expectation, Graces, LinkedVm, VmFacts};
+use crate::load::Loader;
+use crate::policy::ProjectionConfig;
+use crate::rules::{AnyFacts, Kind};
+
+pub async fn assess(loader: &Loader, config: &ProjectionConfig, id: &VmId, rows: &mut Rows) -> Vec<IndexEntry> {
+    let lives = LinkedVm::load_all(loader, id).await;
+    let aliases: BTreeSet<&str> = lives.iter().flat_map(|vm| vm.life.aliases()).collect();
+    let aliases = Vec::from_iter(aliases).join(" ");
+    let graces = Graces { unclaimed: config.grace(Kind::Orphan), node_wait: config.grace(Kind::NeverJoined) };
+
+    let mut entries = Vec::new();
+    // Lives share their findings' ids, so at any time the latest that has a kind speaks for it.
+    let mut of_later_lives: BTreeMap<Kind, Intervals> = BTreeMap::new();
+    for vm in lives.into_iter().rev() {
+        let facts = VmFacts::load(loader, vm, &graces).await;
+        let mut findings = Episodes::of(AnyFacts::Vm(&facts), config);
+        // It is orphaned whether or not another finding outranks that.
+        let orphaned = findings.iter().find(|episodes| episodes.kind == Kind::Orphan).map(Episodes::open);
+        let standings = facts.standings(&orphaned.unwrap_or_default());
+        rows.vms.extend(vm_rows(&facts.vm, &standings, &aliases));
+
+        entries.extend(rank(&facts.vm, &mut findings));
+        entries.extend(launch_entries(&facts.vm, &findings, &standings));
+        for mut episodes in findings {
+            let taken = of_later_lives.entry(episodes.kind).or_default();
+            episodes.remove(taken);
+            taken.extend(episodes.open().spans());
+            rows.findings.extend(episodes.rows(&Entity::Vm(id.clone()), |now| Facets::of_vm(&facts.vm, now)));
+        }
+    }
+    entries
+}
+
+/// Lets each finding hide those of a later rank, and returns the entries by which they do so on the VM's Nodes.
+fn rank(vm: &LinkedVm, findings: &mut [Episodes]) -> Vec<IndexEntry> {
+    let ranked: Vec<(u8, Intervals)> =
+        findings.iter().filter_map(|episodes| Some((episodes.kind.rule().rank?, episodes.open()))).collect();
+    for episodes in findings {
+        episodes.give_way_to(&ranked);
+    }
+    let entry = |(rank, open)| RANKED_FINDINGS.entry(&vm.life.id, &RankedFinding { life: vm.life.number, rank, open });
+    ranked.into_iter().map(entry).collect()
+}
+
+fn vm_rows(vm: &LinkedVm, standings: &Segments<Standing>, aliases: &str) -> Segments<VmRow> {
+    let (life, changed_at) = (&vm.life, vm.last_changed_at());
+    let mut is_wanted = false;
+    segments(life.window.starting(life.born), |now| {
+        let standing = standings.iter().rfind(|(span, _)| now.has_reached(span.from)).map(|&(_, standing)| standing);
+        if now.is_within(life.alive()) {
+            is_wanted =
+                standing == Some(Standing::Claimed) && !vm.bindings_at(now).any(|binding| binding.claim.is_owner());
+        }
+        let expectation = if standing == Some(Standing::Uncovered) { vm.expectation(now) } else { None };
+        let unread = match expectation {
+            Some(Expectation::Controller { owner, .. }) => owner.claims.map(|kind| kind.listed_as),
+            _ => None,
+        };
+        Some(VmRow {
+            facets: Facets::of_vm(vm, now),
+            ended_at: life.alive().until.finite(),
+            scope: life.scope.clone(),
+            standing,
+            group: vm.group(now).map(|group| group.name.clone()),
+            unread,
+            cluster_id: vm.cluster(now).filter(|cluster| vm.goes_by_id(cluster)).cloned(),
+            is_wanted,
+            changed_at,
+            aliases: aliases.into(),
+        })
+    })
+}
+
+/// Tells the VM's group of its launch, and whether that was wasted.
+fn launch_entries(vm: &LinkedVm, findings: &[Episodes], standings: &Segments<Standing>) -> Vec<IndexEntry> {
+    let life = &vm.life;
+    let (Some(at), Some(group), false) = (life.launched_at, vm.group(Time::LATEST), life.was_launched_by_hand()) else {
+        return Vec::new();
+    };
+    let cluster = vm.cluster(Time::LATEST);
+    let path =
+        [life.place.account.as_deref(), life.place.region.as_deref(), cluster.map(|id| &**id), Some(&group.name)];
+    let key = GroupKey::of(&path.map(Option::unwrap_or_default).join("/"));
+    let launch = Launch {
+        at,
+        vm: life.id.clone(),
+        group: group.clone(),
+        cluster: cluster.cloned(),
+        is_shown_to_be_owned: vm.is_shown_to_be_owned(Time::LATEST),
+        unclaimed: standings
+            .iter()
+            .filter(|(_, standing)| *standing != Standing::Claimed)
+            .map(|&(span, _)| span)
+            .collect(),
+    };
+    let mut entries = vec![LAUNCHES.entry(&GroupHour::of(&key, at), &launch)];
+    entries.extend(waste(launch, findings).map(|waste| GROUP_FACTS.entry(&key, &GroupFact::WastedLaunch(waste))));
+    entries
+}
+
+fn waste(launch: Launch, findings: &[Episodes]) -> Option<WastedLaunch> {
+    let mut conditions = Vec::new();
+    for episodes in findings {
+        let Some(kind) = episodes.kind.rule().waste else { continue };
+        conditions.extend(episodes.conditions.iter().map(|(span, condition)| (*span, kind, condition)));
+    }
+    let &(first_span, kind, first) = conditions.iter().min_by_key(|(span, ..)| *span)?;
+    let confirmed = conditions.iter().filter(|(.., condition)| condition.is_confirmed());
+    Some(WastedLaunch {
+        kind,
+        wasted_at: first_span.from,
+        evidence: first
+            .evidence
+            .iter()
+            .map(|evidence| Evidence { vm: Some(launch.vm.clone()), ..evidence.clone() })
+            .collect(),
+        open: conditions.iter().map(|&(span, ..)| span).collect(),
+        confirmed_at: confirmed.map(|(span, ..)| span.from).min(),
+        launch,
+    })
+}

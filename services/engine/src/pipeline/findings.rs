@@ -1,0 +1,66 @@
+//! Applies the rules, lets one finding hide another, and makes rows of what is left.
+
+use model::{Cursor, FindingId, Intervals, Segments, Span, segments};
+
+use super::rows::{Facets, FindingRow};
+use crate::entity::Entity;
+use crate::policy::ProjectionConfig;
+use crate::rules::{AnyFacts, Condition, FindingCause, Kind};
+
+/// Every episode of one kind of finding on one entity.
+pub struct Episodes {
+    pub kind: Kind,
+    /// In order of time.
+    pub conditions: Segments<Condition<FindingCause>>,
+}
+
+impl Episodes {
+    /// Those of each rule that has any.
+    pub fn of(facts: AnyFacts, config: &ProjectionConfig) -> Vec<Self> {
+        let mut all: Vec<Self> =
+            Kind::ALL.iter().map(|&kind| Self { kind, conditions: kind.check(facts, config.grace(kind)) }).collect();
+        all.retain(|episodes| !episodes.conditions.is_empty());
+        for episodes in &mut all {
+            episodes.conditions.sort_by_key(|(span, _)| *span);
+        }
+        all
+    }
+
+    pub fn open(&self) -> Intervals {
+        self.conditions.iter().map(|&(span, _)| span).collect()
+    }
+
+    /// Takes out the times of the findings, each with its rank, that outrank this one.
+    pub fn give_way_to(&mut self, others: &[(u8, Intervals)]) {
+        let Some(own_rank) = self.kind.rule().rank else { return };
+        let outranking = others.iter().filter(|(rank, _)| *rank < own_rank);
+        self.remove(&outranking.flat_map(|(_, open)| open.spans()).collect());
+    }
+
+    pub fn remove(&mut self, times: &Intervals) {
+        if times.is_empty() {
+            return;
+        }
+        for (span, condition) in std::mem::take(&mut self.conditions) {
+            self.conditions.extend(times.gaps_in(span).into_iter().map(|part| (part, condition.clone())));
+        }
+    }
+
+    pub fn id(&self, entity: &Entity) -> FindingId {
+        FindingId::new(self.kind.name(), &entity.to_string())
+    }
+
+    pub fn rows(&self, entity: &Entity, facets: impl Fn(&Cursor) -> Facets) -> Vec<(Span, FindingRow)> {
+        let id = self.id(entity);
+        let mut rows = Vec::new();
+        for episode in self.open().spans() {
+            for (span, condition) in self.conditions.iter().filter(|(span, _)| span.overlaps(episode)) {
+                let row = |facets| FindingRow { id: id.clone(), episode, facets, condition: condition.clone() };
+                rows.extend(
+                    segments(*span, |now| Some(facets(now))).into_iter().map(|(span, facets)| (span, row(facets))),
+                );
+            }
+        }
+        rows
+    }
+}

@@ -1,0 +1,71 @@
+//! The fixed order in which entities are worked out. A stage reads only events, and what the stages before it have written.
+//!
+//! So one pass through the stages brings everything up to date, whatever has changed and in whatever order it came.
+
+mod assess_claim;
+mod assess_group;
+mod assess_vm;
+mod findings;
+mod index_vm;
+mod link_claim;
+mod rows;
+mod stage;
+
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+
+use crate::entity::Entity;
+use crate::index::{CLAIM_HOLDINGS, DAILY_HOLDINGS, HOLDINGS, IndexEntry};
+use crate::link::join_holdings;
+use crate::load::{Dependencies, Loader};
+use crate::policy::ProjectionConfig;
+pub use rows::{ClaimRow, Facets, FindingRow, Rows, StormMemberRow, TaintRow, VmRow};
+pub use stage::{DirtyEntities, Stage};
+
+/// What one stage has worked out for one entity.
+pub struct Assessment {
+    pub rows: Rows,
+    pub entries: Vec<IndexEntry>,
+    pub dependencies: Dependencies,
+}
+
+pub fn run(
+    loader: Loader,
+    config: Arc<ProjectionConfig>,
+    stage: Stage,
+    entity: Entity,
+) -> BoxFuture<'static, Assessment> {
+    async move {
+        let (config, entity) = (&*config, &entity);
+        let mut rows = Rows::default();
+        let entries = match (stage, entity) {
+            (Stage::IndexVms, Entity::Vm(id)) => index_vm::entries(&loader, id).await,
+            (Stage::IdentifyClusters, Entity::Claim(id)) => link_claim::identify_clusters(&loader, id).await,
+            (Stage::PostponeRetirements, Entity::Claim(id)) => link_claim::postpone_retirements(&loader, id).await,
+            (Stage::LinkClaims, Entity::Claim(id)) => link_claim::link(&loader, id).await,
+            (Stage::JoinDailyHoldings, Entity::ClusterDay(day)) => {
+                let joined = join_holdings(loader.entries(&CLAIM_HOLDINGS, day).await);
+                joined.iter().map(|holding| DAILY_HOLDINGS.entry(&day.cluster, holding)).collect()
+            }
+            (Stage::JoinHoldings, Entity::Cluster(cluster)) => {
+                let joined = join_holdings(loader.entries(&DAILY_HOLDINGS, cluster).await);
+                joined.iter().map(|holding| HOLDINGS.entry(cluster, holding)).collect()
+            }
+            (Stage::AssessVms, Entity::Vm(id)) => assess_vm::assess(&loader, config, id, &mut rows).await,
+            (Stage::AssessClaims, Entity::Claim(id)) => {
+                rows = assess_claim::assess(&loader, config, id).await;
+                Vec::new()
+            }
+            (Stage::FindBursts, Entity::GroupHour(hour)) => assess_group::find_bursts(&loader, hour).await,
+            (Stage::AssessGroups, Entity::Group(group)) => {
+                rows = assess_group::assess(&loader, config, group).await;
+                Vec::new()
+            }
+            _ => Vec::new(),
+        };
+        Assessment { rows, entries, dependencies: loader.dependencies_of(entity) }
+    }
+    .boxed()
+}

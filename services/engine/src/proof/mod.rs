@@ -1,0 +1,15 @@
+//! The checks that confirm a finding, where they take more than a line.
+//!
+//! "Its tags name an owner, and that owner's list lacks it" is also what a healthy VM looks like after a move, a restore,
+//! a switched context or a query that went to the wrong API.
+
+mod absence;
+mod ghost;
+mod node;
+mod orphan;
+mod own_tags;
+mod unclaimed;
+
+pub use ghost::{StaleClaim, ended, linked};
+pub use node::{NodeProof, running_since};
+pub use orphan::OrphanProof;

@@ -1,0 +1,68 @@
+//! The checks of the findings about Nodes: that one is really missing, and that a silent one's VM is running.
+
+use std::time::Duration;
+
+use model::check::{AccountedFor, Check, InService, Listed, SameOwner};
+use model::{At, Observation, Span, Time};
+
+use crate::fold::Life;
+use crate::link::{Claim, LinkedVm, NodeAbsence, NodeWait, SKEW};
+
+/// How long a kubelet may take to report once its VM has been started.
+const BOOT_TIME: Duration = Duration::from_mins(10);
+
+/// What one listing of Nodes proves of a VM that it has none on.
+pub struct NodeProof {
+    pub listing: Observation,
+    /// When the VM was shown to have been there at that listing.
+    still_there_at: Option<Time>,
+    same_owner: SameOwner,
+    accounted_for: AccountedFor,
+}
+
+impl NodeProof {
+    pub fn new(vm: &LinkedVm, wait: &NodeWait, absence: NodeAbsence) -> Self {
+        let listed_at = absence.observation.at;
+        // A scaling group's VM may have joined, left and ended between two listings.
+        let running_at = vm.life.dated_running(wait.span.starting(vm.life.recent_for(listed_at)));
+        let held_at = vm.node_owner(wait.span.from).and_then(|claim| claim.dated(wait.span.starting(listed_at)));
+        let same_owner = match absence.risk {
+            Some(risk) => SameOwner::MayBeNamesake(risk),
+            None if absence.is_own => SameOwner::HasOwnNodes,
+            None => SameOwner::HasNoOwnNodes,
+        };
+        let unplaced = wait.unplaced_node(vm, &absence);
+        Self {
+            listing: absence.observation,
+            still_there_at: running_at.into_iter().chain(held_at).min(),
+            same_owner,
+            accounted_for: unplaced
+                .map_or(AccountedFor::NoUnplacedNode, |node| AccountedFor::UnplacedNode(node.summary())),
+        }
+    }
+
+    pub fn checks(&self, vm: &LinkedVm, at: impl At) -> Vec<Check> {
+        let listed =
+            if at.has_reached(self.still_there_at) { Listed::NoNodeWhileThere } else { Listed::MayHaveJoinedAndLeft };
+        let in_service = match (vm.node_owner(at), &vm.life.at(at).lifecycle) {
+            (Some(claim), _) => InService::WantedBy(claim.summary()),
+            (None, Some(lifecycle)) => InService::Lifecycle(lifecycle.to_string()),
+            (None, None) => InService::LifecycleUnread,
+        };
+        vec![
+            Check::Listed(listed),
+            Check::InService(in_service),
+            Check::SameOwner(self.same_owner.clone()),
+            Check::AccountedFor(self.accounted_for.clone()),
+        ]
+    }
+}
+
+/// When, within the span, a Node had been seen silent while its VM was running.
+///
+/// A VM that is listed as running may have only just been started, and still be booting.
+pub fn running_since(node: &Claim, vm: &Life, span: Span) -> Option<Time> {
+    let running_at = vm.dated_running(span)?;
+    let booted_at = if vm.is_listed_with_its_start() { running_at - SKEW } else { running_at + BOOT_TIME };
+    Some(node.seen(span.starting(booted_at))?.at.max(running_at))
+}

@@ -1,0 +1,52 @@
+use proto::sighted::What;
+use proto::{Change, Completeness, Event, State};
+use text::{count, list};
+
+/// What happened, in a few words.
+pub fn describe(event: &Event) -> String {
+    let state = |state: State| model::State::from(state).to_string();
+    let Some(change) = &event.change else { return "a kind of change that this version does not know".into() };
+    match change {
+        Change::Allocated(vm) if vm.instance_type.is_empty() => "launched".into(),
+        Change::Allocated(vm) => format!("launched as {}", vm.instance_type),
+        Change::StateChanged(change) if !change.lifecycle.is_empty() => format!("now {}", change.lifecycle),
+        Change::StateChanged(change) if change.state() == State::Unspecified => "made or changed".into(),
+        Change::StateChanged(change) => format!("now {}", state(change.state())),
+        Change::Tagged(tagged) if tagged.whole && tagged.tags.is_empty() => "all tags removed".into(),
+        Change::Tagged(tagged) => {
+            format!("tagged {}", list(tagged.tags.iter().map(|(key, value)| format!("{key}={value}"))))
+        }
+        Change::Untagged(untagged) if untagged.all => "all tags removed".into(),
+        Change::Untagged(untagged) => format!("untagged {}", list(untagged.tags.iter().map(|tag| tag.key.clone()))),
+        Change::Terminated(end) if end.reason.is_empty() && end.in_progress => "began to terminate".into(),
+        Change::Terminated(end) if end.reason.is_empty() => "terminated".into(),
+        Change::Terminated(end) => format!("terminated: {}", end.reason),
+        Change::Claimed(record) => format!("{} {} written", record.kind, record.name),
+        Change::Released(_) => "removed".into(),
+        Change::Tainted(taint) => format!("tainted {}:{}", taint.key, taint.effect),
+        Change::Untainted(taint) => format!("untainted {}", taint.key),
+        Change::Sighted(sighted) => match &sighted.what {
+            Some(What::Vm(vm)) => format!("listed as {}", state(vm.state())),
+            Some(What::Resource(record)) => format!("{} {} listed", record.kind, record.name),
+            None => "listed".into(),
+        },
+        Change::Manifest(manifest) if manifest.parts.is_empty() => {
+            format!("{} of a listing", count(manifest.members.len(), "member"))
+        }
+        Change::Manifest(manifest) => format!("a listing in {}", count(manifest.parts.len(), "part")),
+        Change::Listing(listing) if listing.completeness() == Completeness::Complete => {
+            format!("complete listing of {}: {}", listing.kind, listing.members)
+        }
+        Change::Listing(listing) => format!("listing of {}, not complete: {}", listing.kind, listing.members),
+        Change::Retired(_) => "declared gone for good".into(),
+        Change::Acknowledged(word) if word.withdrawn => "acknowledgement withdrawn".into(),
+        Change::Acknowledged(word) => format!("acknowledged: {}", word.reason),
+        Change::Retracted(_) => "retracted".into(),
+        Change::Polled(poll) if poll.problem.is_empty() => "polled".into(),
+        Change::Polled(poll) => format!("failed: {}", poll.problem),
+        Change::Failed(_) => "an operation failed, and changed nothing".into(),
+        Change::Refused(refusal) if refusal.cause.is_empty() => format!("{} was read after all", refusal.delivery),
+        Change::Refused(refusal) => format!("refused {}: {}", refusal.delivery, refusal.cause),
+        Change::SignedOut(_) => "signed out".into(),
+    }
+}

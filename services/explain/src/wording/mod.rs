@@ -1,0 +1,65 @@
+//! The sentences of findings. A store keeps causes, so these can change with no new fold.
+
+mod checks;
+mod double_claim;
+mod evidence;
+mod ghost;
+mod launch_storm;
+mod never_joined;
+mod orphan;
+mod phrases;
+mod stuck_deleting;
+mod stuck_provisioning;
+mod stuck_taint;
+mod voice;
+
+use engine::rules::{Condition, FindingCause, Kind};
+use model::Standing;
+use model::commands::Commands;
+
+pub(crate) use checks::check;
+pub(crate) use evidence::{evidence, shown_by};
+pub use phrases::{claim_label, series_label, vm_label};
+pub(crate) use voice::Tense;
+use voice::{Voice, Wording};
+
+/// Each line names a rule's wording: a module with its `MEANING` and its `words`.
+macro_rules! register {
+    ($($name:ident in $module:ident,)*) => {
+        /// For a reader who has not met this kind of finding.
+        pub fn kind_meaning(kind: Kind) -> &'static str {
+            match kind {
+                $(Kind::$name => $module::MEANING,)*
+            }
+        }
+
+        pub(crate) fn of(condition: &Condition<FindingCause>, tense: Tense, commands: &dyn Commands) -> Wording {
+            let voice = Voice { condition, tense, commands };
+            match &condition.cause {
+                $(FindingCause::$name(cause) => $module::words(cause, &voice),)*
+            }
+        }
+    };
+}
+
+register! {
+    Orphan in orphan,
+    Ghost in ghost,
+    DoubleClaim in double_claim,
+    StuckProvisioning in stuck_provisioning,
+    NeverJoined in never_joined,
+    StuckTaint in stuck_taint,
+    StuckDeleting in stuck_deleting,
+    LaunchStorm in launch_storm,
+}
+
+/// For a reader who has not met it.
+pub fn standing_meaning(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Claimed => "An orchestrator holds it.",
+        Standing::Orphaned => "Its owner was read, and does not hold it.",
+        Standing::Pending => "Its owner does not hold it, and may still.",
+        Standing::Uncovered => "It names an owner that the ledger has not read.",
+        Standing::Unowned => "Nothing names an owner.",
+    }
+}

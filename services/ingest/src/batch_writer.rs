@@ -1,0 +1,166 @@
+//! Writes the events of one import or request, which are retracted together.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use log::{EncodedBatch, Frontier, Log};
+use model::event;
+use proto::{Change, Event};
+use store::Store;
+use tokio::task::spawn_blocking;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::destination::{Destination, Until};
+use crate::error::Error;
+use crate::impact::{self, CompleteListing, Impact};
+use crate::meters;
+use crate::report::Report;
+
+pub struct BatchWriter {
+    pub id: String,
+    log: Log,
+    store: Arc<Store>,
+    until: Until,
+    /// How far the store must come to have all of it.
+    appended: Frontier,
+    /// Sightings belong to no batch, so the store cannot count them for one. In a dry run, this is every event.
+    new: u64,
+    duplicates: u64,
+    /// Kept only if the batch will wait to see what they end.
+    listings: Vec<CompleteListing>,
+    is_store_down: bool,
+    unprojected: usize,
+    projecting: Option<AbortOnDropHandle<store::Result<()>>>,
+}
+
+impl BatchWriter {
+    pub fn new(Destination { log, store, .. }: &Destination, until: Until) -> Self {
+        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+        Self {
+            id: format!("b-{:016x}", high ^ low),
+            log: log.clone(),
+            store: store.clone(),
+            until,
+            appended: Frontier::default(),
+            new: 0,
+            duplicates: 0,
+            listings: Vec::new(),
+            is_store_down: false,
+            unprojected: 0,
+            projecting: None,
+        }
+    }
+
+    /// Of a poller or a webhook. There are so many of those that `sources` leaves them out.
+    pub fn live(ledger: &Destination, until: Until) -> Self {
+        let batch = Self::new(ledger, until);
+        Self { id: batch.id.replacen("b-", "live-", 1), ..batch }
+    }
+
+    /// Makes the event one of the batch, if it is of a kind that can be retracted.
+    pub fn stamp(&self, event: &mut Event) {
+        event.batch = if event::is_retractable(event) { self.id.clone() } else { String::new() };
+    }
+
+    pub async fn write(&mut self, mut events: Vec<Event>) -> Result<(), Error> {
+        if self.until == Until::Read {
+            self.new += events.iter().filter(|event| !is_manifest(event)).count() as u64;
+            return Ok(());
+        }
+        if self.until == Until::Visible {
+            self.listings.extend(events.iter().filter_map(CompleteListing::of));
+        }
+        self.drop_known(&mut events).await;
+        if events.is_empty() {
+            return Ok(());
+        }
+        events.iter_mut().for_each(|event| self.stamp(event));
+        for encoded in spawn_blocking(|| EncodedBatch::all_of(events)).await? {
+            self.write_batch(encoded).await?;
+        }
+        Ok(())
+    }
+
+    /// Appends events that already have the batch's id, and that no listing shares.
+    pub async fn write_batch(&mut self, encoded: EncodedBatch) -> Result<(), Error> {
+        if self.until == Until::Read {
+            self.new += encoded.len() as u64;
+        } else if !encoded.is_empty() {
+            let events = encoded.len();
+            self.appended.join(&self.log.append(encoded).await?);
+            meters::EVENTS.inc_by(events as u64);
+            self.unprojected += events;
+            self.project_meanwhile();
+        }
+        Ok(())
+    }
+
+    /// Leaves out the sightings and manifests that the log has, so that an unchanged listing costs one small event.
+    async fn drop_known(&mut self, events: &mut Vec<Event>) {
+        let shared: Vec<&str> =
+            events.iter().filter(|event| event::is_shared(event)).map(|event| event.id.as_str()).collect();
+        let mut known = HashSet::new();
+        if !shared.is_empty() && !self.is_store_down {
+            // That only saves room, so the import goes on without it.
+            match async { self.store.snapshot().await?.shared_among(shared).await }.await {
+                Ok(found) => known = found,
+                Err(_) => self.is_store_down = true,
+            }
+        }
+        events.retain(|event| {
+            let is_new = !event::is_shared(event) || known.insert(event.id.clone());
+            if event::is_shared(event) && !is_manifest(event) {
+                *if is_new { &mut self.new } else { &mut self.duplicates } += 1;
+            }
+            is_new
+        });
+    }
+
+    /// Folds a long import while the rest of it is still being read. Whatever goes wrong will again at the end.
+    fn project_meanwhile(&mut self) {
+        let is_idle = self.projecting.as_ref().is_none_or(|task| task.is_finished());
+        if self.until == Until::Visible && self.unprojected >= store::SMALLEST_STEP && is_idle {
+            let store = self.store.clone();
+            self.projecting = Some(AbortOnDropHandle::new(tokio::spawn(async move { store.work_off().await })));
+            self.unprojected = 0;
+        }
+    }
+
+    pub async fn finish(mut self, report: Report) -> Result<Report, Error> {
+        meters::count(&report);
+        match self.until {
+            Until::Read => return Ok(Report { events: Some(self.new), ..report }),
+            Until::Logged => return Ok(Report { batch: Some(self.id), ..report }),
+            Until::Visible => {}
+        }
+        let (folded, Impact { ended, warnings }) =
+            self.folded().await.map_err(|cause| Error::Unseen { batch: self.id.clone(), cause })?;
+        let (new, duplicates) = folded.map_or((0, 0), |batch| (batch.events, batch.duplicates));
+        Ok(Report {
+            batch: Some(self.id),
+            events: Some(self.new + new),
+            duplicates: Some(self.duplicates + duplicates),
+            ended: Some(ended),
+            warnings,
+            ..report
+        })
+    }
+
+    async fn folded(&mut self) -> store::Result<(Option<store::BatchRecord>, Impact)> {
+        if let Some(projecting) = self.projecting.take() {
+            drop(projecting.await);
+        }
+        self.store.recovering(|| self.effect(), store::Error::is_damage_in).await
+    }
+
+    async fn effect(&self) -> store::Result<(Option<store::BatchRecord>, Impact)> {
+        self.store.catch_up_to(&self.appended).await?;
+        let mut snapshot = self.store.snapshot().await?;
+        let impact = impact::of(&mut snapshot, &self.id, &self.listings).await?;
+        Ok((snapshot.batches(Some(&self.id), 1).await?.pop(), impact))
+    }
+}
+
+fn is_manifest(event: &Event) -> bool {
+    matches!(event.change, Some(Change::Manifest(_)))
+}

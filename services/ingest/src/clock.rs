@@ -1,0 +1,7 @@
+use std::time::SystemTime;
+
+use model::Time;
+
+pub fn now() -> Time {
+    SystemTime::now().into()
+}

@@ -1,0 +1,81 @@
+//! AWS: EC2, Auto Scaling and EKS.
+
+mod commands;
+mod ids;
+mod parse;
+mod poll;
+mod tags;
+
+use formats::Format;
+use ingest::live::{Source, SourceType};
+use model::classify::{Description, Origin, VmTraits};
+use model::commands::VmCommands;
+use model::{Place, VmId};
+use proto::Event;
+
+use crate::provider::{Cloud, Provider};
+pub use ids::vm;
+pub use parse::calls_read;
+pub use poll::download;
+
+pub struct Aws;
+
+impl Provider for Aws {
+    fn name(&self) -> &'static str {
+        ids::NAME
+    }
+
+    fn format(&self) -> Format {
+        parse::FORMAT
+    }
+
+    fn source_types(&self) -> &'static [SourceType] {
+        poll::TYPES
+    }
+
+    fn has_login(&self) -> bool {
+        poll::has_login()
+    }
+
+    fn policy(&self, sources: &[&Source]) -> Option<String> {
+        Some(poll::policy(sources))
+    }
+
+    fn cloud(&self) -> Option<&dyn Cloud> {
+        Some(self)
+    }
+}
+
+impl Cloud for Aws {
+    fn traits(&self) -> VmTraits {
+        VmTraits { is_reserved_tag: tags::is_reserved, is_uncopied_tag: tags::is_reserved, ..VmTraits::USUAL }
+    }
+
+    fn commands(&self) -> VmCommands {
+        commands::COMMANDS
+    }
+
+    fn origin(&self, vm: &Description) -> Origin {
+        tags::origin(vm)
+    }
+
+    fn scope(&self, _: &VmId, place: &Place) -> Option<String> {
+        Some(ids::scope(place.account.as_deref()?, place.region.as_deref()?))
+    }
+
+    fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], _: &str) -> Option<VmId> {
+        match (scheme, parts) {
+            ("aws" | "", [.., id]) if !id.starts_with("i-placeholder") => ids::vm(id),
+            _ => None,
+        }
+    }
+
+    fn vm_of_bare_id(&self, id: &str, _: &str) -> Option<VmId> {
+        ids::vm(id)
+    }
+
+    /// The only call of AWS's that ends a cluster is EKS's.
+    fn deleting_service(&self, retirement: &Event) -> Option<&'static str> {
+        (retirement.source == parse::CLOUDTRAIL).then_some(tags::EKS)
+    }
+}

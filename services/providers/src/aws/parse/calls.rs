@@ -1,0 +1,179 @@
+//! What each accepted call did.
+
+use formats::{Cause, Excerpt, Lenient};
+use model::{ClusterId, Subject};
+use proto::{Change, Retired, State, StateChanged, Tagged, Terminated, Untagged, Vm, untagged};
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+use super::instance;
+use crate::aws::ids::vm;
+
+pub struct ApiCall {
+    /// Other services have calls of the same names.
+    pub service: &'static str,
+    pub name: &'static str,
+    pub read: fn(&Value) -> Result<Effects<'_>, Cause>,
+}
+
+/// They are made one at a time, since each of many may repeat a large part of the record.
+type Effects<'a> = Box<dyn Iterator<Item = Effect> + 'a>;
+
+pub const CALLS: &[ApiCall] = &[
+    ApiCall { service: "ec2", name: "RunInstances", read: run_instances },
+    ApiCall { service: "ec2", name: "CreateFleet", read: create_fleet },
+    ApiCall { service: "ec2", name: "TerminateInstances", read: |record| change_states(record, State::Terminating) },
+    ApiCall { service: "ec2", name: "StopInstances", read: |record| change_states(record, State::Stopped) },
+    ApiCall { service: "ec2", name: "StartInstances", read: |record| change_states(record, State::Provisioning) },
+    ApiCall { service: "ec2", name: "BidEvictedEvent", read: evict },
+    ApiCall { service: "ec2", name: "CreateTags", read: create_tags },
+    ApiCall { service: "ec2", name: "DeleteTags", read: delete_tags },
+    ApiCall { service: "autoscaling", name: "EnterStandby", read: |record| Ok(change_lifecycle(record, "Standby")) },
+    ApiCall { service: "autoscaling", name: "ExitStandby", read: |record| Ok(change_lifecycle(record, "InService")) },
+    ApiCall { service: "eks", name: "DeleteCluster", read: delete_cluster },
+];
+
+/// The names of the calls that tell of VMs.
+pub fn calls_read() -> impl Iterator<Item = &'static str> {
+    CALLS.iter().map(|call| call.name)
+}
+
+/// What a call did to one subject.
+pub struct Effect {
+    pub subject: Subject,
+    pub change: Change,
+    pub network: String,
+    /// The part of the record that says so.
+    pub detail: Box<RawValue>,
+}
+
+fn effect(id: &str, change: Change, detail: impl Serialize) -> Option<Effect> {
+    Some(Effect { subject: vm(id)?.into(), change, network: String::new(), detail: to_raw_value(&detail).ok()? })
+}
+
+/// CloudTrail leaves out a response that is too large, so a call that did much can seem to have done nothing.
+fn at_least_one<'a>(record: &Value, effects: impl Iterator<Item = Effect> + 'a) -> Result<Effects<'a>, Cause> {
+    let mut effects = effects.peekable();
+    match effects.peek() {
+        Some(_) => Ok(Box::new(effects)),
+        None => Err(Cause::NoInstances(record.text("eventName").into())),
+    }
+}
+
+/// The tags that were asked for on instances, and not on their volumes.
+fn requested_tags<'a>(specifications: &'a [Value], list: &'a str) -> impl Iterator<Item = &'a Value> {
+    specifications
+        .iter()
+        .filter(|specification| specification.text("resourceType") == "instance")
+        .flat_map(move |specification| specification.list(list))
+}
+
+fn run_instances(record: &Value) -> Result<Effects<'_>, Cause> {
+    let requested = instance::tags(requested_tags(record.list("requestParameters.tagSpecificationSet"), "tags"));
+    let key_name = record
+        .list("requestParameters.instancesSet")
+        .first()
+        .map(|instance| instance.scalar("keyName"))
+        .unwrap_or_default();
+    let launches = record.list("responseElements.instancesSet").iter().filter_map(move |item| {
+        let mut vm = Vm { started_at: None, ..instance::read(item) };
+        vm.tags = requested.clone().into_iter().chain(vm.tags).collect();
+        if vm.key_name.is_empty() {
+            vm.key_name.clone_from(&key_name);
+        }
+        let launch =
+            effect(item.text("instanceId"), Change::Allocated(vm.into()), Excerpt::of(item, instance::EVIDENCE))?;
+        Some(Effect { network: item.text("vpcId").into(), ..launch })
+    });
+    at_least_one(record, launches)
+}
+
+/// Only a fleet of the type `instant` names its instances, and it may have launched none.
+fn create_fleet(record: &Value) -> Result<Effects<'_>, Cause> {
+    let (request, response) =
+        (record.at("requestParameters.CreateFleetRequest"), record.at("responseElements.CreateFleetResponse"));
+    if response.is_null() && (request.is_null() || request.text("Type") == "instant") {
+        return Err(Cause::NoInstances("CreateFleet".into()));
+    }
+    let tags = instance::tags(requested_tags(request.list("TagSpecification"), "Tag"));
+    let launches = response.list("fleetInstanceSet").iter().flat_map(move |item| {
+        let vm = Vm { instance_type: item.text("instanceType").into(), tags: tags.clone(), ..Vm::default() };
+        item.list("instanceIds").iter().filter_map(move |id| {
+            let detail = json!({"fleetId": response.at("fleetId"), "instanceId": id, "lifecycle": item.at("lifecycle"), "tags": vm.tags});
+            effect(id.text(""), Change::Allocated(vm.clone().into()), detail)
+        })
+    });
+    Ok(Box::new(launches))
+}
+
+fn change_states(record: &Value, asked_for: State) -> Result<Effects<'_>, Cause> {
+    let done = record.list("responseElements.instancesSet");
+    let items = if done.is_empty() { record.list("requestParameters.instancesSet") } else { done };
+    let changes = items.iter().filter_map(move |item| {
+        let change = match (asked_for, instance::state(item.at("currentState"))) {
+            (State::Terminating, now) => {
+                Change::Terminated(Terminated { in_progress: now != State::Terminated, ..Terminated::default() })
+            }
+            (state, State::Unspecified) | (_, state) => {
+                Change::StateChanged(StateChanged { state: state.into(), ..StateChanged::default() })
+            }
+        };
+        effect(item.text("instanceId"), change, Excerpt::of(item, &["instanceId", "currentState", "previousState"]))
+    });
+    at_least_one(record, changes)
+}
+
+fn evict(record: &Value) -> Result<Effects<'_>, Cause> {
+    let end =
+        Change::Terminated(Terminated { in_progress: true, reason: "Spot capacity was reclaimed".into(), vm: None });
+    let ids = record.list("serviceEventDetails.instanceIdSet").iter();
+    at_least_one(record, ids.filter_map(move |id| effect(id.text(""), end.clone(), json!({"instanceId": id}))))
+}
+
+/// One call can name resources of any type, so it may well name no instance.
+fn on_resources(record: &Value, change: Change) -> Result<Effects<'_>, Cause> {
+    let resources = record.list("requestParameters.resourcesSet");
+    if resources.is_empty() {
+        return Err(Cause::NoInstances(record.text("eventName").into()));
+    }
+    let detail = Excerpt::of(record.at("requestParameters"), &["tagSet"]);
+    Ok(Box::new(
+        resources.iter().filter_map(move |resource| effect(resource.text("resourceId"), change.clone(), detail)),
+    ))
+}
+
+fn create_tags(record: &Value) -> Result<Effects<'_>, Cause> {
+    on_resources(
+        record,
+        Change::Tagged(Tagged { tags: instance::tags(record.list("requestParameters.tagSet")), whole: false }),
+    )
+}
+
+fn delete_tags(record: &Value) -> Result<Effects<'_>, Cause> {
+    let tag = |pair: &Value| untagged::Tag {
+        key: pair.scalar("key"),
+        value: pair.has("value").then(|| pair.scalar("value")),
+    };
+    let tags: Vec<_> = record.list("requestParameters.tagSet").iter().map(tag).collect();
+    on_resources(record, Change::Untagged(Untagged { all: tags.is_empty(), tags }))
+}
+
+fn change_lifecycle<'a>(record: &'a Value, lifecycle: &str) -> Effects<'a> {
+    let change = Change::StateChanged(StateChanged { lifecycle: lifecycle.into(), ..StateChanged::default() });
+    let detail = Excerpt::of(record.at("requestParameters"), &["autoScalingGroupName"]);
+    let ids = record.list("requestParameters.instanceIds").iter();
+    Box::new(ids.filter_map(move |id| effect(id.text(""), change.clone(), detail)))
+}
+
+fn delete_cluster(record: &Value) -> Result<Effects<'_>, Cause> {
+    match record.first_text(&["requestParameters.name", "responseElements.cluster.name"]) {
+        "" => Err(record.unexpected("requestParameters.name", "the cluster's name")),
+        name => Ok(Box::new(std::iter::once(Effect {
+            subject: Subject::Cluster(ClusterId::new(name)),
+            change: Change::Retired(Retired {}),
+            network: String::new(),
+            detail: to_raw_value(&json!({"name": name})).unwrap_or_default(),
+        }))),
+    }
+}

@@ -1,0 +1,79 @@
+//! DescribeInstances, with Auto Scaling's word for each instance.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use formats::Options;
+use ingest::live::{Failure, PageTokens, Pages, PollContext, Poller};
+use serde::Deserialize;
+
+use super::client::{AwsClient, DENIED};
+use super::session::AwsService;
+use super::xml;
+use crate::aws::parse;
+
+struct List {
+    api: (AwsService, &'static str),
+    action: &'static str,
+    params: &'static [(&'static str, &'static str)],
+}
+
+const LIFECYCLES: List = List {
+    api: (AwsService { name: "autoscaling", id: "Auto Scaling" }, "2011-01-01"),
+    action: "DescribeAutoScalingInstances",
+    params: &[("MaxRecords", "50")],
+};
+
+const INSTANCES: List = List {
+    api: (AwsService { name: "ec2", id: "EC2" }, "2016-11-15"),
+    action: "DescribeInstances",
+    // EKS Auto Mode's instances are hidden otherwise, and their NodeClaims would seem to be ghosts.
+    params: &[("MaxResults", "500"), ("IncludeManagedResources", "true")],
+};
+
+/// What paging needs of either list.
+#[derive(Deserialize)]
+struct Ec2Page {
+    #[serde(rename = "nextToken", alias = "NextToken")]
+    next_token: Option<String>,
+    #[serde(rename = "DescribeAutoScalingInstancesResult")]
+    result: Option<Box<Ec2Page>>,
+}
+
+impl Ec2Page {
+    fn token(self) -> String {
+        self.next_token.or_else(|| self.result?.next_token).unwrap_or_default().trim().into()
+    }
+}
+
+pub struct Ec2Poller(pub Arc<AwsClient>);
+
+#[async_trait]
+impl Poller for Ec2Poller {
+    async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
+        let scope = self.0.scope(context.timeout).await?;
+        let mut listing =
+            context.listing(INSTANCES.action, parse::INSTANCES, Options { scope: Some(scope), ..context.options() });
+        match self.read(&LIFECYCLES, &mut listing, context).await {
+            Err(failure) if failure.code == DENIED => context.complain(failure.of("warm pools cannot be told")),
+            outcome => outcome?,
+        }
+        self.read(&INSTANCES, &mut listing, context).await?;
+        context.finish(listing).await
+    }
+}
+
+impl Ec2Poller {
+    async fn read(&self, list: &List, listing: &mut Pages, context: &mut PollContext) -> Result<(), Failure> {
+        let mut paging = PageTokens::default();
+        loop {
+            let params = [list.params, &[("NextToken", &paging.token)]].concat();
+            let page = self.0.query(context.timeout, list.api, list.action, &params).await?;
+            let has_more = paging.advance(&xml::parse::<Ec2Page>(&page)?.token())?;
+            context.add(listing, page).await?;
+            if !has_more {
+                return Ok(());
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Azure. A VM's id is its name, which comes back.
+
+mod commands;
+mod ids;
+mod parse;
+mod poll;
+mod tags;
+
+use formats::Format;
+use ingest::live::{Source, SourceType};
+use model::classify::{Description, IdReuse, Origin, VmTraits};
+use model::commands::VmCommands;
+use model::{Place, VmId};
+
+use crate::provider::{Cloud, Provider};
+use ids::ResourceId;
+
+pub struct Azure;
+
+impl Provider for Azure {
+    fn name(&self) -> &'static str {
+        ids::NAME
+    }
+
+    fn format(&self) -> Format {
+        parse::FORMAT
+    }
+
+    fn source_types(&self) -> &'static [SourceType] {
+        poll::TYPES
+    }
+
+    fn has_login(&self) -> bool {
+        poll::has_login()
+    }
+
+    fn policy(&self, _: &[&Source]) -> Option<String> {
+        Some(poll::role())
+    }
+
+    fn cloud(&self) -> Option<&dyn Cloud> {
+        Some(self)
+    }
+}
+
+impl Cloud for Azure {
+    fn traits(&self) -> VmTraits {
+        VmTraits { id_reuse: IdReuse::Name, is_reserved_tag: |key| key == tags::SCALE_SET, ..VmTraits::USUAL }
+    }
+
+    fn commands(&self) -> VmCommands {
+        commands::COMMANDS
+    }
+
+    fn origin(&self, vm: &Description) -> Origin {
+        tags::origin(vm)
+    }
+
+    fn scope(&self, vm: &VmId, _: &Place) -> Option<String> {
+        Some(ResourceId::parse(vm.local())?.scope())
+    }
+
+    fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], _: &str) -> Option<VmId> {
+        if scheme != ids::NAME {
+            return None;
+        }
+        Some(ResourceId::parse(&format!("/{}", parts.join("/")))?.vm)
+    }
+}

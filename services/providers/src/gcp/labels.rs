@@ -1,0 +1,62 @@
+//! An instance's labels, with the few keys of its metadata that name an owner; and what they say of that owner.
+
+use std::collections::BTreeMap;
+
+use formats::Lenient;
+use model::classify::{Description, Group, Origin};
+use serde_json::Value;
+
+use super::ids::last_part;
+use crate::owner_tags::{BASTION, OwnerTags, owning_cluster};
+
+/// No label can have a colon in it.
+pub const CREATED_BY: &str = "metadata:created-by";
+const JUJU: [&str; 5] =
+    ["juju-model-uuid", "juju-controller-uuid", "juju-machine-id", "juju-units-deployed", "juju-is-controller"];
+
+pub fn is_metadata(key: &str) -> bool {
+    key == CREATED_BY || JUJU.contains(&key)
+}
+
+/// Labels are a map in a listing, and pairs in a request. The rest of the metadata can hold secrets.
+pub fn of(instance: &Value) -> BTreeMap<String, String> {
+    let pair = |entry: &Value| (entry.scalar("key"), entry.scalar("value"));
+    let mut labels = instance["labels"]
+        .as_array()
+        .map_or_else(|| instance.map("labels"), |labels| labels.iter().map(pair).collect());
+    for (key, value) in instance.list("metadata.items").iter().map(pair) {
+        let key = if key == "created-by" { CREATED_BY.into() } else { key };
+        if is_metadata(&key) {
+            labels.insert(key, value);
+        }
+    }
+    labels
+}
+
+pub fn origin(vm: &Description) -> Origin {
+    let name = last_part(vm.id.local());
+    let group = vm
+        .tag(CREATED_BY)
+        .filter(|creator| creator.contains("/instanceGroupManagers/"))
+        .map(|creator| Group::stated("InstanceGroup", last_part(creator)));
+    // The log leaves out the metadata, but names the group's agent. A group calls its members after itself.
+    let is_by_group = vm.launcher.is_some_and(|actor| actor.user_agent.starts_with("GCE Managed Instance Group"));
+    let guessed =
+        || name.rsplit_once('-').filter(|_| is_by_group).map(|(group, _)| Group::inferred("InstanceGroup", group));
+    // GKE lets two clusters have one name if their locations differ.
+    let cluster = vm.tag("goog-k8s-cluster-name");
+    let located = cluster.zip(vm.tag("goog-k8s-cluster-location")).map(|(name, location)| format!("{location}/{name}"));
+    let tags = OwnerTags {
+        name: Some(name),
+        owned_by: owning_cluster(vm.tags, "kubernetes-io-cluster-"),
+        member_of: located.as_deref().or(cluster),
+        cluster_api: owning_cluster(vm.tags, "capg-cluster-"),
+        machine: Some(name),
+        role: vm.tag("capg-role").or(vm.tags.get("k8s-io-role-bastion").is_some().then_some(BASTION)),
+        kept_by: group.or_else(guessed).map(|group| ("Managed Instance Groups", group)),
+        ..OwnerTags::default()
+    };
+    let origin = tags.origin(vm);
+    let goes_by_location = located.is_some() && origin.cluster.as_deref() == located.as_deref();
+    Origin { cluster_name: if goes_by_location { cluster.map(String::from) } else { None }, ..origin }
+}

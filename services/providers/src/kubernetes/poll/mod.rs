@@ -1,0 +1,75 @@
+//! A watch on each kind that the ledger reads, and the API server's audit webhook.
+
+mod client;
+mod identity;
+mod label;
+mod settings;
+mod state;
+mod watch;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use formats::Options;
+use ingest::live::{Connector, PollerSpec, Sender, Side, SourceType, Webhook};
+use serde::Deserialize;
+
+use super::ids;
+use super::kinds::kinds_read;
+use client::ApiServer;
+use settings::KubernetesSettings;
+pub use settings::has_login;
+use watch::Watcher;
+
+pub const TYPES: &[SourceType] =
+    &[SourceType::polled::<KubernetesSettings>("kubernetes"), SourceType::webhook::<Audit>("kubernetes-audit", AUDIT)];
+
+const AUDIT: Sender = Sender {
+    proves_itself: false,
+    insists: false,
+    patience: Duration::from_secs(25),
+    largest_body: 32 << 20,
+    speaks_for: &["kubernetes-audit"],
+};
+
+impl Connector for KubernetesSettings {
+    fn pollers(&self, folder: &Path) -> Vec<PollerSpec> {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| folder.join(path));
+        let cluster = Arc::new(ApiServer::new(Self { kubeconfig, ..self.clone() }));
+        let watchers = kinds_read().map(|kind| Watcher::new(cluster.clone(), kind));
+        let wanted = watchers.filter(|watcher| !self.without.contains(&watcher.name()));
+        wanted.map(|watcher| PollerSpec::new(watcher.name(), Side::Claims, watcher)).collect()
+    }
+
+    fn exclusive_scope(&self) -> Option<(String, &'static str)> {
+        Some((self.cluster.clone().or(self.context.clone())?, "cluster"))
+    }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Audit {
+    cluster: Option<String>,
+    site: Option<String>,
+}
+
+impl Connector for Audit {
+    fn webhook(&self, _: &Path) -> Option<Box<dyn Webhook>> {
+        Some(Box::new(self.clone()))
+    }
+
+    fn exclusive_scope(&self) -> Option<(String, &'static str)> {
+        self.cluster.is_none().then(|| (String::new(), "cluster"))
+    }
+}
+
+impl Webhook for Audit {
+    fn scope(&self) -> Option<String> {
+        self.cluster.as_deref().map(ids::scope)
+    }
+
+    fn options(&self, usual: Options) -> Options {
+        Options { cluster: self.cluster.clone(), site: self.site.clone(), ..usual }
+    }
+}

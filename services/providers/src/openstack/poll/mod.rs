@@ -1,0 +1,51 @@
+//! Nova's servers, Magnum's clusters with their stacks, and Nova's notifications.
+
+mod cloud;
+mod clusters;
+mod keystone;
+mod notifications;
+mod servers;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use ingest::live::{Connector, PollerSpec, Side, SourceType};
+use serde::Deserialize;
+
+use crate::environment::variable;
+use keystone::OpenStackClient;
+
+pub const TYPES: &[SourceType] = &[
+    SourceType::polled::<OpenStackSettings>("openstack"),
+    SourceType::polled::<notifications::NotificationSettings>("nova-notifications"),
+];
+
+pub fn has_login() -> bool {
+    variable("OS_CLOUD").or_else(|| variable("OS_AUTH_URL")).is_some()
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OpenStackSettings {
+    /// An entry of `clouds.yaml`.
+    cloud: Option<String>,
+    region: Option<String>,
+    /// Their ids, for an admin. Without any, the login's own project is read.
+    #[serde(default)]
+    projects: Vec<String>,
+}
+
+impl Connector for OpenStackSettings {
+    fn pollers(&self, _: &Path) -> Vec<PollerSpec> {
+        let client = Arc::new(OpenStackClient::new(self.cloud.clone(), self.region.clone()));
+        let servers =
+            |name, project| PollerSpec::new(name, Side::Vms, servers::Servers { client: client.clone(), project });
+        let mut parts: Vec<PollerSpec> =
+            self.projects.iter().map(|id| servers(format!("{id}/servers"), Some(id.clone()))).collect();
+        if self.projects.is_empty() {
+            parts.push(servers("servers".into(), None));
+        }
+        parts.push(PollerSpec::new("clusters", Side::Claims, clusters::Clusters(client)));
+        parts
+    }
+}

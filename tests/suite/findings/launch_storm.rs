@@ -50,6 +50,8 @@ fn is_the_parent_of_its_wasted_launches_and_closes_with_the_last() {
     assert!(ledger.text("leaks").contains("and 1 is still there"));
     ledger.trail(&[vms[5].termination(at("09:05"))]);
     assert_eq!(ledger.findings(), NOTHING);
+    let closed = &ledger.json("leaks --all --kind launch-storm")["items"][0];
+    assert!(closed["summary"].text().ends_with("5 of them were left without a claim."), "{closed}");
 }
 
 #[test]

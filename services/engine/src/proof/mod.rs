@@ -4,12 +4,18 @@
 //! a switched context or a query that went to the wrong API.
 
 mod absence;
+mod deletion;
 mod ghost;
 mod node;
 mod orphan;
 mod own_tags;
+mod rivals;
+mod taint;
 mod unclaimed;
 
+pub use deletion::overdue_deletions;
 pub use ghost::{StaleClaim, ended, linked};
-pub use node::{NodeProof, running_since};
+pub use node::NodeProof;
 pub use orphan::OrphanProof;
+pub use rivals::seen_together;
+pub use taint::overdue_taints;

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use model::check::Listed;
-use model::{At, ClaimSummary, Fact, Grace, Observation, Segments, Span, Time, VmSummary, segments, values_at};
+use model::{At, ClaimSummary, Fact, Grace, Segments, Span, VmSummary, segments, values_at};
 use serde::{Deserialize, Serialize};
 
 use super::rule::{Condition, Remedy, Rule};
-use crate::fold::Life;
-use crate::link::{Claim, Rivalry, VmFacts};
+use crate::link::{Claim, VmFacts};
+use crate::proof::seen_together;
 
 pub const RULE: Rule = Rule {
     name: "double-claim",
@@ -23,13 +23,6 @@ pub struct DoubleClaim {
     pub vm: VmSummary,
     /// A claim that is not the one to keep.
     pub spare: ClaimSummary,
-}
-
-struct SeenRivals<'a> {
-    since: Time,
-    rivals: [(&'a Claim, Observation); 2],
-    /// When records whose times are no guess had shown both.
-    dated_at: Option<Time>,
 }
 
 pub fn check(VmFacts { vm, .. }: &VmFacts, grace: &Grace) -> Segments<Condition<DoubleClaim>> {
@@ -52,27 +45,6 @@ pub fn check(VmFacts { vm, .. }: &VmFacts, grace: &Grace) -> Segments<Condition<
             evidence: rivals.iter().map(|(claim, seen)| seen.shows(Fact::ClaimHoldsVm(claim.summary()))).collect(),
         })
     })
-}
-
-/// One listing that shows both claims is enough. Separate ones may have caught a hand-over, so they must wait.
-fn seen_together<'a>(life: &Life, rivalry: &Rivalry<'a>, grace: &Grace) -> Option<(Span, SeenRivals<'a>)> {
-    let Rivalry { span, claims: [one, other] } = *rivalry;
-    let both_seen = |span| one.seen(span).zip(other.seen(span));
-    let first_seen_at = both_seen(span).map(|(one, other)| one.at.max(other.at))?;
-    let since = span.from.max(life.born.min(first_seen_at));
-    let due = span.starting(since + grace.for_tags(&life.at(since).tags));
-    let (one_seen, other_seen) = both_seen(Span::instant(first_seen_at)).or_else(|| both_seen(due))?;
-
-    let dated = one.dated(span.starting(one_seen.at)).zip(other.dated(span.starting(other_seen.at)));
-    let open = span.starting(one_seen.at.max(other_seen.at));
-    Some((
-        open,
-        SeenRivals {
-            since,
-            rivals: [(one, one_seen), (other, other_seen)],
-            dated_at: dated.map(|(one, other)| one.max(other)),
-        },
-    ))
 }
 
 #[cfg(test)]

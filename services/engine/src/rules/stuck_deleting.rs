@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use model::check::{Check, Linked, Listed};
-use model::{At, Fact, Grace, Observation, Segments, Span, Time, VmSummary, segments, values_at};
+use model::{At, Fact, Grace, Segments, Span, VmSummary, segments, values_at};
 use serde::{Deserialize, Serialize};
 
 use super::rule::{Condition, Remedy, Rule};
-use crate::link::{Claim, LinkedVm, VmFacts};
+use crate::link::VmFacts;
+use crate::proof::overdue_deletions;
 
 pub const RULE: Rule = Rule {
     name: "stuck-deleting",
@@ -23,13 +24,6 @@ pub struct StuckDeleting {
     /// The oldest request was for a claim's deletion. Otherwise it is the provider that does not finish.
     pub is_of_claim: bool,
     pub is_soft_deleted: bool,
-}
-
-struct OverdueDeletion<'a> {
-    since: Time,
-    claim: Option<&'a Claim>,
-    seen: Observation,
-    dated_at: Option<Time>,
 }
 
 pub fn check(VmFacts { vm, .. }: &VmFacts, grace: &Grace) -> Segments<Condition<StuckDeleting>> {
@@ -51,33 +45,6 @@ pub fn check(VmFacts { vm, .. }: &VmFacts, grace: &Grace) -> Segments<Condition<
             evidence: overdue.iter().map(|deletion| deletion.seen.shows(Fact::StillDeleting)).collect(),
         })
     })
-}
-
-/// The oldest first.
-fn overdue_deletions<'a>(
-    LinkedVm { life, bindings, .. }: &'a LinkedVm,
-    grace: &Grace,
-) -> Segments<OverdueDeletion<'a>> {
-    let due = |since: Time| since + grace.for_tags(&life.at(since).tags);
-    let ended_at = life.final_end().map_or(Time::MAX, |end| end.at);
-    let mut overdue = Vec::new();
-    for binding in bindings {
-        let claim = &binding.claim;
-        for (span, since) in segments(binding.span.before(ended_at), |now| claim.at(now).leaving_since()) {
-            let Some(seen) = claim.seen(span.starting(due(since))) else { continue };
-            let dated_at = claim.dated(span.starting(seen.at));
-            overdue.push((span.starting(seen.at), OverdueDeletion { since, claim: Some(claim), seen, dated_at }));
-        }
-    }
-    if let Some(end) = &life.end
-        && let Some(seen) = life.seen_terminating(Span::onward(due(end.at)))
-    {
-        let dated_at = life.dated_terminating(Span::onward(seen.at));
-        overdue
-            .push((Span::new(seen.at, life.gone_at()), OverdueDeletion { since: end.at, claim: None, seen, dated_at }));
-    }
-    overdue.sort_by_key(|(_, deletion)| deletion.since);
-    overdue
 }
 
 #[cfg(test)]

@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use model::check::{Check, InService, Listed};
-use model::classify::TaintClass;
-use model::{At, ClaimSummary, Fact, Grace, Observation, Segments, Time, segments, values_at};
+use model::{At, ClaimSummary, Fact, Grace, Segments, segments, values_at};
 use serde::{Deserialize, Serialize};
 
 use super::rule::{Condition, Remedy, Rule};
-use crate::fold::ActiveTaint;
-use crate::link::{Claim, ClaimFacts, Placement, SKEW};
-use crate::proof::running_since;
+use crate::link::ClaimFacts;
+use crate::proof::overdue_taints;
 
 pub const RULE: Rule = Rule {
     name: "stuck-taint",
@@ -26,14 +24,6 @@ pub struct StuckTaint {
     pub keys: Vec<String>,
     /// The workloads that wait because of them.
     pub blocked: Vec<ClaimSummary>,
-}
-
-struct OverdueTaint<'a> {
-    taint: &'a ActiveTaint,
-    seen: Observation,
-    dated_at: Option<Time>,
-    /// From when it is known not to be the mere sign of a stopped VM.
-    running_at: Option<Time>,
 }
 
 pub fn check(facts: &ClaimFacts, grace: &Grace) -> Segments<Condition<StuckTaint>> {
@@ -65,24 +55,6 @@ pub fn check(facts: &ClaimFacts, grace: &Grace) -> Segments<Condition<StuckTaint
         }));
     }
     found
-}
-
-/// The oldest first.
-fn overdue_taints<'a>(node: &Claim, placement: &'a Placement, grace: Duration) -> Segments<OverdueTaint<'a>> {
-    let mut overdue = Vec::new();
-    for (span, taint) in &placement.transient_taints {
-        let Some(seen) = node.seen(span.starting(taint.since + grace)) else { continue };
-        let running_at = match taint.class {
-            TaintClass::Silent => {
-                placement.shown_vm().and_then(|vm| running_since(node, vm, span.starting(taint.since + SKEW)))
-            }
-            _ => Some(seen.at),
-        };
-        let open = span.starting(seen.at);
-        overdue.push((open, OverdueTaint { taint, seen, dated_at: node.dated(open), running_at }));
-    }
-    overdue.sort_by_key(|(_, overdue)| overdue.taint.since);
-    overdue
 }
 
 #[cfg(test)]

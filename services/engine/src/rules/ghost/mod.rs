@@ -1,16 +1,18 @@
 //! Claims still point at a VM that has ended, in a listing from after the grace period. There is one finding for the VM.
 
+mod cause;
+
 use std::time::Duration;
 
 use model::check::Listed;
 use model::classify::Role;
-use model::{At, ClaimSummary, Fact, Grace, Segments, Span, State, Time, VmSummary, segments, values_at};
-use serde::{Deserialize, Serialize};
+use model::{At, Fact, Grace, Segments, Span, segments, values_at};
 
-use super::rule::{Condition, Remedy, Rule};
-use crate::fold::{End, Life};
 use crate::link::VmFacts;
 use crate::proof::{self, StaleClaim};
+use crate::rules::rule::{Condition, Remedy, Rule};
+use cause::fate;
+pub use cause::{Fate, Ghost};
 
 pub const RULE: Rule = Rule {
     name: "ghost",
@@ -19,25 +21,6 @@ pub const RULE: Rule = Rule {
     remedy: Remedy::RemoveStaleClaims,
     waste: None,
 };
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Ghost {
-    pub vm: VmSummary,
-    pub ended_at: Time,
-    pub fate: Fate,
-    /// A layer is never removed: it goes with its owner, or is a pool of many VMs.
-    pub removable: Vec<ClaimSummary>,
-    pub has_owner_claim: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Fate {
-    TerminatedBy(String),
-    Freed,
-    Ended,
-    Reassigned,
-    Unlisted,
-}
 
 pub fn check(VmFacts { vm, .. }: &VmFacts, grace: &Grace) -> Segments<Condition<Ghost>> {
     let life = &vm.life;
@@ -72,16 +55,6 @@ pub fn check(VmFacts { vm, .. }: &VmFacts, grace: &Grace) -> Segments<Condition<
             evidence: [end.evidence.shows(Fact::VmGone)].into_iter().chain(sightings).collect(),
         })
     })
-}
-
-fn fate(life: &Life, end: &End) -> Fate {
-    match &end.by {
-        Some(principal) => Fate::TerminatedBy(principal.clone()),
-        None if life.state_at(end.at) == State::Free => Fate::Freed,
-        None if end.is_stated => Fate::Ended,
-        None if end.at == life.window.until => Fate::Reassigned,
-        None => Fate::Unlisted,
-    }
 }
 
 #[cfg(test)]

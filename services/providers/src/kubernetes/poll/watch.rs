@@ -32,7 +32,7 @@ const CHANGES_AT_ONCE: usize = 100;
 
 /// Its items are parsed one at a time, since hundreds of Pods would take hundreds of megabytes.
 #[derive(Deserialize)]
-struct ObjectPage<'a> {
+struct ListPage<'a> {
     kind: String,
     metadata: PageMetadata,
     /// It may be null, but must be there.
@@ -139,7 +139,7 @@ impl Watcher {
             let page = path.clone() + &query(&[("limit", PAGE), ("continue", &paging.token)]);
             let page = session.get_text(&page, &what, context.timeout).await?;
             let page = page.ok_or_else(|| Failure::transient("the list had expired before its last page"))?;
-            let ObjectPage { kind, metadata, items } = answer::fields(&page)?;
+            let ListPage { kind, metadata, items } = answer::fields(&page)?;
             if metadata.resource_version.is_empty() || !kind.ends_with("List") {
                 return Err(Failure::permanent("the API server's answer is not a list"));
             }

@@ -37,7 +37,7 @@ impl Balance {
         }
     }
 
-    pub fn parts(&self) -> [(Standing, u64); 5] {
+    pub fn by_standing(&self) -> [(Standing, u64); 5] {
         [
             (Standing::Claimed, self.claimed),
             (Standing::Orphaned, self.orphaned),
@@ -48,7 +48,7 @@ impl Balance {
     }
 
     pub fn alive(&self) -> u64 {
-        self.parts().iter().map(|(_, vms)| vms).sum()
+        self.by_standing().iter().map(|(_, vms)| vms).sum()
     }
 }
 
@@ -56,8 +56,8 @@ impl Balance {
 impl fmt::Display for Balance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} alive", self.alive())?;
-        let mut parts = self.parts().into_iter().filter(|&(_, vms)| vms > 0).enumerate();
-        parts.try_for_each(|(index, (standing, vms))| {
+        let mut by_standing = self.by_standing().into_iter().filter(|&(_, vms)| vms > 0).enumerate();
+        by_standing.try_for_each(|(index, (standing, vms))| {
             write!(f, "{} {vms} {standing}", if index == 0 { ':' } else { ',' })
         })
     }

@@ -43,7 +43,7 @@ impl Service {
             changes.extend(finding_changes(&episode.opening, from, to));
         }
         changes.sort();
-        let page = paging.part(changes, reader.lag.events)?;
+        let page = paging.slice(changes, reader.lag.events)?;
         Ok(Diff { from, to, page, gaps: coverage_at(self, reader, view, to).await?.gaps })
     }
 }

@@ -40,7 +40,7 @@ impl Paging {
     }
 
     /// Cuts an answer that is worked out whole. Asking again would cost as much, so it is cut only to a given `limit`.
-    pub fn part<T>(&self, items: Vec<T>, lag: u64) -> Result<Page<T>, Error> {
+    pub fn slice<T>(&self, items: Vec<T>, lag: u64) -> Result<Page<T>, Error> {
         let start: usize = self.after()?.unwrap_or(0);
         let limit = if self.limit.is_some() { self.limit() } else { usize::MAX };
         let next = start.checked_add(limit).filter(|&end| end < items.len()).map(|end| cursor(&end));

@@ -48,7 +48,8 @@ pub struct Finding {
     /// The ids of the events that it rests on.
     pub evidence: Vec<String>,
     /// What each of those events shows.
-    pub grounds: Vec<EvidenceView>,
+    #[serde(rename = "grounds")]
+    pub evidence_details: Vec<EvidenceView>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema, Display)]
@@ -127,8 +128,8 @@ impl Finding {
     /// Whether it is acknowledged is left for the caller to fill in.
     pub async fn of(loader: &Loader, commands: &dyn Commands, stored: &StoredFinding) -> Self {
         let condition = &stored.condition;
-        let grounds = evidence_views(loader, &condition.evidence).await;
-        let mut evidence: Vec<String> = grounds.iter().map(|evidence| evidence.event.clone()).collect();
+        let evidence_details = evidence_views(loader, &condition.evidence).await;
+        let mut evidence: Vec<String> = evidence_details.iter().map(|evidence| evidence.event.clone()).collect();
         evidence.dedup();
         let tense = if stored.closed_at.is_some() { Tense::Past } else { Tense::Present };
         let wording = wording::of(condition, tense, commands);
@@ -152,7 +153,7 @@ impl Finding {
             next_step: wording.next_step,
             checks: condition.checks.iter().map(|check| CheckView::of(check, commands)).collect(),
             evidence,
-            grounds,
+            evidence_details,
         }
     }
 
@@ -167,10 +168,10 @@ async fn evidence_views(loader: &Loader, evidence: &[Evidence]) -> Vec<EvidenceV
     let view = |(evidence, id): (&Evidence, Option<String>)| {
         Some(EvidenceView { at: evidence.observation.at, event: id?, text: wording::evidence(evidence) })
     };
-    let mut grounds: Vec<EvidenceView> = evidence.iter().zip(ids).filter_map(view).collect();
-    grounds.sort();
-    grounds.dedup();
-    grounds
+    let mut evidence_details: Vec<EvidenceView> = evidence.iter().zip(ids).filter_map(view).collect();
+    evidence_details.sort();
+    evidence_details.dedup();
+    evidence_details
 }
 
 impl Reason {

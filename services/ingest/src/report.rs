@@ -27,7 +27,8 @@ pub struct Report {
     /// How many errors there were besides those listed.
     pub more_errors: u64,
     /// How each listing was dated, and whether it counts as complete.
-    pub notes: Vec<String>,
+    #[serde(rename = "notes")]
+    pub remarks: Vec<String>,
     /// Signs that a listing was not as whole as it was declared to be.
     pub warnings: Vec<String>,
 }
@@ -60,8 +61,8 @@ impl Report {
         self.more_errors += outcome.more_refusals;
         outcome.refusals.into_iter().for_each(|refusal| self.refuse(refusal));
         for remark in outcome.remarks {
-            if !self.notes.iter().any(|note| note == remark) {
-                self.notes.push(remark.into());
+            if !self.remarks.iter().any(|known| known == remark) {
+                self.remarks.push(remark.into());
             }
         }
     }

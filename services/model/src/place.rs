@@ -30,16 +30,16 @@ impl Place {
     }
 
     /// Whether its own part is known, some of the others' are, and none of those is the same.
-    fn differs(&self, others: &[Self], part: fn(&Self) -> &Option<String>) -> bool {
-        let is_any_known = others.iter().any(|other| part(other).is_some());
-        part(self).is_some() && is_any_known && others.iter().all(|other| part(other) != part(self))
+    fn differs(&self, others: &[Self], field: fn(&Self) -> &Option<String>) -> bool {
+        let is_any_known = others.iter().any(|other| field(other).is_some());
+        field(self).is_some() && is_any_known && others.iter().all(|other| field(other) != field(self))
     }
 }
 
 impl From<&proto::Place> for Place {
     fn from(place: &proto::Place) -> Self {
-        let part = |text| known(text).map(String::from);
-        Self { account: part(&place.account), region: part(&place.region), network: part(&place.network) }
+        let field = |text| known(text).map(String::from);
+        Self { account: field(&place.account), region: field(&place.region), network: field(&place.network) }
     }
 }
 

@@ -194,8 +194,8 @@ impl<'a> PostMortem<'a> {
     }
 
     fn delays(&self) -> Table {
-        let row = |&(Finding { id, kind, since, opened_at, grounds, .. }, _): &(&Finding, _)| {
-            let opening = grounds.iter().find(|evidence| evidence.at == *opened_at).or(grounds.last());
+        let row = |&(Finding { id, kind, since, opened_at, evidence_details, .. }, _): &(&Finding, _)| {
+            let opening = evidence_details.iter().find(|evidence| evidence.at == *opened_at).or(evidence_details.last());
             let opening = opening.map_or(UNKNOWN.into(), |evidence| evidence.text.clone());
             vec![
                 format!("{kind} {id}"),

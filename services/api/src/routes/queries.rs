@@ -80,7 +80,7 @@ pub async fn replay(
     Query(paging): Query<Paging>,
 ) -> Answer<Replay> {
     let replay = service.replay(&window, &view).await?;
-    Ok(Json(Replay { page: paging.part(replay.page.items, replay.page.lag)?, ..replay }))
+    Ok(Json(Replay { page: paging.slice(replay.page.items, replay.page.lag)?, ..replay }))
 }
 
 /// The VM-hours spent orphaned, from when each finding began, and their cost where a price is configured.

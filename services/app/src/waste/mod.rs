@@ -92,7 +92,7 @@ impl Service {
         let mut reader = self.read(view).await?;
         let waste = add_up(&mut reader, &self.prices, ends, by).await?;
         let gaps = coverage_at(self, reader, view, waste.to).await?.gaps;
-        Ok(Waste { page: paging.part(waste.page.items, waste.page.lag)?, gaps, ..waste })
+        Ok(Waste { page: paging.slice(waste.page.items, waste.page.lag)?, gaps, ..waste })
     }
 }
 

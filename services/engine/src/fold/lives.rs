@@ -27,15 +27,15 @@ pub fn lives(classifier: &dyn Classifier, id: &VmId, whole: Presence) -> Vec<Lif
         return vec![life(classifier, id, Span::ALWAYS, statements, whole)];
     }
 
-    let mut parts = split(&statements, lease_tags(id_reuse)).into_iter().peekable();
+    let mut per_life = split(&statements, lease_tags(id_reuse)).into_iter().peekable();
     let mut lives: Vec<Life> = Vec::new();
-    while let Some(statements) = parts.next() {
-        let next_start = parts.peek().and_then(|next| next.first());
+    while let Some(statements) = per_life.next() {
+        let next_start = per_life.peek().and_then(|next| next.first());
         let from = lives.last().map_or(Time::MIN, |last| last.window.until);
         let window = Span::new(from, next_start.map_or(Time::MAX, |start| start.at));
         let successor =
             next_start.and_then(|start| whole.first_seen(Span::instant(start.at), |event| event.id == start.event.id));
-        let presence = whole.part(&statements, window);
+        let presence = whole.of_life(&statements, window);
         lives.push(Life { number: lives.len(), successor, ..life(classifier, id, window, statements, presence) });
     }
     lives
@@ -119,8 +119,8 @@ fn launched_at(statements: &[Statement]) -> Option<Time> {
 }
 
 fn place(statements: &[Statement]) -> Place {
-    let first = |part: fn(&proto::Place) -> &str| {
-        statements.iter().find_map(|statement| known(part(statement.event.place.as_ref()?))).map(String::from)
+    let first = |field: fn(&proto::Place) -> &str| {
+        statements.iter().find_map(|statement| known(field(statement.event.place.as_ref()?))).map(String::from)
     };
     Place {
         account: first(|place| &place.account),

@@ -59,7 +59,7 @@ impl Presence {
     }
 
     /// The part of it that is one life.
-    pub(super) fn part(&self, statements: &[Statement], window: Span) -> Self {
+    pub(super) fn of_life(&self, statements: &[Statement], window: Span) -> Self {
         let events = statements.iter().map(|statement| statement.event.clone());
         let runs = self.runs.iter().filter(|run| run.span.overlaps(window));
         Self::of(

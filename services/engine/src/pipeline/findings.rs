@@ -42,7 +42,7 @@ impl Episodes {
             return;
         }
         for (span, condition) in std::mem::take(&mut self.conditions) {
-            self.conditions.extend(times.gaps_in(span).into_iter().map(|part| (part, condition.clone())));
+            self.conditions.extend(times.gaps_in(span).into_iter().map(|gap| (gap, condition.clone())));
         }
     }
 

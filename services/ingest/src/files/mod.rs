@@ -100,7 +100,7 @@ impl Importer {
         listings.events.into_iter().for_each(|event| outbox.push_in_order(event));
         outbox.flush();
         listings.refusals.into_iter().for_each(|refusal| report.refuse(refusal));
-        report.notes.extend(listings.remarks);
+        report.remarks.extend(listings.remarks);
         if report.errors.is_empty() && report.files == report.unknown_files {
             report.errors.push(Refused {
                 file: String::new(),

@@ -39,11 +39,11 @@ struct EncodedEvents {
 
 fn read_protobuf(mut body: &[u8], take: &mut Take) -> Result<(), Error> {
     let malformed = |error: prost::DecodeError| Error::Malformed(error.to_string());
-    let mut part = EncodedEvents::default();
+    let mut decoded = EncodedEvents::default();
     while !body.is_empty() {
         let (field, wire_type) = prost::encoding::decode_key(&mut body).map_err(malformed)?;
-        part.merge_field(field, wire_type, &mut body, Default::default()).map_err(malformed)?;
-        for bytes in part.events.drain(..) {
+        decoded.merge_field(field, wire_type, &mut body, Default::default()).map_err(malformed)?;
+        for bytes in decoded.events.drain(..) {
             take(
                 within_limit(&bytes).and_then(|()| Event::decode(bytes.as_slice()).map_err(|error| error.to_string())),
             )?;

@@ -49,7 +49,7 @@ impl Printable for Report {
         let errors = self.errors.iter().map(|refused| format!("error: {refused}"));
         let more = (self.more_errors > 0).then(|| format!("error: and {} more", self.more_errors));
         let warnings = self.warnings.iter().map(|warning| format!("warning: {warning}"));
-        self.notes.iter().cloned().chain(warnings).chain(errors).chain(more).collect()
+        self.remarks.iter().cloned().chain(warnings).chain(errors).chain(more).collect()
     }
 }
 

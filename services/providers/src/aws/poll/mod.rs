@@ -110,21 +110,21 @@ impl Connector for Accounts {
     fn pollers(&self, _: &Path) -> Vec<PollerSpec> {
         let each =
             |given: &[String]| if given.is_empty() { vec![None] } else { given.iter().cloned().map(Some).collect() };
-        let mut parts = Vec::new();
+        let mut specs = Vec::new();
         for (role_arn, region) in each(&self.role_arns)
             .iter()
             .flat_map(|role| each(&self.regions).into_iter().map(|region| (role.clone(), region)))
         {
             let account = role_arn.as_deref().and_then(|arn| arn.split(':').nth(4));
-            let place: String = account.into_iter().chain(region.as_deref()).map(|part| format!("{part}/")).collect();
+            let place: String = account.into_iter().chain(region.as_deref()).map(|name| format!("{name}/")).collect();
             let client = Arc::new(AwsClient::new(AwsLogin { profile: self.profile.clone(), role_arn, region }));
-            parts.push(PollerSpec::new(format!("{place}instances"), Side::Vms, instances::Ec2Poller(client.clone())));
+            specs.push(PollerSpec::new(format!("{place}instances"), Side::Vms, instances::Ec2Poller(client.clone())));
             let lookup = lookup::Lookup { client, history: self.history };
             if self.lookup_events {
-                parts.push(PollerSpec::new(format!("{place}cloudtrail"), Side::History, lookup));
+                specs.push(PollerSpec::new(format!("{place}cloudtrail"), Side::History, lookup));
             }
         }
-        parts
+        specs
     }
 
     fn permissions(&self) -> Vec<Value> {

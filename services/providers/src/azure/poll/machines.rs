@@ -35,7 +35,7 @@ pub struct AzureSettings {
 impl Connector for AzureSettings {
     fn pollers(&self, _: &Path) -> Vec<PollerSpec> {
         let endpoint = self.endpoint.as_deref().unwrap_or("https://management.azure.com");
-        let part = |id: Option<&String>| {
+        let spec = |id: Option<&String>| {
             let login = Entra { resource: endpoint.into(), subscription: id.cloned() };
             let api = Api::new(endpoint, login, "the role that `vmledger doctor --permissions azure` prints");
             PollerSpec::new(
@@ -45,9 +45,9 @@ impl Connector for AzureSettings {
             )
         };
         if self.subscriptions.is_empty() {
-            vec![part(None)]
+            vec![spec(None)]
         } else {
-            self.subscriptions.iter().map(Some).map(part).collect()
+            self.subscriptions.iter().map(Some).map(spec).collect()
         }
     }
 }

@@ -25,13 +25,13 @@ pub struct GcpSettings {
 
 impl Connector for GcpSettings {
     fn pollers(&self, _: &Path) -> Vec<PollerSpec> {
-        let part = |project: Option<&String>| {
+        let spec = |project: Option<&String>| {
             let api =
                 Api::new(self.endpoint.as_deref().unwrap_or("https://compute.googleapis.com"), Defaults, PERMISSION);
             let name = project.map_or("instances".into(), |project| format!("{project}/instances"));
             PollerSpec::new(name, Side::Vms, GcePoller { api, project: project.cloned() })
         };
-        if self.projects.is_empty() { vec![part(None)] } else { self.projects.iter().map(Some).map(part).collect() }
+        if self.projects.is_empty() { vec![spec(None)] } else { self.projects.iter().map(Some).map(spec).collect() }
     }
 }
 

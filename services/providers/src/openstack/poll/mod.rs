@@ -40,12 +40,12 @@ impl Connector for OpenStackSettings {
         let client = Arc::new(OpenStackClient::new(self.cloud.clone(), self.region.clone()));
         let servers =
             |name, project| PollerSpec::new(name, Side::Vms, servers::Servers { client: client.clone(), project });
-        let mut parts: Vec<PollerSpec> =
+        let mut specs: Vec<PollerSpec> =
             self.projects.iter().map(|id| servers(format!("{id}/servers"), Some(id.clone()))).collect();
         if self.projects.is_empty() {
-            parts.push(servers("servers".into(), None));
+            specs.push(servers("servers".into(), None));
         }
-        parts.push(PollerSpec::new("clusters", Side::Claims, clusters::Clusters(client)));
-        parts
+        specs.push(PollerSpec::new("clusters", Side::Claims, clusters::Clusters(client)));
+        specs
     }
 }

@@ -84,6 +84,25 @@ fn events_of_one_second_go_by_their_ids() {
 }
 
 #[test]
+fn events_confirm_nothing_until_their_zone_is_given() {
+    // West of UTC, a release after the last status seems to have come before it.
+    for (offset, findings) in [("-05:00", json!([])), ("+00:00", json!(["confirmed"]))] {
+        let ledger = Ledger::new();
+        ledger.list("02:00", json!([deployed(ID, &CORE.tags(2))]));
+        ledger.list("09:00", CORE.status(&[(2, machine(ID, at("01:00")))]));
+        let release = || events(&[status_change(1, ID, at("05:00"), "Ready")]);
+        let confidences = || {
+            let leaks = ledger.json("leaks");
+            Value::from_iter(leaks["items"].as_array().unwrap().iter().map(|finding| finding["confidence"].clone()))
+        };
+        ledger.import(release(), "");
+        assert_eq!(confidences(), json!(["suspected"]));
+        ledger.import(release(), &format!("--utc-offset {offset}"));
+        assert_eq!(confidences(), findings, "{offset}");
+    }
+}
+
+#[test]
 fn a_slot_that_is_handed_out_again_between_two_reads_is_healthy() {
     for (between, next) in [(None, CORE), (Some(ready(ID)), CORE), (None, EDGE)] {
         let ledger = Ledger::new();

@@ -48,6 +48,7 @@ pub enum Listed {
     UnclaimedWhileAlive { unclaimed_at: Time, alive_at: Time },
     NoNodeWhileThere,
     DatedOnlyByFile,
+    ZoneUnknown,
     IncompleteClaims { listed_as: String },
     IncompleteClusterList,
     NotSeenAlive { since: Time },

@@ -127,16 +127,18 @@ impl EventSet {
 
     /// The events in order of time, less those of operations that failed.
     ///
-    /// There is one for each id: the first that says who acted, else the first.
+    /// There is one for each id. One whose zone is known is preferred, and then one that says who acted.
     pub fn events(&self) -> Vec<Arc<Event>> {
         let all = || self.entries.iter().map(StoredEvent::event);
         let is_failure = |event: &Event| matches!(event.change, Some(Change::Failed(_)));
         let failed: HashSet<&str> =
             all().filter(|event| is_failure(event)).filter_map(|event| known(&event.operation)).collect();
         let with_actor: HashSet<&String> = all().filter(|event| event.actor.is_some()).map(|event| &event.id).collect();
+        let with_zone: HashSet<&String> = all().filter(|event| !event.zone_unknown).map(|event| &event.id).collect();
         let mut seen = HashSet::new();
         all()
             .filter(|event| !is_failure(event) && !failed.contains(event.operation.as_str()))
+            .filter(|event| !event.zone_unknown || !with_zone.contains(&event.id))
             .filter(|event| (event.actor.is_some() || !with_actor.contains(&event.id)) && seen.insert(&event.id))
             .cloned()
             .collect()

@@ -14,6 +14,8 @@ pub const LARGEST: usize = 768 * 1024;
 const LONGEST_ID: usize = 128;
 /// How far a source's clock may be ahead of the ledger's.
 pub const CLOCK_SKEW: Duration = Duration::from_mins(5);
+/// How far any time zone is from UTC.
+pub const LARGEST_OFFSET: Duration = Duration::from_hours(14);
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Invalid {
@@ -40,8 +42,7 @@ pub fn check_time(at: Time, now: Time) -> Result<(), Invalid> {
 
 /// Why a time may be so far ahead.
 pub fn likely_cause(ahead: Duration) -> &'static str {
-    const EASTMOST_ZONE: Duration = Duration::from_hours(14);
-    if ahead <= EASTMOST_ZONE + CLOCK_SKEW {
+    if ahead <= LARGEST_OFFSET + CLOCK_SKEW {
         "a local time may have been written as UTC, with a Z or with no offset, or a clock may be wrong"
     } else {
         "its date may be mistyped, or a clock may be wrong"

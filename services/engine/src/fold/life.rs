@@ -39,6 +39,8 @@ pub struct Life {
     pub revival: Option<Revival>,
     /// The tags that name who holds it were there before this life began.
     pub has_inherited_tags: bool,
+    /// An event that could be of this life names no time zone.
+    pub has_unknown_zone: bool,
     /// The complete listings that would end it by lacking it: those of [`Self::scopes`].
     pub listings: Vec<Listings>,
     pub(super) presence: Presence,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use model::classify::{Classifier, IdReuse, Origin};
+use model::validity::LARGEST_OFFSET;
 use model::{Place, Span, Time, VmId, event, known};
 use proto::Event;
 
@@ -36,7 +37,8 @@ pub fn lives(classifier: &dyn Classifier, id: &VmId, whole: Presence) -> Vec<Lif
         let successor =
             next_start.and_then(|start| whole.first_seen(Span::instant(start.at), |event| event.id == start.event.id));
         let presence = whole.of_life(&statements, window);
-        lives.push(Life { number: lives.len(), successor, ..life(classifier, id, window, statements, presence) });
+        let life = life(classifier, id, window, statements, presence);
+        lives.push(Life { number: lives.len(), successor, has_unknown_zone: has_unknown_zone(&whole, window), ..life });
     }
     lives
 }
@@ -93,12 +95,18 @@ fn life(classifier: &dyn Classifier, id: &VmId, window: Span, statements: Vec<St
         end: None,
         revival,
         has_inherited_tags: false,
+        has_unknown_zone: has_unknown_zone(&presence, window),
         listings: Vec::new(),
         presence,
         successor: None,
     };
     life.end = stated_end(&life);
     life
+}
+
+fn has_unknown_zone(presence: &Presence, window: Span) -> bool {
+    let nearby = Span::new(window.from - LARGEST_OFFSET, window.until + LARGEST_OFFSET);
+    presence.events.iter().any(|event| event.zone_unknown && nearby.contains(event::time(event)))
 }
 
 /// A service that acts for someone logs the launch too, but says less about who wanted it.

@@ -1,5 +1,6 @@
 //! Applies the rules, lets one finding hide another, and makes rows of what is left.
 
+use model::check::{Check, Listed};
 use model::{Cursor, FindingId, Intervals, Segments, Span, segments};
 
 use super::rows::{Facets, FindingRow};
@@ -22,8 +23,20 @@ impl Episodes {
         all.retain(|episodes| !episodes.conditions.is_empty());
         for episodes in &mut all {
             episodes.conditions.sort_by_key(|(span, _)| *span);
+            if matches!(facts, AnyFacts::Vm(facts) if facts.vm.life.has_unknown_zone) {
+                episodes.fail_for_unknown_zone();
+            }
         }
         all
+    }
+
+    /// No grace period is known to have passed, whichever rule counts it.
+    fn fail_for_unknown_zone(&mut self) {
+        for check in self.conditions.iter_mut().flat_map(|(_, condition)| &mut condition.checks) {
+            if matches!(check, Check::Listed(_)) {
+                *check = Check::Listed(Listed::ZoneUnknown);
+            }
+        }
     }
 
     pub fn open(&self) -> Intervals {

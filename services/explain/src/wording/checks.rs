@@ -35,6 +35,9 @@ fn listed(outcome: &Listed) -> String {
         Listed::DatedOnlyByFile => {
             "Only its file's modification time dates the read that shows it. Import that with --observed-at.".into()
         }
+        Listed::ZoneUnknown => {
+            "Some of its events name no time zone, and may be hours off. Import those again with --utc-offset.".into()
+        }
         Listed::IncompleteClaims { listed_as } => import(&format!("all of its owner's {listed_as}")),
         Listed::IncompleteClusterList => import("its controller's whole list"),
         Listed::NotSeenAlive { since } => {

@@ -34,8 +34,10 @@ fn emit(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     };
     let created = NaiveDateTime::parse_from_str(event.text("created"), "%a, %d %b. %Y %H:%M:%S")
         .map_err(|_| event.unexpected("created", "a time such as Fri, 07 Dec. 2018 20:11:08"))?;
-    if context.options.utc_offset.is_none() {
-        context.remark("MAAS's events name no zone, and were taken as UTC; up to MAAS 3.5 they are in its controller's, which --utc-offset gives");
+    // A poller reads events only if it knows their zone.
+    let zone_unknown = context.options.utc_offset.is_none() && context.options.is_saved_file;
+    if zone_unknown {
+        context.remark("MAAS's events name no zone, so they are shown as UTC and confirm no finding; give --utc-offset, which is +00:00 from MAAS 3.6 on");
     }
     let at = local_time::resolve(created, context.options.utc_offset);
 
@@ -69,6 +71,6 @@ fn emit(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         place: place(&site),
         ..Stamp::default()
     };
-    context.emit(Event { sequence, ..stamp.event(subject, change) }, &Excerpt::of(event, FIELDS));
+    context.emit(Event { sequence, zone_unknown, ..stamp.event(subject, change) }, &Excerpt::of(event, FIELDS));
     Ok(Verdict::Used)
 }

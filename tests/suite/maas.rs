@@ -148,7 +148,7 @@ fn a_machine_that_has_long_been_started_on_a_free_slot_is_a_ghost() {
 #[test]
 fn a_release_that_fails_is_a_stuck_deletion() {
     let ledger = Ledger::new();
-    ledger.import(status_change(1, ID, at("08:00"), "Releasing"), "");
+    ledger.import(status_change(1, ID, at("08:00"), "Releasing"), "--utc-offset +00:00");
     ledger.list("09:01", json!([deployed(ID, &json!({})).with(json!({"status": 13}))]));
     assert_eq!(ledger.findings(), ["confirmed stuck-deleting: aaaaaa"]);
     ledger.list("09:30", json!([ready(ID)]));

@@ -110,8 +110,11 @@ pub async fn finding_story(loader: &Loader, finding: &Finding, window: Span) -> 
     let words = acknowledgements(loader, &finding.id, finding.episode()).await;
     let Finding { id, kind, since, opened_at, .. } = finding;
     let moment = |at, kind, text| Moment::new(at, kind, id, text);
-    let opening =
-        finding.evidence_details.iter().find(|evidence| evidence.at == *opened_at).map(|evidence| evidence.event.clone());
+    let opening = finding
+        .evidence_details
+        .iter()
+        .find(|evidence| evidence.at == *opened_at)
+        .map(|evidence| evidence.event.clone());
     let mut moments =
         vec![Moment { event: opening, ..moment(*opened_at, "opened", format!("opened: {}", finding.summary)) }];
     if since < opened_at {

@@ -22,7 +22,8 @@ pub fn all(fleet: &Fleet, of_cloud: Clock, of_cluster: Clock) -> Vec<Record> {
     let cloud = |at| Reader { fleet, clock: of_cloud, at, blind_to: 0 };
     let mut records = Vec::new();
     for vm in &fleet.vms {
-        let logged = match Feeds::of(fleet, vm.cluster).cloud {
+        let feed = Feeds::of(fleet, vm.cluster).cloud;
+        let logged = match feed {
             // Azure logs that a scale set has changed, and nothing of its members.
             Feed::Named { are_in_scale_sets: true, .. } => Vec::new(),
             Feed::Named { .. } => of_named(vm, &cloud(vm.life.start).named(vm), of_cloud),
@@ -34,7 +35,8 @@ pub fn all(fleet: &Fleet, of_cloud: Clock, of_cluster: Clock) -> Vec<Record> {
             // On AWS a listing tells a copy too, so there its launch may go unrecorded.
             let is_prompt = vm.purpose == Purpose::Copy && vm.named.is_some();
             let content = if vm.purpose == Purpose::Copy { by_a_person(&content) } else { content };
-            records.push(Record { at, content, query: String::new(), is_prompt });
+            let query = if feed == Feed::Maas { "utc_offset=%2B00:00" } else { "" };
+            records.push(Record { at, content, query: query.into(), is_prompt });
         }
         records.extend(lifecycle(fleet, vm, of_cloud));
     }

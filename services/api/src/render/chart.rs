@@ -34,7 +34,8 @@ impl Chart {
             format!("M0 {:.2}{}H100", census.first().map_or(100.0, height), String::from_iter(steps))
         };
         let area = |(index, &standing): (usize, &Standing)| {
-            let stacked = |headcount: &Headcount| headcount.balance.by_standing()[..=index].iter().map(|(_, vms)| vms).sum();
+            let stacked =
+                |headcount: &Headcount| headcount.balance.by_standing()[..=index].iter().map(|(_, vms)| vms).sum();
             census
                 .iter()
                 .any(|headcount| headcount.balance.by_standing()[index].1 > 0)

@@ -195,7 +195,8 @@ impl<'a> PostMortem<'a> {
 
     fn delays(&self) -> Table {
         let row = |&(Finding { id, kind, since, opened_at, evidence_details, .. }, _): &(&Finding, _)| {
-            let opening = evidence_details.iter().find(|evidence| evidence.at == *opened_at).or(evidence_details.last());
+            let opening =
+                evidence_details.iter().find(|evidence| evidence.at == *opened_at).or(evidence_details.last());
             let opening = opening.map_or(UNKNOWN.into(), |evidence| evidence.text.clone());
             vec![
                 format!("{kind} {id}"),

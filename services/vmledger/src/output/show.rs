@@ -77,7 +77,10 @@ fn describe_finding(text: &mut Text, finding: &Finding) {
     text.heading("Evidence (vmledger events --id ID -o json)");
     text.table(
         "  ",
-        finding.evidence_details.iter().map(|evidence| [evidence.at.to_string(), evidence.event.clone(), evidence.text.clone()]),
+        finding
+            .evidence_details
+            .iter()
+            .map(|evidence| [evidence.at.to_string(), evidence.event.clone(), evidence.text.clone()]),
     );
 }
 

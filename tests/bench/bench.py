@@ -6,14 +6,18 @@ import shutil
 from pathlib import Path
 
 import cluster
+import fleet
 import imports
 import queries
+import shapes
 from measure import Bench
 
 PARTS = {
     "peer": imports.against_duckdb,
     "growth": imports.growth,
-    "listing": imports.listing,
+    "fleet": fleet.growth,
+    "polling": fleet.polling,
+    "shapes": shapes.growth,
     "scale": queries.scale,
     "pages": queries.pages,
     "cluster": cluster.mode,

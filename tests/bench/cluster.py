@@ -12,7 +12,7 @@ from statistics import median, quantiles
 import imports
 from measure import Bench, Cost, call, row, run, serving
 from peers import Peers, running
-from queries import START, instance_id, stamp
+from records import START, instance_id, stamp
 
 EVENTS, EVENTS_IN_A_REQUEST, SENDERS = 400_000, 200, 8
 SECONDS_AT_HALF_RATE = 30

@@ -4,10 +4,13 @@ import hashlib
 import json
 import shutil
 import sys
+import time
 from pathlib import Path
 from statistics import median
 
 from measure import Bench, Cost, row, run
+from queries import CALL, TAGGING
+from records import stamp
 
 HERE = Path(__file__).parent
 
@@ -56,12 +59,19 @@ def against_duckdb(bench: Bench) -> None:
         row("The same: memory", median(cost.peak_mib for cost, _ in pairs), pairs[-1][1]["peak_rss_mib"], "MiB")
         check(bench, folder)
     row("`rebuild` of that ledger, against its import", bench.vmledger("trail", "rebuild").seconds, ours, "s")
-    row(
-        "`leaks --known-at` on it, against its import",
-        bench.vmledger("trail", "leaks", "--known-at", "now").seconds,
-        ours,
-        "s",
-    )
+    known_at(bench, ours)
+
+
+def known_at(bench: Bench, import_seconds: float) -> None:
+    """Asks about the time before one VM in a hundred was tagged."""
+    vms = [vm["id"].removeprefix("aws:") for vm in bench.vmledger("trail", "vms").answer["items"][::100]]
+    before = stamp(time.time())
+    time.sleep(1)
+    calls = [CALL % (vm, before, "CreateTags", 1, TAGGING % (vm, 1)) for vm in vms]
+    bench.vmledger("trail", "import", "-", lines=calls)
+    for query in (["leaks"], ["show", vms[0]]):
+        seconds = median(bench.vmledger("trail", *query, "--known-at", before).seconds for _ in range(bench.runs))
+        row(f"`{query[0]} --known-at` on it, against its import", seconds, import_seconds, "s")
 
 
 def growth(bench: Bench) -> None:
@@ -71,25 +81,3 @@ def growth(bench: Bench) -> None:
     row("Import of 10M records, against 1M: time", many.seconds, median(cost.seconds for cost in few), "s")
     row("The same: memory", many.peak_mib, median(cost.peak_mib for cost in few), "MiB")
     check(bench, large)
-
-
-def listing(bench: Bench) -> None:
-    place = {"Placement": {"AvailabilityZone": "us-west-2a"}, "State": {"Name": "running"}}
-    instances = [
-        place | {"InstanceId": f"i-{n:017x}", "Tags": [{"Key": "Name", "Value": f"web-{n}"}]} for n in range(10_000)
-    ]
-    text = json.dumps({"Reservations": [{"OwnerId": "011122223333", "Instances": instances}]})
-
-    # A file grows by whole pages, so one listing's share is taken from many.
-    sizes = []
-    for minute in range(51):
-        bench.vmledger(
-            "listed", "import", "-", "--complete", "--observed-at", f"2026-01-01T00:{minute:02}:00Z", lines=[text]
-        )
-        sizes.append(bench.size("listed", "log.*"))
-    row(
-        "Growth of the log by an unchanged listing of 10,000 VMs, against the first",
-        (sizes[-1] - sizes[0]) / 50e3,
-        sizes[0] / 1e3,
-        "KB",
-    )

@@ -9,8 +9,9 @@ from random import Random
 from statistics import median, quantiles
 
 from measure import Bench, call, row, serving
+from records import START, instance_id, stamp
 
-START, YEAR = 1_735_689_600, 365 * 86_400
+YEAR = 365 * 86_400
 ORPHANS, REQUESTS = 20, 1500
 
 CALL = (
@@ -23,15 +24,6 @@ LAUNCH = (
 TAGS = '[{"key":"Name","value":"web-%d"},{"key":"kubernetes.io/cluster/c%d","value":"owned"},{"key":"aws:autoscaling:groupName","value":"web"}]'
 TAGGING = '"requestParameters":{"resourcesSet":[{"resourceId":"%s"}],"tagSet":[{"key":"release","value":"%d"}]}'
 CHANGE = '"requestParameters":{"instancesSet":{"items":[{"instanceId":"%s"}]}}'
-
-
-def stamp(second: float) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(second))
-
-
-def instance_id(number: int) -> str:
-    """Real ids are in no order."""
-    return f"i-0{number * 0x9E3779B97F4A7C15 % 2**64:016x}"
 
 
 def history(vms: int, one_in: int = 20) -> Iterator[str]:
@@ -74,6 +66,10 @@ class Client:
 
     def some_time(self) -> str:
         return stamp(START + YEAR * self.rng.uniform(0.5, 1))
+
+    def replay_an_hour(self) -> None:
+        start = START + YEAR * self.rng.uniform(0.5, 1)
+        self.call(f"/replay?from={stamp(start)}&to={stamp(start + 3600)}")
 
     def tag_and_show(self) -> None:
         vm, value = instance_id(20 * self.rng.randrange(self.vms // 20)), str(self.rng.random())
@@ -125,7 +121,8 @@ PAGES: dict[str, Callable[[Client], object]] = {
     "list of VMs": lambda it: it.call("/vms"),
     "search for a name": lambda it: it.call(f"/vms?search=web-{it.vms - 1}"),
     "page of a VM": lambda it: it.call(f"/vms/{it.some_vm()}"),
-    "replay of a day": lambda it: it.call(f"/replay?to={it.some_time()}"),
+    "replay of an hour": Client.replay_an_hour,
+    "scrape of `/metrics`": lambda it: it.call("/metrics"),
 }
 
 

@@ -13,6 +13,29 @@ use crate::harness::{Json, Ledger, NOTHING, Server, at, eventually, now};
 use crate::sources::aws::{self, Instance};
 
 #[test]
+fn twenty_questions_about_different_times_are_answered_at_once() {
+    let ledger = Ledger::new();
+    let server = Server::start(&ledger, "serve");
+    let launch = |number| {
+        let launch = json!({"subject": format!("aws:i-{number}"), "occurred_at": at("08:00"), "allocated": {}});
+        let tag = json!({"subject": "aws:i-0", "occurred_at": at("09:00"), "tagged": {"tags": {format!("tag-{number}"): ""}}});
+        server.post("/v1/events?wait=true", &json!([launch, tag])).ok();
+        let known_at = now();
+        eventually("the clock has moved on", || (now() > known_at).then_some(known_at))
+    };
+    let times: Vec<Time> = (0..20).map(launch).collect();
+    std::thread::scope(|threads| {
+        for (count, known_at) in (1..).zip(times) {
+            let server = &server;
+            threads.spawn(move || {
+                let vms = server.ask(&format!("/v1/vms?known_at={known_at}")).ok();
+                assert_eq!((vms.items().len(), vms.items()[0]["tags"].as_object().unwrap().len()), (count, count));
+            });
+        }
+    });
+}
+
+#[test]
 fn a_late_record_changes_what_was_true_and_not_what_was_known() {
     let (worker, stray) = (Worker::new(1, "07:00"), Instance::of_karpenter("i-2", at("08:00")));
     let ledger = worker.ledger();

@@ -1,5 +1,6 @@
 //! Properties, over random histories. They need not make sense: the ledger must agree with itself on any set of events.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use model::Time;
@@ -15,6 +16,7 @@ use crate::sources::kubernetes::{self, audit, deleting, machine, machine_set, no
 use crate::sources::maas;
 
 const VMS: usize = 8;
+const HOURS_OF_RECORDING: usize = 8;
 
 /// One import, and whether it is then retracted.
 #[derive(Clone, Debug)]
@@ -144,12 +146,16 @@ async fn play(imports: impl Iterator<Item = &Import>) -> Embedded {
 }
 
 async fn answers(ledger: &Embedded, times: &[Time]) -> Vec<Value> {
+    answers_with(ledger, times, "").await
+}
+
+async fn answers_with(ledger: &Embedded, times: &[Time], parameters: &str) -> Vec<Value> {
     let mut answers = Vec::new();
     for at in times.iter().chain([&at("23:00")]) {
-        let mut leaks = ledger.get(&format!("/v1/leaks?all=true&at={at}")).await;
-        let vms = ledger.get(&format!("/v1/vms?at={at}")).await;
+        let mut leaks = ledger.get(&format!("/v1/leaks?all=true&at={at}{parameters}")).await;
+        let vms = ledger.get(&format!("/v1/vms?at={at}{parameters}")).await;
         for id in vms.column("id") {
-            answers.push(ledger.get(&format!("/v1/vms/{id}?at={at}")).await);
+            answers.push(ledger.get(&format!("/v1/vms/{id}?at={at}{parameters}")).await);
         }
         for (standing, count) in leaks["balance"].as_object().unwrap() {
             assert_eq!(
@@ -158,10 +164,24 @@ async fn answers(ledger: &Embedded, times: &[Time]) -> Vec<Value> {
                 "{standing} at {at}"
             );
         }
-        let claims = ledger.get(&format!("/v1/claims?at={at}")).await;
+        let claims = ledger.get(&format!("/v1/claims?at={at}{parameters}")).await;
         answers.extend([leaks["items"].take(), leaks["balance"].take(), vms, claims]);
     }
     answers
+}
+
+/// Has each batch recorded at some time of the day after, whatever the order in which they came.
+fn rerecord(events: &mut [Event], dice: &[Index]) {
+    let (mut dice, mut times) = (dice.iter().cycle(), HashMap::new());
+    for event in events {
+        let key = if event.batch.is_empty() { event.subject.clone() } else { event.batch.clone() };
+        let hours = *times.entry(key).or_insert_with(|| dice.next().unwrap().index(HOURS_OF_RECORDING));
+        event.recorded_at = Some(recording_time(if model::event::is_shared(event) { 0 } else { hours }).into());
+    }
+}
+
+fn recording_time(hours: usize) -> Time {
+    at("00:00") + Duration::from_hours(24 + hours as u64)
 }
 
 /// The events with some repeated, in another order, and cut into blocks.
@@ -214,6 +234,31 @@ proptest! {
             fresh.append(incremental.events().await).await;
             assert_eq!(answers(&incremental, &times).await, answers(&fresh, &times).await);
             assert_eq!(incremental.post("/v1/verify").await["differences"], json!([]));
+        });
+    }
+
+    #[test]
+    fn what_was_known_at_a_time_is_what_the_events_recorded_by_then_give(
+        imports in prop::collection::vec(import(), 6..36),
+        dice in prop::collection::vec(any::<Index>(), 101),
+        hours in prop::array::uniform2(0..HOURS_OF_RECORDING),
+        time in time(),
+    ) {
+        block_on(async {
+            let mut events = play(imports.iter()).await.events().await;
+            rerecord(&mut events, &dice);
+            let whole = Embedded::new().await;
+            for block in events.chunks(40) {
+                whole.append(block.to_vec()).await;
+                whole.get("/v1/claims").await;
+            }
+            for known_at in hours.map(recording_time) {
+                let (then, parameter) = (Embedded::new().await, format!("&known_at={known_at}"));
+                then.append(events.iter().filter(|event| event.recorded_at.map(Time::from) <= Some(known_at)).cloned().collect()).await;
+                assert_eq!(answers_with(&whole, &[time], &parameter).await, answers(&then, &[time]).await);
+                let replay = format!("/v1/replay?from={}&to={}{parameter}", at("07:00"), at("12:00"));
+                assert_eq!(whole.get(&replay).await, then.get(&replay).await);
+            }
         });
     }
 

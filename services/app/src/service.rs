@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use engine::ProjectionConfig;
 use engine::link::names_of_scope;
 use formats::Limits;
 use ingest::Destination;
@@ -14,7 +13,7 @@ use model::Time;
 use providers::Registry;
 use serde_json::json;
 use store::{Configured, Duty, Filter, Lag, Snapshot, Store};
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
 use crate::error::Error;
 use crate::params::View;
@@ -58,8 +57,8 @@ pub struct Service {
     pub endpoints: Vec<WebhookEndpoint>,
     /// Whoever checks that a finding has no acknowledgement, and then gives it one, holds this.
     pub(crate) acknowledging: Mutex<()>,
-    /// The store of the last `known_at`, or of another policy than the ledger's. The next page will want it again.
-    scratch: Mutex<Option<Arc<Store>>>,
+    /// The store of this process's policy, where that is not the ledger's. The next page will want it again.
+    scratch: OnceCell<Arc<Store>>,
 }
 
 /// The ledger as one query sees it.
@@ -91,7 +90,7 @@ impl Service {
             limits: settings.limits,
             endpoints,
             acknowledging: Mutex::default(),
-            scratch: Mutex::default(),
+            scratch: OnceCell::new(),
         })
     }
 
@@ -105,7 +104,7 @@ impl Service {
     }
 
     pub async fn close(&self) {
-        if let Some(scratch) = self.scratch.lock().await.take() {
+        if let Some(scratch) = self.scratch.get() {
             scratch.close().await;
         }
         self.store.close().await;
@@ -113,8 +112,11 @@ impl Service {
     }
 
     pub(crate) async fn read(&self, view: &View) -> Result<QueryContext, Error> {
-        let store = self.store_for(view).await?;
-        let mut snapshot = store.snapshot().await?;
+        let store = self.store_to_read().await?;
+        let mut snapshot = match view.known_at {
+            Some(known_at) => store.snapshot_known_at(known_at.0).await?,
+            None => store.snapshot().await?,
+        };
 
         // A cluster goes by its tag, and by the label that it was imported under.
         let mut clusters = Vec::from_iter(view.cluster.clone());
@@ -134,24 +136,12 @@ impl Service {
         Ok(QueryContext { snapshot, filter, lag, _store: store })
     }
 
-    async fn store_for(&self, view: &View) -> Result<Arc<Store>, Error> {
-        if let Some(known_at) = view.known_at {
-            return self.scratch(self.store.config().await?, known_at.0).await;
-        }
+    /// The ledger's own, unless this process answers by another policy.
+    async fn store_to_read(&self) -> Result<Arc<Store>, Error> {
         self.store.freshen().await?;
-        match self.store.differing_config().await? {
-            Some(own) => self.scratch(own, Time::MAX).await,
-            None => Ok(self.store.clone()),
-        }
-    }
-
-    async fn scratch(&self, config: Arc<ProjectionConfig>, known_at: Time) -> Result<Arc<Store>, Error> {
-        let mut kept = self.scratch.lock().await;
-        let store = match kept.take() {
-            Some(store) if store.is_scratch_for(&config, known_at) => store,
-            _ => Arc::new(self.store.scratch(config, known_at).await?),
-        };
-        store.catch_up().await?;
-        Ok(kept.insert(store).clone())
+        let Some(own) = self.store.differing_config().await? else { return Ok(self.store.clone()) };
+        let scratch = self.scratch.get_or_try_init(|| async { self.store.scratch(own).await.map(Arc::new) }).await?;
+        scratch.catch_up().await?;
+        Ok(scratch.clone())
     }
 }

@@ -56,6 +56,15 @@ impl ProjectionConfig {
     pub fn grace(&self, kind: Kind) -> &Grace {
         &self.graces[kind as usize]
     }
+
+    /// Whether the value of a VM's tag can make any difference to what the pipeline works out.
+    pub fn reads_tag(&self, key: &str) -> bool {
+        let of_graces = self.graces.iter().flat_map(|grace| &grace.configured).flat_map(|(selectors, _)| selectors);
+        let selectors = of_graces.chain(self.policy.teams.iter().map(|team| &team.selector));
+        let mut keys =
+            selectors.flat_map(Selector::keys).chain(self.policy.owners.iter().flat_map(OwnerRule::tag_keys));
+        keys.any(|read| read == key) || self.providers.reads_tag(key)
+    }
 }
 
 impl GracePolicy {

@@ -137,7 +137,7 @@ impl Finding {
             id: stored.id.clone(),
             kind: condition.cause.kind(),
             reason: Reason::of(&condition.cause),
-            confidence: if condition.is_confirmed() { Confidence::Confirmed } else { Confidence::Suspected },
+            confidence: Confidence::of(condition),
             since: condition.since,
             opened_at: stored.opened_at,
             closed_at: stored.closed_at,
@@ -174,8 +174,14 @@ async fn evidence_views(loader: &Loader, evidence: &[Evidence]) -> Vec<EvidenceV
     evidence_details
 }
 
+impl Confidence {
+    pub fn of(condition: &Condition<FindingCause>) -> Self {
+        if condition.is_confirmed() { Self::Confirmed } else { Self::Suspected }
+    }
+}
+
 impl Reason {
-    fn of(cause: &FindingCause) -> Option<Self> {
+    pub fn of(cause: &FindingCause) -> Option<Self> {
         let FindingCause::Orphan(orphan) = cause else { return None };
         Some(match orphan.reason {
             OrphanReason::Expired { .. } => Self::Expired,

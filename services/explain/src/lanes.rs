@@ -5,22 +5,19 @@ use std::collections::BTreeSet;
 use engine::fold::Life;
 use engine::link::{Binding, LinkedVm};
 use model::{Intervals, Segments, Span, State, segments};
-use serde::Serialize;
 
 use crate::wording::claim_label;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Bar {
     pub kind: LaneKind,
     /// What its lane is called.
     pub lane: String,
     pub label: String,
-    #[serde(flatten)]
     pub span: Span,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum LaneKind {
     State,

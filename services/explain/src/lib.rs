@@ -16,7 +16,7 @@ mod vm;
 pub mod wording;
 
 pub use acknowledgement::{Acknowledgement, acknowledgements};
-pub use biography::biography;
+pub use biography::{Biography, biography};
 pub use change::{ChangeKind, FleetChange, changes, finding_changes};
 pub use claim::{ClaimView, TaintView, claims_of};
 pub use describe::describe;

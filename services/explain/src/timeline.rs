@@ -66,7 +66,7 @@ pub async fn timeline(loader: &Loader, subject: &Subject, at: Time) -> Vec<Momen
     moments
 }
 
-async fn of_lives(loader: &Loader, lives: &[LinkedVm]) -> Vec<Moment> {
+pub async fn of_lives(loader: &Loader, lives: &[LinkedVm]) -> Vec<Moment> {
     let mut moments = Vec::new();
     for vm in lives {
         moments.extend(of_life(loader, &vm.life).await);

@@ -3,19 +3,27 @@
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::Value;
 
-use crate::lenient::Lenient;
+use crate::lenient::{Lenient, split_path};
+use crate::node::Node;
 
-#[derive(Clone, Copy)]
-pub struct Excerpt<'a> {
-    value: &'a Value,
+pub struct Excerpt<'a, N = Value> {
+    value: &'a N,
     /// Dotted paths. Those that begin alike stand together.
     paths: &'a [&'a str],
     /// The length of what leads to `value` in each of them.
     depth: usize,
 }
 
-impl<'a> Excerpt<'a> {
-    pub fn of(value: &'a Value, paths: &'a [&'a str]) -> Self {
+impl<N> Clone for Excerpt<'_, N> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<N> Copy for Excerpt<'_, N> {}
+
+impl<'a, N: Node> Excerpt<'a, N> {
+    pub fn of(value: &'a N, paths: &'a [&'a str]) -> Self {
         Self { value, paths, depth: 0 }
     }
 
@@ -25,12 +33,12 @@ impl<'a> Excerpt<'a> {
     }
 
     fn write_members<M: SerializeMap>(self, members: &mut M) -> Result<(), M::Error> {
-        let key = |path: &'a str| path[self.depth..].split('.').next().unwrap_or_default();
+        let key = |path: &'a str| split_path(&path[self.depth..]).0;
         for paths in self.paths.chunk_by(|one, other| key(one) == key(other)) {
             let key = key(paths[0]);
             let member = Self { value: self.value.at(key), paths, depth: self.depth + key.len() + 1 };
             match member.depth > paths[0].len() {
-                true if !member.value.is_null() => members.serialize_entry(key, member.value)?,
+                true if member.value.has("") => members.serialize_entry(key, member.value)?,
                 false if paths.iter().any(|path| member.value.has(&path[member.depth..])) => {
                     members.serialize_entry(key, &member)?;
                 }
@@ -41,7 +49,7 @@ impl<'a> Excerpt<'a> {
     }
 }
 
-impl Serialize for Excerpt<'_> {
+impl<N: Node> Serialize for Excerpt<'_, N> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut members = serializer.serialize_map(None)?;
         self.write_members(&mut members)?;
@@ -49,9 +57,9 @@ impl Serialize for Excerpt<'_> {
     }
 }
 
-struct Extended<'a, T>(Excerpt<'a>, &'static str, T);
+struct Extended<'a, N, T>(Excerpt<'a, N>, &'static str, T);
 
-impl<T: Serialize> Serialize for Extended<'_, T> {
+impl<N: Node, T: Serialize> Serialize for Extended<'_, N, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut members = serializer.serialize_map(None)?;
         self.0.write_members(&mut members)?;

@@ -3,21 +3,29 @@
 use std::collections::BTreeMap;
 
 use model::Time;
-use serde_json::Value;
 
+use crate::node::{Node, Shape};
 use crate::refusal::Cause;
 
-pub trait Lenient {
+pub trait Lenient: Node {
     /// The value at a dotted path, whatever the letter case of its keys; else null.
-    fn at(&self, path: &str) -> &Value;
+    fn at(&self, path: &str) -> &Self {
+        let (mut node, mut rest) = (self, path);
+        while !rest.is_empty() {
+            let key;
+            (key, rest) = split_path(rest);
+            node = member(node, key).unwrap_or(Self::null());
+        }
+        node
+    }
 
     fn has(&self, path: &str) -> bool {
-        !self.at(path).is_null()
+        !matches!(self.at(path).shape(), Shape::Null)
     }
 
     /// Empty unless it is a string.
     fn text(&self, path: &str) -> &str {
-        self.at(path).as_str().unwrap_or_default()
+        if let Shape::Text(text) = self.at(path).shape() { text } else { "" }
     }
 
     /// The first of these that is a string with something in it.
@@ -27,9 +35,10 @@ pub trait Lenient {
 
     /// A string, or a number or boolean that should have been one.
     fn scalar(&self, path: &str) -> String {
-        match self.at(path) {
-            Value::String(text) => text.clone(),
-            value @ (Value::Number(_) | Value::Bool(_)) => value.to_string(),
+        match self.at(path).shape() {
+            Shape::Text(text) => text.into(),
+            Shape::Number(number) => number.to_string(),
+            Shape::Bool(value) => value.to_string(),
             _ => String::new(),
         }
     }
@@ -40,34 +49,34 @@ pub trait Lenient {
     }
 
     /// An array, one wrapped in `items` or `item`, or a lone value that stands for an array of one.
-    fn list(&self, path: &str) -> &[Value] {
-        match self.at(path) {
-            Value::Array(items) => items,
-            Value::Object(fields) if fields.is_empty() => &[],
-            Value::Object(fields) if fields.contains_key("items") => fields["items"].list(""),
-            Value::Object(fields) if fields.contains_key("item") => fields["item"].list(""),
-            Value::Null => &[],
-            Value::String(text) if text.is_empty() => &[],
-            lone => std::slice::from_ref(lone),
+    fn list(&self, path: &str) -> &[Self] {
+        let value = self.at(path);
+        let wrapped = |key| value.members().rfind(|&(name, _)| name == key);
+        match (value.shape(), wrapped("items").or_else(|| wrapped("item"))) {
+            (Shape::Array(items), _) => items,
+            (_, Some((_, items))) => items.list(""),
+            (Shape::Null | Shape::Text(""), _) => &[],
+            (Shape::Object, _) if value.members().next().is_none() => &[],
+            _ => std::slice::from_ref(value),
         }
     }
 
     /// An object of scalars.
     fn map(&self, path: &str) -> BTreeMap<String, String> {
-        let fields = self.at(path).as_object().into_iter().flatten();
-        fields.map(|(key, value)| (key.clone(), value.scalar(""))).collect()
+        self.at(path).members().map(|(key, value)| (key.into(), value.scalar(""))).collect()
     }
 
     /// Text, or seconds or milliseconds since 1970. A language's zero time is no time.
     fn time(&self, path: &str) -> Option<Time> {
         /// As seconds this is the year 5138, and as milliseconds 1973.
         const MILLISECONDS_FROM: f64 = 1e11;
-        let time = match self.at(path) {
-            Value::String(text) => Time::parse(text)?,
-            number => {
+        let time = match self.at(path).shape() {
+            Shape::Text(text) => Time::parse(text)?,
+            Shape::Number(number) => {
                 let number = number.as_f64()?;
                 Time::from_millis(if number < MILLISECONDS_FROM { number * 1000.0 } else { number } as i64)
             }
+            _ => return None,
         };
         (Time::from_millis(0)..Time::LATEST).contains(&time).then_some(time)
     }
@@ -77,32 +86,36 @@ pub trait Lenient {
     }
 
     fn unexpected(&self, field: &'static str, expected: &'static str) -> Cause {
-        let found = match self.at(field) {
-            Value::Null => "missing".into(),
-            Value::Object(_) => "an object".into(),
-            Value::Array(_) => "an array".into(),
-            scalar => scalar.to_string().chars().take(80).collect(),
+        let found = match self.at(field).shape() {
+            Shape::Null => "missing".into(),
+            Shape::Object => "an object".into(),
+            Shape::Array(_) => "an array".into(),
+            _ => serde_json::to_string(self.at(field)).unwrap_or_default().chars().take(80).collect(),
         };
         Cause::Field { field, found, expected }
     }
 }
 
-impl Lenient for Value {
-    fn at(&self, path: &str) -> &Value {
-        let Value::Object(fields) = self else { return if path.is_empty() { self } else { &Value::Null } };
-        let (key, rest) = match path.bytes().position(|byte| byte == b'.') {
-            _ if path.is_empty() => return self,
-            Some(dot) => (&path[..dot], &path[dot + 1..]),
-            None => (path, ""),
-        };
-        // A record has few keys, and most differ in length, so this is quicker than the map's own search.
-        let mut alike = fields.iter().filter(|(name, _)| name.eq_ignore_ascii_case(key));
-        let found = match alike.next() {
-            Some(first) if first.0 != key => alike.find(|(name, _)| *name == key).or(Some(first)),
-            exact => exact,
-        };
-        found.map_or(&Value::Null, |(_, value)| value.at(rest))
+impl<N: Node> Lenient for N {}
+
+/// Its first key, and the rest.
+pub(crate) fn split_path(path: &str) -> (&str, &str) {
+    // Paths are short, so this is quicker than `split_once`.
+    path.bytes().position(|byte| byte == b'.').map_or((path, ""), |dot| (&path[..dot], &path[dot + 1..]))
+}
+
+/// A record has few keys, and most differ in length, so this is quicker than a map's own search.
+fn member<'a, N: Node>(object: &'a N, key: &str) -> Option<&'a N> {
+    let mut in_another_case = None;
+    for (name, value) in object.members().rev().filter(|(name, _)| name.len() == key.len()) {
+        if name == key {
+            return Some(value);
+        }
+        if name.eq_ignore_ascii_case(key) {
+            in_another_case = Some(value);
+        }
     }
+    in_another_case
 }
 
 #[cfg(test)]

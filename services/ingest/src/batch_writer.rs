@@ -8,13 +8,15 @@ use model::event;
 use proto::{Change, Event};
 use store::Store;
 use tokio::task::spawn_blocking;
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::destination::{Destination, Until};
 use crate::error::Error;
 use crate::impact::{self, CompleteListing, Impact};
 use crate::meters;
 use crate::report::Report;
+
+/// Past this, a sighting that an import repeats may be appended twice, which only takes room.
+const MOST_REMEMBERED: usize = 200_000;
 
 pub struct BatchWriter {
     pub id: String,
@@ -29,8 +31,8 @@ pub struct BatchWriter {
     /// Kept only if the batch will wait to see what they end.
     listings: Vec<CompleteListing>,
     is_store_down: bool,
-    unprojected: usize,
-    projecting: Option<AbortOnDropHandle<store::Result<()>>>,
+    /// The sightings and manifests that it has come upon. The store hears of them only at the end.
+    shared: HashSet<String>,
 }
 
 impl BatchWriter {
@@ -46,8 +48,7 @@ impl BatchWriter {
             duplicates: 0,
             listings: Vec::new(),
             is_store_down: false,
-            unprojected: 0,
-            projecting: None,
+            shared: HashSet::new(),
         }
     }
 
@@ -89,26 +90,26 @@ impl BatchWriter {
             let events = encoded.len();
             self.appended.join(&self.log.append(encoded).await?);
             meters::EVENTS.inc_by(events as u64);
-            self.unprojected += events;
-            self.project_meanwhile();
         }
         Ok(())
     }
 
     /// Leaves out the sightings and manifests that the log has, so that an unchanged listing costs one small event.
     async fn drop_known(&mut self, events: &mut Vec<Event>) {
-        let shared: Vec<&str> =
-            events.iter().filter(|event| event::is_shared(event)).map(|event| event.id.as_str()).collect();
-        let mut known = HashSet::new();
+        if self.shared.len() > MOST_REMEMBERED {
+            self.shared.clear();
+        }
+        let is_unmet = |event: &&Event| event::is_shared(event) && !self.shared.contains(&event.id);
+        let shared: Vec<&str> = events.iter().filter(is_unmet).map(|event| event.id.as_str()).collect();
         if !shared.is_empty() && !self.is_store_down {
             // That only saves room, so the import goes on without it.
             match async { self.store.snapshot().await?.shared_among(shared).await }.await {
-                Ok(found) => known = found,
+                Ok(found) => self.shared.extend(found),
                 Err(_) => self.is_store_down = true,
             }
         }
         events.retain(|event| {
-            let is_new = !event::is_shared(event) || known.insert(event.id.clone());
+            let is_new = !event::is_shared(event) || self.shared.insert(event.id.clone());
             if event::is_shared(event) && !is_manifest(event) {
                 *if is_new { &mut self.new } else { &mut self.duplicates } += 1;
             }
@@ -116,17 +117,7 @@ impl BatchWriter {
         });
     }
 
-    /// Folds a long import while the rest of it is still being read. Whatever goes wrong will again at the end.
-    fn project_meanwhile(&mut self) {
-        let is_idle = self.projecting.as_ref().is_none_or(|task| task.is_finished());
-        if self.until == Until::Visible && self.unprojected >= store::SMALLEST_STEP && is_idle {
-            let store = self.store.clone();
-            self.projecting = Some(AbortOnDropHandle::new(tokio::spawn(async move { store.work_off().await })));
-            self.unprojected = 0;
-        }
-    }
-
-    pub async fn finish(mut self, report: Report) -> Result<Report, Error> {
+    pub async fn finish(self, report: Report) -> Result<Report, Error> {
         meters::count(&report);
         match self.until {
             Until::Read => return Ok(Report { events: Some(self.new), ..report }),
@@ -146,10 +137,7 @@ impl BatchWriter {
         })
     }
 
-    async fn folded(&mut self) -> store::Result<(Option<store::BatchRecord>, Impact)> {
-        if let Some(projecting) = self.projecting.take() {
-            drop(projecting.await);
-        }
+    async fn folded(&self) -> store::Result<(Option<store::BatchRecord>, Impact)> {
         self.store.recovering(|| self.effect(), store::Error::is_damage_in).await
     }
 

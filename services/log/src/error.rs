@@ -33,6 +33,12 @@ pub enum Error {
     Interrupted(#[from] tokio::task::JoinError),
 }
 
+impl Error {
+    pub fn damaged(position: Position, cause: impl Into<std::io::Error>) -> Self {
+        Self::Damaged { block: position.offset, cause: cause.into() }
+    }
+}
+
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         if sqlite::is_damage(&error) { Self::Malformed(error) } else { Self::Database(error) }

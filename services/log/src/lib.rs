@@ -18,6 +18,6 @@ pub use embedded::{Embedded, Loss, path_in};
 pub use encoded_batch::EncodedBatch;
 pub use error::{Error, Halt, Result, Unopened};
 pub use position::{Checkpoint, Frontier, Position};
-pub use read_batch::{Block, ReadBatch, Unreadable};
+pub use read_batch::{Block, EncodedBlock, ReadBatch, Unreadable};
 pub use reader::Reader;
 pub use status::Status;

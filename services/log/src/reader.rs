@@ -1,7 +1,7 @@
 //! Reads the log in order of arrival, a batch at a time.
 
 use crate::kafka::PartitionReader;
-use crate::{Checkpoint, Frontier, Log, Position, ReadBatch, Result};
+use crate::{Checkpoint, EncodedBlock, Frontier, Log, Position, ReadBatch, Result};
 
 pub struct Reader {
     log: Log,
@@ -44,6 +44,20 @@ impl Reader {
         };
         self.checkpoint = batch.to.clone();
         Ok(Some(batch))
+    }
+
+    /// The same, without decoding the events.
+    pub async fn read_encoded(&mut self, up_to: &Frontier, enough: usize) -> Result<Option<ReadBatch<EncodedBlock>>> {
+        if let Log::Embedded(log) = &self.log
+            && !self.checkpoint.next.covers(up_to)
+        {
+            let batch = log.read_encoded(self.checkpoint.clone(), up_to, enough).await?;
+            self.checkpoint = batch.to.clone();
+            return Ok(Some(batch));
+        }
+        let Some(ReadBatch { from, to, blocks, unreadable }) = self.read(up_to, enough).await? else { return Ok(None) };
+        let blocks = tokio::task::spawn_blocking(|| blocks.into_iter().map(EncodedBlock::from).collect()).await?;
+        Ok(Some(ReadBatch { from, to, blocks, unreadable }))
     }
 }
 

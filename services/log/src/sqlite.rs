@@ -15,6 +15,8 @@ use sqlx::{SqlSafeStr, SqlitePool};
 const DAMAGE: [u32; 2] = [11, 26];
 /// How long it waits for another process's write.
 const PATIENCE: Duration = Duration::from_mins(1);
+/// So many queries can run at once.
+const MOST_CONNECTIONS: u32 = 32;
 
 /// Makes the file if it is missing, and brings its tables up to date. The caller must hold [`lock_folder`].
 pub async fn open(
@@ -26,6 +28,7 @@ pub async fn open(
         .filename(path)
         .busy_timeout(PATIENCE)
         .row_buffer_size(1024)
+        .statement_cache_capacity(500)
         .pragma("cache_size", "-32768")
         .pragma("temp_store", "memory")
         .create_if_missing(true)
@@ -55,7 +58,7 @@ pub fn open_as_found(path: &Path) -> SqlitePool {
 }
 
 fn pool(options: SqliteConnectOptions) -> SqlitePool {
-    SqlitePoolOptions::new().test_before_acquire(false).connect_lazy_with(options)
+    SqlitePoolOptions::new().max_connections(MOST_CONNECTIONS).test_before_acquire(false).connect_lazy_with(options)
 }
 
 /// Whether this process may not write the file, or the folder that it is in.

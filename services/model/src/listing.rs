@@ -16,6 +16,8 @@ pub const CLUSTERS: &str = "clusters";
 
 /// Bounds a manifest's part, so that it fits in one message of any log.
 const LARGEST_PART: usize = 1024;
+/// A member that changes has its whole part written again, and the list of all the parts.
+const USUAL_PART: u8 = 64;
 
 /// The id of each member's sighting.
 pub type Members = BTreeMap<Subject, String>;
@@ -97,6 +99,7 @@ pub struct ListingTime {
     pub at: Time,
     /// Where a watch made it: every change from then up to the listing is in the log.
     pub watched_since: Option<Time>,
+    pub recorded_at: Time,
 }
 
 pub fn sighting(subject: Subject, place: Option<proto::Place>, what: What) -> Event {
@@ -132,7 +135,7 @@ fn parts(members: Members) -> Vec<Manifest> {
     let mut part = Manifest::default();
     for (subject, sighting) in members {
         let subject = String::from(subject);
-        let ends_part = blake3::hash(subject.as_bytes()).as_bytes()[0] == 0;
+        let ends_part = blake3::hash(subject.as_bytes()).as_bytes()[0].is_multiple_of(USUAL_PART);
         part.members.push(Member { subject, sighting });
         if ends_part || part.members.len() == LARGEST_PART {
             parts.push(std::mem::take(&mut part));

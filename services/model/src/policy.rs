@@ -73,6 +73,10 @@ impl OwnerRule {
         self.any_of.iter().any(|entry| entry.fits(vm))
     }
 
+    pub fn tag_keys(&self) -> impl Iterator<Item = &str> {
+        self.any_of.iter().flat_map(|entry| entry.tags.keys()).chain(&self.keep_tag).map(String::as_str)
+    }
+
     /// Whether it has an empty match, which would take in every VM.
     pub fn fits_everything(&self) -> bool {
         self.any_of.contains(&Match::default())

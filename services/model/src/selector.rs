@@ -27,6 +27,10 @@ struct Requirement {
 pub struct BadSelector(String);
 
 impl Selector {
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.requirements.iter().map(|requirement| requirement.key.as_str())
+    }
+
     pub fn matches<'a>(&self, tag: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.requirements.iter().all(|Requirement { key, values, negated }| {
             let met = tag(key)

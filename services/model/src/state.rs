@@ -67,6 +67,7 @@ impl From<proto::State> for State {
     Eq,
     PartialOrd,
     Ord,
+    Hash,
     Serialize,
     Deserialize,
     ToSchema,

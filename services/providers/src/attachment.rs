@@ -3,10 +3,9 @@
 use formats::Lenient;
 use proto::Attachment;
 use proto::attachment::Kind;
-use serde_json::Value;
 
 /// `None` without an id. XML has the flag as text.
-pub fn attachment(kind: Kind, id: &str, device: String, delete_on_termination: &Value) -> Option<Attachment> {
+pub fn attachment(kind: Kind, id: &str, device: String, delete_on_termination: &impl Lenient) -> Option<Attachment> {
     let delete_on_termination = delete_on_termination.scalar("").parse().ok();
     (!id.is_empty()).then(|| Attachment { kind: kind.into(), id: id.into(), device, delete_on_termination })
 }

@@ -27,6 +27,11 @@ pub trait Provider: Sync {
         None
     }
 
+    /// How the keys begin, in any case, of the tags that its `origin` reads. Another tag's change has nothing assessed anew.
+    fn tag_prefixes(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     fn cloud(&self) -> Option<&dyn Cloud> {
         None
     }

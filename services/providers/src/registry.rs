@@ -11,6 +11,7 @@ use model::commands::{ClaimAction, ClaimTarget, Commands, Script, TaintAdvice, V
 use model::{ClaimSummary, Place, Scope, VmId};
 use proto::{Actor, Event, Resource, Taint};
 
+use crate::owners::OWNERS;
 use crate::provider::{Cloud, Orchestrator, Providers, clouds};
 use crate::shell::command;
 use crate::{aws, azure, gcp, juju, kubernetes, launchers, maas, openstack};
@@ -39,11 +40,19 @@ impl Classifier for Registry {
     }
 
     fn origin(&self, vm: &Description) -> Origin {
-        let of_cloud = cloud_of(vm.id).map(|cloud| cloud.origin(vm)).unwrap_or_default();
-        match orchestrators().find_map(|orchestrator| orchestrator.origin(vm)) {
-            Some(origin) => Origin { name: of_cloud.name, ..origin },
-            None => of_cloud,
-        }
+        let declared = || vm.tags.iter().filter(|(key, _)| self.reads_tag(key)).collect();
+        debug_assert_eq!(
+            origin(vm),
+            origin(&Description { tags: &declared(), ..*vm }),
+            "a tag's prefix is not declared"
+        );
+        origin(vm)
+    }
+
+    fn reads_tag(&self, key: &str) -> bool {
+        let of_owners = OWNERS.iter().flat_map(|row| row.group_tags.iter().chain(&row.claim_tag));
+        let mut prefixes = PROVIDERS.iter().flat_map(|provider| provider.tag_prefixes()).chain(of_owners);
+        prefixes.any(|prefix| key.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)))
     }
 
     fn launcher(&self, actor: &Actor) -> Launcher {
@@ -103,6 +112,14 @@ impl Commands for Registry {
 
     fn taint_advice(&self, key: &str) -> TaintAdvice {
         kubernetes::taint_advice(key)
+    }
+}
+
+fn origin(vm: &Description) -> Origin {
+    let of_cloud = cloud_of(vm.id).map(|cloud| cloud.origin(vm)).unwrap_or_default();
+    match orchestrators().find_map(|orchestrator| orchestrator.origin(vm)) {
+        Some(origin) => Origin { name: of_cloud.name, ..origin },
+        None => of_cloud,
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use log::{Frontier, Status};
 
 use crate::progress::Progress;
-use crate::{Duty, Error, Result, SMALLEST_STEP, Store};
+use crate::{Duty, Error, Result, Store};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
@@ -29,7 +29,7 @@ impl Store {
         let (mut reached, mut moved_at) = (Frontier::default(), start);
         loop {
             if self.folds_on_demand() {
-                self.try_fold(target, 1).await?;
+                self.try_fold(target).await?;
             }
             match self.progress().await? {
                 Progress { halted: Some(cause), .. } => return Err(Error::Halted(cause)),
@@ -59,27 +59,13 @@ impl Store {
     async fn fold_or_wait_a_little(&self, head: &Frontier) -> Result<()> {
         let start = Instant::now();
         loop {
-            self.try_fold(head, 1).await?;
+            self.try_fold(head).await?;
             let Progress { checkpoint, halted, .. } = self.progress().await?;
             if halted.is_some() || checkpoint.next.covers(head) || start.elapsed() > PATIENCE_TO_ANSWER {
                 return Ok(());
             }
             pause(start).await;
         }
-    }
-
-    /// Folds for as long as there is enough for a step, however the log grows meanwhile; unless another is at it.
-    pub async fn work_off(&self) -> Result<()> {
-        let mut reached = None;
-        while self.folds_on_demand() {
-            let (next, head) = (self.progress().await?.checkpoint.next, self.log.head().await?);
-            if self.log.count(&next, &head).await? < SMALLEST_STEP as u64 || reached.replace(next.clone()) == Some(next)
-            {
-                break;
-            }
-            self.try_fold(&head, SMALLEST_STEP).await?;
-        }
-        Ok(())
     }
 
     /// A service that shares its store leaves folding to its projector, so that no request is held up by it.

@@ -1,21 +1,48 @@
 //! The bytes of what the tables hold whole.
 
-use model::{EventSet, Subject, event};
-use serde::Serialize;
+use engine::index::Key;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
 /// Room for most values, so that their buffers need not grow.
-const USUAL_VALUE: usize = 128;
-const USUAL_EVENT_SET: usize = 4096;
+const USUAL_SIZE: usize = 256;
 
-pub fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
-    postcard::to_extend(value, Vec::with_capacity(USUAL_VALUE)).map_err(Error::damaged)
+pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<Vec<u8>> {
+    postcard::to_extend(value, Vec::with_capacity(USUAL_SIZE)).map_err(Error::damaged)
 }
 
-pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     postcard::from_bytes(bytes).map_err(Error::damaged)
+}
+
+/// No bytes stand for the default.
+pub fn decode_or_default<T: DeserializeOwned + Default>(bytes: &[u8]) -> Result<T> {
+    if bytes.is_empty() { Ok(T::default()) } else { decode(bytes) }
+}
+
+/// Of values that were encoded one after the other.
+pub fn decode_all<'a, T: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    while !bytes.is_empty() {
+        let value;
+        (value, bytes) = postcard::take_from_bytes(bytes).map_err(Error::damaged)?;
+        values.push(value);
+    }
+    Ok(values)
+}
+
+pub fn key_of(value: &(impl Serialize + ?Sized)) -> Result<Key> {
+    encode(value).map(|bytes| Key::of_bytes(&bytes))
+}
+
+pub fn compress(bytes: &[u8]) -> Vec<u8> {
+    lz4_flex::compress_prepend_size(bytes)
+}
+
+pub fn decompress(bytes: &[u8]) -> Result<Vec<u8>> {
+    lz4_flex::decompress_size_prepended(bytes).map_err(Error::damaged)
 }
 
 pub fn to_json(value: &impl Serialize) -> Result<String> {
@@ -24,19 +51,4 @@ pub fn to_json(value: &impl Serialize) -> Result<String> {
 
 pub fn from_json<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(Error::damaged)
-}
-
-/// A subject's events repeat each other's actors and places.
-pub fn pack(events: &EventSet) -> Result<Vec<u8>> {
-    let bytes = postcard::to_extend(events, Vec::with_capacity(USUAL_EVENT_SET)).map_err(Error::damaged)?;
-    Ok(lz4_flex::compress_prepend_size(&bytes))
-}
-
-pub fn unpack(bytes: &[u8]) -> Result<EventSet> {
-    decode(&lz4_flex::decompress_size_prepended(bytes).map_err(Error::damaged)?)
-}
-
-/// The text itself, unless it is too long for an index.
-pub fn indexable(text: String) -> String {
-    if text.len() > Subject::LONGEST { event::digest(&[text.as_bytes()]) } else { text }
 }

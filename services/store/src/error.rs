@@ -29,6 +29,8 @@ pub enum Error {
     HistoryLost { log: PathBuf, store: PathBuf, is_missing: bool },
     #[error("cannot use the ledger's policy in {}: {cause}; remove that file, and give --config", path.display())]
     Policy { path: PathBuf, cause: String },
+    #[error("cannot run the query: {0}")]
+    Query(String),
     #[error("a newer vmledger has folded the store; upgrade to use it")]
     Newer,
     #[error("an older vmledger has folded the store; it can be used once the projector has been upgraded")]

@@ -4,9 +4,10 @@ use std::convert::Infallible;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use log::{Reader, Status};
+use log::Status;
 
 use crate::database::LeaderLease;
+use crate::steps::is_deferred_due;
 use crate::{Error, Result, Store};
 
 const STAND_BY: Duration = Duration::from_secs(1);
@@ -41,14 +42,19 @@ impl Store {
 
     /// It holds the lock only while it folds, so a command never depends on it.
     async fn fold_file(&self) -> Result<()> {
-        self.try_fold(&self.log.head().await?, 1).await
+        self.try_fold(&self.log.head().await?).await
     }
 
     async fn lead(&self) -> Result<()> {
         let Some(lease) = self.database.claim().await? else { return Ok(()) };
         let serving = async {
-            let reader = self.on_elected(&lease).await?;
-            tokio::try_join!(self.keep_folding(&lease, reader), self.keep_reviewing(&lease)).map(drop)
+            self.confirm_log().await?;
+            // Tables of another policy can be kept up meanwhile. Those of other rules cannot.
+            if self.configs.of(&self.progress().await?).is_err() {
+                self.refold_if_due(&lease).await?;
+            }
+            self.get_past_halt(&lease).await?;
+            tokio::try_join!(self.keep_folding(&lease), self.keep_reviewing(&lease)).map(drop)
         };
         tokio::select! {
             outcome = serving => self.noting_a_halt(&lease, outcome).await,
@@ -56,24 +62,30 @@ impl Store {
         }
     }
 
-    async fn keep_folding(&self, lease: &LeaderLease, mut reader: Reader) -> Result<Infallible> {
-        // A store that had stopped stays marked so until it has come past the cause.
+    /// A store that had stopped stays marked so until it has come past the cause.
+    async fn get_past_halt(&self, lease: &LeaderLease) -> Result<()> {
         if self.progress().await?.halted.is_some() {
-            self.fold(lease, &mut reader, &self.log.head().await?, 1).await?;
+            self.fold(lease, &mut self.reader().await?, &self.log.head().await?).await?;
             self.set_halted(lease, None).await?;
         }
-        self.is_projector.store(true, Ordering::Relaxed);
-        tracing::info!("this process is now the projector");
+        Ok(())
+    }
+
+    async fn keep_folding(&self, lease: &LeaderLease) -> Result<Infallible> {
+        let mut reader = self.reader().await?;
         loop {
             let head = match self.log.status().await? {
                 Status { head, problem: None, .. } if head.covers(&reader.checkpoint().next) => head,
                 // The status may only be a moment old, or the store may have been rebuilt from another log.
                 _ => {
-                    reader = self.on_elected(lease).await?;
+                    self.confirm_log().await?;
+                    reader = self.reader().await?;
                     self.log.head().await?
                 }
             };
-            self.fold(lease, &mut reader, &head, 1).await?;
+            if !reader.checkpoint().next.covers(&head) {
+                self.fold(lease, &mut reader, &head).await?;
+            }
             tokio::time::sleep(LOOK_EVERY).await;
         }
     }
@@ -81,8 +93,16 @@ impl Store {
     /// A log can be made anew, and grow past the store, between two looks at its head.
     async fn keep_reviewing(&self, lease: &LeaderLease) -> Result<Infallible> {
         loop {
+            self.refold_if_due(lease).await?;
+            let progress = self.progress().await?;
+            if is_deferred_due(&progress) {
+                self.fold(lease, &mut self.reader().await?, &progress.checkpoint.next).await?;
+            }
+            if !self.is_projector.swap(true, Ordering::Relaxed) {
+                tracing::info!("this process is now the projector");
+            }
             tokio::time::sleep(REVIEW_EVERY).await;
-            self.on_elected(lease).await?;
+            self.confirm_log().await?;
         }
     }
 }

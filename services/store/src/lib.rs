@@ -2,34 +2,36 @@
 //!
 //! The rules are the engine's. This crate fetches what that loads, stores what it returns, and knows no provider.
 
-mod balance;
 mod catch_up;
 mod configs;
 mod database;
+mod deltas;
 mod duty;
 mod encoding;
 mod error;
+mod fetch;
 mod follow;
-mod limits;
-mod listing_times;
-mod listings;
-mod loader;
+pub mod meters;
 mod opening;
+mod past;
 mod policy;
 mod progress;
 mod projector;
 mod queries;
 mod rebuild;
 mod recovery;
+mod sorter;
 mod sql;
 mod steps;
 mod store;
+mod tables;
+mod threads;
 mod verify;
+mod views;
 
+pub use database::QueryAnswer;
 pub use duty::Duty;
 pub use error::{Error, Result};
-pub use limits::SMALLEST_STEP;
-use limits::STEP;
 pub use opening::Checkpoints;
 pub use policy::Configured;
 pub use queries::{

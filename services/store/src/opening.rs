@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use engine::ProjectionConfig;
 use log::{Frontier, Log};
-use model::Time;
 use model::commands::Commands;
 
 use crate::configs::Configs;
@@ -71,9 +70,9 @@ impl Store {
         }
     }
 
-    /// A store that is thrown away afterwards, and folds only the events that were recorded by `known_at`.
-    pub async fn scratch(&self, config: Arc<ProjectionConfig>, known_at: Time) -> Result<Self> {
-        Ok(Self { known_at, ..Self::throw_away(self.log.clone(), config).await? })
+    /// A store that is thrown away afterwards.
+    pub async fn scratch(&self, config: Arc<ProjectionConfig>) -> Result<Self> {
+        Self::throw_away(self.log.clone(), config).await
     }
 
     async fn throw_away(log: Log, config: Arc<ProjectionConfig>) -> Result<Self> {
@@ -84,7 +83,7 @@ impl Store {
 
     fn new(database: Database, log: Log, configs: Configs, duty: Duty) -> Self {
         let (is_projector, recovered_at) = (false.into(), Mutex::default());
-        Self { database, log, configs, duty, is_projector, recovered_at, known_at: Time::MAX, _scratch: None }
+        Self { database, log, configs, duty, is_projector, recovered_at, _scratch: None }
     }
 
     /// A log that is missing is made only for an empty store. For any other, its history has been lost.

@@ -1,35 +1,10 @@
 //! Folds the whole log anew in one transaction, so queries go on seeing the old rows until the new are ready.
 
-use log::Checkpoint;
+use log::{Checkpoint, Reader};
 
-use crate::database::LeaderLease;
+use crate::database::{LeaderLease, Transaction};
 use crate::progress::Progress;
-use crate::sql::Sql;
-use crate::{Error, Result, STEP, Store};
-
-/// Every table that both databases have, but `progress`.
-const TABLES: [&str; 20] = [
-    "entities",
-    "shared",
-    "listings",
-    "listing_times",
-    "series",
-    "batches",
-    "carried",
-    "retracted",
-    "pollers",
-    "deferred",
-    "refusals",
-    "sign_outs",
-    "index_entries",
-    "dependencies",
-    "vm_spans",
-    "sorts",
-    "balance",
-    "claim_spans",
-    "finding_spans",
-    "storm_members",
-];
+use crate::{Error, Result, Store};
 
 impl Store {
     /// Returns how many events the log had.
@@ -43,23 +18,28 @@ impl Store {
 
     pub(crate) async fn refold(&self, lease: Option<&LeaderLease>) -> Result<u64> {
         self.log.confirm(&Checkpoint::default()).await?;
-        let mut transaction = self.database.begin_writing(lease).await?;
-        let version = self.configs.wanted(&Progress::load(&mut transaction).await?)?;
-        let mut progress = Progress { version: Some(version), ..Progress::default() };
-        let of_views: &[&str] = if transaction.has_views() { &["biographies", "worded_findings"] } else { &[] };
-        for table in [&TABLES, of_views].concat() {
-            Sql::new("DELETE FROM ").text(table).rows(&mut transaction).await?;
-        }
+        let old = self.progress().await?;
+        let version = self.configs.wanted(&old)?;
+        let (mut progress, mut reader) = (old.restarted(version), self.log.reader(Checkpoint::default()));
 
-        let (head, mut reader, mut events) = (self.log.head().await?, self.log.reader(Checkpoint::default()), 0);
-        let mut next = reader.read(&head, STEP).await?;
-        while let Some(batch) = next {
-            events += batch.blocks.iter().map(|block| block.events.len() as u64).sum::<u64>();
-            let (read, folded) =
-                tokio::join!(reader.read(&head, STEP), self.step(&mut transaction, &mut progress, batch));
-            next = folded.and(Ok(read?))?;
-        }
-        progress.save(&mut transaction).await?;
-        transaction.commit().await.map(|()| events)
+        let transaction = self.database.begin_rebuilding().await?;
+        let mut events = self.fold_to_head(&transaction, &mut progress, &mut reader).await?;
+        // What has arrived meanwhile can be much. Then little is left for while the projector waits.
+        events += self.fold_to_head(&transaction, &mut progress, &mut reader).await?;
+        transaction.hold_off_writers(lease).await?;
+        events += self.fold_to_head(&transaction, &mut progress, &mut reader).await?;
+        progress.save(&transaction).await?;
+        transaction.finish_rebuilding().await.map(|()| events)
+    }
+
+    async fn fold_to_head(
+        &self,
+        transaction: &Transaction,
+        progress: &mut Progress,
+        reader: &mut Reader,
+    ) -> Result<u64> {
+        let head = self.log.head().await?;
+        let folded = self.step(transaction, progress)?.fold(progress, reader, &head, usize::MAX).await?;
+        folded.interruption.map_or(Ok(folded.events), Err)
     }
 }

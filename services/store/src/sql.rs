@@ -1,41 +1,50 @@
 //! Statements that both databases understand.
 
 use engine::index::Key;
-use model::listing::{Completeness, Series};
-use model::{Scope, Time};
+use model::Time;
 use sqlx::{Database, Encode, QueryBuilder, Type};
-
-/// Added to a series' completeness in its column, if the times of its listings are guesses.
-const UNDATED: i64 = 8;
 
 #[derive(Clone, Debug, PartialEq, strum::EnumTryAs)]
 pub enum Cell {
-    Integer(i64),
+    Integer(Option<i64>),
     Text(Option<String>),
     Bytes(Vec<u8>),
 }
 
 impl From<i64> for Cell {
     fn from(value: i64) -> Self {
-        Self::Integer(value)
+        Self::Integer(Some(value))
     }
 }
 
 impl From<bool> for Cell {
     fn from(value: bool) -> Self {
-        Self::Integer(value.into())
+        i64::from(value).into()
+    }
+}
+
+/// Past the largest integer, it is that.
+impl From<usize> for Cell {
+    fn from(count: usize) -> Self {
+        i64::try_from(count).unwrap_or(i64::MAX).into()
     }
 }
 
 impl From<Key> for Cell {
     fn from(Key(hash): Key) -> Self {
-        Self::Integer(hash)
+        hash.into()
+    }
+}
+
+impl From<Option<Key>> for Cell {
+    fn from(key: Option<Key>) -> Self {
+        Self::Integer(key.map(|Key(hash)| hash))
     }
 }
 
 impl From<Time> for Cell {
     fn from(time: Time) -> Self {
-        Self::Integer(time.millis())
+        time.millis().into()
     }
 }
 
@@ -65,26 +74,52 @@ impl From<Vec<u8>> for Cell {
 
 /// A statement that is put together from fixed text and bound values, and never from other text. It is not yet of either
 /// database, as a `QueryBuilder` must be.
-pub struct Sql(Vec<Fragment>);
+pub struct Sql {
+    fragments: Vec<Fragment>,
+    bulk: Option<Bulk>,
+}
 
 enum Fragment {
     Text(&'static str),
     Value(Cell),
+    Bulk,
+}
+
+/// Any number of values. One round trip for each would cost ten times the work itself.
+///
+/// A database may run the statement several times, each for some of them. With none, it is not run.
+pub enum Bulk {
+    Keys(Vec<Cell>),
+    /// One row after the other.
+    Rows {
+        width: usize,
+        cells: Vec<Cell>,
+    },
 }
 
 impl Sql {
     pub fn new(text: &'static str) -> Self {
-        Self(vec![Fragment::Text(text)])
+        Self { fragments: vec![Fragment::Text(text)], bulk: None }
+    }
+
+    pub fn insert<const WIDTH: usize>(table: &'static str, rows: Vec<[Cell; WIDTH]>) -> Self {
+        Self::new("INSERT INTO ").text(table).with_rows(rows)
+    }
+
+    /// Deletes the rows in which the columns have these values.
+    pub fn delete<const WIDTH: usize>(table: &'static str, columns: &'static str, values: Vec<[Cell; WIDTH]>) -> Self {
+        let sql = Self::new("DELETE FROM ").text(table).text(" WHERE (").text(columns);
+        sql.text(") IN (SELECT * FROM ").with_table(values).text(")")
     }
 
     pub fn text(mut self, text: &'static str) -> Self {
-        self.0.push(Fragment::Text(text));
+        self.fragments.push(Fragment::Text(text));
         self
     }
 
     /// Adds the text, and then the value.
     pub fn with(mut self, text: &'static str, value: impl Into<Cell>) -> Self {
-        self.0.extend([Fragment::Text(text), Fragment::Value(value.into())]);
+        self.fragments.extend([Fragment::Text(text), Fragment::Value(value.into())]);
         self
     }
 
@@ -96,53 +131,83 @@ impl Sql {
         }
     }
 
-    /// Adds the text, and then the values in brackets.
+    /// Adds the text, and then a few values in brackets.
     pub fn with_list(self, text: &'static str, values: impl IntoIterator<Item = impl Into<Cell>>) -> Self {
         let add = |sql: Self, (index, value)| sql.with(if index == 0 { "" } else { "," }, value);
         values.into_iter().enumerate().fold(self.text(text).text("("), add).text(")")
     }
 
-    pub fn in_series(self, series: &Series) -> Self {
-        let [scope, kind, completeness] = series_cells(series);
-        self.with(" WHERE scope = ", scope).with(" AND kind = ", kind).with(" AND completeness = ", completeness)
+    /// Adds `IN (…)`.
+    pub fn with_keys(self, keys: impl IntoIterator<Item = impl Into<Cell>>) -> Self {
+        self.with_bulk(Bulk::Keys(keys.into_iter().map(Into::into).collect()))
     }
 
-    /// `storable` turns a value into what the database can hold.
-    pub fn builder<D: Database>(self, storable: fn(Cell) -> Cell) -> QueryBuilder<D>
-    where
-        i64: Type<D> + Encode<'static, D>,
-        Option<String>: Type<D> + Encode<'static, D>,
-        Vec<u8>: Type<D> + Encode<'static, D>,
-    {
+    /// Adds `VALUES (…), (…)`.
+    pub fn with_rows<const WIDTH: usize>(self, rows: Vec<[Cell; WIDTH]>) -> Self {
+        self.with_bulk(Bulk::Rows { width: WIDTH, cells: rows.into_flattened() })
+    }
+
+    /// Adds a table whose columns are `column1`, `column2` and so on.
+    pub fn with_table<const WIDTH: usize>(self, rows: Vec<[Cell; WIDTH]>) -> Self {
+        self.text("(").with_rows(rows).text(") AS given")
+    }
+
+    /// A statement can have one.
+    pub fn with_bulk(mut self, bulk: Bulk) -> Self {
+        self.fragments.push(Fragment::Bulk);
+        Self { bulk: Some(bulk), ..self }
+    }
+
+    pub fn take_bulk(&mut self) -> Option<Bulk> {
+        self.bulk.take()
+    }
+
+    /// How many rows it is given.
+    pub fn rows_given(&self) -> usize {
+        match &self.bulk {
+            Some(Bulk::Keys(keys)) => keys.len(),
+            Some(Bulk::Rows { width, cells }) => cells.len() / width,
+            None => 1,
+        }
+    }
+
+    pub fn is_query(&self) -> bool {
+        matches!(self.fragments.first(), Some(Fragment::Text(text)) if text.starts_with("SELECT"))
+    }
+
+    pub fn build<D: Bind>(&self, mut add_bulk: impl FnMut(&mut QueryBuilder<D>)) -> QueryBuilder<D> {
         let mut builder = QueryBuilder::default();
-        for fragment in self.0 {
+        for fragment in &self.fragments {
             match fragment {
-                Fragment::Text(text) => builder.push(text),
-                Fragment::Value(cell) => match storable(cell) {
-                    Cell::Integer(value) => builder.push_bind(value),
-                    Cell::Text(value) => builder.push_bind(value),
-                    Cell::Bytes(value) => builder.push_bind(value),
-                },
-            };
+                Fragment::Text(text) => D::push_text(&mut builder, text),
+                Fragment::Value(cell) => D::push_cell(&mut builder, cell.clone()),
+                Fragment::Bulk => add_bulk(&mut builder),
+            }
         }
         builder
     }
 }
 
-/// The columns `scope`, `kind` and `completeness`.
-pub fn series_cells(series: &Series) -> [Cell; 3] {
-    let completeness = i64::from(i32::from(proto::Completeness::from(series.completeness)));
-    let undated = if series.is_undated { UNDATED } else { 0 };
-    [series.scope.to_string().into(), series.kind.as_str().into(), (completeness + undated).into()]
+/// How a database takes the pieces of a statement.
+pub trait Bind: Database {
+    fn push_text(builder: &mut QueryBuilder<Self>, text: &'static str) {
+        builder.push(text);
+    }
+
+    fn push_cell(builder: &mut QueryBuilder<Self>, cell: Cell);
 }
 
-/// `None` for a completeness that [`series_cells`] never writes.
-pub fn series_of(scope: String, kind: String, completeness: i64) -> Option<Series> {
-    let stated = proto::Completeness::try_from(i32::try_from(completeness % UNDATED).ok()?).ok()?;
-    Some(Series {
-        scope: Scope::new(scope),
-        kind,
-        is_undated: completeness >= UNDATED,
-        completeness: Completeness::from(stated),
-    })
+impl Cell {
+    pub fn bind<D: Database>(self, builder: &mut QueryBuilder<D>)
+    where
+        Option<i64>: Type<D> + Encode<'static, D>,
+        Option<String>: Type<D> + Encode<'static, D>,
+        Vec<u8>: Type<D> + Encode<'static, D>,
+    {
+        match self {
+            Self::Integer(value) => builder.push_bind(value),
+            Self::Text(value) => builder.push_bind(value),
+            Self::Bytes(value) => builder.push_bind(value),
+        };
+    }
 }

@@ -1,106 +1,94 @@
 //! Folds the log step by step. Each step's rows commit together with how far it came.
 
-use log::{Frontier, ReadBatch, Reader};
-use model::Time;
+use std::time::SystemTime;
+
+use log::{Frontier, Reader};
 
 use crate::database::{LeaderLease, Transaction};
 use crate::progress::Progress;
-use crate::{Error, Result, STEP, Store, projector};
+use crate::projector::Step;
+use crate::sorter::SpillFolder;
+use crate::{Duty, Error, Result, Store};
+
+/// A service that is behind commits after about so many events, so that queries see it catch up.
+const SERVICE_STEP: usize = 96_000;
 
 impl Store {
     /// Does nothing while another task or process is the projector.
-    pub(crate) async fn try_fold(&self, target: &Frontier, smallest_step: usize) -> Result<()> {
+    pub(crate) async fn try_fold(&self, target: &Frontier) -> Result<()> {
         let progress = self.progress().await?;
         let is_due =
-            progress.checkpoint.next != *target || progress.halted.is_some() || self.is_deferred_due(&progress);
-        let Some(lease) =
-            (if is_due || self.configs.would_refold(&progress)? { self.database.claim().await? } else { None })
-        else {
-            return Ok(());
-        };
+            !progress.checkpoint.next.covers(target) || progress.halted.is_some() || is_deferred_due(&progress);
+        let is_due = is_due || self.configs.would_refold(&progress)?;
+        let Some(lease) = (if is_due { self.database.claim().await? } else { None }) else { return Ok(()) };
         let folding = async {
-            let mut reader = self.on_elected(&lease).await?;
-            self.fold(&lease, &mut reader, target, smallest_step).await?;
+            self.confirm_log().await?;
+            self.refold_if_due(&lease).await?;
+            self.fold(&lease, &mut self.reader().await?, target).await?;
             self.set_halted(&lease, None).await
         };
         self.noting_a_halt(&lease, folding.await).await
     }
 
-    /// Checks that the store is of this log and this policy, and returns a reader of what it lacks.
-    pub(crate) async fn on_elected(&self, lease: &LeaderLease) -> Result<Reader> {
-        let mut progress = self.progress().await?;
-        // An embedded store has both in its file's name.
+    /// Checks that the store is of this log. An embedded store has that in its file's name.
+    pub(crate) async fn confirm_log(&self) -> Result<()> {
         if self.database.is_shared() {
             self.start_log().await?;
-            self.log.confirm(&progress.checkpoint).await?;
-            if self.configs.would_refold(&progress)? {
-                tracing::info!("the policy or the rules have changed, so the log is being folded anew");
-                self.refold(Some(lease)).await?;
-                progress = self.progress().await?;
-            }
-        }
-        if self.is_deferred_due(&progress) {
-            self.commit(lease, ReadBatch::at(progress.checkpoint.clone())).await?;
-        }
-        Ok(self.log.reader(progress.checkpoint))
-    }
-
-    fn is_deferred_due(&self, progress: &Progress) -> bool {
-        progress.next_deferred.is_some_and(|at| at <= self.now())
-    }
-
-    /// Commits step after step, and reads for each while the one before it is folded.
-    pub(crate) async fn fold(
-        &self,
-        lease: &LeaderLease,
-        reader: &mut Reader,
-        target: &Frontier,
-        smallest_step: usize,
-    ) -> Result<()> {
-        let mut next = reader.read(target, STEP).await?;
-        while let Some(batch) = next {
-            let is_more = smallest_step == 1 || self.log.count(&batch.to.next, target).await? >= smallest_step as u64;
-            let reading = async { if is_more { reader.read(target, STEP).await } else { Ok(None) } };
-            let (read, overtaken) = tokio::join!(reading, self.commit(lease, batch));
-            next = match overtaken? {
-                Some(rebuilt) => {
-                    *reader = self.log.reader(rebuilt.checkpoint);
-                    reader.read(target, STEP).await?
-                }
-                None => read?,
-            };
+            self.log.confirm(&self.progress().await?.checkpoint).await?;
         }
         Ok(())
     }
 
-    /// Returns the store's progress instead, if a rebuild has moved it since the batch was read.
-    async fn commit(&self, lease: &LeaderLease, batch: ReadBatch) -> Result<Option<Progress>> {
-        let mut transaction = self.database.begin_writing(Some(lease)).await?;
-        let mut progress = Progress::load(&mut transaction).await?;
-        if progress.checkpoint != batch.from {
-            return Ok(Some(progress));
+    pub(crate) async fn refold_if_due(&self, lease: &LeaderLease) -> Result<()> {
+        if self.configs.would_refold(&self.progress().await?)? {
+            tracing::info!("the policy or the rules have changed, so the log is being folded anew");
+            self.refold(Some(lease)).await?;
+        }
+        Ok(())
+    }
+
+    /// Of what the store lacks.
+    pub(crate) async fn reader(&self) -> Result<Reader> {
+        Ok(self.log.reader(self.progress().await?.checkpoint))
+    }
+
+    /// Takes at least one step, in which the events that have waited for their time are folded too.
+    pub(crate) async fn fold(&self, lease: &LeaderLease, reader: &mut Reader, target: &Frontier) -> Result<()> {
+        loop {
+            let is_service_behind = self.duty == Duty::Projector && !reader.checkpoint().next.is_start();
+            self.commit_step(lease, reader, target, if is_service_behind { SERVICE_STEP } else { usize::MAX }).await?;
+            if reader.checkpoint().next.covers(target) {
+                return Ok(());
+            }
+        }
+    }
+
+    pub(crate) async fn commit_step(
+        &self,
+        lease: &LeaderLease,
+        reader: &mut Reader,
+        target: &Frontier,
+        most_events: usize,
+    ) -> Result<()> {
+        let transaction = self.database.begin_writing(Some(lease)).await?;
+        let mut progress = Progress::load(&transaction).await?;
+        // A rebuild may have moved it.
+        if progress.checkpoint != *reader.checkpoint() {
+            *reader = self.log.reader(progress.checkpoint.clone());
         }
         if progress.version.is_none() {
             progress.version = Some(self.configs.wanted(&progress)?);
         }
-        self.step(&mut transaction, &mut progress, batch).await?;
-        Progress { halted: None, ..progress }.save(&mut transaction).await?;
-        transaction.commit().await.map(|()| None)
+        let folded = self.step(&transaction, &progress)?.fold(&mut progress, reader, target, most_events).await?;
+        progress.halted = progress.halted.filter(|_| folded.events == 0);
+        progress.save(&transaction).await?;
+        transaction.commit().await?;
+        folded.interruption.map_or(Ok(()), Err)
     }
 
-    pub(crate) async fn step(
-        &self,
-        transaction: &mut Transaction,
-        progress: &mut Progress,
-        batch: ReadBatch,
-    ) -> Result<()> {
-        let ReadBatch { to, mut blocks, mut unreadable, .. } = batch;
-        for block in &mut blocks {
-            block.events.retain(|event| event.recorded_at.is_none_or(|at| Time::from(at) <= self.known_at));
-        }
-        unreadable.retain(|message| message.recorded_at <= self.known_at);
-        progress.checkpoint = to;
-        projector::fold(transaction, self.configs.of(progress)?, blocks, unreadable, self.now()).await
+    pub(crate) fn step<'t>(&self, transaction: &'t Transaction, progress: &Progress) -> Result<Step<'t>> {
+        let spill_folder = SpillFolder(self.database.spill_folder().into());
+        Ok(Step { transaction, config: self.configs.of(progress)?, spill_folder, now: SystemTime::now().into() })
     }
 
     /// Lets every process that reads the store know why it has stopped.
@@ -113,10 +101,14 @@ impl Store {
 
     pub(crate) async fn set_halted(&self, lease: &LeaderLease, halted: Option<String>) -> Result<()> {
         if self.database.is_shared() && self.progress().await?.halted != halted {
-            let mut transaction = self.database.begin_writing(Some(lease)).await?;
-            Progress { halted, ..Progress::load(&mut transaction).await? }.save(&mut transaction).await?;
+            let transaction = self.database.begin_writing(Some(lease)).await?;
+            Progress { halted, ..Progress::load(&transaction).await? }.save(&transaction).await?;
             transaction.commit().await?;
         }
         Ok(())
     }
+}
+
+pub fn is_deferred_due(progress: &Progress) -> bool {
+    progress.next_deferred.is_some_and(|at| at <= SystemTime::now().into())
 }

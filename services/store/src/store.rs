@@ -1,19 +1,19 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
-use std::time::{Instant, SystemTime};
+use std::time::Instant;
 
 use engine::ProjectionConfig;
 use engine::index::Key;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use log::Log;
-use model::Time;
 use tempfile::TempDir;
 
 use crate::configs::Configs;
 use crate::database::Database;
 use crate::duty::Duty;
 use crate::error::Result;
+use crate::fetch::Fetcher;
 use crate::progress::Progress;
 use crate::queries::Snapshot;
 
@@ -25,8 +25,6 @@ pub struct Store {
     pub(crate) is_projector: AtomicBool,
     /// When it was last found damaged.
     pub(crate) recovered_at: Mutex<Option<Instant>>,
-    /// Events recorded later are left out.
-    pub(crate) known_at: Time,
     pub(crate) _scratch: Option<TempDir>,
 }
 
@@ -47,17 +45,12 @@ impl Store {
         Ok((!Arc::ptr_eq(own, &self.configs.of(&self.progress().await?)?)).then(|| own.clone()))
     }
 
-    /// Whether it is the scratch store that these would make.
-    pub fn is_scratch_for(&self, config: &Arc<ProjectionConfig>, known_at: Time) -> bool {
-        self.known_at == known_at && Arc::ptr_eq(config, &self.configs.own)
-    }
-
     /// A view that no later step changes.
     pub fn snapshot(&self) -> BoxFuture<'_, Result<Snapshot>> {
         async {
-            let mut transaction = self.database.begin_reading().await?;
-            let progress = Progress::load(&mut transaction).await?;
-            Ok(Snapshot::new(transaction, self.configs.of(&progress)?, self.log.clone(), progress))
+            let transaction = self.database.begin_reading().await?;
+            let progress = Progress::load(&transaction).await?;
+            Ok(Snapshot::new(transaction, Fetcher::new(self.configs.of(&progress)?), self.log.clone(), progress))
         }
         .boxed()
     }
@@ -73,11 +66,6 @@ impl Store {
     }
 
     pub(crate) fn progress(&self) -> BoxFuture<'_, Result<Progress>> {
-        async { Progress::load(&mut self.database.begin_reading().await?).await }.boxed()
-    }
-
-    /// Events that are dated in the future count from this time on.
-    pub(crate) fn now(&self) -> Time {
-        Time::from(SystemTime::now()).min(self.known_at)
+        async { Progress::load(&self.database.begin_reading().await?).await }.boxed()
     }
 }

@@ -257,6 +257,19 @@ Examples:
         #[command(flatten)]
         view: ViewFlags,
     },
+    /// Run one read-only SQL query on the public views
+    #[command(after_help = "\
+The views are vms, tags, lives, standings, claims, findings, lineage, lanes and events. The SQL is SQLite's, or in cluster
+mode PostgreSQL's.
+
+Examples:
+  vmledger sql 'SELECT launched_by, count(*) FROM vms WHERE ended_at IS NULL GROUP BY 1 ORDER BY 2 DESC'
+  vmledger sql \"SELECT * FROM findings WHERE kind = 'orphan'\" -o csv")]
+    Sql {
+        /// One SELECT
+        #[arg(allow_hyphen_values = true)]
+        query: String,
+    },
     /// Write the whole log to a file, as a backup or to move it
     #[command(after_help = "Example:\n  vmledger export ledger.export")]
     Export {

@@ -44,6 +44,7 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<ExitStatus> {
                 | Command::Scan { .. }
                 | Command::Doctor { .. }
                 | Command::Serve { .. }
+                | Command::Sql { .. }
                 | Command::Export { .. }
                 | Command::Restore { .. }
         )
@@ -51,7 +52,7 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<ExitStatus> {
         Cli::command()
             .error(
                 ErrorKind::ArgumentConflict,
-                "`demo`, `scan`, `doctor`, `serve`, `export` and `restore` run here, so they take no --server",
+                "`demo`, `scan`, `doctor`, `serve`, `sql`, `export` and `restore` run here, so they take no --server",
             )
             .exit();
     }
@@ -180,6 +181,11 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             out.print(&client.call::<RetirementReceipt>(Call::post("retire").with(&params)?).await?)?
         }
         Command::Restore { file, merge } => out.print(&backup::restore(client.service()?, &file, merge).await?)?,
+        Command::Sql { query } => {
+            let store = &client.service()?.store;
+            out.print_answer(&store.answer(&query).await?)?;
+            tell_of_lag(store.snapshot().await?.lag().await?.events);
+        }
         Command::Rebuild => out.print(&client.call::<Rebuilt>(Call::post("rebuild")).await?)?,
         Command::Verify => {
             let verified: Verified = client.call(Call::post("verify")).await?;

@@ -9,6 +9,7 @@ mod outages;
 mod peers;
 mod projector;
 mod prometheus;
+mod sql;
 mod topic;
 mod whole_path;
 

@@ -2,9 +2,10 @@
 
 use rustix::process::Signal;
 use serde_json::json;
+use sqlx::{Connection, PgConnection};
 
 use super::{Peers, Site, encoded, launch};
-use crate::harness::{Json, Server, eventually};
+use crate::harness::{Json, Server, block_on, eventually};
 
 #[test]
 fn each_role_serves_its_own_routes_and_answers_tell_of_lag() {
@@ -68,6 +69,31 @@ fn a_query_has_the_projectors_policy_or_its_own_and_a_new_one_applies_to_the_pas
 }
 
 #[test]
+fn new_events_show_while_the_tables_of_a_new_policy_are_built() {
+    let Some(peers) = Peers::shared() else { return };
+    let site = Site::on(peers);
+    Server::start(&site.ledger(""), "serve").post("/v1/events?wait=true", &launch("i-1")).ok();
+    let ledger = site.ledger("[[team]]\nname = 'web'\nselector = '!x'");
+    let teams =
+        |server: &Server| Vec::from_iter(server.ask("/v1/vms").ok().items().iter().map(|vm| vm["team"].clone()));
+
+    let server = block_on(async {
+        // The rebuild waits for this, as it would for another.
+        let mut obstacle = PgConnection::connect(&site.database_url).await.unwrap();
+        sqlx::raw_sql("BEGIN; CREATE SCHEMA vmledger_next").execute(&mut obstacle).await.unwrap();
+        let meanwhile = || {
+            let server = Server::start(&ledger, "serve");
+            server.post("/v1/events?wait=true", &launch("i-2")).ok();
+            assert_eq!(teams(&server), [json!(null), json!(null)]);
+            server
+        };
+        std::thread::scope(|threads| threads.spawn(meanwhile).join().unwrap())
+    });
+    server.until_projector();
+    assert_eq!(teams(&server), ["web", "web"]);
+}
+
+#[test]
 fn a_damaged_store_is_folded_anew_with_its_blind_spots_and_an_export_needs_none() {
     let Some(peers) = Peers::shared() else { return };
     let site = Site::on(peers);
@@ -108,7 +134,8 @@ fn queries_and_ingest_go_on_through_a_rebuild() {
     let ledger = site.ledger("");
     let server = Server::start(&ledger, "serve");
     server.post("/v1/events?wait=true", &(0..3000).map(|number| launch(&format!("i-{number}"))).collect()).ok();
-    peers.postgres.run(&site.name, "DELETE FROM vmledger.vm_spans WHERE subject = 'aws:i-7'");
+    let damage = "DELETE FROM vmledger.vm_spans USING vmledger.entities WHERE vm_spans.entity = entities.entity AND name = 'aws:i-7'";
+    peers.postgres.run(&site.name, damage);
     assert!(ledger.run("verify").stdout.contains("vm_spans differs at aws:i-7"));
 
     let alive = || server.ask("/v1/leaks").ok()["balance"]["unowned"].as_u64().unwrap();

@@ -33,6 +33,12 @@ pub async fn scrape(State(service): State<Arc<Service>>) -> Result<impl IntoResp
     registry.register("projector_active", "Whether this process is the one that folds", is_projector);
     registry.register("ingest_events", "Events that this process has appended to the log", meters::EVENTS.clone());
     registry.register("ingest_records", "Records that this process has read", meters::RECORDS.clone());
+    registry.register(
+        "store_rows_read",
+        "Rows that this process has read from the store",
+        store::meters::ROWS_READ.clone(),
+    );
+    registry.register("store_rows_written", "Rows that it has written there", store::meters::ROWS_WRITTEN.clone());
     requests::register(&mut registry);
 
     let mut text = String::new();

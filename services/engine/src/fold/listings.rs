@@ -1,7 +1,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use model::listing::{ListingTime, Series};
-use model::{Intervals, Observation, ObservedIn, Span, Time};
+use model::{Intervals, Observation, ObservedIn, Recorded, Span, Time};
 
 /// When one series has had its listings.
 ///
@@ -14,7 +14,14 @@ struct Inner {
     series: Series,
     times: Arc<[ListingTime]>,
     discontinuities: Vec<Time>,
-    searched: Mutex<Option<Span>>,
+    searched: Mutex<Option<Searched>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Searched {
+    pub span: Span,
+    /// Of the listings that were found.
+    pub recorded: Recorded,
 }
 
 impl Listings {
@@ -45,7 +52,7 @@ impl Listings {
             return None;
         }
         let first = self.within(span).first().copied();
-        self.remember(first.map_or(span, |listing| span.before(listing.at.next())));
+        self.remember(first.map_or(span, |listing| span.before(listing.at.next())), first);
         first
     }
 
@@ -54,9 +61,9 @@ impl Listings {
         if span.is_empty() {
             return None;
         }
-        let last = self.within(span).last().map(|listing| listing.at);
-        self.remember(last.map_or(span, |at| span.starting(at)));
-        last
+        let last = self.within(span).last().copied();
+        self.remember(last.map_or(span, |listing| span.starting(listing.at)), last);
+        last.map(|listing| listing.at)
     }
 
     pub fn observation(&self, at: Time) -> Observation {
@@ -64,7 +71,7 @@ impl Listings {
     }
 
     /// `None` if nothing has been asked of it.
-    pub fn searched(&self) -> Option<Span> {
+    pub fn searched(&self) -> Option<Searched> {
         *self.lock()
     }
 
@@ -74,12 +81,14 @@ impl Listings {
         &times[position(span.from)..position(span.until)]
     }
 
-    fn remember(&self, span: Span) {
+    fn remember(&self, span: Span, found: Option<ListingTime>) {
         let mut searched = self.lock();
-        *searched = Some(searched.map_or(span, |earlier| earlier.hull(span)));
+        let all = searched.get_or_insert(Searched { span, recorded: Recorded::NEVER });
+        all.span = all.span.hull(span);
+        all.recorded = all.recorded.join(found.map_or(Recorded::NEVER, |listing| Recorded::at(listing.recorded_at)));
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<Span>> {
+    fn lock(&self) -> MutexGuard<'_, Option<Searched>> {
         self.0.searched.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -43,7 +43,7 @@ impl Presence {
     pub fn new(set: &EventSet, listings: &BTreeMap<Series, Listings>) -> Self {
         let mut runs = Vec::new();
         for (index, delta) in set.deltas().iter().enumerate() {
-            if let Some((sighting, listings)) = delta.sighting().zip(listings.get(&delta.series)) {
+            if let Some((sighting, listings)) = delta.sighting.as_ref().zip(listings.get(&*delta.series)) {
                 let next = set.deltas().get(index + 1).filter(|next| next.series == delta.series);
                 let span = Span::new(delta.at, next.map_or(Time::MAX, |next| next.at));
                 runs.push(SightingRun { listings: listings.clone(), span, sighting: sighting.clone() });

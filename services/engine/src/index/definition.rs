@@ -8,7 +8,7 @@ use crate::entity::Entity;
 
 /// A hash that stands for something which can change: a key of an index, a subject's events, or a series' listings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Key(pub i64);
+pub struct Key(#[serde(with = "postcard::fixint::le")] pub i64);
 
 impl Key {
     pub fn of_events(subject: &Subject) -> Self {
@@ -24,10 +24,20 @@ impl Key {
     }
 }
 
+/// How an index's entries stand to the entities that write them. A store keeps each sort in its own way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum EntryKind {
+    /// An entry is the id of its writer.
+    WriterId,
+    /// No two entities can write the same entry.
+    Own,
+    Shared,
+}
+
 /// Sets of entries of type `E`, under keys of type `K`. Equal entries under one key are one, however many write it.
 pub struct Index<K: ?Sized, E> {
     name: &'static str,
-    names_its_writer: bool,
+    pub(crate) kind: EntryKind,
     reader: Option<fn(&K) -> Entity>,
     span: Option<fn(&E) -> Span>,
 }
@@ -39,19 +49,14 @@ pub struct IndexEntry {
     /// A lookup for some span finds it only if that overlaps this.
     pub span: Span,
     pub body: Vec<u8>,
-    /// No other entity can write the same, so its writers need not be counted.
-    pub names_its_writer: bool,
+    pub kind: EntryKind,
     /// The entity that must be worked out anew when the entry comes or goes, even if it has never read the key.
     pub reader: Option<Entity>,
 }
 
 impl<K: ?Sized + Serialize, E: Serialize> Index<K, E> {
-    pub(super) const fn new(name: &'static str) -> Self {
-        Self { name, names_its_writer: false, reader: None, span: None }
-    }
-
-    pub(super) const fn naming_its_writer(self) -> Self {
-        Self { names_its_writer: true, ..self }
+    pub(super) const fn new(name: &'static str, kind: EntryKind) -> Self {
+        Self { name, kind, reader: None, span: None }
     }
 
     pub(super) const fn read_by(self, reader: fn(&K) -> Entity) -> Self {
@@ -75,7 +80,7 @@ impl<K: ?Sized + Serialize, E: Serialize> Index<K, E> {
             key: self.key(key),
             span: self.span.map_or(Span::ALWAYS, |span| span(entry)),
             body: encode(entry),
-            names_its_writer: self.names_its_writer,
+            kind: self.kind,
             reader: self.reader(key),
         }
     }

@@ -7,7 +7,8 @@ use model::{ClaimId, ClusterId, Scope, VmId};
 use serde::Serialize;
 
 use crate::entity::{ClusterDay, ClusterKey, Entity, GroupHour, GroupKey};
-pub use definition::{Index, IndexEntry, Key};
+use definition::EntryKind::{Own, Shared, WriterId};
+pub use definition::{EntryKind, Index, IndexEntry, Key};
 pub use entries::{
     Basis, Burst, ClaimLink, ClaimLinks, ClusterFact, GroupFact, Holding, Launch, Link, Profile, RankedFinding,
     ScopeBinding, ScopeIdentity, Tenancy, TimedClaim, Traits, WasteKind, WastedLaunch,
@@ -25,53 +26,52 @@ impl Alias {
 
 // Written when VMs are indexed.
 
-pub const VMS_BY_ALIAS: Index<Alias, VmId> = Index::new("vms-by-alias").naming_its_writer();
+pub const VMS_BY_ALIAS: Index<Alias, VmId> = Index::new("vms-by-alias", WriterId);
 /// By the name of the claim that their tags say they were launched for.
-pub const VMS_BY_CLAIM_NAME: Index<str, VmId> = Index::new("vms-by-claim-name").naming_its_writer();
+pub const VMS_BY_CLAIM_NAME: Index<str, VmId> = Index::new("vms-by-claim-name", WriterId);
 
 // Written then, and until claims are linked.
 
-pub const CLUSTER_FACTS: Index<ClusterId, ClusterFact> = Index::new("cluster-facts");
-pub const SCOPE_IDENTITIES: Index<Scope, ScopeIdentity> = Index::new("scope-identities");
+pub const CLUSTER_FACTS: Index<ClusterId, ClusterFact> = Index::new("cluster-facts", Shared);
+pub const SCOPE_IDENTITIES: Index<Scope, ScopeIdentity> = Index::new("scope-identities", Shared);
 
 // Written when claims are linked.
 
 pub const CLAIM_LINKS: Index<ClaimId, ClaimLinks> =
-    Index::new("claim-links").naming_its_writer().read_by(|claim| Entity::Claim(claim.clone()));
-pub const CLAIMS_BY_VM: Index<VmId, ClaimLink> =
-    Index::new("claims-by-vm").naming_its_writer().read_by(|vm| Entity::Vm(vm.clone()));
-pub const CLAIMS_BY_ALIAS: Index<Alias, ClaimId> = Index::new("claims-by-alias").naming_its_writer();
+    Index::new("claim-links", Own).read_by(|claim| Entity::Claim(claim.clone()));
+pub const CLAIMS_BY_VM: Index<VmId, ClaimLink> = Index::new("claims-by-vm", Own).read_by(|vm| Entity::Vm(vm.clone()));
+pub const CLAIMS_BY_ALIAS: Index<Alias, ClaimId> = Index::new("claims-by-alias", WriterId);
 /// By the name that a VM's tags would know them by.
-pub const OWNERS_BY_NAME: Index<str, ClaimId> = Index::new("owners-by-name").naming_its_writer();
-pub const GROUPS_BY_NAME: Index<str, ClaimId> = Index::new("groups-by-name").naming_its_writer();
+pub const OWNERS_BY_NAME: Index<str, ClaimId> = Index::new("owners-by-name", WriterId);
+pub const GROUPS_BY_NAME: Index<str, ClaimId> = Index::new("groups-by-name", WriterId);
 /// Claims that are tied to no shown VM, by each id, name and address that they give of theirs.
-pub const UNLINKED_CLAIMS: Index<Alias, ClaimId> = Index::new("unlinked-claims").naming_its_writer();
+pub const UNLINKED_CLAIMS: Index<Alias, ClaimId> = Index::new("unlinked-claims", WriterId);
 /// Claims that still wait for a VM, by the name of their group.
-pub const LAUNCHING_CLAIMS: Index<str, ClaimId> = Index::new("launching-claims").naming_its_writer();
+pub const LAUNCHING_CLAIMS: Index<str, ClaimId> = Index::new("launching-claims", WriterId);
 /// Nodes that are on no known VM.
 pub const UNPLACED_NODES: Index<Scope, TimedClaim> =
-    Index::new("unplaced-nodes").naming_its_writer().timed(|node: &TimedClaim| node.span);
+    Index::new("unplaced-nodes", Own).timed(|node: &TimedClaim| node.span);
 /// Workloads that wait for a Node.
 pub const WAITING_WORKLOADS: Index<Scope, TimedClaim> =
-    Index::new("waiting-workloads").naming_its_writer().timed(|workload: &TimedClaim| workload.span);
+    Index::new("waiting-workloads", Own).timed(|workload: &TimedClaim| workload.span);
 /// Only read for a scope that has been several clusters.
-pub const TENANCIES: Index<Scope, Tenancy> = Index::new("tenancies");
-pub const PROFILES: Index<ClusterId, Profile> = Index::new("profiles");
+pub const TENANCIES: Index<Scope, Tenancy> = Index::new("tenancies", Shared);
+pub const PROFILES: Index<ClusterId, Profile> = Index::new("profiles", Shared);
 
 // What a cluster's claims have held is joined day by day, and then as a whole. So a claim that comes or goes neither
 // makes anyone read them all, nor has the cluster's orphans assessed anew.
 
 pub const CLAIM_HOLDINGS: Index<ClusterDay, Holding> =
-    Index::new("claim-holdings").read_by(|day| Entity::ClusterDay(day.clone()));
+    Index::new("claim-holdings", Shared).read_by(|day| Entity::ClusterDay(day.clone()));
 pub const DAILY_HOLDINGS: Index<ClusterKey, Holding> =
-    Index::new("daily-holdings").read_by(|cluster| Entity::Cluster(cluster.clone()));
-pub const HOLDINGS: Index<ClusterKey, Holding> = Index::new("holdings");
+    Index::new("daily-holdings", Shared).read_by(|cluster| Entity::Cluster(cluster.clone()));
+pub const HOLDINGS: Index<ClusterKey, Holding> = Index::new("holdings", Shared);
 
 // Written when VMs are assessed, and when bursts are found.
 
-pub const RANKED_FINDINGS: Index<VmId, RankedFinding> = Index::new("ranked-findings").naming_its_writer();
+pub const RANKED_FINDINGS: Index<VmId, RankedFinding> = Index::new("ranked-findings", Own);
 /// By the hour, so that one more launch never makes anyone read them all.
 pub const LAUNCHES: Index<GroupHour, Launch> =
-    Index::new("launches").naming_its_writer().read_by(|hour| Entity::GroupHour(hour.clone()));
+    Index::new("launches", Own).read_by(|hour| Entity::GroupHour(hour.clone()));
 pub const GROUP_FACTS: Index<GroupKey, GroupFact> =
-    Index::new("group-facts").read_by(|group| Entity::Group(group.clone()));
+    Index::new("group-facts", Shared).read_by(|group| Entity::Group(group.clone()));

@@ -61,8 +61,17 @@ impl Binding {
 impl LinkedVm {
     /// One for each life, in order. There is always one.
     pub fn load_all<'a>(loader: &'a Loader, id: &'a VmId) -> BoxFuture<'a, Vec<Self>> {
+        Self::link_all(loader, id, unended_lives(loader, id))
+    }
+
+    /// The same, of what [`unended_lives`] gives.
+    pub fn link_all<'a>(
+        loader: &'a Loader,
+        id: &'a VmId,
+        lives: impl Future<Output = Vec<Life>> + Send + 'a,
+    ) -> BoxFuture<'a, Vec<Self>> {
         async move {
-            let (mut lives, mut bindings) = join(unended_lives(loader, id), bindings_by_life(loader, id)).await;
+            let (mut lives, mut bindings) = join(lives, bindings_by_life(loader, id)).await;
             for life in &mut lives {
                 load_listings(loader, life).await;
             }

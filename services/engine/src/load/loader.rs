@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures::future::join_all;
 use model::classify::Classifier;
 use model::listing::Series;
-use model::{EventSet, Observation, ObservedIn, Span, Subject};
+use model::{EventSet, Observation, ObservedIn, Recorded, Span, Subject};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::shared::{LinkConfig, Shared};
+use super::shared::{Entries, LinkConfig, Lookup, Shared};
 use crate::entity::Entity;
 use crate::fold::{Listings, Presence};
 use crate::index::{Index, Key};
@@ -24,10 +24,16 @@ pub struct Loader {
 
 #[derive(Default)]
 struct Used {
-    subjects: BTreeSet<Subject>,
-    /// With the entity, if any, that is told of each change to the key anyway.
-    keys: BTreeMap<Key, (Span, Option<Entity>)>,
+    subjects: BTreeMap<Subject, Recorded>,
+    keys: BTreeMap<Key, UsedKey>,
     listings: BTreeMap<Series, Listings>,
+}
+
+struct UsedKey {
+    span: Span,
+    recorded: Recorded,
+    /// The entity that is told of each change to the key anyway.
+    reader: Option<Entity>,
 }
 
 impl Loader {
@@ -48,15 +54,15 @@ impl Loader {
             .shared
             .get(|fetched| fetched.events.get(&subject).cloned(), |requests| requests.events.extend([subject.clone()]));
         let set = set.await;
-        self.used().subjects.insert(subject);
+        self.used().subjects.insert(subject, set.recorded);
         set
     }
 
     /// A subject's events, with the listings that have shown it.
     pub async fn presence(&self, subject: Subject) -> Presence {
         let set = self.events(subject).await;
-        let series: BTreeSet<Series> = set.deltas().iter().map(|delta| delta.series.clone()).collect();
-        let listings = self.all_listings(series.into_iter().collect()).await;
+        let series: BTreeSet<&Series> = set.deltas().iter().map(|delta| &*delta.series).collect();
+        let listings = self.all_listings(series.into_iter().cloned().collect()).await;
         Presence::new(&set, &listings.into_iter().map(|listings| (listings.series().clone(), listings)).collect())
     }
 
@@ -76,7 +82,7 @@ impl Loader {
         let mut discontinuities = Vec::new();
         if series.is_complete() && self.classifier().is_vague_scope(&series.scope) {
             let scope = self.events(Subject::Scope(series.scope.clone())).await;
-            discontinuities.extend(scope.deltas().iter().filter(|delta| delta.series == series).map(|delta| delta.at));
+            discontinuities.extend(scope.deltas().iter().filter(|delta| *delta.series == series).map(|delta| delta.at));
         }
         let listings = Listings::new(series.clone(), times, discontinuities);
         self.used().listings.entry(series).or_insert(listings).clone()
@@ -96,8 +102,8 @@ impl Loader {
         K: ?Sized + Serialize,
         E: Serialize + DeserializeOwned + Ord,
     {
-        let bodies = self.bodies(index.key(key), span, index.reader(key)).await;
-        let decoded: Result<Vec<E>, _> = bodies.iter().map(|body| postcard::from_bytes(body)).collect();
+        let found = self.look_up(Lookup { key: index.key(key), span, kind: index.kind }, index.reader(key)).await;
+        let decoded: Result<Vec<E>, _> = found.bodies.iter().map(|body| postcard::from_bytes(body)).collect();
         let mut entries = decoded.unwrap_or_else(|error| {
             self.shared.damage.get_or_init(|| error);
             Vec::new()
@@ -106,13 +112,16 @@ impl Loader {
         entries
     }
 
-    async fn bodies(&self, key: Key, span: Span, reader: Option<Entity>) -> Arc<[Vec<u8>]> {
-        self.used().keys.entry(key).and_modify(|(used, _)| *used = used.hull(span)).or_insert((span, reader));
-        let bodies = self.shared.get(
-            |fetched| fetched.entries.get(&(key, span)).cloned(),
-            |requests| requests.entries.extend([(key, span)]),
-        );
-        bodies.await
+    async fn look_up(&self, lookup: Lookup, reader: Option<Entity>) -> Arc<Entries> {
+        let found = self
+            .shared
+            .get(|fetched| fetched.entries.get(&lookup).cloned(), |requests| requests.entries.extend([lookup]));
+        let found = found.await;
+        let mut used = self.used();
+        let key =
+            used.keys.entry(lookup.key).or_insert(UsedKey { span: lookup.span, recorded: found.recorded, reader });
+        (key.span, key.recorded) = (key.span.hull(lookup.span), key.recorded.join(found.recorded));
+        found
     }
 
     /// The id of the event, or of the listing's. `None` only if the listing has been retracted since.
@@ -131,15 +140,28 @@ impl Loader {
     /// What has been loaded for an entity, less what it is told of anyway: its own events, and the keys that it reads.
     pub fn dependencies_of(&self, entity: &Entity) -> Dependencies {
         let (used, own_subject) = (self.used(), entity.subject());
-        let subjects = used.subjects.iter().filter(|&subject| Some(subject) != own_subject.as_ref());
-        let keys = used.keys.iter().filter(|(_, (_, reader))| reader.as_ref() != Some(entity));
-        let listings = used.listings.iter().filter_map(|(series, listings)| Some((series, listings.searched()?)));
+        let subjects = used.subjects.keys().filter(|&subject| Some(subject) != own_subject.as_ref());
+        let keys = used.keys.iter().filter(|(_, key)| key.reader.as_ref() != Some(entity));
+        let listings = used.listings.iter().filter_map(|(series, listings)| Some((series, listings.searched()?.span)));
 
         let mut dependencies = Dependencies::new();
         dependencies.extend(subjects.map(|subject| (Key::of_events(subject), Span::ALWAYS)));
-        dependencies.extend(keys.map(|(&key, &(span, _))| (key, span)));
+        dependencies.extend(keys.map(|(&key, used)| (key, used.span)));
         dependencies.extend(listings.map(|(series, span)| (Key::of_listings(series), span)));
         dependencies
+    }
+
+    /// From the first word of the entity itself, to the last of anything that has been loaded for it.
+    pub fn recorded_of(&self, entity: &Entity) -> Recorded {
+        let used = self.used();
+        let own_events = entity.subject().and_then(|subject| used.subjects.get(&subject).copied());
+        let own_keys = used.keys.values().filter(|key| key.reader.as_ref() == Some(entity));
+        let own: Recorded = own_keys.map(|key| key.recorded).chain(own_events).collect();
+
+        let listings = used.listings.values().filter_map(|listings| Some(listings.searched()?.recorded));
+        let keys = used.keys.values().map(|key| key.recorded);
+        let all: Recorded = used.subjects.values().copied().chain(keys).chain(listings).collect();
+        Recorded { first: own.first, last: all.last }
     }
 
     fn used(&self) -> MutexGuard<'_, Used> {

@@ -9,4 +9,4 @@ mod shared;
 
 pub use batch::{Batch, Undecodable};
 pub use loader::{Dependencies, Loader};
-pub use shared::{Fetched, LinkConfig, Requests};
+pub use shared::{Entries, Fetched, LinkConfig, Lookup, Requests};

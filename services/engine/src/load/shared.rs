@@ -6,9 +6,9 @@ use std::task::{Poll, Waker};
 
 use model::classify::Classifier;
 use model::listing::{ListingTime, Series};
-use model::{EventSet, OwnerRule, Span, Subject, Tags, Team, Time};
+use model::{EventSet, OwnerRule, Recorded, Span, Subject, Tags, Team, Time};
 
-use crate::index::Key;
+use crate::index::{EntryKind, Key};
 
 /// What decides, besides the events, how entities are folded and linked.
 pub struct LinkConfig {
@@ -24,11 +24,25 @@ impl LinkConfig {
     }
 }
 
+/// Asks for the entries under a key that overlap a span.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Lookup {
+    pub key: Key,
+    pub span: Span,
+    pub kind: EntryKind,
+}
+
+#[derive(Default)]
+pub struct Entries {
+    pub bodies: Vec<Vec<u8>>,
+    /// Each counts from when the first of its writers was heard of.
+    pub recorded: Recorded,
+}
+
 #[derive(Clone, Default)]
 pub struct Requests {
     pub events: BTreeSet<Subject>,
-    /// The entries under a key that overlap a span.
-    pub entries: BTreeSet<(Key, Span)>,
+    pub entries: BTreeSet<Lookup>,
     pub listings: BTreeSet<Series>,
     /// The id of the event of one listing.
     pub listing_ids: BTreeSet<(Series, Time)>,
@@ -38,7 +52,7 @@ pub struct Requests {
 #[derive(Default)]
 pub struct Fetched {
     pub events: HashMap<Subject, Arc<EventSet>>,
-    pub entries: HashMap<(Key, Span), Arc<[Vec<u8>]>>,
+    pub entries: HashMap<Lookup, Arc<Entries>>,
     /// In order of time.
     pub listings: HashMap<Series, Arc<[ListingTime]>>,
     pub listing_ids: HashMap<(Series, Time), Option<String>>,

@@ -1,8 +1,6 @@
 //! The rows of a group.
 
-use std::collections::BTreeSet;
-
-use model::{Span, VmId};
+use model::Span;
 
 use super::findings::Episodes;
 use super::rows::{Facets, Rows, StormMemberRow};
@@ -22,23 +20,25 @@ pub async fn assess(loader: &Loader, config: &ProjectionConfig, group: &GroupKey
     let (entity, mut rows) = (Entity::Group(group.clone()), Rows::default());
     let facts = GroupFacts::load(loader, group, &launch_storm::LIMITS).await;
     for episodes in Episodes::of(AnyFacts::Group(&facts), config) {
-        let Some((_, first)) = episodes.conditions.first() else { continue };
-        let Some(first_vm) = first.vms.first() else { continue };
-        let sample = LinkedVm::load_at(loader, first_vm, first.since).await;
+        let members = members(&facts, &episodes, &entity);
+        let Some((_, first)) = members.iter().min_by_key(|(span, member)| (span.from, member.launched_at)) else {
+            continue;
+        };
+        let sample = LinkedVm::load_at(loader, &first.vm, first.launched_at).await;
         rows.findings.extend(episodes.rows(&entity, |now| Facets::of_vm(&sample, now)));
-        rows.storm_members.extend(members(&episodes, &entity));
+        rows.storm_members.extend(members);
     }
     rows
 }
 
-/// A VM that an episode has listed is its member from the opening to the close.
-fn members(episodes: &Episodes, group: &Entity) -> Vec<(Span, StormMemberRow)> {
-    let storm = episodes.id(group);
+fn members(facts: &GroupFacts, episodes: &Episodes, group: &Entity) -> Vec<(Span, StormMemberRow)> {
+    let (storm, open) = (episodes.id(group), episodes.open());
     let mut rows = Vec::new();
-    for episode in episodes.open().spans() {
-        let own = episodes.conditions.iter().filter(|(span, _)| span.overlaps(episode));
-        let vms: BTreeSet<&VmId> = own.flat_map(|(_, condition)| &condition.vms).collect();
-        rows.extend(vms.into_iter().map(|vm| (episode, StormMemberRow { storm: storm.clone(), vm: vm.clone() })));
+    for (listed, launch) in launch_storm::listed_launches(facts) {
+        for episode in open.spans().filter(|episode| episode.overlaps(listed)) {
+            let row = StormMemberRow { storm: storm.clone(), episode, vm: launch.vm.clone(), launched_at: launch.at };
+            rows.push((listed.intersect(episode), row));
+        }
     }
     rows
 }

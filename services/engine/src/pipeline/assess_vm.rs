@@ -15,10 +15,16 @@ use crate::load::Loader;
 use crate::policy::ProjectionConfig;
 use crate::rules::{AnyFacts, Kind};
 
-pub async fn assess(loader: &Loader, config: &ProjectionConfig, id: &VmId, rows: &mut Rows) -> Vec<IndexEntry> {
-    let lives = LinkedVm::load_all(loader, id).await;
+pub async fn assess(
+    loader: &Loader,
+    config: &ProjectionConfig,
+    id: &VmId,
+    lives: Vec<LinkedVm>,
+    rows: &mut Rows,
+) -> Vec<IndexEntry> {
+    let last_omitted_at = loader.events(id.clone().into()).await.last_omitted_at;
     let aliases: BTreeSet<&str> = lives.iter().flat_map(|vm| vm.life.aliases()).collect();
-    let aliases = Vec::from_iter(aliases).join(" ");
+    rows.aliases = Vec::from_iter(aliases).join(" ");
     let graces = Graces { unclaimed: config.grace(Kind::Orphan), node_wait: config.grace(Kind::NeverJoined) };
 
     let mut entries = Vec::new();
@@ -30,7 +36,7 @@ pub async fn assess(loader: &Loader, config: &ProjectionConfig, id: &VmId, rows:
         // It is orphaned whether or not another finding outranks that.
         let orphaned = findings.iter().find(|episodes| episodes.kind == Kind::Orphan).map(Episodes::open);
         let standings = facts.standings(&orphaned.unwrap_or_default());
-        rows.vms.extend(vm_rows(&facts.vm, &standings, &aliases));
+        rows.vms.extend(vm_rows(&facts.vm, &standings, last_omitted_at));
 
         entries.extend(rank(&facts.vm, &mut findings));
         entries.extend(launch_entries(&facts.vm, &findings, &standings));
@@ -55,8 +61,9 @@ fn rank(vm: &LinkedVm, findings: &mut [Episodes]) -> Vec<IndexEntry> {
     ranked.into_iter().map(entry).collect()
 }
 
-fn vm_rows(vm: &LinkedVm, standings: &Segments<Standing>, aliases: &str) -> Segments<VmRow> {
-    let (life, changed_at) = (&vm.life, vm.last_changed_at());
+fn vm_rows(vm: &LinkedVm, standings: &Segments<Standing>, last_omitted_at: Option<Time>) -> Segments<VmRow> {
+    let life = &vm.life;
+    let changed_at = last_omitted_at.into_iter().fold(vm.last_changed_at(), Time::max);
     let mut is_wanted = false;
     segments(life.window.starting(life.born), |now| {
         let standing = standings.iter().rfind(|(span, _)| now.has_reached(span.from)).map(|&(_, standing)| standing);
@@ -79,7 +86,6 @@ fn vm_rows(vm: &LinkedVm, standings: &Segments<Standing>, aliases: &str) -> Segm
             cluster_id: vm.cluster(now).filter(|cluster| vm.goes_by_id(cluster)).cloned(),
             is_wanted,
             changed_at,
-            aliases: aliases.into(),
         })
     })
 }

@@ -14,11 +14,12 @@ mod stage;
 use std::sync::Arc;
 
 use futures::FutureExt;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, ready};
+use model::{Recorded, VmId};
 
 use crate::entity::Entity;
 use crate::index::{CLAIM_HOLDINGS, DAILY_HOLDINGS, HOLDINGS, IndexEntry};
-use crate::link::join_holdings;
+use crate::link::{LinkedVm, join_holdings, unended_lives};
 use crate::load::{Dependencies, Loader};
 use crate::policy::ProjectionConfig;
 pub use rows::{ClaimRow, Facets, FindingRow, Rows, StormMemberRow, TaintRow, VmRow};
@@ -29,6 +30,13 @@ pub struct Assessment {
     pub rows: Rows,
     pub entries: Vec<IndexEntry>,
     pub dependencies: Dependencies,
+    pub recorded: Recorded,
+}
+
+impl Assessment {
+    fn new(loader: &Loader, entity: &Entity, rows: Rows, entries: Vec<IndexEntry>) -> Self {
+        Self { rows, entries, dependencies: loader.dependencies_of(entity), recorded: loader.recorded_of(entity) }
+    }
 }
 
 pub fn run(
@@ -41,7 +49,7 @@ pub fn run(
         let (config, entity) = (&*config, &entity);
         let mut rows = Rows::default();
         let entries = match (stage, entity) {
-            (Stage::IndexVms, Entity::Vm(id)) => index_vm::entries(&loader, id).await,
+            (Stage::IndexVms, Entity::Vm(id)) => index_vm::entries(id, &unended_lives(&loader, id).await),
             (Stage::IdentifyClusters, Entity::Claim(id)) => link_claim::identify_clusters(&loader, id).await,
             (Stage::PostponeRetirements, Entity::Claim(id)) => link_claim::postpone_retirements(&loader, id).await,
             (Stage::LinkClaims, Entity::Claim(id)) => link_claim::link(&loader, id).await,
@@ -53,7 +61,9 @@ pub fn run(
                 let joined = join_holdings(loader.entries(&DAILY_HOLDINGS, cluster).await);
                 joined.iter().map(|holding| HOLDINGS.entry(cluster, holding)).collect()
             }
-            (Stage::AssessVms, Entity::Vm(id)) => assess_vm::assess(&loader, config, id, &mut rows).await,
+            (Stage::AssessVms, Entity::Vm(id)) => {
+                assess_vm::assess(&loader, config, id, LinkedVm::load_all(&loader, id).await, &mut rows).await
+            }
             (Stage::AssessClaims, Entity::Claim(id)) => {
                 rows = assess_claim::assess(&loader, config, id).await;
                 Vec::new()
@@ -65,7 +75,20 @@ pub fn run(
             }
             _ => Vec::new(),
         };
-        Assessment { rows, entries, dependencies: loader.dependencies_of(entity) }
+        Assessment::new(&loader, entity, rows, entries)
+    }
+    .boxed()
+}
+
+/// Both of a VM's stages, with one fold. If a stage between them then changes what it has read, it must be assessed again.
+pub fn run_vm_stages(loader: Loader, config: Arc<ProjectionConfig>, id: VmId) -> BoxFuture<'static, [Assessment; 2]> {
+    async move {
+        let (entity, mut rows) = (Entity::Vm(id.clone()), Rows::default());
+        let lives = unended_lives(&loader, &id).await;
+        let indexed = Assessment::new(&loader, &entity, Rows::default(), index_vm::entries(&id, &lives));
+        let lives = LinkedVm::link_all(&loader, &id, ready(lives)).await;
+        let entries = assess_vm::assess(&loader, &config, &id, lives, &mut rows).await;
+        [indexed, Assessment::new(&loader, &entity, rows, entries)]
     }
     .boxed()
 }

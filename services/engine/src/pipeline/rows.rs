@@ -9,6 +9,8 @@ use crate::rules::{Condition, FindingCause};
 #[derive(Default, Serialize)]
 pub struct Rows {
     pub vms: Vec<(Span, VmRow)>,
+    /// Every name and address that the VM's id ever had, with spaces between them.
+    pub aliases: String,
     pub claims: Vec<(Span, ClaimRow, Facets)>,
     pub findings: Vec<(Span, FindingRow)>,
     pub storm_members: Vec<(Span, StormMemberRow)>,
@@ -21,7 +23,7 @@ impl Rows {
 }
 
 /// What lists are narrowed by.
-#[derive(Clone, Default, PartialEq, Serialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Facets {
     pub provider: Option<String>,
     pub account: Option<String>,
@@ -58,8 +60,6 @@ pub struct VmRow {
     pub is_wanted: bool,
     /// The last time that anything happened to this life, or to a claim on it.
     pub changed_at: Time,
-    /// Every name and address that its id ever had, with spaces between them.
-    pub aliases: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,9 +122,11 @@ pub struct FindingRow {
     pub condition: Condition<FindingCause>,
 }
 
-/// The storm is the parent of the findings that show this VM to be wasted.
+/// A storm lists the VM. For the whole episode, it is the parent of the findings that show the VM to be wasted.
 #[derive(Serialize)]
 pub struct StormMemberRow {
     pub storm: FindingId,
+    pub episode: Span,
     pub vm: VmId,
+    pub launched_at: Time,
 }

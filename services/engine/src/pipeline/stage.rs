@@ -36,6 +36,11 @@ impl Stage {
             Entity::Group(_) => &[Self::AssessGroups],
         }
     }
+
+    /// The entity's first stage after `current`, which is `None` until a pass begins.
+    pub fn next_of(entity: &Entity, current: Option<Self>) -> Option<Self> {
+        Self::all_of(entity).iter().copied().find(|&stage| Some(stage) > current)
+    }
 }
 
 /// What one pass through the stages has yet to do.
@@ -50,7 +55,7 @@ pub struct DirtyEntities {
 impl DirtyEntities {
     /// Has the entity go through each of its stages that the pass has yet to come to.
     pub fn invalidate(&mut self, entity: Entity) {
-        if let Some(&next) = Stage::all_of(&entity).iter().find(|&&stage| Some(stage) > self.current) {
+        if let Some(next) = Stage::next_of(&entity, self.current) {
             self.waiting.entry(next).or_default().insert(entity);
         }
     }

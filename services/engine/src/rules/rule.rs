@@ -41,6 +41,7 @@ pub struct Condition<C> {
     pub since: Time,
     /// What its wording needs.
     pub cause: C,
+    /// Empty for a storm, whose members are rows of their own.
     pub vms: Vec<VmId>,
     pub claims: Vec<ClaimSummary>,
     pub checks: Vec<Check>,

@@ -1,9 +1,10 @@
 //! One day of one cluster. Every listing also shows a healthy worker, `peer`, as a real cluster's would.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use model::listing::{ListingTime, Series, VMS, sighting};
-use model::{ClaimId, ClusterId, EventRef, EventSet, Scope, Subject, Time, VmId, event};
+use model::{ClaimId, ClusterId, EventSet, ListingDelta, Scope, Subject, Time, VmId, event};
 use proto::sighted::What;
 use proto::{Actor, Change, Event, Place, Resource, State, Taint, Vm};
 
@@ -16,7 +17,7 @@ const PEER: &str = "peer";
 /// Its steps are given in order of time.
 #[derive(Clone)]
 pub struct History {
-    events: BTreeMap<Subject, EventSet>,
+    subjects: BTreeMap<Subject, (Vec<Arc<Event>>, Vec<ListingDelta>)>,
     listings: BTreeMap<Series, Vec<ListingTime>>,
     last_listed: BTreeMap<Series, BTreeMap<Subject, Event>>,
     /// As the cloud would list each of them now.
@@ -60,7 +61,7 @@ impl History {
     }
 
     pub fn of_peer_alone() -> Self {
-        let empty = Self { events: [].into(), listings: [].into(), last_listed: [].into(), vms: [].into() };
+        let empty = Self { subjects: [].into(), listings: [].into(), last_listed: [].into(), vms: [].into() };
         empty.launch_as("06:00", PEER, "controller", &[("cluster", CLUSTER)]).list_all("07:00", &[], &[])
     }
 
@@ -118,7 +119,9 @@ impl History {
     }
 
     pub fn fold(self) -> MemoryStore {
-        MemoryStore::fold(self.events, self.listings)
+        let sets =
+            self.subjects.into_iter().map(|(subject, (events, deltas))| (subject, EventSet::new(events, deltas)));
+        MemoryStore::fold(sets.collect(), self.listings)
     }
 
     fn with(mut self, time: &str, subject: Subject, change: Change, actor: Option<Actor>) -> Self {
@@ -131,7 +134,8 @@ impl History {
             ..Event::default()
         };
         event::fill_in(&mut event, "test");
-        self.events.entry(subject).or_default().add(event, EventRef { batch: "test".into(), position: 0 });
+        let (events, _) = self.subjects.entry(subject).or_default();
+        events.push(event.into());
         self
     }
 
@@ -139,16 +143,18 @@ impl History {
         let sighted = |(subject, what): (Subject, What)| (subject.clone(), sighting(subject, Some(place()), what));
         let after: BTreeMap<Subject, Event> = members.into_iter().map(sighted).collect();
         let before = self.last_listed.insert(series.clone(), after.clone()).unwrap_or_default();
-        for subject in before.keys().chain(after.keys()) {
+        for subject in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
             if before.get(subject) != after.get(subject) {
-                self.events.entry(subject.clone()).or_default().set_delta(
-                    &series,
-                    at(time),
-                    after.get(subject).cloned(),
-                );
+                let (_, deltas) = self.subjects.entry(subject.clone()).or_default();
+                let sighting = after.get(subject).cloned().map(Arc::new);
+                deltas.push(ListingDelta { series: series.clone().into(), at: at(time), sighting });
             }
         }
-        self.listings.entry(series).or_default().push(ListingTime { at: at(time), watched_since: None });
+        self.listings.entry(series).or_default().push(ListingTime {
+            at: at(time),
+            watched_since: None,
+            recorded_at: at(time),
+        });
     }
 }
 

@@ -9,7 +9,7 @@ use model::{EventSet, Span, Subject, Time};
 use super::provider::PlainProvider;
 use crate::entity::Entity;
 use crate::index::IndexEntry;
-use crate::load::{Batch, Fetched, Loader, Requests};
+use crate::load::{Batch, Entries, Fetched, Loader, Requests};
 use crate::pipeline::{self, DirtyEntities, FindingRow};
 use crate::policy::{Policy, ProjectionConfig};
 use crate::rules::Kind;
@@ -81,9 +81,11 @@ impl MemoryStore {
         for series in requests.listings {
             fetched.listings.extend(self.listings.get(&series).map(|times| (series, times.as_slice().into())));
         }
-        for (key, span) in requests.entries {
-            let entries = self.entries.iter().filter(|entry| entry.key == key && entry.span.overlaps(span));
-            fetched.entries.insert((key, span), entries.map(|entry| entry.body.clone()).collect());
+        for lookup in requests.entries {
+            let entries =
+                self.entries.iter().filter(|entry| entry.key == lookup.key && entry.span.overlaps(lookup.span));
+            let bodies = entries.map(|entry| entry.body.clone()).collect();
+            fetched.entries.insert(lookup, Entries { bodies, ..Entries::default() }.into());
         }
         fetched
     }

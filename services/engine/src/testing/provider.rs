@@ -38,6 +38,10 @@ impl Classifier for PlainProvider {
         }
     }
 
+    fn reads_tag(&self, key: &str) -> bool {
+        ["cluster", "claim", "group"].contains(&key)
+    }
+
     fn launcher(&self, actor: &Actor) -> Launcher {
         Launcher { name: Some(actor.principal.clone()), is_no_controller: actor.principal == "person" }
     }

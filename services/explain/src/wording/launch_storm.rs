@@ -7,7 +7,7 @@ use super::voice::{Tense, Voice, Wording};
 pub const MEANING: &str = "A group launched far more VMs than it kept.";
 
 pub fn words(storm: &LaunchStorm, voice: &Voice) -> Wording {
-    let listed = voice.condition.vms.len();
+    let listed = storm.listed;
     let fate = match (storm.unclaimed, storm.never_joined) {
         (0, 0) => format!("{} no claim", voice.verb(agreeing(listed, "has", "have"), "had")),
         (0, _) => "never joined the cluster".into(),

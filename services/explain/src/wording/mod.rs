@@ -20,8 +20,8 @@ use model::commands::Commands;
 pub(crate) use checks::check;
 pub(crate) use evidence::{evidence, shown_by};
 pub use phrases::{claim_label, series_label, vm_label};
-pub(crate) use voice::Tense;
-use voice::{Voice, Wording};
+use voice::Voice;
+pub use voice::{Tense, Wording};
 
 /// Each line names a rule's wording: a module with its `MEANING` and its `words`.
 macro_rules! register {
@@ -33,7 +33,7 @@ macro_rules! register {
             }
         }
 
-        pub(crate) fn of(condition: &Condition<FindingCause>, tense: Tense, commands: &dyn Commands) -> Wording {
+        pub fn of(condition: &Condition<FindingCause>, tense: Tense, commands: &dyn Commands) -> Wording {
             let voice = Voice { condition, tense, commands };
             match &condition.cause {
                 $(FindingCause::$name(cause) => $module::words(cause, &voice),)*

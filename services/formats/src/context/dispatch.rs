@@ -29,17 +29,19 @@ impl Context<'_> {
     /// Reads one record of JSON, unless it is plainly unrelated.
     pub fn json(&mut self, bytes: &[u8], read: fn(&mut Self, Value)) {
         let budget = self.budget;
-        let tree = match self.reader.glance(bytes) {
-            Some(Glance::Unrelated) => None,
-            Some(Glance::Skim(is_unread)) => Some(Tree::whole(budget).without(is_unread)),
-            None => Some(Tree::whole(budget)),
-        };
-        self.draft.has_unparsed_records |= tree.is_none();
-        budget.lend(|| match tree.map(|tree| tree.of_json(bytes)) {
-            None => self.count(Ok(Verdict::Unrelated)),
-            Some(Ok(value)) => read(self, value),
-            Some(Err(cause)) => self.refuse(cause),
+        let glance = self.reader.glance(bytes);
+        self.draft.has_unparsed_records |= matches!(glance, Some(Glance::Unrelated));
+        let parsed = budget.lend(|| match glance {
+            Some(Glance::Unrelated) => Ok(Some(Ok(Verdict::Unrelated))),
+            Some(Glance::Known { is_unread, read }) => {
+                Tree::whole(budget).without(is_unread).of_json(bytes).map(|record| Some(read(&record, self)))
+            }
+            None => Tree::whole(budget).of_json(bytes).map(|value| read(self, value)).map(|()| None),
         });
+        match parsed {
+            Ok(verdict) => verdict.into_iter().for_each(|verdict| self.count(verdict)),
+            Err(cause) => self.refuse(cause),
+        }
         if self.depth == 0 {
             budget.next_record();
         }

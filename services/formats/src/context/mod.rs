@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::draft::Draft;
 use crate::limits::Limit;
 use crate::memory::Budget;
+use crate::node::BorrowedValue;
 use crate::options::Options;
 use crate::refusal::{Cause, Refusal};
 use crate::report::FileReport;
@@ -38,8 +39,11 @@ pub enum Verdict {
 /// What a record's bytes tell before they are parsed.
 pub enum Glance {
     Unrelated,
-    /// It is worth parsing, but for the members with such keys.
-    Skim(fn(&str) -> bool),
+    /// It is for this reader, which does without the members whose keys are `is_unread`.
+    Known {
+        is_unread: fn(&str) -> bool,
+        read: fn(&BorrowedValue, &mut Context) -> Result<Verdict, Cause>,
+    },
 }
 
 /// Reads records for a [`Context`]. A record may hold others, which it hands back to the context.

@@ -14,7 +14,7 @@ use sqlx::SqlitePool;
 use tokio::task::spawn_blocking;
 
 use crate::read_batch::MOST_FOOTPRINT;
-use crate::{Block, Checkpoint, EncodedBatch, Error, Frontier, Position, ReadBatch, Result, sqlite};
+use crate::{Block, Checkpoint, EncodedBatch, EncodedBlock, Error, Frontier, Position, ReadBatch, Result, sqlite};
 pub use file::path_in;
 pub use salvage::{Loss, Salvage};
 use writer::BlockWriter;
@@ -90,6 +90,34 @@ impl Embedded {
     }
 
     pub(crate) async fn read(&self, from: Checkpoint, up_to: &Frontier, enough: usize) -> Result<ReadBatch> {
+        self.read_as(from, up_to, enough, |row| {
+            let block = row.unpack()?;
+            Ok((block.events.iter().map(footprint::of_event).sum(), block))
+        })
+        .await
+    }
+
+    pub(crate) async fn read_encoded(
+        &self,
+        from: Checkpoint,
+        up_to: &Frontier,
+        enough: usize,
+    ) -> Result<ReadBatch<EncodedBlock>> {
+        self.read_as(from, up_to, enough, |BlockRow { number, recorded_at, body, .. }| {
+            let bodies = zstd::decode_all(body.as_slice()).map_err(|cause| Error::damaged(position(number), cause))?;
+            Ok((bodies.capacity(), EncodedBlock { position: position(number), recorded_at, bodies }))
+        })
+        .await
+    }
+
+    /// `unpack` also says how much memory the block takes.
+    async fn read_as<B: Send + 'static>(
+        &self,
+        from: Checkpoint,
+        up_to: &Frontier,
+        enough: usize,
+        unpack: fn(BlockRow) -> Result<(usize, B)>,
+    ) -> Result<ReadBatch<B>> {
         let (mut rows, mut events, mut bytes) = (Vec::new(), 0, 0);
         for number in from.next.of(PARTITION)..up_to.of(PARTITION) {
             let row = self.row(number).await?;
@@ -102,9 +130,9 @@ impl Embedded {
         let unpacking = move || {
             let (mut batch, mut size) = (ReadBatch::at(from), 0);
             for row in rows {
-                let block = row.unpack()?;
-                size += block.events.iter().map(footprint::of_event).sum::<usize>();
-                batch.to.next.pass(block.position);
+                batch.to.next.pass(position(row.number));
+                let (own_size, block) = unpack(row)?;
+                size += own_size;
                 batch.blocks.push(block);
                 if size >= MOST_FOOTPRINT {
                     break;

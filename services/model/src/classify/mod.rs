@@ -16,6 +16,9 @@ pub trait Classifier: Send + Sync {
 
     fn origin(&self, vm: &Description) -> Origin;
 
+    /// Whether the tag can make any difference to an [`Origin`], or start a life.
+    fn reads_tag(&self, key: &str) -> bool;
+
     fn launcher(&self, actor: &Actor) -> Launcher;
 
     fn claim(&self, record: &Resource) -> ClaimMeaning;

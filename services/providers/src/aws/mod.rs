@@ -41,6 +41,10 @@ impl Provider for Aws {
         Some(poll::policy(sources))
     }
 
+    fn tag_prefixes(&self) -> &'static [&'static str] {
+        tags::PREFIXES
+    }
+
     fn cloud(&self) -> Option<&dyn Cloud> {
         Some(self)
     }

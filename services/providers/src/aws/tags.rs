@@ -17,6 +17,18 @@ pub fn is_reserved(key: &str) -> bool {
     key.starts_with("aws:")
 }
 
+pub const PREFIXES: &[&str] = &[
+    "Name",
+    "MachineName",
+    "KubernetesCluster",
+    "kubernetes.io/",
+    "sigs.k8s.io/",
+    "k8s.io/",
+    "karpenter.sh/",
+    "eks:",
+    "aws:",
+];
+
 pub fn origin(vm: &Description) -> Origin {
     let machine = vm.tag("MachineName").map(|name| name.rsplit_once('/').unwrap_or(("", name)));
     let tags = OwnerTags {

@@ -38,6 +38,10 @@ impl Provider for Azure {
         Some(poll::role())
     }
 
+    fn tag_prefixes(&self) -> &'static [&'static str] {
+        tags::PREFIXES
+    }
+
     fn cloud(&self) -> Option<&dyn Cloud> {
         Some(self)
     }

@@ -8,6 +8,9 @@ use crate::owner_tags::{BASTION, OwnerTags, owning_cluster};
 /// The flexible scale set that a VM says it is in. No tag's name can have a slash in it.
 pub const SCALE_SET: &str = "azure/scale-set";
 
+pub const PREFIXES: &[&str] =
+    &["kubernetes.io", "sigs.k8s.io", "k8s.io", "karpenter.azure.com", "aks-managed-cluster-name", SCALE_SET];
+
 pub fn origin(vm: &Description) -> Origin {
     let Some(id) = ResourceId::parse(vm.id.local()) else { return Origin::default() };
     let vm = Description { tags: &vm.tags.iter().map(|(key, value)| (key.to_lowercase(), value)).collect(), ..*vm };

@@ -33,6 +33,8 @@ pub fn of(instance: &Value) -> BTreeMap<String, String> {
     labels
 }
 
+pub const PREFIXES: &[&str] = &[CREATED_BY, "goog-k8s-cluster-", "kubernetes-io-cluster-", "capg-", "k8s-io-role-"];
+
 pub fn origin(vm: &Description) -> Origin {
     let name = last_part(vm.id.local());
     let group = vm

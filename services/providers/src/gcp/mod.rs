@@ -38,6 +38,10 @@ impl Provider for Gcp {
         Some(poll::role())
     }
 
+    fn tag_prefixes(&self) -> &'static [&'static str] {
+        labels::PREFIXES
+    }
+
     fn cloud(&self) -> Option<&dyn Cloud> {
         Some(self)
     }

@@ -35,6 +35,10 @@ impl Provider for Juju {
         poll::has_login()
     }
 
+    fn tag_prefixes(&self) -> &'static [&'static str] {
+        tags::PREFIXES
+    }
+
     fn orchestrator(&self) -> Option<&dyn Orchestrator> {
         Some(self)
     }

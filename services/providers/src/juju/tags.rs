@@ -5,6 +5,8 @@ use model::{ClusterId, Scope};
 
 use super::ids::{JUJU, scope};
 
+pub const PREFIXES: &[&str] = &["juju-"];
+
 pub fn origin(vm: &Description) -> Option<Origin> {
     let model = vm.tag("juju-model-uuid")?;
     let machine = vm.tag("juju-machine-id");

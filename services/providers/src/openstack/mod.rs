@@ -35,6 +35,10 @@ impl Provider for OpenStack {
         poll::has_login()
     }
 
+    fn tag_prefixes(&self) -> &'static [&'static str] {
+        tags::PREFIXES
+    }
+
     fn cloud(&self) -> Option<&dyn Cloud> {
         Some(self)
     }

@@ -1,16 +1,21 @@
 //! The two databases behind one face. Whatever their SQL does not share is in this folder.
 
+mod answer;
 mod postgres;
+mod rebuild;
 mod row;
 mod sqlite;
 mod transaction;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::Result;
+use crate::threads::blocking;
+pub use answer::QueryAnswer;
+pub use postgres::array_literal;
 pub use row::Row;
 pub use sqlite::{StoreFile, StoreName};
-pub use transaction::Transaction;
+pub use transaction::{Dialect, Transaction};
 
 pub enum Database {
     Sqlite(sqlite::SqliteStore),
@@ -49,9 +54,18 @@ impl Database {
     /// A view that no later step changes.
     pub async fn begin_reading(&self) -> Result<Transaction> {
         Ok(match self {
-            Self::Sqlite(store) => Transaction::Sqlite(store.connections().await?.pool.begin().await?),
-            Self::Postgres(server) => Transaction::Postgres(server.begin_reading().await?),
+            Self::Sqlite(store) => store.connections().await?.pool.begin().await?.into(),
+            Self::Postgres(server) => server.begin_reading("READ ONLY").await?.into(),
         })
+    }
+
+    /// The same, with temporary tables that end with it.
+    pub async fn begin_reading_with(&self, temporary_tables: &str) -> Result<Transaction> {
+        let transaction = match self {
+            Self::Sqlite(_) => self.begin_reading().await?,
+            Self::Postgres(server) => server.begin_reading("READ WRITE").await?.into(),
+        };
+        transaction.create_temporary(temporary_tables).await.map(|()| transaction)
     }
 
     /// `None` while another task or process is the projector.
@@ -83,13 +97,30 @@ impl Database {
 
     /// There is one such transaction at a time. It fails if the lease has passed to another.
     pub async fn begin_writing(&self, lease: Option<&LeaderLease>) -> Result<Transaction> {
-        let lock = if let Some(LeaderLease::AdvisoryLock(lock)) = lease { Some(lock) } else { None };
         Ok(match self {
-            Self::Sqlite(store) => {
-                Transaction::Sqlite(store.connections().await?.writer.begin_with("BEGIN IMMEDIATE").await?)
-            }
-            Self::Postgres(server) => Transaction::Postgres(server.begin_writing(lock).await?),
+            Self::Sqlite(store) => store.connections().await?.writer.begin_with("BEGIN IMMEDIATE").await?.into(),
+            Self::Postgres(server) => server.begin_writing(lease.and_then(LeaderLease::advisory_lock)).await?.into(),
         })
+    }
+
+    /// Where what does not fit in memory goes.
+    pub fn spill_folder(&self) -> PathBuf {
+        match self {
+            // The system's temporary folder may itself be in memory.
+            Self::Sqlite(store) => store.folder.clone(),
+            Self::Postgres(_) => std::env::temp_dir(),
+        }
+    }
+
+    /// Runs a query that a user has written.
+    pub async fn answer(&self, query: String) -> Result<QueryAnswer> {
+        match self {
+            Self::Sqlite(store) => {
+                let path = store.connections().await?.file.path();
+                blocking(move || sqlite::answer(&path, &query)).await
+            }
+            Self::Postgres(server) => postgres::answer(server.begin_reading("READ WRITE").await?, query).await,
+        }
     }
 
     pub async fn close(&self) {
@@ -101,6 +132,10 @@ impl Database {
 }
 
 impl LeaderLease {
+    fn advisory_lock(&self) -> Option<&postgres::AdvisoryLock> {
+        if let Self::AdvisoryLock(lock) = self { Some(lock) } else { None }
+    }
+
     /// Returns only when it has ended.
     pub async fn lost(&self) {
         match self {

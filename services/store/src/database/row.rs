@@ -4,14 +4,13 @@ use std::str::FromStr;
 
 use engine::index::Key;
 use engine::pipeline::Facets;
-use model::listing::Series;
 use model::{Span, Time};
 use sqlx::postgres::PgRow;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{Column, Decode, Postgres, Row as _, Sqlite, Type, TypeInfo};
 
 use super::postgres;
-use crate::sql::{Cell, series_of};
+use crate::sql::Cell;
 use crate::{Error, Result};
 
 pub enum Row {
@@ -36,8 +35,17 @@ impl Row {
         self.integer(column).map(Time::from_millis)
     }
 
+    pub fn nullable_time(&self, column: &str) -> Result<Option<Time>> {
+        Ok(self.get::<Option<i64>>(column)?.map(Time::from_millis))
+    }
+
+    pub fn flag(&self, column: &str) -> Result<bool> {
+        self.integer(column).map(|value| value != 0)
+    }
+
+    /// A null has none.
     pub fn bytes(&self, column: &str) -> Result<&[u8]> {
-        self.get(column)
+        self.get(column).map(Option::unwrap_or_default)
     }
 
     pub fn nullable_text(&self, column: &str) -> Result<Option<String>> {
@@ -75,12 +83,6 @@ impl Row {
         })
     }
 
-    /// The columns `scope`, `kind` and `completeness`.
-    pub fn series(&self) -> Result<Series> {
-        let series = series_of(self.text("scope")?, self.text("kind")?, self.integer("completeness")?);
-        series.ok_or_else(|| Error::damaged("a listing's completeness is unknown"))
-    }
-
     /// Reads each column as the type that its table declares.
     pub fn cells(&self) -> Result<Vec<Cell>> {
         let columns: Vec<(&str, &str)> = match self {
@@ -92,7 +94,7 @@ impl Row {
             }
         };
         let cell = |(column, type_name)| match type_name {
-            "INTEGER" | "INT8" => self.integer(column).map(Cell::Integer),
+            "INTEGER" | "INT8" => self.get(column).map(Cell::Integer),
             "TEXT" => self.nullable_text(column).map(Cell::Text),
             "BLOB" | "BYTEA" => self.get(column).map(Cell::Bytes),
             other => Err(Error::damaged(format!("it has a column of the type {other}"))),

@@ -1,40 +1,94 @@
-//! Files the events that tell of the ledger's own work. Whatever their order, the latest word counts.
+//! Files the events that tell of the ledger's own work. Whatever their order, the tables end the same.
 
-use model::{Subject, event};
+use std::collections::BTreeMap;
+
+use model::{Subject, Time, event};
 use proto::{Change, Event, Polled, Refused, SignedOut};
 
 use crate::Result;
 use crate::database::Transaction;
-use crate::sql::Cell;
+use crate::sql::{Cell, Sql};
+use crate::tables::retractions::batch_key;
 
 const LATER_POLL: &str = " ON CONFLICT (poller) DO UPDATE
     SET at = excluded.at, problem = excluded.problem, checkpoint = excluded.checkpoint
     WHERE (excluded.at, excluded.problem, excluded.checkpoint) > (pollers.at, pollers.problem, pollers.checkpoint)";
 
-const LATER_REFUSAL: &str = " ON CONFLICT (id) DO UPDATE
-    SET at = excluded.at, source = excluded.source, delivery = excluded.delivery, cause = excluded.cause
-    WHERE (excluded.at, excluded.source, excluded.delivery, excluded.cause)
-        > (refusals.at, refusals.source, refusals.delivery, refusals.cause)";
+const EARLIER_REFUSAL: &str = " ON CONFLICT (id, at, is_refused) DO UPDATE
+    SET recorded_at = excluded.recorded_at, source = excluded.source, delivery = excluded.delivery, cause = excluded.cause
+    WHERE (excluded.recorded_at, excluded.source, excluded.delivery, excluded.cause)
+        < (refusals.recorded_at, refusals.source, refusals.delivery, refusals.cause)";
 
-pub async fn file(transaction: &mut Transaction, event: Event) -> Result<()> {
-    let at = event::time(&event).into();
-    let source = match Subject::parse(&event.subject) {
-        Some(Subject::Poller(name)) => name.into(),
-        _ => Cell::Text(None),
-    };
-    match event.change {
-        Some(Change::Polled(Polled { problem, checkpoint })) => {
-            let row = [source, at, problem.into(), checkpoint.into()];
-            transaction.for_rows("INSERT INTO pollers", vec![row], LATER_POLL).await?;
+const EARLIER_RETRACTION: &str = " ON CONFLICT (batch) DO UPDATE
+    SET retracted_at = excluded.retracted_at WHERE excluded.retracted_at < retractions.retracted_at";
+
+/// No statement may change one row twice, so each map has one entry for each row.
+#[derive(Default)]
+pub struct Bookkeeping {
+    /// By poller, the time, problem and checkpoint of its last poll.
+    last_polls: BTreeMap<String, (Time, String, String)>,
+    polls: Vec<[Cell; 4]>,
+    /// In the order of their columns.
+    refusals: BTreeMap<(String, Time, bool), (Time, [String; 3])>,
+    sign_outs: Vec<[Cell; 1]>,
+    retractions: BTreeMap<String, Time>,
+}
+
+impl Bookkeeping {
+    pub fn add(&mut self, event: Event) {
+        let (at, recorded_at) = (event::time(&event), event.recorded_at.map_or(Time::MIN, Time::from));
+        match (event.change, Subject::parse(&event.subject)) {
+            (Some(Change::Polled(Polled { problem, checkpoint })), Some(Subject::Poller(poller))) => {
+                self.polls.push([poller.as_str().into(), recorded_at.into(), at.into(), problem.as_str().into()]);
+                keep(&mut self.last_polls, poller, (at, problem, checkpoint), Ord::max);
+            }
+            (Some(Change::Refused(Refused { id, delivery, cause })), Some(Subject::Poller(source))) => {
+                keep(
+                    &mut self.refusals,
+                    (id, at, !cause.is_empty()),
+                    (recorded_at, [source, delivery, cause]),
+                    Ord::min,
+                );
+            }
+            (Some(Change::SignedOut(SignedOut { session })), _) => self.sign_outs.push([session.into()]),
+            _ => {}
         }
-        Some(Change::Refused(Refused { id, delivery, cause })) => {
-            let row = [id.into(), at, source, delivery.into(), cause.into()];
-            transaction.for_rows("INSERT INTO refusals", vec![row], LATER_REFUSAL).await?;
-        }
-        Some(Change::SignedOut(SignedOut { session })) => {
-            transaction.for_rows("INSERT INTO sign_outs", vec![[session.into()]], " ON CONFLICT DO NOTHING").await?;
-        }
-        _ => {}
     }
-    Ok(())
+
+    pub fn add_retraction(&mut self, batch: String, recorded_at: Time) {
+        keep(&mut self.retractions, batch, recorded_at, Ord::min);
+    }
+
+    pub async fn write(self, transaction: &Transaction) -> Result<()> {
+        let pollers = self
+            .last_polls
+            .into_iter()
+            .map(|(poller, (at, problem, checkpoint))| [poller.into(), at.into(), problem.into(), checkpoint.into()]);
+        Sql::insert("pollers", pollers.collect()).text(LATER_POLL).run(transaction).await?;
+        Sql::insert("polls", self.polls).text(" ON CONFLICT DO NOTHING").run(transaction).await?;
+
+        let refusals =
+            self.refusals.into_iter().map(|((id, at, is_refused), (recorded_at, [source, delivery, cause]))| {
+                [
+                    id.into(),
+                    at.into(),
+                    is_refused.into(),
+                    recorded_at.into(),
+                    source.into(),
+                    delivery.into(),
+                    cause.into(),
+                ]
+            });
+        Sql::insert("refusals", refusals.collect()).text(EARLIER_REFUSAL).run(transaction).await?;
+        Sql::insert("sign_outs", self.sign_outs).text(" ON CONFLICT DO NOTHING").run(transaction).await?;
+
+        let retractions =
+            self.retractions.into_iter().map(|(batch, at)| [batch_key(&batch).into(), batch.into(), at.into()]);
+        Sql::insert("retractions", retractions.collect()).text(EARLIER_RETRACTION).run(transaction).await
+    }
+}
+
+fn keep<K: Ord, V>(kept: &mut BTreeMap<K, V>, key: K, value: V, choose: fn(V, V) -> V) {
+    let chosen = kept.remove(&key).into_iter().fold(value, choose);
+    kept.insert(key, chosen);
 }

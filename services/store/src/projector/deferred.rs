@@ -2,8 +2,7 @@
 //!
 //! vmledger refuses them, but an older ledger may have some, and any producer can write to a topic.
 
-use log::Block;
-use model::{Time, event, validity};
+use model::{Time, event};
 use prost::Message;
 use proto::{Change, Event};
 
@@ -11,35 +10,21 @@ use crate::database::{Row, Transaction};
 use crate::sql::{Cell, Sql};
 use crate::{Error, Result};
 
-pub fn was_ahead(event: &Event) -> bool {
-    event.recorded_at.is_some_and(|at| validity::check_time(event::time(event), at.into()).is_err())
-}
-
-/// Its time is known to be wrong, so even once that has come, it ends nothing and confirms nothing.
-pub fn distrust(event: &mut Event) {
+/// Has the event count as recorded at its own time, and returns its row.
+///
+/// That time is known to be wrong, so even once it has come, a listing ends nothing and confirms nothing.
+pub fn put_off(event: &mut Event, position: i64, is_waiting: bool) -> [Cell; 6] {
+    let recorded_at = std::mem::replace(&mut event.recorded_at, event.occurred_at).map_or(Time::MIN, Time::from);
     if let Some(Change::Listing(listing)) = &mut event.change {
         listing.undated = true;
     }
+    let (at, batch) = (event::time(event), event.batch.as_str());
+    [at.into(), recorded_at.into(), is_waiting.into(), batch.into(), position.into(), event.encode_to_vec().into()]
 }
 
-pub fn row(event: Event, position: i64) -> [Cell; 4] {
-    let event = Event { evidence: None, ..event };
-    [event::time(&event).into(), event.batch.as_str().into(), position.into(), event.encode_to_vec().into()]
-}
-
-pub async fn keep(transaction: &mut Transaction, rows: Vec<[Cell; 4]>) -> Result<()> {
-    transaction.for_rows("INSERT INTO deferred (at, batch, position, event)", rows, "").await.map(drop)
-}
-
-pub async fn take_due(transaction: &mut Transaction, now: Time) -> Result<Vec<Block>> {
-    let due = Sql::new("DELETE FROM deferred").with(" WHERE at <= ", now).text(" RETURNING position, event");
-    let block = |row: &Row| {
-        let event = Event::decode(row.bytes("event")?).map_err(Error::damaged)?;
-        Ok(Block { position: row.integer("position")?.into(), events: vec![event] })
-    };
-    due.map(transaction, block).await
-}
-
-pub async fn retract(transaction: &mut Transaction, batch: &str) -> Result<()> {
-    Sql::new("DELETE FROM deferred").with(" WHERE batch = ", batch).rows(transaction).await.map(drop)
+/// Those whose time has come, each with its position.
+pub async fn release(transaction: &Transaction, now: Time) -> Result<Vec<(Event, i64)>> {
+    let due = Sql::new("UPDATE deferred SET is_waiting = 0").with(" WHERE is_waiting = 1 AND at <= ", now);
+    let read = |row: &Row| Ok((Event::decode(row.bytes("event")?).map_err(Error::damaged)?, row.integer("position")?));
+    due.text(" RETURNING event, position").map(transaction, read).await
 }

@@ -2,90 +2,200 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use engine::Entity;
 use engine::index::Key;
-use model::Intervals;
+use model::{Span, Time};
+use serde::{Deserialize, Serialize};
 
-use super::outputs::EntryRef;
-use super::write_batch::WriteBatch;
-use crate::Result;
-use crate::database::Transaction;
-use crate::sql::Cell;
+use super::dirty::Dirty;
+use super::row_counts::{self, RowCounts};
+use crate::database::{Row, Transaction};
+use crate::sorter::{Sorter, SpillFolder, ordered};
+use crate::sql::{Cell, Sql};
+use crate::tables::entities::{self, EntityId, NewIds};
+use crate::tables::outputs::{BodyRef, EntryChange};
+use crate::{Error, Result, encoding};
 
-const INSERT: &str = "INSERT INTO index_entries (key, until, digest, since, writers, body)";
+const MEMORY: usize = 16 << 20;
+const ENTRIES_AT_ONCE: usize = 4096;
 
-#[derive(Default)]
-pub struct IndexChanges(BTreeMap<EntryRef, EntryChange>);
+/// Those of one stage.
+pub struct IndexChanges {
+    ids: RowCounts<3>,
+    entries: Sorter,
+    /// Not yet in the sorter. Thousands of claims can write the same entry.
+    recent: HashMap<Key, ChangedEntry>,
+}
 
-#[derive(Default)]
-struct EntryChange {
-    more_writers: i64,
-    body: Vec<u8>,
+#[derive(Serialize, Deserialize)]
+struct ChangedEntry {
+    key: Key,
+    entry: BodyRef,
+    /// How many more writers it has, by when each was first heard of.
+    writers: BTreeMap<Time, i64>,
+    /// `None` if it has only lost some.
+    body: Option<serde_bytes::ByteBuf>,
 }
 
 impl IndexChanges {
-    /// One entity now writes the `new` entries in place of the `old`.
-    pub fn replace(&mut self, old: &BTreeSet<EntryRef>, new: BTreeMap<EntryRef, Vec<u8>>) {
-        for withdrawn in old.iter().filter(|entry| !new.contains_key(entry)) {
-            self.0.entry(withdrawn.clone()).or_default().more_writers -= 1;
-        }
-        for (entry, body) in new.into_iter().filter(|(entry, _)| !old.contains(entry)) {
-            let change = self.0.entry(entry).or_default();
-            change.more_writers += 1;
-            change.body = body;
-        }
+    pub fn new(folder: &SpillFolder) -> Self {
+        Self { ids: RowCounts::new(folder), entries: Sorter::new(folder, MEMORY), recent: HashMap::new() }
     }
 
-    pub async fn write(self, batch: &mut WriteBatch<'_>) -> Result<()> {
-        let mut changed: BTreeMap<Key, Intervals> = BTreeMap::new();
-        let mut unwritten = Vec::new();
-        for (entry, writers) in self.count_writers(batch.transaction).await? {
-            changed.entry(entry.key).or_default().extend([entry.span()]);
-            if writers == 0 {
-                unwritten.push([entry.key.into(), entry.span().until.into(), entry.digest.into()]);
-            }
-            if let Some(reader) = entry.reader {
-                batch.dirty.invalidate(reader);
-            }
-        }
-        let remove = "DELETE FROM index_entries WHERE (key, until, digest) IN (SELECT column1, column2, column3 FROM (";
-        batch.transaction.for_rows(remove, unwritten, ") AS old)").await?;
-        batch.invalidate_readers(changed).await
+    pub fn add(
+        &mut self,
+        EntityId(writer): EntityId,
+        EntryChange { entry, first_recorded_at, body }: EntryChange,
+    ) -> Result<()> {
+        let (key, more_writers) = (entry.key, if body.is_some() { 1 } else { -1 });
+        let Some(entry) = entry.body else {
+            return self.ids.add([key.0, writer, first_recorded_at.millis()], more_writers);
+        };
+        let changed = self.recent.entry(entry.digest).or_insert(ChangedEntry {
+            key,
+            entry,
+            writers: BTreeMap::new(),
+            body: None,
+        });
+        changed.merge([(first_recorded_at, more_writers.into())], body.map(Into::into));
+        if self.recent.len() > ENTRIES_AT_ONCE { self.sort_recent() } else { Ok(()) }
     }
 
-    /// Returns the entries that have got their first writer or lost their last, and how many each now has.
-    async fn count_writers(self, transaction: &mut Transaction) -> Result<Vec<(EntryRef, i64)>> {
-        let (mut own_rows, mut shared_rows) = (Vec::new(), Vec::new());
-        let (mut come_or_gone, mut shared) = (Vec::new(), HashMap::new());
-        for (entry, change) in self.0.into_iter().filter(|(_, change)| change.more_writers != 0) {
-            let more_writers = change.more_writers;
-            // Reading a count back costs more than writing the entry, and that of one which names its writer is known.
-            if !entry.names_its_writer {
-                shared_rows.push(row(&entry, change));
-                shared.insert((entry.key, entry.digest), (entry, more_writers));
-            } else if more_writers > 0 {
-                own_rows.push(row(&entry, change));
-                come_or_gone.push((entry, 1));
-            } else {
-                come_or_gone.push((entry, 0));
-            }
+    fn sort_recent(&mut self) -> Result<()> {
+        for (_, changed) in self.recent.drain() {
+            self.entries.insert(ordered(changed.primary_key()).as_flattened(), &encoding::encode(&changed)?)?;
         }
-        transaction.for_rows(INSERT, own_rows, "").await?;
-        let add_up =
-            " ON CONFLICT (key, until, digest) DO UPDATE SET writers = index_entries.writers + excluded.writers
-            RETURNING key, digest, writers";
-        for row in transaction.for_rows(INSERT, shared_rows, add_up).await? {
-            let writers = row.integer("writers")?;
-            if let Some((entry, more_writers)) = shared.remove(&(row.key("key")?, row.key("digest")?))
-                && (writers == more_writers || writers == 0)
-            {
-                come_or_gone.push((entry, writers));
-            }
+        Ok(())
+    }
+
+    pub async fn write(&mut self, transaction: &Transaction, dirty: &mut Dirty, new_ids: &mut NewIds) -> Result<()> {
+        let mut ids = self.ids.take().await?;
+        while let Some(counts) = ids.chunk()? {
+            row_counts::write(transaction, "index_ids", "key, entity, first_recorded_at", &counts).await?;
+            dirty
+                .invalidate_readers(
+                    transaction,
+                    counts.iter().map(|&([key, ..], _)| (Key(key), Span::ALWAYS)).collect(),
+                )
+                .await?;
         }
-        Ok(come_or_gone)
+
+        self.sort_recent()?;
+        let mut entries = self.entries.take().await?;
+        while let Some(chunk) = entries.chunk(ENTRIES_AT_ONCE, |_, changes| ChangedEntry::sum(changes))? {
+            let changed = count_writers(transaction, chunk).await?;
+            dirty
+                .invalidate_readers(
+                    transaction,
+                    changed.iter().map(|(changed, _)| (changed.key, changed.entry.span())).collect(),
+                )
+                .await?;
+            let readers = changed.iter().filter_map(|(changed, _)| changed.entry.reader.clone()).collect();
+            invalidate_named(transaction, readers, dirty, new_ids).await?;
+            write_entries(transaction, changed).await?;
+        }
+        Ok(())
     }
 }
 
-fn row(entry: &EntryRef, EntryChange { more_writers, body }: EntryChange) -> [Cell; 6] {
-    let span = entry.span();
-    [entry.key.into(), span.until.into(), entry.digest.into(), span.from.into(), more_writers.into(), body.into()]
+impl ChangedEntry {
+    fn sum(changes: &[u8]) -> Result<Self> {
+        let sum = encoding::decode_all::<Self>(changes)?.into_iter().reduce(|mut sum, other| {
+            sum.merge(other.writers, other.body);
+            sum
+        });
+        sum.ok_or_else(|| Error::damaged("an entry has no change"))
+    }
+
+    fn merge(&mut self, writers: impl IntoIterator<Item = (Time, i64)>, body: Option<serde_bytes::ByteBuf>) {
+        for (first_recorded_at, more) in writers {
+            *self.writers.entry(first_recorded_at).or_default() += more;
+        }
+        self.body = self.body.take().or(body);
+    }
+
+    fn primary_key(&self) -> [i64; 3] {
+        [self.key.0, self.entry.span().until.millis(), self.entry.digest.0]
+    }
+}
+
+/// Returns the entries whose first writer has changed, in the order given, each with when that was first heard of.
+async fn count_writers(
+    transaction: &Transaction,
+    chunk: Vec<ChangedEntry>,
+) -> Result<Vec<(ChangedEntry, Option<Time>)>> {
+    let shared = || chunk.iter().filter(|changed| changed.entry.is_shared);
+    let counts = shared().flat_map(|changed| {
+        changed.writers.iter().map(|(&at, &more)| [changed.entry.digest.into(), at.into(), more.into()])
+    });
+    let add_up =
+        " ON CONFLICT (digest, first_recorded_at) DO UPDATE SET writers = index_writers.writers + excluded.writers";
+    Sql::insert("index_writers", counts.collect()).text(add_up).run(transaction).await?;
+    let lessened = shared().flat_map(|changed| {
+        changed.writers.iter().filter(|&(_, &more)| more <= 0).map(|(&at, _)| [changed.entry.digest.into(), at.into()])
+    });
+    Sql::delete("index_writers", "digest, first_recorded_at", lessened.collect())
+        .text(" AND writers = 0")
+        .run(transaction)
+        .await?;
+
+    let select = Sql::new(
+        "SELECT column3 AS digest, (SELECT min(first_recorded_at) FROM index_writers WHERE digest = column3) AS is_first,
+            (SELECT first_recorded_at FROM index_entries WHERE key = column1 AND until = column2 AND digest = column3) AS was_first FROM ",
+    );
+    let read = |row: &Row| Ok((row.key("digest")?, [row.nullable_time("was_first")?, row.nullable_time("is_first")?]));
+    let keys = shared().map(|changed| changed.primary_key().map(Cell::from)).collect();
+    let firsts: HashMap<Key, _> = select.with_table(keys).map(transaction, read).await?.into_iter().collect();
+
+    let with_first = |changed: ChangedEntry| match firsts.get(&changed.entry.digest) {
+        Some(&[was, is]) => (was != is).then_some((changed, is)),
+        // It has one writer at most, so there is nothing to count.
+        None => {
+            let first = changed.writers.iter().find(|&(_, &more)| more > 0).map(|(&at, _)| at);
+            Some((changed, first))
+        }
+    };
+    Ok(chunk.into_iter().filter_map(with_first).collect())
+}
+
+async fn write_entries(transaction: &Transaction, changed: Vec<(ChangedEntry, Option<Time>)>) -> Result<()> {
+    let (mut written, mut unwritten) = (Vec::new(), Vec::new());
+    for (changed, first) in changed {
+        let [key, until, digest] = changed.primary_key().map(Cell::from);
+        match first {
+            Some(first) => written.push([
+                key,
+                until,
+                digest,
+                changed.entry.span().from.into(),
+                first.into(),
+                changed.body.unwrap_or_default().into_vec().into(),
+            ]),
+            None => unwritten.push([key, until, digest]),
+        }
+    }
+    Sql::delete("index_entries", "key, until, digest", unwritten).run(transaction).await?;
+    let redate = " ON CONFLICT (key, until, digest) DO UPDATE SET first_recorded_at = excluded.first_recorded_at";
+    Sql::insert("index_entries", written).text(redate).run(transaction).await
+}
+
+/// Some may not have been heard of before.
+async fn invalidate_named(
+    transaction: &Transaction,
+    readers: BTreeSet<Entity>,
+    dirty: &mut Dirty,
+    new_ids: &mut NewIds,
+) -> Result<()> {
+    let stored = entities::ids(transaction, readers.iter().map(Entity::to_string).collect()).await?;
+    let mut new_rows = Vec::new();
+    for reader in readers {
+        let name = reader.to_string();
+        let id = stored.get(&name).copied().unwrap_or_else(|| {
+            let id = new_ids.take();
+            new_rows.push(entities::row(id, name, Vec::new()));
+            id
+        });
+        dirty.invalidate(id, &reader);
+    }
+    Sql::insert("entities", new_rows).run(transaction).await
 }

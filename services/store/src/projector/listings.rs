@@ -1,130 +1,148 @@
-//! Turns listings into deltas on their members.
-//!
-//! A delta says how a subject differs from the listing before. So a listing that comes late, or is retracted, changes only
-//! its own deltas and those of the listing after it, and a poll that finds nothing new changes none.
+//! Keeps each listing, and applies it once it is whole. One that is retracted is taken back in the same way.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
-use model::listing::{Members, Series, differences, is_discontinuous};
-use model::{Subject, Time, event};
+use engine::index::Key;
+use model::listing::Series;
+use model::{Span, Time, event};
 use proto::{Event, Listing};
 
-use super::write_batch::WriteBatch;
-use crate::database::Transaction;
-use crate::listings::{is_whole, listing_at, manifests_before, members, shared, time_after};
-use crate::sql::{Cell, Sql, series_cells};
-use crate::{Result, STEP, listing_times};
+use super::amendments::{Amendment, Amendments};
+use super::batches::Batches;
+use super::dirty::Dirty;
+use crate::database::{Row, Transaction};
+use crate::sql::{Cell, Sql};
+use crate::tables::event_id::EventId;
+use crate::tables::listing_times;
+use crate::tables::listings::{self, IS_WHOLE, ListingRow};
+use crate::tables::retractions::{Retractions, batch_key};
+use crate::{Result, deltas};
 
-/// Keeps a listing until it is whole, and tells whether it is new.
-pub async fn enqueue(transaction: &mut Transaction, event: &Event, listing: &Listing, position: i64) -> Result<bool> {
-    let (series, at) = (Series::from(listing), event::time(event));
-    let same = Sql::new("SELECT 1 FROM listings")
-        .in_series(&series)
-        .with(" AND at = ", at)
-        .with(" AND event = ", event.id.as_str());
-    let is_new = same.rows(transaction).await?.is_empty();
-    transaction.for_rows("INSERT INTO series", vec![series_cells(&series)], " ON CONFLICT DO NOTHING").await?;
-    let [scope, kind, completeness] = series_cells(&series);
-    let row = [
-        scope,
-        kind,
-        completeness,
-        at.into(),
-        event.id.as_str().into(),
-        event.batch.as_str().into(),
-        listing.manifest.as_str().into(),
-        listing.members.try_into().unwrap_or(i64::MAX).into(),
-        position.into(),
-        true.into(),
-        listing.watched_since.map_or(Time::MAX, Time::from).into(),
-    ];
-    let insert = "INSERT INTO listings (scope, kind, completeness, at, event, batch, manifest, members, position, waiting, watched)";
-    transaction.for_rows(insert, vec![row], " ON CONFLICT DO NOTHING").await?;
-    Ok(is_new)
+const LISTINGS_AT_ONCE: usize = 4096;
+
+const IS_RETRACTED: &str = "EXISTS (SELECT 1 FROM retractions WHERE retractions.batch = listings.batch)";
+
+/// A listing's series, time and id.
+type ListingKey = (Key, Time, EventId);
+
+#[derive(Default)]
+pub struct NewListings {
+    series: BTreeMap<Series, Key>,
+    /// With their batches.
+    keys: Vec<(ListingKey, String)>,
+    /// By their key, their batch and the time of their recording.
+    rows: BTreeMap<(ListingKey, Key, Time), [Cell; 4]>,
 }
 
-/// Applies the listings whose manifests and sightings have all arrived.
-pub async fn apply_whole(batch: &mut WriteBatch<'_>) -> Result<()> {
-    let waiting =
-        Sql::new("SELECT scope, kind, completeness, at, manifest FROM listings WHERE waiting = 1 ORDER BY at");
-    for row in waiting.rows(batch.transaction).await? {
-        let (series, at, manifest) = (row.series()?, row.time("at")?, row.text("manifest")?);
-        if is_whole(batch.transaction, &series, at, &manifest).await? {
-            let apply =
-                Sql::new("UPDATE listings SET waiting = 0").in_series(&series).with(" AND manifest = ", manifest);
-            change(batch, &series, at, apply).await?;
+impl NewListings {
+    pub fn add(&mut self, event: &Event, listing: &Listing, position: i64) {
+        let series = *self.series.entry(listing.into()).or_insert_with_key(Key::of_listings);
+        let key = (series, event::time(event), event.id.as_str().into());
+        let recorded_at = event.recorded_at.map_or(Time::MIN, Time::from);
+        let cells = [
+            (&EventId::from(listing.manifest.as_str())).into(),
+            listing.members.try_into().unwrap_or(i64::MAX).into(),
+            position.into(),
+            listing.watched_since.map_or(Time::MAX, Time::from).into(),
+        ];
+        self.rows.entry((key.clone(), batch_key(&event.batch), recorded_at)).or_insert(cells);
+        self.keys.push((key, event.batch.clone()));
+    }
+
+    pub async fn write(self, transaction: &Transaction, batches: &mut Batches) -> Result<()> {
+        let times = self.rows.keys().map(|&((series, at, _), ..)| [series.into(), at.into()]).collect();
+        let standing = Sql::new("SELECT series, at, event FROM ").with_table(times);
+        let standing =
+            standing.text(" CROSS JOIN listings WHERE series = column1 AND at = column2 AND NOT ").text(IS_RETRACTED);
+        let read = |row: &Row| Ok((row.key("series")?, row.time("at")?, EventId::of(row, "event")?));
+        let mut known: HashSet<ListingKey> = standing.map(transaction, read).await?.into_iter().collect();
+        for (key, batch) in self.keys {
+            batches.count(&batch, !known.insert(key));
+        }
+
+        Sql::insert("series", self.series.keys().map(listings::series_row).collect())
+            .text(" ON CONFLICT DO NOTHING")
+            .run(transaction)
+            .await?;
+        let rows = self.rows.into_iter().map(
+            |(((series, at, event), batch, recorded_at), [manifest, members, position, watched_since])| {
+                [
+                    series.into(),
+                    at.into(),
+                    (&event).into(),
+                    batch.into(),
+                    recorded_at.into(),
+                    manifest,
+                    members,
+                    position,
+                    watched_since,
+                    false.into(),
+                    true.into(),
+                ]
+            },
+        );
+        Sql::insert("listings", rows.collect()).text(" ON CONFLICT DO NOTHING").run(transaction).await
+    }
+}
+
+pub async fn mark_retracted(transaction: &Transaction, batches: impl Iterator<Item = Key>) -> Result<()> {
+    Sql::new("UPDATE listings SET is_due = 1 WHERE batch").with_keys(batches).run(transaction).await
+}
+
+/// Applies or takes back the listings that are due, and queues what that changes for their members.
+pub async fn apply(
+    transaction: &Transaction,
+    retractions: &Retractions,
+    amendments: &mut Amendments,
+    dirty: &mut Dirty,
+) -> Result<()> {
+    let with_due = Sql::new("SELECT * FROM series WHERE series IN (SELECT series FROM listings WHERE is_due = 1)");
+    for series in with_due.map(transaction, listings::series).await? {
+        while let Some(stretch) = next_stretch(transaction, &series).await? {
+            let rows = listings::around(transaction, &series, stretch.from, stretch.until.previous()).await?;
+            let stands = |row: &ListingRow| row.is_whole && retractions.time_of(row.batch).is_none();
+            let old = listings::merge(&rows, |row| row.is_applied);
+            let new = listings::merge(&rows, |row| if stretch.contains(row.at) { stands(row) } else { row.is_applied });
+            deltas::reconcile(transaction, &series, [&old, &new], |subject, change| {
+                amendments.add(subject, &Amendment::Delta(change))
+            })
+            .await?;
+
+            let times = deltas::time_changes([&old, &new]);
+            listing_times::change(transaction, &series, &times).await?;
+            dirty
+                .invalidate_readers(
+                    transaction,
+                    times.keys().map(|&at| (Key::of_listings(&series), Span::instant(at))).collect(),
+                )
+                .await?;
+
+            let settle = Sql::new("UPDATE listings SET is_due = 0, is_applied = CASE WHEN ")
+                .text(IS_RETRACTED)
+                .text(" THEN 0 ELSE 1 END");
+            let settle = ready(settle, &series).with(" AND at >= ", stretch.from).with(" AND at < ", stretch.until);
+            settle.run(transaction).await?;
         }
     }
     Ok(())
 }
 
-pub async fn retract(batch: &mut WriteBatch<'_>, retracted: &str) -> Result<()> {
-    let carried = Sql::new("SELECT scope, kind, completeness, at FROM listings").with(" WHERE batch = ", retracted);
-    for row in carried.rows(batch.transaction).await? {
-        let series = row.series()?;
-        let delete = Sql::new("DELETE FROM listings").in_series(&series).with(" AND batch = ", retracted);
-        change(batch, &series, row.time("at")?, delete).await?;
-    }
-    Ok(())
+/// From the first listing that is ready to the last, unless there are too many between them.
+async fn next_stretch(transaction: &Transaction, series: &Series) -> Result<Option<Span>> {
+    let time = |row: &Row| row.time("at");
+    let ready_times = ready(Sql::new("SELECT at FROM listings"), series).with(" ORDER BY at LIMIT ", LISTINGS_AT_ONCE);
+    let ready_times = ready_times.map(transaction, time).await?;
+    let Some(&first) = ready_times.first() else { return Ok(None) };
+    let furthest = Sql::new("SELECT at FROM listings")
+        .with(" WHERE series = ", Key::of_listings(series))
+        .with(" AND at >= ", first);
+    let furthest = furthest.with(" ORDER BY at LIMIT 1 OFFSET ", LISTINGS_AT_ONCE).one(transaction, time).await?;
+    let last = ready_times.into_iter().rfind(|&at| furthest.is_none_or(|furthest| at <= furthest));
+    Ok(last.map(|last| Span::new(first, last.next())))
 }
 
-/// Runs a statement on the series' listings at one time, and brings the deltas into line.
-async fn change(batch: &mut WriteBatch<'_>, series: &Series, at: Time, statement: Sql) -> Result<()> {
-    let (old, _) = listing_at(batch.transaction, series, at).await?;
-    statement.with(" AND at = ", at).rows(batch.transaction).await?;
-    let (new, time) = listing_at(batch.transaction, series, at).await?;
-    listing_times::set(batch.transaction, series, at, time).await?;
-    batch.invalidate_due(series, at).await?;
-
-    let before = manifests_before(batch.transaction, series, at).await?;
-    let [old, new] = [&old, &new].map(|manifests| if manifests.is_empty() { &before } else { manifests });
-    if old == new {
-        return Ok(());
-    }
-    let earlier = members(batch.transaction, &before).await?;
-    let was = members(batch.transaction, old).await?;
-    let is = members(batch.transaction, new).await?;
-    let scope = Subject::Scope(series.scope.clone());
-    let deltas = |before, after| deltas(series, &scope, before, after);
-    replace_deltas(batch, series, at, deltas(&earlier, &was), deltas(&earlier, &is)).await?;
-
-    if let Some(next) = time_after(batch.transaction, series, at).await? {
-        let (manifests, _) = listing_at(batch.transaction, series, next).await?;
-        let later = members(batch.transaction, &manifests).await?;
-        replace_deltas(batch, series, next, deltas(&was, &later), deltas(&is, &later)).await?;
-    }
-    Ok(())
-}
-
-/// Each subject's new sighting, or `None` if it has gone.
-type Deltas<'a> = BTreeMap<&'a Subject, Option<&'a str>>;
-
-fn deltas<'a>(series: &Series, scope: &'a Subject, before: &'a Members, after: &'a Members) -> Deltas<'a> {
-    let mut deltas = differences(before, after);
-    if is_discontinuous(series, before, after) {
-        deltas.insert(scope, None);
-    }
-    deltas
-}
-
-async fn replace_deltas(
-    batch: &mut WriteBatch<'_>,
-    series: &Series,
-    at: Time,
-    old: Deltas<'_>,
-    new: Deltas<'_>,
-) -> Result<()> {
-    let dropped =
-        old.keys().filter(|subject| !new.contains_key(*subject)).map(|&subject| (subject.clone(), ())).collect();
-    batch.amend(dropped, |events, ()| events.remove_delta(series, at)).await?;
-
-    let changed: Vec<_> = new.into_iter().filter(|(subject, sighting)| old.get(subject) != Some(sighting)).collect();
-    for chunk in changed.chunks(STEP) {
-        let mut sightings =
-            shared(batch.transaction, chunk.iter().filter_map(|&(_, id)| id).map(Cell::from).collect()).await?;
-        let deltas =
-            chunk.iter().map(|&(subject, id)| (subject.clone(), id.and_then(|id| sightings.remove(id)))).collect();
-        batch.amend(deltas, |events, sighting| events.set_delta(series, at, sighting)).await?;
-    }
-    Ok(())
+/// Those that are due, and wait for nothing.
+fn ready(statement: Sql, series: &Series) -> Sql {
+    let due = statement.with(" WHERE is_due = 1 AND series = ", Key::of_listings(series));
+    due.text(" AND (").text(IS_WHOLE).text(" = 1 OR ").text(IS_RETRACTED).text(")")
 }

@@ -26,8 +26,11 @@ pub struct Deferred {
     pub until: Time,
 }
 
-const REFUSALS: &str = "SELECT id, at, source, delivery, cause,
-    (SELECT count(*) FROM retracted WHERE batch = id) AS dismissals FROM refusals";
+/// The last word on each.
+const REFUSALS: &str = "SELECT id, at, source, delivery, cause, (SELECT count(*) FROM retractions WHERE name = id) AS dismissals
+    FROM refusals WHERE NOT EXISTS (
+        SELECT 1 FROM refusals AS later WHERE later.id = refusals.id AND (later.at, later.is_refused) > (refusals.at, refusals.is_refused)
+    )";
 
 impl RefusedDelivery {
     pub fn is_open(&self) -> bool {
@@ -51,38 +54,37 @@ impl RefusedDelivery {
 impl Snapshot {
     /// Those that have been neither read nor dismissed, the latest first; of every source, or of the one named.
     pub async fn open_refusals(&mut self, source: Option<&str>, limit: usize) -> Result<Vec<RefusedDelivery>> {
-        let sql = Sql::new(REFUSALS).text(" WHERE cause <> '' AND id NOT IN (SELECT batch FROM retracted)");
+        let sql = Sql::new(REFUSALS).text(" AND is_refused = 1 AND id NOT IN (SELECT name FROM retractions)");
         let sql = sql.with_some(" AND source = ", source);
-        let sql = sql.with(" ORDER BY at DESC, id LIMIT ", limit.try_into().unwrap_or(i64::MAX));
-        sql.map(&mut self.transaction, RefusedDelivery::of).await
+        let sql = sql.with(" ORDER BY at DESC, id LIMIT ", limit);
+        sql.map(&self.transaction, RefusedDelivery::of).await
     }
 
     /// Those with any of these ids, open or not.
     pub async fn refusals(&mut self, ids: Vec<&str>) -> Result<Vec<RefusedDelivery>> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
-        Sql::new(REFUSALS).with_list(" WHERE id IN ", ids).map(&mut self.transaction, RefusedDelivery::of).await
+        Sql::new(REFUSALS).text(" AND id").with_keys(ids).map(&self.transaction, RefusedDelivery::of).await
     }
 
     /// The latest messages that were passed over and have not been retracted: each one's batch, and what was wrong.
     pub async fn unreadable(&mut self, limit: usize) -> Result<Vec<(String, String)>> {
         let sql = Sql::new(
             "SELECT batch, problem FROM batches WHERE problem IS NOT NULL
-             AND NOT EXISTS (SELECT 1 FROM retracted WHERE retracted.batch = batches.batch)",
+             AND batch NOT IN (SELECT name FROM retractions)",
         );
-        let sql = sql.with(" ORDER BY recorded_at DESC LIMIT ", limit as i64);
-        sql.map(&mut self.transaction, |row| Ok((row.text("batch")?, row.text("problem")?))).await
+        let sql = sql.with(" ORDER BY recorded_at DESC LIMIT ", limit);
+        sql.map(&self.transaction, |row| Ok((row.text("batch")?, row.text("problem")?))).await
     }
 
     /// Of every batch, those furthest ahead first; or of the one named.
     pub async fn deferred(&mut self, batch: Option<&str>, limit: usize) -> Result<Vec<Deferred>> {
-        let sql = Sql::new("SELECT batch, count(*) AS events, max(at) AS until FROM deferred")
-            .with_some(" WHERE batch = ", batch);
-        let sql = sql.with(" GROUP BY batch ORDER BY 3 DESC, 1 LIMIT ", limit as i64);
+        let sql = Sql::new("SELECT batch, count(*) AS events, max(at) AS until FROM deferred");
+        let sql = sql
+            .text(" WHERE is_waiting = 1 AND batch NOT IN (SELECT name FROM retractions)")
+            .with_some(" AND batch = ", batch);
+        let sql = sql.with(" GROUP BY batch ORDER BY 3 DESC, 1 LIMIT ", limit);
         let deferred = |row: &Row| {
             Ok(Deferred { batch: row.text("batch")?, events: row.count("events")?, until: row.time("until")? })
         };
-        sql.map(&mut self.transaction, deferred).await
+        sql.map(&self.transaction, deferred).await
     }
 }

@@ -1,6 +1,7 @@
 //! What can be asked of the store. Lists come from its tables, and details from the engine, on demand.
 
 mod blind_spots;
+mod counts;
 mod filter;
 mod findings;
 mod history;
@@ -9,9 +10,10 @@ mod snapshot;
 mod sources;
 
 pub use blind_spots::{Deferred, RefusedDelivery};
+pub use counts::{Census, StandingCounts, Tally};
 pub use filter::Filter;
 pub use findings::FindingFilter;
-pub use history::{Census, Episode, StandingCounts};
-pub use inventory::{ClusterSample, Tally, VmFilter};
+pub use history::Episode;
+pub use inventory::{ClusterSample, VmFilter};
 pub use snapshot::{Lag, Snapshot};
 pub use sources::{BatchRecord, LastListing, LastPoll};

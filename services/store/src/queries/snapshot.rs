@@ -1,15 +1,15 @@
 use std::sync::Arc;
 
-use engine::ProjectionConfig;
-use engine::load::{Batch, Fetched, Loader};
+use engine::load::{Fetched, Loader};
 use log::{Frontier, Log, Status};
 use model::commands::Commands;
-use model::{EventSet, Subject};
+use model::{EventSet, Subject, Time};
 
 use crate::database::Transaction;
+use crate::fetch::{Fetcher, Purpose};
 use crate::progress::Progress;
 use crate::sql::Sql;
-use crate::{Error, Result, loader};
+use crate::{Error, Result};
 
 /// Bounds how much of the ledger is in memory.
 const TASKS_AT_ONCE: usize = 2048;
@@ -17,7 +17,7 @@ const TASKS_AT_ONCE: usize = 2048;
 /// A view of the store that no later step changes.
 pub struct Snapshot {
     pub(super) transaction: Transaction,
-    pub(super) config: Arc<ProjectionConfig>,
+    pub(super) fetcher: Fetcher,
     pub(super) progress: Progress,
     log: Log,
 }
@@ -35,13 +35,22 @@ pub struct Lag {
 }
 
 impl Snapshot {
-    pub(crate) fn new(transaction: Transaction, config: Arc<ProjectionConfig>, log: Log, progress: Progress) -> Self {
-        Self { transaction, config, progress, log }
+    pub(crate) fn new(transaction: Transaction, fetcher: Fetcher, log: Log, progress: Progress) -> Self {
+        Self { transaction, fetcher, progress, log }
+    }
+
+    pub(crate) fn was_all_known_at(&self, time: Time) -> bool {
+        self.progress.last_recorded_at <= time
+    }
+
+    /// Whether it leaves out what was recorded after some time.
+    pub(super) fn is_of_the_past(&self) -> bool {
+        self.fetcher.overlay.known_at < Time::MAX
     }
 
     /// Whether nothing has been folded.
     pub async fn is_empty(&mut self) -> Result<bool> {
-        Ok(Sql::new("SELECT 1 FROM batches LIMIT 1").rows(&mut self.transaction).await?.is_empty())
+        Ok(!Sql::new("SELECT 1 FROM batches LIMIT 1").has_rows(&self.transaction).await?)
     }
 
     /// How much of the log it reflects.
@@ -58,7 +67,7 @@ impl Snapshot {
     }
 
     pub fn providers(&self) -> &'static dyn Commands {
-        self.config.providers
+        self.fetcher.config.providers
     }
 
     /// In the order of the subjects.
@@ -71,9 +80,9 @@ impl Snapshot {
     where
         F: Future<Output: Send + 'static> + Send + 'static,
     {
-        let mut batch = Batch::new(self.config.link.clone(), Fetched::default());
+        let mut batch = self.fetcher.batch(Fetched::default());
         batch.add(task);
-        let mut results = loader::run(&mut self.transaction, batch, &|_| None).await?;
+        let mut results = self.fetcher.run(&self.transaction, Purpose::Showing, batch).await?;
         results.pop().ok_or_else(|| Error::damaged("a task has no result"))
     }
 
@@ -84,11 +93,11 @@ impl Snapshot {
     {
         let (mut items, mut results) = (items.into_iter(), Vec::new());
         while items.len() > 0 {
-            let mut batch = Batch::new(self.config.link.clone(), Fetched::default());
+            let mut batch = self.fetcher.batch(Fetched::default());
             for item in items.by_ref().take(TASKS_AT_ONCE) {
                 batch.add(|loader| task(loader, item));
             }
-            results.extend(loader::run(&mut self.transaction, batch, &|_| None).await?);
+            results.extend(self.fetcher.run(&self.transaction, Purpose::Showing, batch).await?);
         }
         Ok(results)
     }

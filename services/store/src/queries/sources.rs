@@ -1,7 +1,8 @@
 //! What has been read and imported, and where in the log it is.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
+use engine::index::Key;
 use log::Position;
 use model::listing::{Members, Series};
 use model::{Subject, Time, known};
@@ -9,8 +10,10 @@ use model::{Subject, Time, known};
 use super::snapshot::Snapshot;
 use crate::Result;
 use crate::database::Row;
-use crate::listings::{manifests_before, members};
-use crate::sql::{Cell, Sql};
+use crate::sql::Sql;
+use crate::tables::event_id::EventId;
+use crate::tables::events::StoredEvents;
+use crate::tables::{entities, listings, manifests};
 
 #[derive(Clone)]
 pub struct LastListing {
@@ -52,36 +55,51 @@ impl Snapshot {
                 checkpoint: row.text("checkpoint")?,
             })
         };
-        polls.text(" ORDER BY poller").map(&mut self.transaction, poll).await
+        polls.text(" ORDER BY poller").map(&self.transaction, poll).await
     }
 
     /// The members of a series' last listing before a time.
     pub async fn members_before(&mut self, series: &Series, at: Time) -> Result<Members> {
-        let manifests = manifests_before(&mut self.transaction, series, at).await?;
-        members(&mut self.transaction, &manifests).await
+        let Some(at) = listings::time_before(&self.transaction, series, at).await? else { return Ok(Members::new()) };
+        let select = listings::applied("SELECT DISTINCT manifest", series).with(" AND at = ", at);
+        let mut ids = select.map(&self.transaction, |row| EventId::of(row, "manifest")).await?;
+        ids.sort();
+        manifests::members(&self.transaction, &ids).await
     }
 
     /// The last listing of each series by a time. Those of one scope and kind are together, and in order of time.
     pub async fn last_listings(&mut self, at: Time) -> Result<Vec<LastListing>> {
-        // `CROSS` keeps SQLite from going through all the listings.
-        let last = "SELECT listings.scope, listings.kind, listings.completeness, at, max(members) AS members
-            FROM series CROSS JOIN listings
-            WHERE (listings.scope, listings.kind, listings.completeness) = (series.scope, series.kind, series.completeness)
-            AND at = (SELECT at FROM listings AS own WHERE waiting = 0
-                AND (own.scope, own.kind, own.completeness) = (series.scope, series.kind, series.completeness)";
-        let sql = Sql::new(last)
-            .with(" AND at <= ", at)
-            .text(" ORDER BY at DESC LIMIT 1) GROUP BY 1, 2, 3, 4 ORDER BY 1, 2, 4, 3");
-        let listing =
-            |row: &Row| Ok(LastListing { series: row.series()?, at: row.time("at")?, members: row.count("members")? });
-        sql.map(&mut self.transaction, listing).await
+        let times = Sql::new(
+            "SELECT series.*, (SELECT at FROM listings WHERE listings.series = series.series AND is_applied = 1",
+        );
+        let times = times.with(" AND at <= ", at).text(" ORDER BY at DESC LIMIT 1) AS at FROM series");
+        let times = times
+            .map(&self.transaction, |row| Ok((row.key("series")?, listings::series(row)?, row.nullable_time("at")?)))
+            .await?;
+
+        let last = times.iter().filter_map(|&(key, _, at)| Some([key.into(), at?.into()])).collect();
+        let sizes = Sql::new(
+            "SELECT column1 AS series, (SELECT max(members) FROM listings WHERE series = column1 AND at = column2 AND is_applied = 1) AS members FROM ",
+        );
+        let sizes = sizes
+            .with_table(last)
+            .map(&self.transaction, |row| Ok((row.key("series")?, row.count("members")?)))
+            .await?;
+        let sizes: HashMap<Key, u64> = sizes.into_iter().collect();
+
+        let listing = |(key, series, at): (Key, Series, Option<Time>)| {
+            Some(LastListing { series, at: at?, members: *sizes.get(&key)? })
+        };
+        let mut found: Vec<LastListing> = times.into_iter().filter_map(listing).collect();
+        found.sort_by(|one, other| one.order().cmp(&other.order()));
+        Ok(found)
     }
 
     /// The latest batches first, less those of live sources; or just the one named.
     pub async fn batches(&mut self, id: Option<&str>, limit: usize) -> Result<Vec<BatchRecord>> {
         let sql = Sql::new(
             "SELECT batch, recorded_at, source, newest_at, events, duplicates,
-                (SELECT count(*) FROM retracted WHERE retracted.batch = batches.batch) AS retractions FROM batches",
+                (SELECT count(*) FROM retractions WHERE name = batches.batch) AS retractions FROM batches",
         );
         let sql = match id {
             Some(id) => sql.with(" WHERE batch = ", id),
@@ -98,19 +116,17 @@ impl Snapshot {
                 is_retracted: row.count("retractions")? > 0,
             })
         };
-        sql.with(" ORDER BY recorded_at DESC, batch LIMIT ", limit as i64).map(&mut self.transaction, batch).await
+        sql.with(" ORDER BY recorded_at DESC, batch LIMIT ", limit).map(&self.transaction, batch).await
     }
 
     /// Those of these scopes in which anything has been listed.
     pub async fn listed_among(&mut self, scopes: Vec<&str>) -> Result<HashSet<String>> {
-        let scopes = scopes.into_iter().map(Cell::from).collect();
-        let listed = self.transaction.for_keys("SELECT scope FROM series WHERE scope", scopes).await?;
-        listed.iter().map(|row| row.text("scope")).collect()
+        let select = Sql::new("SELECT scope FROM series WHERE scope").with_keys(scopes);
+        Ok(select.map(&self.transaction, |row| row.text("scope")).await?.into_iter().collect())
     }
 
     pub async fn is_signed_out(&mut self, session: &str) -> Result<bool> {
-        let sql = Sql::new("SELECT 1 FROM sign_outs").with(" WHERE session = ", session);
-        Ok(!sql.rows(&mut self.transaction).await?.is_empty())
+        Sql::new("SELECT 1 FROM sign_outs").with(" WHERE session = ", session).has_rows(&self.transaction).await
     }
 
     /// Those of these sightings and manifests that the log already has.
@@ -119,33 +135,44 @@ impl Snapshot {
         if self.progress.halted.is_some() {
             return Ok(HashSet::new());
         }
-        let ids = ids.into_iter().map(Cell::from).collect();
-        self.transaction
-            .for_keys("SELECT id FROM shared WHERE id", ids)
-            .await?
-            .iter()
-            .map(|row| row.text("id"))
-            .collect()
+        let select = Sql::new("SELECT id FROM shared WHERE id")
+            .with_keys(ids.into_iter().map(|id| EventId::from(id).to_bytes()));
+        Ok(select.map(&self.transaction, |row| Ok(EventId::of(row, "id")?.to_string())).await?.into_iter().collect())
     }
 
     /// Where in the log a sighting or a listing is.
     pub async fn listed_positions(&mut self, event: &str) -> Result<Vec<Position>> {
-        let sql = Sql::new("SELECT position FROM shared").with(" WHERE id = ", event);
-        let sql = sql.with(" UNION SELECT position FROM listings WHERE event = ", event);
-        sql.map(&mut self.transaction, |row| Ok(row.integer("position")?.into())).await
+        let event = EventId::from(event);
+        let sql = Sql::new("SELECT position FROM shared").with(" WHERE id = ", &event);
+        let sql = sql.with(" UNION SELECT position FROM listings WHERE is_applied = 1 AND event = ", &event);
+        sql.map(&self.transaction, position).await
     }
 
     /// Where in the log a subject's standing events are.
     pub async fn positions(&mut self, subject: &Subject) -> Result<BTreeSet<Position>> {
-        let own = subject.clone();
-        let events = self.load(|loader| async move { loader.events(own).await }).await?;
-        let sightings = events.deltas().iter().filter_map(|delta| Some(delta.sighting()?.id.as_str().into())).collect();
-        let mut rows = self.transaction.for_keys("SELECT position FROM shared WHERE id", sightings).await?;
+        let read = |row: &Row| StoredEvents::unpack(row.bytes("events")?);
+        let events =
+            entities::by_name(&self.transaction, "SELECT events FROM entities", vec![subject.to_string()], read);
+        let events = events.await?.pop().unwrap_or_default();
+
+        let sighted = Sql::new("SELECT position FROM shared WHERE id").with_keys(events.listed_sightings());
+        let mut positions: BTreeSet<Position> = sighted.map(&self.transaction, position).await?.into_iter().collect();
+        positions.extend(events.positions(self.fetcher.retractions(&self.transaction).await?).map(Position::from));
         if let Subject::Scope(scope) = subject {
-            let listings = Sql::new("SELECT position FROM listings").with(" WHERE scope = ", scope.to_string());
-            rows.extend(listings.rows(&mut self.transaction).await?);
+            let listed = Sql::new("SELECT position FROM series JOIN listings USING (series) WHERE is_applied = 1");
+            positions.extend(listed.with(" AND scope = ", scope.as_str()).map(&self.transaction, position).await?);
         }
-        let listed = rows.iter().map(|row| row.integer("position"));
-        listed.chain(events.positions().map(Ok)).map(|position| position.map(Position::from)).collect()
+        Ok(positions)
     }
+}
+
+impl LastListing {
+    fn order(&self) -> impl Ord + '_ {
+        let Series { scope, kind, is_undated, completeness } = &self.series;
+        (scope, kind, self.at, is_undated, completeness)
+    }
+}
+
+fn position(row: &Row) -> Result<Position> {
+    row.integer("position").map(Position::from)
 }

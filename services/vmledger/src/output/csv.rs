@@ -18,6 +18,20 @@ pub fn of<T: Printable>(answer: &T, with_header: bool) -> anyhow::Result<String>
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
+pub fn of_values(columns: &[String], rows: &[Vec<Value>]) -> anyhow::Result<String> {
+    let field = |value: &Value| match value {
+        Value::Null | Value::String(_) => inert(printable(&cell(value))),
+        Value::Number(number) => number.to_string(),
+        other => printable(&other.to_string()),
+    };
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(columns.iter().map(|column| inert(printable(column))))?;
+    for row in rows {
+        writer.write_record(row.iter().map(field))?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
 fn field(row: &Value, column: &str) -> String {
     match row[column].as_array() {
         // After a semicolon, the next would run even if a drain had failed.

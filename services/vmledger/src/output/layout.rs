@@ -52,7 +52,7 @@ impl Text {
         self.lines.extend(textwrap::wrap(&printable(prose), options).into_iter().map(String::from));
     }
 
-    pub fn table<const COLUMNS: usize>(&mut self, indent: &str, rows: impl IntoIterator<Item = [String; COLUMNS]>) {
+    pub fn table(&mut self, indent: &str, rows: impl IntoIterator<Item = impl AsRef<[String]>>) {
         self.lines.extend(aligned(rows).into_iter().map(|line| format!("{indent}{line}")));
     }
 
@@ -75,9 +75,11 @@ impl Text {
 }
 
 /// One line for each row.
-pub fn aligned<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) -> Vec<String> {
+pub fn aligned(rows: impl IntoIterator<Item = impl AsRef<[String]>>) -> Vec<String> {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    table
+        .load_style(presets::NOTHING)
+        .add_rows(rows.into_iter().map(|row| Vec::from_iter(row.as_ref().iter().map(|cell| printable(cell)))));
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));
     }

@@ -8,6 +8,7 @@ mod leaks;
 mod lists;
 mod plan;
 mod printable;
+mod query_answer;
 mod receipts;
 mod show;
 mod streams;

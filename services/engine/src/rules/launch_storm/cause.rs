@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use model::classify::Group;
-use model::{At, Span};
+use model::{At, Span, Time};
 use serde::{Deserialize, Serialize};
 
 use super::burst::BURST_WINDOW;
-use super::members::{LIMITS, Member};
-use crate::index::WasteKind;
+use super::listed::ListedMembers;
+use super::members::LIMITS;
 use crate::link::GroupFacts;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,7 +20,9 @@ pub struct LaunchStorm {
     pub took: Duration,
     /// Otherwise only their tags tie some of those to the group.
     pub are_shown_to_be_owned: bool,
-    /// How many of the storm's VMs have had each sort of finding. A burst's may have had none yet.
+    /// How many VMs it lists.
+    pub listed: usize,
+    /// How many of those have had each sort of finding. A burst's may have had none yet.
     pub unclaimed: usize,
     pub never_joined: usize,
     /// How many of them still keep it open.
@@ -29,27 +31,29 @@ pub struct LaunchStorm {
 }
 
 impl LaunchStorm {
-    /// `None` if it lists no VM.
-    pub fn new(facts: &GroupFacts, listed: &[&Member], at: impl At) -> Option<Self> {
-        let (first, last) = (listed.first()?.launch, listed.last()?.launch);
+    /// `None` if it lists no VM. `only_tagged` has the times of the launches that only their tags tie to the group.
+    pub fn new(facts: &GroupFacts, listed: &ListedMembers, only_tagged: &[Time], at: impl At) -> Option<Self> {
+        let (first, last) =
+            (listed.members(&listed.all).next()?.launch, listed.members(&listed.all).next_back()?.launch);
         let nearby = facts.launches_in(Span::new(first.at - BURST_WINDOW, (last.at + BURST_WINDOW).next()));
-        let happened = nearby.iter().take_while(|launch| launch.at <= last.at || at.has_reached(launch.at)).count();
-        let launches = &nearby[..happened];
+        let (launches, later) = nearby.split_at(nearby.partition_point(|launch| launch.at <= last.at.max(at.time())));
+        later.iter().take(1).for_each(|next| at.may_change_at(next.at));
+        let (began_at, ended_at) = (launches.first()?.at, launches.last()?.at);
+        let next_only_tagged = only_tagged.get(only_tagged.partition_point(|&time| time < began_at));
 
         let record = facts.records.iter().rfind(|record| record.born <= last.at + LIMITS.window);
-        let wasted_as =
-            |kind| listed.iter().filter_map(|member| member.waste_by(at)).filter(|waste| waste.kind == kind).count();
         Some(Self {
             group: first.group.clone(),
             is_group_deleted: record.is_some_and(|record| at.has_reached(record.span().until)),
             wanted: record.and_then(|record| record.most_wanted(Span::new(first.at, last.at.next()))),
             launches: launches.len(),
-            took: launches.last()?.at.since(launches.first()?.at),
-            are_shown_to_be_owned: launches.iter().all(|launch| launch.is_shown_to_be_owned),
-            unclaimed: wasted_as(WasteKind::Unclaimed),
-            never_joined: wasted_as(WasteKind::NeverJoined),
-            remaining: listed.iter().filter(|member| member.active.contains(at)).count(),
-            is_burst: listed.iter().any(|member| member.burst_by(at).is_some()),
+            took: ended_at.since(began_at),
+            are_shown_to_be_owned: next_only_tagged.is_none_or(|&time| time > ended_at),
+            listed: listed.all.len(),
+            unclaimed: listed.unclaimed.len(),
+            never_joined: listed.wasted.len() - listed.unclaimed.len(),
+            remaining: listed.active.len(),
+            is_burst: !listed.in_a_burst.is_empty(),
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use model::{At, Intervals, Span, Time};
+use model::{At, Intervals, Segments, Span, Time};
 
 use crate::index::{Burst, Launch, WastedLaunch};
 use crate::link::{GroupFacts, StormLimits};
@@ -22,6 +22,17 @@ impl<'a> Member<'a> {
     /// When it first kept this episode open.
     pub fn joined(&self, episode: Span) -> Option<Time> {
         self.active.spans().map(|span| span.from).find(|&from| episode.contains(from))
+    }
+
+    pub fn is_listed(&self, episode: Span, at: impl At) -> bool {
+        at.has_reached(self.joined(episode)) && (self.waste_by(at).is_some() || self.active.contains(at))
+    }
+
+    /// The times at which anything about it changes.
+    pub fn changes(&self) -> impl Iterator<Item = Time> {
+        let of_waste = self.waste.into_iter().flat_map(|waste| [Some(waste.wasted_at), waste.confirmed_at]).flatten();
+        let of_burst = self.burst.map(|burst| burst.evidence.observation.at);
+        self.active.spans().flat_map(|span| [span.from, span.until]).chain(of_waste).chain(of_burst)
     }
 
     pub fn waste_by(&self, at: impl At) -> Option<&'a WastedLaunch> {
@@ -54,22 +65,29 @@ pub fn members(facts: &GroupFacts) -> Vec<Member<'_>> {
     members.into_values().collect()
 }
 
+/// Each episode, with the members that have a part in it.
+pub fn episodes<'a>(members: &'a [Member<'a>]) -> Segments<Vec<&'a Member<'a>>> {
+    let open: Intervals = members.iter().flat_map(|member| member.active.spans()).collect();
+    let involved = |episode| members.iter().filter(|member| member.joined(episode).is_some()).collect();
+    open.spans().map(|episode| (episode, involved(episode))).collect()
+}
+
 /// Each wasted launch that has lain within a window in which enough of the launches were known to be wasted, and since when.
 fn stormy_wastes(facts: &GroupFacts) -> Vec<(&WastedLaunch, Time)> {
     let around = |at: Time| [Span::new(at, (at + LIMITS.window).next()), Span::new(at - LIMITS.window, at.next())];
     let windows: BTreeSet<Span> = facts.wastes.iter().flat_map(|waste| around(waste.launch.at)).collect();
-    let mut stormy_from: Vec<Option<Time>> = vec![None; facts.wastes.len()];
+    let wasted_at: Vec<Time> = facts.wastes.iter().map(|waste| waste.wasted_at).collect();
+    let mut stormy_from = vec![Time::MAX; facts.wastes.len()];
     for window in windows {
-        let mut times: Vec<Time> = facts.wastes_in(window).iter().map(|waste| waste.wasted_at).collect();
-        times.sort_unstable();
-        let enough = facts.launches_in(window).len().div_ceil(2).max(LIMITS.fewest);
-        let Some(&opened_at) = times.get(enough - 1) else { continue };
         let earlier = facts.wastes_in(Span::ALWAYS.before(window.from)).len();
-        for from in &mut stormy_from[earlier..earlier + times.len()] {
-            *from = Some(from.map_or(opened_at, |from| from.min(opened_at)));
+        let within = earlier..earlier + facts.wastes_in(window).len();
+        let enough = facts.launches_in(window).len().div_ceil(2).max(LIMITS.fewest);
+        if within.len() >= enough {
+            let opened_at = *wasted_at[within.clone()].to_vec().select_nth_unstable(enough - 1).1;
+            stormy_from[within].iter_mut().for_each(|from| *from = opened_at.min(*from));
         }
     }
-    facts.wastes.iter().zip(stormy_from).filter_map(|(waste, from)| Some((waste, from?))).collect()
+    facts.wastes.iter().zip(stormy_from).filter_map(|(waste, from)| Some((waste, from.finite()?))).collect()
 }
 
 /// Once enough of a storm's VMs are confirmed, those that were only suspected no longer say when it opened.

@@ -3,17 +3,20 @@
 
 mod burst;
 mod cause;
+mod listed;
 mod members;
 
 use model::check::{Check, Wasted};
-use model::{At, Evidence, Grace, Intervals, Segments, segments};
+use model::{At, Evidence, Grace, Intervals, Segments, Time, segments};
 
 use super::rule::{Condition, Remedy, Rule};
+use crate::index::Launch;
 use crate::link::GroupFacts;
 pub use burst::bursts;
 pub use cause::LaunchStorm;
+use listed::ListedMembers;
 pub use members::LIMITS;
-use members::{Member, members, opened_at};
+use members::{episodes, members, opened_at};
 
 pub const RULE: Rule = Rule { name: "launch-storm", grace: None, rank: None, remedy: Remedy::Manual, waste: None };
 
@@ -21,42 +24,49 @@ pub const RULE: Rule = Rule { name: "launch-storm", grace: None, rank: None, rem
 const EXAMPLES: usize = 3;
 
 pub fn check(facts: &GroupFacts, _: &Grace) -> Segments<Condition<LaunchStorm>> {
-    let members = members(facts);
-    let episodes: Intervals = members.iter().flat_map(|member| member.active.spans()).collect();
+    let only_tagged = facts.launches.iter().filter(|launch| !launch.is_shown_to_be_owned).map(|launch| launch.at);
+    let (members, only_tagged) = (members(facts), Vec::from_iter(only_tagged));
     let mut found = Vec::new();
-    for episode in episodes.spans() {
-        let involved: Vec<&Member> = members.iter().filter(|member| member.joined(episode).is_some()).collect();
-        found.extend(segments(episode.starting(opened_at(&involved)), |now| {
-            let mut listed = involved.clone();
-            listed.retain(|member| {
-                now.has_reached(member.joined(episode))
-                    && (member.waste_by(now).is_some() || member.active.contains(now))
-            });
+    for (episode, involved) in episodes(&members) {
+        let (open, mut listed) = (episode.starting(opened_at(&involved)), ListedMembers::new(involved));
+        found.extend(segments(open, |now| {
+            listed.advance(episode, now);
             Some(Condition {
-                since: listed.first()?.launch.at,
-                cause: LaunchStorm::new(facts, &listed, now)?,
-                vms: listed.iter().map(|member| member.launch.vm.clone()).collect(),
+                since: listed.members(&listed.all).next()?.launch.at,
+                cause: LaunchStorm::new(facts, &listed, &only_tagged, now)?,
+                vms: Vec::new(),
                 claims: Vec::new(),
-                checks: vec![Check::Wasted(wasted(&listed, now))],
-                evidence: evidence(&listed, now),
+                checks: vec![Check::Wasted(wasted(&listed))],
+                evidence: evidence(&listed, now.time()),
             })
         }));
     }
     found
 }
 
-fn wasted(listed: &[&Member], at: impl At) -> Wasted {
-    let wastes = listed.iter().filter_map(|member| member.waste_by(at));
-    match wastes.filter(|waste| at.has_reached(waste.confirmed_at)).count() {
-        _ if listed.iter().any(|member| member.burst_by(at).is_some()) => Wasted::SizeWatched,
-        vms if vms >= LIMITS.fewest.min(listed.len()) => Wasted::Confirmed { vms },
+/// When a storm lists each of its VMs.
+pub fn listed_launches(facts: &GroupFacts) -> Segments<Launch> {
+    let mut found = Vec::new();
+    for (episode, involved) in episodes(&members(facts)) {
+        for member in involved {
+            let listed = Intervals::when(episode, |now| member.is_listed(episode, now));
+            found.extend(listed.spans().map(|span| (span, member.launch.clone())));
+        }
+    }
+    found
+}
+
+fn wasted(listed: &ListedMembers) -> Wasted {
+    match listed.confirmed.len() {
+        _ if !listed.in_a_burst.is_empty() => Wasted::SizeWatched,
+        vms if vms >= LIMITS.fewest.min(listed.all.len()) => Wasted::Confirmed { vms },
         _ => Wasted::TooFewConfirmed,
     }
 }
 
-fn evidence(listed: &[&Member], at: impl At) -> Vec<Evidence> {
-    let examples = listed.iter().filter_map(|member| member.waste_by(at)).take(EXAMPLES);
-    let burst = listed.iter().find_map(|member| member.burst_by(at));
+fn evidence(listed: &ListedMembers, at: Time) -> Vec<Evidence> {
+    let examples = listed.members(&listed.wasted).filter_map(|member| member.waste_by(at)).take(EXAMPLES);
+    let burst = listed.members(&listed.in_a_burst).find_map(|member| member.burst_by(at));
     examples.flat_map(|waste| &waste.evidence).chain(burst.map(|burst| &burst.evidence)).cloned().collect()
 }
 

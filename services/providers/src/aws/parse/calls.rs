@@ -4,8 +4,8 @@ use formats::{Cause, Excerpt, Lenient};
 use model::{ClusterId, Subject};
 use proto::{Change, Retired, State, StateChanged, Tagged, Terminated, Untagged, Vm, untagged};
 use serde::Serialize;
+use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
-use serde_json::{Value, json};
 
 use super::instance;
 use crate::aws::ids::vm;
@@ -14,25 +14,51 @@ pub struct ApiCall {
     /// Other services have calls of the same names.
     pub service: &'static str,
     pub name: &'static str,
-    pub read: fn(&Value) -> Result<Effects<'_>, Cause>,
+    action: Action,
+}
+
+enum Action {
+    RunInstances,
+    CreateFleet,
+    ChangeStates(State),
+    Evict,
+    CreateTags,
+    DeleteTags,
+    ChangeLifecycle(&'static str),
+    DeleteCluster,
 }
 
 /// They are made one at a time, since each of many may repeat a large part of the record.
 type Effects<'a> = Box<dyn Iterator<Item = Effect> + 'a>;
 
 pub const CALLS: &[ApiCall] = &[
-    ApiCall { service: "ec2", name: "RunInstances", read: run_instances },
-    ApiCall { service: "ec2", name: "CreateFleet", read: create_fleet },
-    ApiCall { service: "ec2", name: "TerminateInstances", read: |record| change_states(record, State::Terminating) },
-    ApiCall { service: "ec2", name: "StopInstances", read: |record| change_states(record, State::Stopped) },
-    ApiCall { service: "ec2", name: "StartInstances", read: |record| change_states(record, State::Provisioning) },
-    ApiCall { service: "ec2", name: "BidEvictedEvent", read: evict },
-    ApiCall { service: "ec2", name: "CreateTags", read: create_tags },
-    ApiCall { service: "ec2", name: "DeleteTags", read: delete_tags },
-    ApiCall { service: "autoscaling", name: "EnterStandby", read: |record| Ok(change_lifecycle(record, "Standby")) },
-    ApiCall { service: "autoscaling", name: "ExitStandby", read: |record| Ok(change_lifecycle(record, "InService")) },
-    ApiCall { service: "eks", name: "DeleteCluster", read: delete_cluster },
+    ApiCall { service: "ec2", name: "RunInstances", action: Action::RunInstances },
+    ApiCall { service: "ec2", name: "CreateFleet", action: Action::CreateFleet },
+    ApiCall { service: "ec2", name: "TerminateInstances", action: Action::ChangeStates(State::Terminating) },
+    ApiCall { service: "ec2", name: "StopInstances", action: Action::ChangeStates(State::Stopped) },
+    ApiCall { service: "ec2", name: "StartInstances", action: Action::ChangeStates(State::Provisioning) },
+    ApiCall { service: "ec2", name: "BidEvictedEvent", action: Action::Evict },
+    ApiCall { service: "ec2", name: "CreateTags", action: Action::CreateTags },
+    ApiCall { service: "ec2", name: "DeleteTags", action: Action::DeleteTags },
+    ApiCall { service: "autoscaling", name: "EnterStandby", action: Action::ChangeLifecycle("Standby") },
+    ApiCall { service: "autoscaling", name: "ExitStandby", action: Action::ChangeLifecycle("InService") },
+    ApiCall { service: "eks", name: "DeleteCluster", action: Action::DeleteCluster },
 ];
+
+impl ApiCall {
+    pub fn read<'a>(&self, record: &'a impl Lenient) -> Result<Effects<'a>, Cause> {
+        match self.action {
+            Action::RunInstances => run_instances(record),
+            Action::CreateFleet => create_fleet(record),
+            Action::ChangeStates(asked_for) => change_states(record, asked_for),
+            Action::Evict => evict(record),
+            Action::CreateTags => create_tags(record),
+            Action::DeleteTags => delete_tags(record),
+            Action::ChangeLifecycle(lifecycle) => Ok(change_lifecycle(record, lifecycle)),
+            Action::DeleteCluster => delete_cluster(record),
+        }
+    }
+}
 
 /// The names of the calls that tell of VMs.
 pub fn calls_read() -> impl Iterator<Item = &'static str> {
@@ -53,7 +79,7 @@ fn effect(id: &str, change: Change, detail: impl Serialize) -> Option<Effect> {
 }
 
 /// CloudTrail leaves out a response that is too large, so a call that did much can seem to have done nothing.
-fn at_least_one<'a>(record: &Value, effects: impl Iterator<Item = Effect> + 'a) -> Result<Effects<'a>, Cause> {
+fn at_least_one<'a>(record: &impl Lenient, effects: impl Iterator<Item = Effect> + 'a) -> Result<Effects<'a>, Cause> {
     let mut effects = effects.peekable();
     match effects.peek() {
         Some(_) => Ok(Box::new(effects)),
@@ -62,14 +88,14 @@ fn at_least_one<'a>(record: &Value, effects: impl Iterator<Item = Effect> + 'a) 
 }
 
 /// The tags that were asked for on instances, and not on their volumes.
-fn requested_tags<'a>(specifications: &'a [Value], list: &'a str) -> impl Iterator<Item = &'a Value> {
+fn requested_tags<'a, N: Lenient>(specifications: &'a [N], list: &'a str) -> impl Iterator<Item = &'a N> {
     specifications
         .iter()
         .filter(|specification| specification.text("resourceType") == "instance")
         .flat_map(move |specification| specification.list(list))
 }
 
-fn run_instances(record: &Value) -> Result<Effects<'_>, Cause> {
+fn run_instances(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
     let requested = instance::tags(requested_tags(record.list("requestParameters.tagSpecificationSet"), "tags"));
     let key_name = record
         .list("requestParameters.instancesSet")
@@ -90,10 +116,10 @@ fn run_instances(record: &Value) -> Result<Effects<'_>, Cause> {
 }
 
 /// Only a fleet of the type `instant` names its instances, and it may have launched none.
-fn create_fleet(record: &Value) -> Result<Effects<'_>, Cause> {
+fn create_fleet(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
     let (request, response) =
         (record.at("requestParameters.CreateFleetRequest"), record.at("responseElements.CreateFleetResponse"));
-    if response.is_null() && (request.is_null() || request.text("Type") == "instant") {
+    if !response.has("") && (!request.has("") || request.text("Type") == "instant") {
         return Err(Cause::NoInstances("CreateFleet".into()));
     }
     let tags = instance::tags(requested_tags(request.list("TagSpecification"), "Tag"));
@@ -107,7 +133,7 @@ fn create_fleet(record: &Value) -> Result<Effects<'_>, Cause> {
     Ok(Box::new(launches))
 }
 
-fn change_states(record: &Value, asked_for: State) -> Result<Effects<'_>, Cause> {
+fn change_states(record: &impl Lenient, asked_for: State) -> Result<Effects<'_>, Cause> {
     let done = record.list("responseElements.instancesSet");
     let items = if done.is_empty() { record.list("requestParameters.instancesSet") } else { done };
     let changes = items.iter().filter_map(move |item| {
@@ -124,7 +150,7 @@ fn change_states(record: &Value, asked_for: State) -> Result<Effects<'_>, Cause>
     at_least_one(record, changes)
 }
 
-fn evict(record: &Value) -> Result<Effects<'_>, Cause> {
+fn evict(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
     let end =
         Change::Terminated(Terminated { in_progress: true, reason: "Spot capacity was reclaimed".into(), vm: None });
     let ids = record.list("serviceEventDetails.instanceIdSet").iter();
@@ -132,7 +158,7 @@ fn evict(record: &Value) -> Result<Effects<'_>, Cause> {
 }
 
 /// One call can name resources of any type, so it may well name no instance.
-fn on_resources(record: &Value, change: Change) -> Result<Effects<'_>, Cause> {
+fn on_resources(record: &impl Lenient, change: Change) -> Result<Effects<'_>, Cause> {
     let resources = record.list("requestParameters.resourcesSet");
     if resources.is_empty() {
         return Err(Cause::NoInstances(record.text("eventName").into()));
@@ -143,30 +169,28 @@ fn on_resources(record: &Value, change: Change) -> Result<Effects<'_>, Cause> {
     ))
 }
 
-fn create_tags(record: &Value) -> Result<Effects<'_>, Cause> {
+fn create_tags(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
     on_resources(
         record,
         Change::Tagged(Tagged { tags: instance::tags(record.list("requestParameters.tagSet")), whole: false }),
     )
 }
 
-fn delete_tags(record: &Value) -> Result<Effects<'_>, Cause> {
-    let tag = |pair: &Value| untagged::Tag {
-        key: pair.scalar("key"),
-        value: pair.has("value").then(|| pair.scalar("value")),
-    };
+fn delete_tags<N: Lenient>(record: &N) -> Result<Effects<'_>, Cause> {
+    let tag =
+        |pair: &N| untagged::Tag { key: pair.scalar("key"), value: pair.has("value").then(|| pair.scalar("value")) };
     let tags: Vec<_> = record.list("requestParameters.tagSet").iter().map(tag).collect();
     on_resources(record, Change::Untagged(Untagged { all: tags.is_empty(), tags }))
 }
 
-fn change_lifecycle<'a>(record: &'a Value, lifecycle: &str) -> Effects<'a> {
+fn change_lifecycle<'a>(record: &'a impl Lenient, lifecycle: &str) -> Effects<'a> {
     let change = Change::StateChanged(StateChanged { lifecycle: lifecycle.into(), ..StateChanged::default() });
     let detail = Excerpt::of(record.at("requestParameters"), &["autoScalingGroupName"]);
     let ids = record.list("requestParameters.instanceIds").iter();
     Box::new(ids.filter_map(move |id| effect(id.text(""), change.clone(), detail)))
 }
 
-fn delete_cluster(record: &Value) -> Result<Effects<'_>, Cause> {
+fn delete_cluster(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
     match record.first_text(&["requestParameters.name", "responseElements.cluster.name"]) {
         "" => Err(record.unexpected("requestParameters.name", "the cluster's name")),
         name => Ok(Box::new(std::iter::once(Effect {

@@ -38,7 +38,8 @@ pub fn glance(record: &[u8]) -> Option<Glance> {
     let mut names = names.peekable();
     let is_call = |name: Option<&[u8]>| CALLS.iter().any(|call| name == Some(call.name.as_bytes()));
     names.peek()?;
-    Some(if names.any(is_call) { Glance::Skim(is_bulk) } else { Glance::Unrelated })
+    let known = Glance::Known { is_unread: is_bulk, read: |record, context| read_call(record, "", context) };
+    Some(if names.any(is_call) { known } else { Glance::Unrelated })
 }
 
 /// The usual parts of a call that say nothing of a VM's life.
@@ -93,7 +94,7 @@ pub fn call(source: &str, name: &str) -> Option<&'static ApiCall> {
     CALLS.iter().find(|call| call.name == name && source.strip_suffix(".amazonaws.com") == Some(call.service))
 }
 
-fn read_call(record: &Value, account: &str, context: &mut Context) -> Result<Verdict, Cause> {
+fn read_call(record: &impl Lenient, account: &str, context: &mut Context) -> Result<Verdict, Cause> {
     let Some(call) = call(record.text("eventSource"), record.text("eventName")) else {
         return Ok(Verdict::Unrelated);
     };
@@ -124,7 +125,7 @@ fn read_call(record: &Value, account: &str, context: &mut Context) -> Result<Ver
     };
 
     let mut verdict = Verdict::Unrelated;
-    for Effect { subject, change, network, detail } in (call.read)(record)? {
+    for Effect { subject, change, network, detail } in call.read(record)? {
         verdict = Verdict::Used;
         stamp.place.get_or_insert_default().network = network;
         context.emit(stamp.event(subject, change), &Excerpt::of(record, EVIDENCE).and("detail", detail));
@@ -132,7 +133,7 @@ fn read_call(record: &Value, account: &str, context: &mut Context) -> Result<Ver
     Ok(verdict)
 }
 
-fn actor(record: &Value) -> Actor {
+fn actor(record: &impl Lenient) -> Actor {
     let identity = record.at("userIdentity");
     // The console is a person, not a service that acts for one.
     let service = Some(identity.text("invokedBy")).filter(|&service| service != "signin.amazonaws.com");

@@ -6,7 +6,6 @@ use formats::Lenient;
 use model::Time;
 use proto::attachment::Kind;
 use proto::{Attachment, State, Vm};
-use serde_json::Value;
 
 use crate::attachment::{attachment, in_order};
 
@@ -35,7 +34,7 @@ pub const EVIDENCE: &[&str] = &[
     "tags",
 ];
 
-pub fn read(instance: &Value) -> Vm {
+pub fn read(instance: &impl Lenient) -> Vm {
     let state = state(if instance.has("instanceState") { instance.at("instanceState") } else { instance.at("state") });
     let addresses =
         ["privateIpAddress", "privateDnsName", "publicIpAddress", "ipAddress"].map(|field| instance.text(field));
@@ -63,11 +62,11 @@ pub fn read(instance: &Value) -> Vm {
     }
 }
 
-fn interfaces(instance: &Value) -> impl Iterator<Item = &Value> {
+fn interfaces<N: Lenient>(instance: &N) -> impl Iterator<Item = &N> {
     instance.list("networkInterfaceSet").iter().chain(instance.list("networkInterfaces"))
 }
 
-fn attachments(instance: &Value) -> Vec<Attachment> {
+fn attachments(instance: &impl Lenient) -> Vec<Attachment> {
     let disks = instance.list("blockDeviceMapping").iter().chain(instance.list("blockDeviceMappings"));
     let disks = disks.map(|disk| {
         attachment(Kind::Disk, disk.text("ebs.volumeId"), disk.scalar("deviceName"), disk.at("ebs.deleteOnTermination"))
@@ -80,19 +79,24 @@ fn attachments(instance: &Value) -> Vec<Attachment> {
             // Any other owner's is an Elastic IP, which stays allocated.
             let owner = Some(address.text("association.ipOwnerId")).filter(|owner| !owner.is_empty());
             let is_released = owner.map(|owner| owner == "amazon");
-            attachment(Kind::Address, address.text("association.publicIp"), index.clone(), &is_released.into())
+            attachment(
+                Kind::Address,
+                address.text("association.publicIp"),
+                index.clone(),
+                &serde_json::Value::from(is_released),
+            )
         });
         public.chain([own])
     });
     in_order(disks.chain(network))
 }
 
-pub fn tags<'a>(pairs: impl IntoIterator<Item = &'a Value>) -> BTreeMap<String, String> {
+pub fn tags<'a, N: Lenient + 'a>(pairs: impl IntoIterator<Item = &'a N>) -> BTreeMap<String, String> {
     pairs.into_iter().filter(|pair| pair.has("key")).map(|pair| (pair.scalar("key"), pair.scalar("value"))).collect()
 }
 
 /// Reads a state's name, or an object with its name or code.
-pub fn state(state: &Value) -> State {
+pub fn state(state: &impl Lenient) -> State {
     // The high byte of a code is for AWS's own use.
     let (name, code) = (state.first_text(&["", "name"]), state.number("code").map(|code| code & 0xff));
     match (name.trim().to_lowercase().as_str(), code.filter(|_| name.is_empty())) {

@@ -59,7 +59,7 @@ pub fn record(machine: &Value) -> Vm {
 fn attachments(properties: &Value) -> Vec<Attachment> {
     let attached = |kind, id: &str, device, option: &str| {
         let is_deleted = (!option.is_empty()).then(|| option.eq_ignore_ascii_case("Delete"));
-        attachment(kind, &id.to_lowercase(), device, &is_deleted.into())
+        attachment(kind, &id.to_lowercase(), device, &Value::from(is_deleted))
     };
     let disks = properties.list("storageProfile.osDisk").iter().chain(properties.list("storageProfile.dataDisks"));
     let disks = disks

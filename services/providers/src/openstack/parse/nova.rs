@@ -56,7 +56,7 @@ pub fn attachments(server: &Value) -> Vec<Attachment> {
     let floating =
         networks.flat_map(|addresses| addresses.list("")).filter(|address| address["OS-EXT-IPS:type"] == "floating");
     let floating =
-        floating.map(|address| attachment(Kind::Address, address.text("addr"), String::new(), &false.into()));
+        floating.map(|address| attachment(Kind::Address, address.text("addr"), String::new(), &Value::from(false)));
     in_order(disks.chain(ports).chain(floating))
 }
 

@@ -1,16 +1,17 @@
 //! Where PostgreSQL's SQL differs from SQLite's.
 
-use futures::FutureExt;
-use futures::future::BoxFuture;
-use sqlx::postgres::PgArguments;
-use sqlx::{Arguments, AssertSqlSafe, PgConnection};
+use sqlx::{Postgres, QueryBuilder};
 
-use crate::Result;
-use crate::database::row::Row;
-use crate::sql::Cell;
+use crate::sql::{Bind, Bulk, Cell, Sql};
+
+impl Bind for Postgres {
+    fn push_cell(builder: &mut QueryBuilder<Self>, cell: Cell) {
+        storable(cell).bind(builder);
+    }
+}
 
 /// PostgreSQL's text cannot hold a NUL, and a tag can. This way of writing one keeps the order.
-pub fn storable(cell: Cell) -> Cell {
+fn storable(cell: Cell) -> Cell {
     match cell {
         Cell::Text(Some(text)) if text.bytes().any(|byte| byte <= 1) => {
             text.replace('\u{1}', "\u{1}\u{3}").replace('\0', "\u{1}\u{2}").into()
@@ -24,42 +25,59 @@ pub fn unescaped(text: String) -> String {
 }
 
 /// Each column goes as one array, so any number of rows is one short statement.
-pub fn for_rows<'c, const COLUMNS: usize>(
-    connection: &'c mut PgConnection,
-    head: &str,
-    rows: Vec<[Cell; COLUMNS]>,
-    tail: &str,
-) -> BoxFuture<'c, Result<Vec<Row>>> {
-    let mut columns: [Vec<Cell>; COLUMNS] = std::array::from_fn(|_| Vec::with_capacity(rows.len()));
-    for row in rows {
-        columns.iter_mut().zip(row).for_each(|(column, cell)| column.push(cell));
+pub fn statement(mut sql: Sql) -> QueryBuilder<Postgres> {
+    let mut bulk = sql.take_bulk();
+    sql.build(|builder| match bulk.take() {
+        Some(Bulk::Keys(keys)) => {
+            push_array(builder.push(" = ANY("), keys);
+            builder.push(")");
+        }
+        Some(Bulk::Rows { width, cells }) => push_rows(builder, width, cells),
+        None => {}
+    })
+}
+
+fn push_rows(builder: &mut QueryBuilder<Postgres>, width: usize, cells: Vec<Cell>) {
+    let mut columns = vec![Vec::new(); width];
+    for (index, cell) in cells.into_iter().enumerate() {
+        columns[index % width].push(cell);
     }
-    let list = |prefix| (1..=COLUMNS).map(|number| format!("{prefix}{number}")).collect::<Vec<_>>().join(", ");
-    let text = format!("{head} SELECT * FROM unnest({}) AS given ({}){tail}", list("$"), list("column"));
-    run(connection, text, columns.into()).boxed()
-}
-
-pub fn for_keys<'c>(connection: &'c mut PgConnection, head: &str, keys: Vec<Cell>) -> BoxFuture<'c, Result<Vec<Row>>> {
-    run(connection, format!("{head} = ANY($1)"), vec![keys]).boxed()
-}
-
-async fn run(connection: &mut PgConnection, text: String, columns: Vec<Vec<Cell>>) -> Result<Vec<Row>> {
-    let mut arguments = PgArguments::default();
-    for column in columns {
-        let added = match column.first() {
-            Some(Cell::Integer(_)) => arguments.add(array(column, |cell| cell.try_as_integer())?),
-            Some(Cell::Text(_)) => arguments.add(array(column, |cell| storable(cell).try_as_text())?),
-            Some(Cell::Bytes(_)) | None => arguments.add(array(column, |cell| cell.try_as_bytes())?),
-        };
-        added.map_err(sqlx::Error::Encode)?;
+    for (index, column) in columns.into_iter().enumerate() {
+        push_array(builder.push(if index == 0 { " SELECT * FROM unnest(" } else { ", " }), column);
     }
-    let rows = sqlx::query_with(AssertSqlSafe(text), arguments).fetch_all(connection).await?;
-    Ok(rows.into_iter().map(Row::Postgres).collect())
+    let names: Vec<String> = (1..=width).map(|number| format!("column{number}")).collect();
+    builder.push(format_args!(") AS columns ({})", names.join(", ")));
 }
 
-fn array<T>(column: Vec<Cell>, value: impl Fn(Cell) -> Option<T>) -> sqlx::Result<Vec<T>> {
-    let values: Option<Vec<T>> = column.into_iter().map(value).collect();
-    values.ok_or_else(|| sqlx::Error::Encode("a column has cells of two types".into()))
+/// Its cells are all of one type.
+fn push_array(builder: &mut QueryBuilder<Postgres>, column: Vec<Cell>) {
+    fn values<T>(column: Vec<Cell>, value: fn(Cell) -> Option<T>) -> Vec<Option<T>> {
+        column.into_iter().map(value).collect()
+    }
+    match column.first() {
+        Some(Cell::Integer(_)) => builder.push_bind(values(column, |cell| cell.try_as_integer()?)),
+        Some(Cell::Text(_)) => builder.push_bind(values(column, |cell| storable(cell).try_as_text()?)),
+        Some(Cell::Bytes(_)) | None => builder.push_bind(values(column, Cell::try_as_bytes)),
+    };
+}
+
+/// An array as text, for a column that has one in each row. An array of those arrays would have to be rectangular.
+pub fn array_literal(items: impl IntoIterator<Item = Cell>) -> Cell {
+    let mut literal = String::from("{");
+    for (index, item) in items.into_iter().enumerate() {
+        literal += if index == 0 { "" } else { "," };
+        match item {
+            Cell::Integer(Some(number)) => literal += &number.to_string(),
+            Cell::Text(Some(text)) => {
+                literal.push('"');
+                literal +=
+                    &if text.contains(['\\', '"']) { text.replace('\\', "\\\\").replace('"', "\\\"") } else { text };
+                literal.push('"');
+            }
+            _ => literal += "NULL",
+        }
+    }
+    (literal + "}").into()
 }
 
 #[cfg(test)]

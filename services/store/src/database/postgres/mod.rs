@@ -1,5 +1,6 @@
 //! The store in PostgreSQL, in the schema `vmledger`.
 
+mod answer;
 mod dialect;
 mod leader;
 mod leases;
@@ -8,18 +9,18 @@ use std::time::Duration;
 
 use sqlx::migrate::MigrateError;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{ConnectOptions, PgConnection, PgPool, Postgres, Transaction};
+use sqlx::{AssertSqlSafe, ConnectOptions, PgConnection, PgPool, Postgres, Transaction};
 use tokio::sync::Mutex;
 
 use crate::{Error, Result};
-pub use dialect::{for_keys, for_rows, storable, unescaped};
-pub use leader::AdvisoryLock;
+pub use answer::answer;
+pub use dialect::{array_literal, statement, unescaped};
+pub use leader::{AdvisoryLock, pass_fence};
 use leases::Leases;
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../../../../../migrations/postgres/0001_initial.sql"),
-    include_str!("../../../../../migrations/postgres/0002_blind_spots_and_sessions.sql"),
-    include_str!("../../../../../migrations/postgres/0003_causes_and_indexes.sql"),
+    include_str!("../../../../../migrations/postgres/0002_typed_tables.sql"),
 ];
 const SCHEMA: &str = "vmledger";
 
@@ -40,6 +41,7 @@ impl PostgresStore {
             ("search_path", SCHEMA),
             // Every statement goes by an index, also on a table that has grown since its statistics were taken.
             ("plan_cache_mode", "force_custom_plan"),
+            ("enable_seqscan", "off"),
             ("random_page_cost", "1.1"),
             ("jit", "off"),
             ("client_min_messages", "warning"),
@@ -67,8 +69,12 @@ impl PostgresStore {
         }
     }
 
-    pub async fn begin_reading(&self) -> Result<Transaction<'static, Postgres>> {
-        Ok(self.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?)
+    pub async fn begin_reading(&self, access: &'static str) -> Result<Transaction<'static, Postgres>> {
+        let mut transaction =
+            self.pool.begin_with(AssertSqlSafe(format!("BEGIN ISOLATION LEVEL REPEATABLE READ {access}"))).await?;
+        // The snapshot is taken after this, so no rebuild can swap its tables for ones that it would see as empty.
+        sqlx::raw_sql("LOCK progress IN ACCESS SHARE MODE").execute(&mut *transaction).await?;
+        Ok(transaction)
     }
 
     pub async fn claim(&self) -> Result<Option<AdvisoryLock>> {
@@ -89,8 +95,12 @@ impl PostgresStore {
     }
 
     pub async fn begin_writing(&self, lock: Option<&AdvisoryLock>) -> Result<Transaction<'static, Postgres>> {
-        let mut transaction = self.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
-        leader::pass_fence(&mut transaction, lock).await?;
+        let mut transaction = self.begin_unfenced().await?;
+        pass_fence(&mut transaction, lock).await?;
         Ok(transaction)
+    }
+
+    pub async fn begin_unfenced(&self) -> Result<Transaction<'static, Postgres>> {
+        Ok(self.pool.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?)
     }
 }

@@ -1,28 +1,45 @@
 //! Where SQLite's SQL differs from PostgreSQL's.
 
-use crate::sql::{Cell, Sql};
+use sqlx::{QueryBuilder, Sqlite};
 
-const ROWS_AT_ONCE: usize = 1024;
+use crate::sql::{Bind, Bulk, Cell, Sql};
 
-pub fn for_rows<const COLUMNS: usize>(head: &'static str, rows: Vec<[Cell; COLUMNS]>, tail: &'static str) -> Vec<Sql> {
-    in_chunks(rows, |chunk| {
+const ROWS_AT_ONCE: usize = 512;
+
+impl Bind for Sqlite {
+    fn push_text(builder: &mut QueryBuilder<Self>, text: &'static str) {
         // A failed statement ends its transaction anyway, so SQLite need not copy each page to be able to undo it.
-        let sql = head.strip_prefix("INSERT").map_or(Sql::new(head), |rest| Sql::new("INSERT OR FAIL").text(rest));
-        let add = |sql: Sql, (index, row)| sql.with_list(if index == 0 { " VALUES " } else { "," }, row);
-        chunk.enumerate().fold(sql, add).text(tail)
-    })
+        match text.strip_prefix("INSERT") {
+            Some(rest) => builder.push("INSERT OR FAIL").push(rest),
+            None => builder.push(text),
+        };
+    }
+
+    fn push_cell(builder: &mut QueryBuilder<Self>, cell: Cell) {
+        cell.bind(builder);
+    }
 }
 
-pub fn for_keys(head: &'static str, keys: Vec<Cell>) -> Vec<Sql> {
-    in_chunks(keys, |chunk| Sql::new(head).with_list(" IN ", chunk))
-}
-
-/// The lengths are powers of two, so that there are few statements to prepare.
-fn in_chunks<T>(items: Vec<T>, statement: impl Fn(&mut dyn Iterator<Item = T>) -> Sql) -> Vec<Sql> {
-    let mut items = items.into_iter();
-    let next = || {
-        let length = (1 << items.len().checked_ilog2()?).min(ROWS_AT_ONCE);
-        Some(statement(&mut items.by_ref().take(length)))
+pub fn statements(mut sql: Sql) -> Vec<QueryBuilder<Sqlite>> {
+    let ([start, between, end], width, cells) = match sql.take_bulk() {
+        Some(Bulk::Keys(keys)) => ([" IN (", ",", ")"], 1, keys),
+        Some(Bulk::Rows { width, cells }) => ([" VALUES (", "),(", ")"], width, cells),
+        None => return vec![sql.build(|_| {})],
     };
-    std::iter::from_fn(next).collect()
+    let (mut cells, mut statements) = (cells.into_iter(), Vec::new());
+    // The numbers of rows are powers of two, so that there are few statements to prepare.
+    while let Some(power) = (cells.len() / width).checked_ilog2() {
+        statements.push(sql.build(|builder| {
+            for (index, cell) in cells.by_ref().take(ROWS_AT_ONCE.min(1 << power) * width).enumerate() {
+                builder.push(match index {
+                    0 => start,
+                    _ if index % width == 0 => between,
+                    _ => ",",
+                });
+                cell.bind(builder);
+            }
+            builder.push(end);
+        }));
+    }
+    statements
 }

@@ -11,9 +11,12 @@ use log::{Checkpoint, sqlite};
 use model::event;
 
 use crate::Result;
-
-pub(super) const MIGRATIONS: &[&str] = &[include_str!("../../../../../migrations/sqlite/store/0001_initial.sql")];
 use crate::encoding::{from_json, to_json};
+
+pub(super) const MIGRATIONS: &[&str] = &[
+    include_str!("../../../../../migrations/sqlite/store/0001_tables.sql"),
+    include_str!("../../../../../migrations/sqlite/store/0002_views.sql"),
+];
 
 /// Of the stores that nobody uses and that are not of the ledger's own policy, so many are kept for so long.
 const MOST_SPARES: usize = 2;

@@ -1,5 +1,6 @@
 //! The store in an SQLite file. If that is damaged, every process that has it open moves on to a new one.
 
+mod answer;
 mod dialect;
 mod files;
 
@@ -16,12 +17,13 @@ use sqlx::sqlite::SqliteSynchronous;
 use tokio::sync::Mutex;
 
 use crate::{Error, Result};
-pub use dialect::{for_keys, for_rows};
+pub use answer::answer;
+pub use dialect::statements;
 use files::MIGRATIONS;
 pub use files::{StoreFile, StoreName};
 
 pub struct SqliteStore {
-    folder: PathBuf,
+    pub folder: PathBuf,
     name: StoreName,
     connections: Mutex<Arc<Connections>>,
     leases: Mutex<HashMap<i64, fs::File>>,

@@ -1,0 +1,66 @@
+//! Looks up the engine's indexes.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use engine::index::{EntryKind, Key};
+use engine::load::{Entries, Lookup};
+use model::{Recorded, Span};
+
+use super::overlay::Overlay;
+use crate::database::{Row, Transaction};
+use crate::sql::Sql;
+use crate::tables::outputs::digest;
+use crate::{Result, encoding};
+
+pub async fn load(
+    transaction: &Transaction,
+    overlay: &Overlay,
+    lookups: BTreeSet<Lookup>,
+) -> Result<HashMap<Lookup, Arc<Entries>>> {
+    let lookups = Vec::from_iter(lookups);
+    let mut found: Vec<Entries> = lookups.iter().map(|_| Entries::default()).collect();
+    let mut add = |row: &Row, body: Vec<u8>| {
+        let (entries, recorded_at) = (&mut found[row.count("lookup")? as usize], row.time("first_recorded_at")?);
+        if recorded_at <= overlay.known_at {
+            entries.bodies.push(body);
+            entries.recorded = entries.recorded.join(Recorded::at(recorded_at));
+        }
+        Ok(())
+    };
+
+    let (of_ids, of_bodies): (Vec<_>, Vec<_>) =
+        lookups.iter().enumerate().partition(|(_, lookup)| lookup.kind == EntryKind::WriterId);
+    let of_ids = of_ids.into_iter().map(|(number, lookup)| [number.into(), lookup.key.into()]).collect();
+    // `CROSS` keeps SQLite to this order.
+    let select = Sql::new("SELECT column1 AS lookup, name, first_recorded_at FROM ").with_table(of_ids);
+    let select = select
+        .text(" CROSS JOIN index_ids CROSS JOIN entities WHERE key = column2 AND entities.entity = index_ids.entity");
+    select.for_each(transaction, |row| add(row, encoding::encode(&row.text("name")?)?)).await?;
+
+    let row = |(number, &Lookup { key, span, .. }): (usize, &Lookup)| {
+        [number.into(), key.into(), span.from.into(), span.until.into()]
+    };
+    let select = Sql::new("SELECT column1 AS lookup, body, first_recorded_at FROM ")
+        .with_table(of_bodies.into_iter().map(row).collect());
+    let select = select.text(" CROSS JOIN index_entries WHERE key = column2 AND until > column3 AND since < column4");
+    select.for_each(transaction, |row| add(row, row.bytes("body")?.into())).await?;
+
+    for (lookup, entries) in lookups.iter().zip(&mut found) {
+        if let Some(changes) = overlay.entries.get(&lookup.key) {
+            amend(&mut entries.bodies, lookup, changes);
+        }
+    }
+    Ok(lookups
+        .into_iter()
+        .zip(found)
+        .filter(|(_, entries)| !entries.bodies.is_empty())
+        .map(|(lookup, entries)| (lookup, entries.into()))
+        .collect())
+}
+
+fn amend(bodies: &mut Vec<Vec<u8>>, lookup: &Lookup, changes: &HashMap<Key, Option<(Span, Vec<u8>)>>) {
+    bodies.retain(|body| !changes.contains_key(&digest(lookup.key, body)));
+    let added = changes.values().flatten().filter(|(span, _)| span.overlaps(lookup.span));
+    bodies.extend(added.map(|(_, body)| body.clone()));
+}

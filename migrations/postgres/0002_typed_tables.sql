@@ -96,10 +96,11 @@ CREATE INDEX ON batches (recorded_at) WHERE substr(batch, 1, 5) <> 'live-';
 CREATE INDEX ON batches (recorded_at) WHERE problem IS NOT NULL;
 
 CREATE TABLE carried (
-    batch  bigint NOT NULL,
-    entity bigint NOT NULL,
-    PRIMARY KEY (batch, entity)
+    batch    bigint NOT NULL,
+    entities bytea NOT NULL
 );
+
+CREATE INDEX ON carried (batch);
 
 CREATE TABLE retractions (
     batch        bigint PRIMARY KEY,

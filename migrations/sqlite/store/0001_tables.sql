@@ -108,13 +108,14 @@ CREATE TABLE batches (
 CREATE INDEX batches_imported ON batches (recorded_at) WHERE substr(batch, 1, 5) <> 'live-';
 CREATE INDEX batches_unreadable ON batches (recorded_at) WHERE problem IS NOT NULL;
 
--- The subjects that a batch has events of, so that it can be retracted.
+-- Some of the subjects that a batch has events of, so that it can be retracted.
 CREATE TABLE carried (
     -- A hash of its name.
-    batch  INTEGER NOT NULL,
-    entity INTEGER NOT NULL,
-    PRIMARY KEY (batch, entity)
-) STRICT, WITHOUT ROWID;
+    batch    INTEGER NOT NULL,
+    entities BLOB NOT NULL
+) STRICT;
+
+CREATE INDEX carried_by_batch ON carried (batch);
 
 CREATE TABLE retractions (
     -- A hash of the name.

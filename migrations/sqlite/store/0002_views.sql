@@ -135,8 +135,10 @@ CREATE VIEW findings AS
 SELECT finding AS id, kind, reason, confidence,
     as_time(began_at) AS since, as_time(opened_at) AS opened_at, as_time(closed_at) AS closed_at,
     coalesce(nullif((
-        SELECT json_group_array(vm ORDER BY launched_at, vm) FROM storm_members
-        WHERE storm = finding AND until >= episodes.closed_at AND since < episodes.closed_at
+        SELECT json_group_array(vm) FROM (
+            SELECT vm FROM storm_members
+            WHERE storm = finding AND until >= episodes.closed_at AND since < episodes.closed_at ORDER BY launched_at, vm
+        )
     ), '[]'), vms) AS vms,
     provider, account, cluster, team, parent,
     closed_at = 253402300799999

@@ -33,9 +33,14 @@ impl<'a, N: Node> Excerpt<'a, N> {
     }
 
     fn write_members<M: SerializeMap>(self, members: &mut M) -> Result<(), M::Error> {
-        let key = |path: &'a str| split_path(&path[self.depth..]).0;
-        for paths in self.paths.chunk_by(|one, other| key(one) == key(other)) {
-            let key = key(paths[0]);
+        let mut rest = self.paths;
+        while let Some(first) = rest.first() {
+            let (key, _) = split_path(&first[self.depth..]);
+            // A path that ends here has no others below it.
+            let below = first.get(..=self.depth + key.len());
+            let alike = rest[1..].iter().take_while(|path| below.is_some_and(|start| path.starts_with(start))).count();
+            let paths;
+            (paths, rest) = rest.split_at(1 + alike);
             let member = Self { value: self.value.at(key), paths, depth: self.depth + key.len() + 1 };
             match member.depth > paths[0].len() {
                 true if member.value.has("") => members.serialize_entry(key, member.value)?,

@@ -99,6 +99,7 @@ pub trait Lenient: Node {
 impl<N: Node> Lenient for N {}
 
 /// Its first key, and the rest.
+#[inline]
 pub(crate) fn split_path(path: &str) -> (&str, &str) {
     // Paths are short, so this is quicker than `split_once`.
     path.bytes().position(|byte| byte == b'.').map_or((path, ""), |dot| (&path[..dot], &path[dot + 1..]))
@@ -107,13 +108,11 @@ pub(crate) fn split_path(path: &str) -> (&str, &str) {
 /// A record has few keys, and most differ in length, so this is quicker than a map's own search.
 fn member<'a, N: Node>(object: &'a N, key: &str) -> Option<&'a N> {
     let mut in_another_case = None;
-    for (name, value) in object.members().rev().filter(|(name, _)| name.len() == key.len()) {
+    for (name, value) in object.members().rev().filter(|(name, _)| name.eq_ignore_ascii_case(key)) {
         if name == key {
             return Some(value);
         }
-        if name.eq_ignore_ascii_case(key) {
-            in_another_case = Some(value);
-        }
+        in_another_case = Some(value);
     }
     in_another_case
 }

@@ -41,12 +41,9 @@ impl Classifier for Registry {
 
     fn origin(&self, vm: &Description) -> Origin {
         let declared = || vm.tags.iter().filter(|(key, _)| self.reads_tag(key)).collect();
-        debug_assert_eq!(
-            origin(vm),
-            origin(&Description { tags: &declared(), ..*vm }),
-            "a tag's prefix is not declared"
-        );
-        origin(vm)
+        let found = origin(vm);
+        debug_assert_eq!(found, origin(&Description { tags: &declared(), ..*vm }), "a tag's prefix is not declared");
+        found
     }
 
     fn reads_tag(&self, key: &str) -> bool {

@@ -17,11 +17,6 @@ pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     postcard::from_bytes(bytes).map_err(Error::damaged)
 }
 
-/// No bytes stand for the default.
-pub fn decode_or_default<T: DeserializeOwned + Default>(bytes: &[u8]) -> Result<T> {
-    if bytes.is_empty() { Ok(T::default()) } else { decode(bytes) }
-}
-
 /// Of values that were encoded one after the other.
 pub fn decode_all<'a, T: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<Vec<T>> {
     let mut values = Vec::new();

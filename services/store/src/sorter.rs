@@ -16,6 +16,8 @@ use crate::{Error, Result};
 const SMALLEST_FILE: usize = 1 << 20;
 /// Past this, they are merged into one. Each holds a file descriptor.
 const MOST_FILES: usize = 128;
+/// How much of a file is read at a time.
+const BLOCK_BYTES: usize = 32 << 10;
 /// Several chunks are in memory at once, as facts that take many times these bytes.
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -60,10 +62,14 @@ impl Sorter {
     pub fn insert(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let entries = self.entries.get_or_insert_with(|| {
             let mut builder = grenad::Sorter::builder(Concatenate);
-            builder.dump_threshold(self.memory).max_nb_chunks(MOST_FILES);
+            builder.dump_threshold(self.memory).max_nb_chunks(MOST_FILES).block_size(BLOCK_BYTES);
             builder.chunk_creator(self.folder.clone()).build()
         });
         entries.insert(key, value).map_err(failure)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_none()
     }
 
     /// It is then empty again.
@@ -95,6 +101,13 @@ fn failure(error: grenad::Error<Infallible>) -> Error {
         grenad::Error::Io(cause) => cause.into(),
         other => io::Error::other(other).into(),
     }
+}
+
+/// In order, with one change for each key, and none that is zero.
+pub fn summed<K: Ord + Copy>(mut changes: Vec<(K, i64)>) -> Vec<(K, i64)> {
+    changes.sort_unstable();
+    let sum = |same: &[(K, i64)]| (same[0].0, same.iter().map(|(_, by)| by).sum());
+    changes.chunk_by(|one, other| one.0 == other.0).map(sum).filter(|&(_, by)| by != 0).collect()
 }
 
 /// Bytes that are in the same order as the numbers.

@@ -120,8 +120,10 @@ impl VmVersion {
         }
     }
 
-    fn has_same_origin_as(&self, other: &Self) -> bool {
-        self.own_name == other.own_name && self.lifecycle == other.lifecycle && self.tags == other.tags
+    fn has_same_origin_as(&self, other: &Self, classifier: &dyn Classifier) -> bool {
+        self.own_name == other.own_name
+            && self.lifecycle == other.lifecycle
+            && !self.tags.changes_to(&other.tags).any(|(key, _)| classifier.reads_tag(key))
     }
 
     fn classify(&mut self, classifier: &dyn Classifier, id: &VmId, launcher: Option<&Actor>) {
@@ -153,7 +155,7 @@ pub fn versions<'a>(
     for Statement { at, event } in statements.filter(|statement| !event::is_taint(&statement.event)) {
         let was_idle = current.is_idle();
         current.apply(event, is_reserved_tag);
-        if steps.last().is_none_or(|(_, before)| !current.has_same_origin_as(before)) {
+        if steps.last().is_none_or(|(_, before)| !current.has_same_origin_as(before, classifier)) {
             current.classify(classifier, id, launcher);
         }
 

@@ -9,7 +9,7 @@ use super::loader::Loader;
 use super::shared::{Fetched, LinkConfig, Requests, Shared};
 
 /// Fewer tasks than twice this are run on the calling thread.
-const WORTH_A_THREAD: usize = 128;
+const WORTH_A_THREAD: usize = 32;
 
 #[derive(Debug)]
 pub struct Undecodable(pub postcard::Error);

@@ -100,7 +100,7 @@ impl Pass<'_> {
             });
         }
         let assessed = self.fetcher.run(self.transaction, Purpose::Rules, tasks).await?;
-        let select = "SELECT name, entity, outputs FROM entities LEFT JOIN outputs USING (entity)";
+        let select = "SELECT name, entity, first_recorded_at, outputs FROM entities LEFT JOIN outputs USING (entity)";
         let read = |row: &Row| Ok((row.text("name")?, (EntityId::of(row)?, Outputs::of(row)?)));
         let stored =
             entities::by_name(self.transaction, select, chunk.iter().map(Entity::to_string).collect(), read).await?;

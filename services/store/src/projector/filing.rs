@@ -23,7 +23,7 @@ use crate::tables::terms::Terms;
 use crate::threads::{in_parallel, map_in_parallel};
 use crate::{Error, Result, encoding};
 
-const SUBJECTS_AT_ONCE: usize = 1024;
+const SUBJECTS_AT_ONCE: usize = 512;
 
 /// What filing has yet to write.
 #[derive(Default)]
@@ -72,7 +72,8 @@ pub async fn file(
 }
 
 async fn load(transaction: &Transaction, new_ids: &mut NewIds, chunk: Vec<(String, Vec<u8>)>) -> Result<Vec<Pending>> {
-    let select = "SELECT entity, name, events, outputs FROM entities LEFT JOIN outputs USING (entity)";
+    let select =
+        "SELECT entity, name, events, first_recorded_at, outputs FROM entities LEFT JOIN outputs USING (entity)";
     let read =
         |row: &Row| Ok((row.text("name")?, (EntityId::of(row)?, row.bytes("events")?.to_vec(), Outputs::of(row)?)));
     let stored =

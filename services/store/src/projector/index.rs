@@ -57,7 +57,7 @@ impl IndexChanges {
             writers: BTreeMap::new(),
             body: None,
         });
-        changed.merge([(first_recorded_at, more_writers.into())], body.map(Into::into));
+        changed.merge([(first_recorded_at, more_writers)], body.map(Into::into));
         if self.recent.len() > ENTRIES_AT_ONCE { self.sort_recent() } else { Ok(()) }
     }
 

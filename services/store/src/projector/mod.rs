@@ -7,6 +7,7 @@
 mod amendments;
 mod batches;
 mod bookkeeping;
+mod carried;
 mod deferred;
 mod dirty;
 mod filing;

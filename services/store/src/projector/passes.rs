@@ -4,22 +4,22 @@ use std::collections::BTreeSet;
 
 use engine::load::Fetched;
 use engine::pipeline::Stage;
-use model::Subject;
 
-use super::filing::{self, Filed};
+use super::filing::{self, AtHand, Filed};
 use super::intake::Intake;
 use super::revision::{self, Revision, Stages};
 use super::writer::Writer;
-use super::{Step, listings};
+use super::{Step, carried, listings};
 use crate::database::Transaction;
 use crate::fetch::Fetcher;
 use crate::sorter::Sorted;
-use crate::sql::Sql;
 use crate::tables::entities::{EntityId, NewIds};
 use crate::tables::manifests;
 use crate::{Result, views};
 
 const ENTITIES_AT_ONCE: usize = 1024;
+
+type Assessed = (Vec<Filed>, Vec<Revision>);
 
 struct Passes<'t> {
     transaction: &'t Transaction,
@@ -40,11 +40,7 @@ pub async fn run(
 
     listings::mark_retracted(transaction, retracted.iter().copied()).await?;
     listings::apply(transaction, fetcher.retractions(transaction).await?, &mut amendments, &mut writer.dirty).await?;
-    let carried =
-        Sql::new("SELECT entity, name FROM carried JOIN entities USING (entity) WHERE batch").with_keys(retracted);
-    carried
-        .for_each(transaction, |row| writer.invalidate(EntityId::of(row)?, &row.parsed("name", Subject::parse)?))
-        .await?;
+    carried::for_each_subject(transaction, retracted, |id, subject| writer.invalidate(id, &subject)).await?;
 
     let mut passes = Passes { transaction, fetcher, new_ids: NewIds::load(transaction).await?, writer };
     passes.file(amendments.of_others.take().await?, Stages::OfVms, &mut BTreeSet::new()).await?;
@@ -71,16 +67,19 @@ impl Passes<'_> {
     /// Each VM among the subjects goes through the stages too, and so need no longer be `waiting` for that.
     async fn file(&mut self, mut sorted: Sorted, stages: Stages, waiting: &mut BTreeSet<EntityId>) -> Result<()> {
         let Self { transaction, fetcher, new_ids, writer } = self;
-        let mut next = file_chunk(transaction, fetcher, new_ids, &mut sorted, stages).await?;
-        while let Some((filed, revisions)) = next {
-            for revision in &revisions {
-                waiting.remove(&revision.id);
-            }
+        // Three chunks are under way at once: one is filed, one assessed, and one written.
+        let (mut filed, mut assessed) = (filing::file(transaction, fetcher, new_ids, &mut sorted).await?, None);
+        while filed.is_some() || assessed.is_some() {
             let writing = async {
+                let Some((filed, revisions)): Option<Assessed> = assessed else { return Ok(()) };
+                for revision in &revisions {
+                    waiting.remove(&revision.id);
+                }
                 writer.write_filed(fetcher, filed).await?;
                 writer.write_revisions(revisions).await
             };
-            (next, ()) = tokio::try_join!(file_chunk(transaction, fetcher, new_ids, &mut sorted, stages), writing)?;
+            let filing = filing::file(transaction, fetcher, new_ids, &mut sorted);
+            (assessed, filed, ()) = tokio::try_join!(assess(transaction, fetcher, stages, filed), filing, writing)?;
         }
         Ok(())
     }
@@ -100,14 +99,13 @@ impl Passes<'_> {
     }
 }
 
-async fn file_chunk(
+async fn assess(
     transaction: &Transaction,
     fetcher: &Fetcher,
-    new_ids: &mut NewIds,
-    sorted: &mut Sorted,
     stages: Stages,
-) -> Result<Option<(Vec<Filed>, Vec<Revision>)>> {
-    let Some((filed, vms)) = filing::file(transaction, fetcher, new_ids, sorted).await? else { return Ok(None) };
+    chunk: Option<(Vec<Filed>, AtHand)>,
+) -> Result<Option<Assessed>> {
+    let Some((filed, vms)) = chunk else { return Ok(None) };
     let events = vms.iter().filter_map(|(target, events)| Some((target.entity.subject()?, events.clone()))).collect();
     let targets = vms.into_iter().map(|(target, _)| target).collect();
     let revisions =

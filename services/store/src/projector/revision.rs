@@ -43,8 +43,10 @@ pub struct Revision {
 }
 
 pub async fn load(transaction: &Transaction, ids: Vec<EntityId>) -> Result<Vec<Target>> {
-    let select = Sql::new("SELECT entity, name, outputs FROM entities LEFT JOIN outputs USING (entity) WHERE entity")
-        .with_keys(ids);
+    let select = Sql::new(
+        "SELECT entity, name, first_recorded_at, outputs FROM entities LEFT JOIN outputs USING (entity) WHERE entity",
+    )
+    .with_keys(ids);
     let read = |row: &Row| {
         Ok(Target { id: EntityId::of(row)?, entity: row.parsed("name", Entity::parse)?, outputs: Outputs::of(row)? })
     };

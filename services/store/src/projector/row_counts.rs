@@ -2,39 +2,61 @@
 
 use crate::Result;
 use crate::database::Transaction;
-use crate::sorter::{Sorted, Sorter, SpillFolder, numbers, ordered};
+use crate::sorter::{Sorted, Sorter, SpillFolder, numbers, ordered, summed};
 use crate::sql::{Cell, Sql};
 
-const MEMORY: usize = 8 << 20;
+const ROWS_IN_MEMORY: usize = 1 << 18;
+const MEMORY: usize = 4 << 20;
 const ROWS_AT_ONCE: usize = 8192;
 
-pub struct RowCounts<const WIDTH: usize>(Sorter);
+pub struct RowCounts<const WIDTH: usize> {
+    recent: Counts<WIDTH>,
+    /// What `recent` has had no room for.
+    earlier: Sorter,
+}
 
-pub struct SortedCounts<const WIDTH: usize>(Sorted);
+pub enum SortedCounts<const WIDTH: usize> {
+    InMemory(std::vec::IntoIter<([i64; WIDTH], i64)>),
+    Merged(Sorted),
+}
 
 /// Rows, each with how many more times it was added than taken away. That is never zero.
 pub type Counts<const WIDTH: usize> = Vec<([i64; WIDTH], i64)>;
 
 impl<const WIDTH: usize> RowCounts<WIDTH> {
     pub fn new(folder: &SpillFolder) -> Self {
-        Self(Sorter::new(folder, MEMORY))
+        Self { recent: Vec::new(), earlier: Sorter::new(folder, MEMORY) }
     }
 
-    pub fn add(&mut self, row: [i64; WIDTH], times: i8) -> Result<()> {
-        self.0.insert(ordered(row).as_flattened(), &times.to_be_bytes())
+    pub fn add(&mut self, row: [i64; WIDTH], times: i64) -> Result<()> {
+        self.recent.push((row, times));
+        if self.recent.len() == ROWS_IN_MEMORY { self.spill() } else { Ok(()) }
     }
 
     /// It is then empty again.
     pub async fn take(&mut self) -> Result<SortedCounts<WIDTH>> {
-        self.0.take().await.map(SortedCounts)
+        if self.earlier.is_empty() {
+            return Ok(SortedCounts::InMemory(summed(std::mem::take(&mut self.recent)).into_iter()));
+        }
+        self.spill()?;
+        self.earlier.take().await.map(SortedCounts::Merged)
+    }
+
+    fn spill(&mut self) -> Result<()> {
+        let mut recent = summed(std::mem::take(&mut self.recent)).into_iter();
+        recent.try_for_each(|(row, times)| self.earlier.insert(ordered(row).as_flattened(), &times.to_be_bytes()))
     }
 }
 
 impl<const WIDTH: usize> SortedCounts<WIDTH> {
     pub fn chunk(&mut self) -> Result<Option<Counts<WIDTH>>> {
-        let sum = |times: &[u8]| times.iter().map(|&byte| i64::from(byte.cast_signed())).sum();
-        let chunk = self.0.chunk(ROWS_AT_ONCE, |row, times| Ok((numbers(row), sum(times))))?;
-        Ok(chunk.map(|chunk| chunk.into_iter().filter(|&(_, count)| count != 0).collect()))
+        match self {
+            Self::InMemory(rows) => Ok((rows.len() > 0).then(|| rows.take(ROWS_AT_ONCE).collect())),
+            Self::Merged(sorted) => {
+                let sum = |times: &[u8]| times.as_chunks().0.iter().copied().map(i64::from_be_bytes).sum();
+                Ok(sorted.chunk(ROWS_AT_ONCE, |row, times| Ok((numbers(row), sum(times))))?.map(summed))
+            }
+        }
     }
 }
 
@@ -50,4 +72,22 @@ pub async fn write<const WIDTH: usize>(
     };
     Sql::delete(table, columns, rows(-1)).run(transaction).await?;
     Sql::insert(table, rows(1)).text(" ON CONFLICT DO NOTHING").run(transaction).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn rows_cancel_out_whether_or_not_they_fit_in_memory() {
+        let folder = tempfile::tempdir().unwrap();
+        for size in [10, ROWS_IN_MEMORY as i64] {
+            let mut counts = RowCounts::new(&SpillFolder(folder.path().into()));
+            (0..size).for_each(|number| counts.add([-number, 7], 1).unwrap());
+            (2..size).chain([0, 0]).for_each(|number| counts.add([-number, 7], -1).unwrap());
+            let mut sorted = counts.take().await.unwrap();
+            let all: Counts<2> = std::iter::from_fn(|| sorted.chunk().unwrap()).flatten().collect();
+            assert_eq!(all, [([-1, 7], 1), ([0, 7], -1)]);
+        }
+    }
 }

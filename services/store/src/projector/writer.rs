@@ -8,6 +8,7 @@ use engine::load::Dependencies;
 use model::{Span, Subject, Time};
 
 use super::batches::Batches;
+use super::carried;
 use super::dirty::Dirty;
 use super::filing::Filed;
 use super::index::IndexChanges;
@@ -134,7 +135,7 @@ impl<'t> Writer<'t> {
         Ok(())
     }
 
-    fn count(&mut self, spans: Vec<(FacetsId, Span)>, times: i8) -> Result<()> {
+    fn count(&mut self, spans: Vec<(FacetsId, Span)>, times: i64) -> Result<()> {
         for (FacetsId(facets), span) in spans.into_iter().filter(|(_, span)| !span.is_empty()) {
             self.balance.add([span.from.millis(), facets], times)?;
             span.until.finite().map(|until| self.balance.add([until.millis(), facets], -times)).transpose()?;
@@ -158,10 +159,7 @@ impl<'t> Writer<'t> {
 
     /// Returns the entities that the views may now show otherwise.
     pub async fn finish(mut self) -> Result<BTreeSet<EntityId>> {
-        let mut carried = self.carried.take().await?;
-        while let Some(counts) = carried.chunk()? {
-            row_counts::write(self.transaction, "carried", "batch, entity", &counts).await?;
-        }
+        carried::write(self.transaction, self.carried.take().await?).await?;
         let mut changes = self.balance.take().await?;
         while let Some(counts) = changes.chunk()? {
             let change = |([at, facets], by): ([i64; 2], i64)| CountChange {

@@ -10,6 +10,7 @@ use model::{Span, Time};
 use super::facets::FacetsId;
 use super::periods::Level;
 use crate::database::Transaction;
+use crate::sorter::summed;
 use crate::sql::Sql;
 use crate::{Result, encoding};
 
@@ -56,13 +57,6 @@ pub async fn add(transaction: &Transaction, changes: Vec<CountChange>) -> Result
         .text(" ON CONFLICT (period) DO UPDATE SET changes = excluded.changes")
         .run(transaction)
         .await
-}
-
-/// In order, with one change for each key, and none that is zero.
-fn summed<K: Ord + Copy>(mut changes: Vec<(K, i64)>) -> Vec<(K, i64)> {
-    changes.sort_unstable();
-    let sum = |same: &[(K, i64)]| (same[0].0, same.iter().map(|(_, by)| by).sum());
-    changes.chunk_by(|one, other| one.0 == other.0).map(sum).filter(|&(_, by)| by != 0).collect()
 }
 
 /// The counts at the start of the window, as changes then, and the changes within it.

@@ -18,7 +18,7 @@ type Template<'a> = (Vec<&'a str>, Vec<&'a str>);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct EventBody {
-    /// The term with its source, its actor and its place.
+    /// The term with its source, its actor, its account and its region.
     context: Key,
     /// The term with its [`Template`], if it has a record or tags.
     template: Option<Key>,
@@ -83,18 +83,19 @@ impl EventBody {
 fn context_fields(event: &mut Event) -> impl Iterator<Item = &mut String> {
     let actor =
         event.actor.iter_mut().flat_map(|actor| [&mut actor.principal, &mut actor.user_agent, &mut actor.invoked_by]);
-    let place = event.place.iter_mut().flat_map(|place| [&mut place.account, &mut place.region, &mut place.network]);
+    let place = event.place.iter_mut().flat_map(|place| [&mut place.account, &mut place.region]);
     [&mut event.source, &mut event.scope].into_iter().chain(actor).chain(place)
 }
 
 fn record_fields(event: &mut Event) -> Option<(Vec<&mut String>, &mut Tags)> {
+    let network = event.place.iter_mut().map(|place| &mut place.network);
     match event.change.as_mut()? {
         Change::Allocated(vm)
         | Change::StateChanged(StateChanged { vm: Some(vm), .. })
         | Change::Terminated(Terminated { vm: Some(vm), .. })
         | Change::Sighted(Sighted { what: Some(What::Vm(vm)) }) => {
             let Vm { instance_type, key_name, owner, image, tags, .. } = &mut **vm;
-            Some((vec![instance_type, key_name, owner, image], tags))
+            Some(([instance_type, key_name, owner, image].into_iter().chain(network).collect(), tags))
         }
         Change::Claimed(record) | Change::Sighted(Sighted { what: Some(What::Resource(record)) }) => {
             let Resource { api_group, kind, namespace, phase, cluster_id, infrastructure_kind, labels, .. } =

@@ -36,12 +36,13 @@ struct StoredEvent {
     decoded: Option<Arc<Event>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// In this order, what is the same from one event to the next is together, and so compresses.
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Origin {
-    pub batch: Key,
-    pub recorded_at: Time,
     /// Where in the log it is, with its evidence.
     pub position: i64,
+    pub recorded_at: Time,
+    pub batch: Key,
 }
 
 /// How a listing differs from the one before it, for one subject.
@@ -98,9 +99,7 @@ impl StoredEvents {
                 is_known |= retractions.time_of(origin.batch).is_none();
             }
         }
-        self.events.sort_by(|one, other| {
-            (one.at, &one.id, &one.body, one.origin).cmp(&(other.at, &other.id, &other.body, other.origin))
-        });
+        self.events.sort_by(|one, other| one.order().cmp(&other.order()));
         self.events.dedup_by(|later, first| later.is_copy_of(first) && later.origin.batch == first.origin.batch);
     }
 
@@ -204,6 +203,11 @@ impl StoredEvents {
 }
 
 impl StoredEvent {
+    fn order(&self) -> impl Ord + '_ {
+        let Origin { position, recorded_at, batch } = self.origin;
+        (self.at, &self.id, &self.body, batch, recorded_at, position)
+    }
+
     fn has_id_of(&self, other: &Self) -> bool {
         (self.at, &self.id) == (other.at, &other.id)
     }

@@ -15,11 +15,12 @@ use crate::sql::Cell;
 use crate::{Result, encoding};
 
 /// In the order of the stages.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Outputs(Vec<(Stage, StageOutput)>);
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct StageOutput {
+    #[serde(skip)]
     pub recorded: Recorded,
     /// A hash of its rows, if it had any.
     pub rows: Option<Key>,
@@ -27,6 +28,9 @@ pub struct StageOutput {
     entries: Vec<EntryRef>,
     dependencies: Vec<(Key, ShortSpan)>,
 }
+
+/// A stage's times are kept as the milliseconds since the entity's first, which take few bytes.
+type StoredStage<Output> = (Stage, [i64; 2], Output);
 
 /// `None` for all time, which is usual.
 type ShortSpan = Option<Span>;
@@ -123,18 +127,26 @@ impl NewOutput {
 }
 
 impl Outputs {
-    /// The column `outputs`.
+    /// The columns `first_recorded_at` and `outputs`, which may be null.
     pub fn of(row: &Row) -> Result<Self> {
-        encoding::decode_or_default(row.bytes("outputs")?)
+        let Some(start) = row.nullable_time("first_recorded_at")? else { return Ok(Self::default()) };
+        let read = |(stage, offsets, output): StoredStage<StageOutput>| {
+            let [first, last] = offsets.map(|offset| Time::from_millis(start.millis().saturating_add(offset)));
+            (stage, StageOutput { recorded: Recorded { first, last }, ..output })
+        };
+        Ok(Self(encoding::decode::<Vec<_>>(row.bytes("outputs")?)?.into_iter().map(read).collect()))
     }
 
     /// `None` if it needs none.
     pub fn row(&self, id: EntityId) -> Result<Option<[Cell; 4]>> {
         let Recorded { first, last } = self.recorded();
+        let offsets = |own: Recorded| [own.first, own.last].map(|time| time.millis() - first.millis());
+        let stages: Vec<StoredStage<&StageOutput>> =
+            self.0.iter().map(|(stage, output)| (*stage, offsets(output.recorded), output)).collect();
         Ok(if self.0.is_empty() {
             None
         } else {
-            Some([id.into(), first.into(), last.into(), encoding::encode(self)?.into()])
+            Some([id.into(), first.into(), last.into(), encoding::encode(&stages)?.into()])
         })
     }
 

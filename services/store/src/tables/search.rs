@@ -11,7 +11,7 @@ use crate::database::{Row, Transaction};
 use crate::sql::Sql;
 use crate::{Result, encoding};
 
-const LINES_IN_A_PAGE: i64 = 128;
+const LINES_IN_A_PAGE: i64 = 256;
 
 /// A text as lines have it.
 pub fn normalised(text: &str) -> String {

@@ -31,7 +31,7 @@ pub struct SavedFileReader<'a, R> {
 impl<'a, R: Read> SavedFileReader<'a, R> {
     pub fn new(input: R, syntax: &Syntax, asides: &'a mut Asides) -> Self {
         Self {
-            input: BufReader::with_capacity(PART / 4, input),
+            input: BufReader::with_capacity(PART, input),
             is_json: matches!(syntax, Syntax::Json),
             asides,
             line: Vec::new(),
@@ -51,7 +51,7 @@ impl<'a, R: Read> SavedFileReader<'a, R> {
             return Err(copy_of(failure));
         }
         let carried = self.line.len();
-        self.failure = self.input.by_ref().take(PART as u64).read_until(b'\n', &mut self.line).err();
+        self.failure = self.read_part().err();
         if self.line.is_empty() && self.failure.is_none() {
             if std::mem::take(&mut self.is_within_log) {
                 self.asides.refuse(Cause::CutOff);
@@ -71,6 +71,24 @@ impl<'a, R: Read> SavedFileReader<'a, R> {
         // The end of a long line waits, since a prompt may be there.
         self.ready = if has_ended { self.line.len() } else { self.line.len().saturating_sub(LONGEST) };
         Ok(true)
+    }
+
+    /// Up to the end of the line, or of a part. A trail is one long line, and `read_until` is slow to search one.
+    fn read_part(&mut self) -> io::Result<()> {
+        let mut room = PART;
+        while room > 0 {
+            let buffered = match self.input.fill_buf() {
+                Ok(buffered) => &buffered[..buffered.len().min(room)],
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => return Err(error),
+            };
+            let line_end = memchr::memchr(b'\n', buffered);
+            let length = line_end.map_or(buffered.len(), |end| end + 1);
+            self.line.extend_from_slice(&buffered[..length]);
+            self.input.consume(length);
+            room = if line_end.is_some() || length == 0 { 0 } else { room - length };
+        }
+        Ok(())
     }
 
     fn drop_aside(&mut self, is_whole_line: bool) {

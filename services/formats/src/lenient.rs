@@ -107,12 +107,17 @@ pub(crate) fn split_path(path: &str) -> (&str, &str) {
 
 /// A record has few keys, and most differ in length, so this is quicker than a map's own search.
 fn member<'a, N: Node>(object: &'a N, key: &str) -> Option<&'a N> {
+    let initial = |text: &str| text.bytes().next().map(|letter| letter.to_ascii_lowercase());
     let mut in_another_case = None;
-    for (name, value) in object.members().rev().filter(|(name, _)| name.eq_ignore_ascii_case(key)) {
+    for (name, value) in
+        object.members().rev().filter(|(name, _)| name.len() == key.len() && initial(name) == initial(key))
+    {
         if name == key {
             return Some(value);
         }
-        in_another_case = Some(value);
+        if name.eq_ignore_ascii_case(key) {
+            in_another_case = Some(value);
+        }
     }
     in_another_case
 }

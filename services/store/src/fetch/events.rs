@@ -28,9 +28,9 @@ impl Fetcher {
         if subjects.is_empty() {
             return Ok(HashMap::new());
         }
-        let names = subjects.iter().map(Subject::to_string).collect();
         let read = |row: &Row| Ok((row.parsed("name", Subject::parse)?, row.bytes("events")?.to_vec()));
-        let packed = entities::by_name(transaction, "SELECT name, events FROM entities", names, read).await?;
+        let packed =
+            entities::by_name("name, events", subjects.iter().map(Subject::to_string)).map(transaction, read).await?;
         let stored = map_in_parallel(packed, |(subject, bytes)| Ok((subject, StoredEvents::unpack(&bytes)?))).await?;
         let mut terms = self.terms(transaction, stored.iter().flat_map(|(_, events)| events.terms()).collect()).await?;
 

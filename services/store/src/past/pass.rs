@@ -100,10 +100,10 @@ impl Pass<'_> {
             });
         }
         let assessed = self.fetcher.run(self.transaction, Purpose::Rules, tasks).await?;
-        let select = "SELECT name, entity, first_recorded_at, outputs FROM entities LEFT JOIN outputs USING (entity)";
         let read = |row: &Row| Ok((row.text("name")?, (EntityId::of(row)?, Outputs::of(row)?)));
-        let stored =
-            entities::by_name(self.transaction, select, chunk.iter().map(Entity::to_string).collect(), read).await?;
+        let stored = entities::by_name("name, entity, first_recorded_at, outputs", chunk.iter().map(Entity::to_string))
+            .map(self.transaction, read)
+            .await?;
         let mut stored: HashMap<String, _> = stored.into_iter().collect();
 
         let (mut revised, mut new_entities, mut rows) = (Vec::new(), Vec::new(), SpanRows::default());

@@ -72,12 +72,14 @@ pub async fn file(
 }
 
 async fn load(transaction: &Transaction, new_ids: &mut NewIds, chunk: Vec<(String, Vec<u8>)>) -> Result<Vec<Pending>> {
-    let select =
-        "SELECT entity, name, events, first_recorded_at, outputs FROM entities LEFT JOIN outputs USING (entity)";
     let read =
         |row: &Row| Ok((row.text("name")?, (EntityId::of(row)?, row.bytes("events")?.to_vec(), Outputs::of(row)?)));
-    let stored =
-        entities::by_name(transaction, select, chunk.iter().map(|(name, _)| name.clone()).collect(), read).await?;
+    let stored = entities::by_name(
+        "entity, name, events, first_recorded_at, outputs",
+        chunk.iter().map(|(name, _)| name.clone()),
+    )
+    .map(transaction, read)
+    .await?;
     let unpack = |(name, (id, events, outputs)): (String, (EntityId, Vec<u8>, Outputs))| {
         Ok((name, (id, StoredEvents::unpack(&events)?, outputs)))
     };

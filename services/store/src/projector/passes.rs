@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use engine::load::Fetched;
 use engine::pipeline::Stage;
+use futures::FutureExt;
+use tokio::sync::mpsc;
 
-use super::filing::{self, AtHand, Filed};
+use super::filing::{self, AtHand};
 use super::intake::Intake;
 use super::revision::{self, Revision, Stages};
 use super::writer::Writer;
@@ -15,11 +17,10 @@ use crate::fetch::Fetcher;
 use crate::sorter::Sorted;
 use crate::tables::entities::{EntityId, NewIds};
 use crate::tables::manifests;
+use crate::threads::work_ahead;
 use crate::{Result, views};
 
-const ENTITIES_AT_ONCE: usize = 1024;
-
-type Assessed = (Vec<Filed>, Vec<Revision>);
+const ENTITIES_AT_ONCE: usize = 512;
 
 struct Passes<'t> {
     transaction: &'t Transaction,
@@ -46,7 +47,7 @@ pub async fn run(
     passes.file(amendments.of_others.take().await?, Stages::OfVms, &mut BTreeSet::new()).await?;
     passes.writer.end_stage(&mut passes.new_ids).await?;
     passes.run_stages(amendments.of_vms.take().await?).await?;
-    views::refresh(transaction, &passes.fetcher, passes.writer.finish().await?.into_iter()).await
+    views::refresh(transaction, &passes.fetcher, &Vec::from_iter(passes.writer.finish().await?)).await
 }
 
 impl Passes<'_> {
@@ -67,48 +68,57 @@ impl Passes<'_> {
     /// Each VM among the subjects goes through the stages too, and so need no longer be `waiting` for that.
     async fn file(&mut self, mut sorted: Sorted, stages: Stages, waiting: &mut BTreeSet<EntityId>) -> Result<()> {
         let Self { transaction, fetcher, new_ids, writer } = self;
-        // Three chunks are under way at once: one is filed, one assessed, and one written.
-        let (mut filed, mut assessed) = (filing::file(transaction, fetcher, new_ids, &mut sorted).await?, None);
-        while filed.is_some() || assessed.is_some() {
-            let writing = async {
-                let Some((filed, revisions)): Option<Assessed> = assessed else { return Ok(()) };
+        let ((filed, mut to_assess), (assessed, mut to_write)) = (mpsc::channel(1), mpsc::channel(1));
+        let filing = async {
+            let filed = filed;
+            // The others stop early only by an error, which is then the outcome.
+            while let Some(chunk) = filing::file(transaction, fetcher, new_ids, &mut sorted).await? {
+                filed.send(chunk).await.ok();
+            }
+            Ok(())
+        };
+        let assessing = async {
+            let assessed = assessed;
+            while let Some((filed, vms)) = to_assess.recv().await {
+                assessed.send((filed, assess(transaction, fetcher, stages, vms).await?)).await.ok();
+            }
+            Ok(())
+        };
+        let writing = async {
+            while let Some((filed, revisions)) = to_write.recv().await {
                 for revision in &revisions {
                     waiting.remove(&revision.id);
                 }
                 writer.write_filed(fetcher, filed).await?;
-                writer.write_revisions(revisions).await
-            };
-            let filing = filing::file(transaction, fetcher, new_ids, &mut sorted);
-            (assessed, filed, ()) = tokio::try_join!(assess(transaction, fetcher, stages, filed), filing, writing)?;
-        }
-        Ok(())
+                writer.write_revisions(revisions).await?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(filing, assessing, writing).map(drop)
     }
 
     async fn revise(&mut self, stages: Stages, waiting: BTreeSet<EntityId>) -> Result<()> {
         let Self { transaction, fetcher, writer, .. } = self;
-        let (mut waiting, mut revisions) = (waiting.into_iter(), Vec::new());
-        while waiting.len() > 0 {
-            let ids = waiting.by_ref().take(ENTITIES_AT_ONCE).collect();
-            let revising = async {
-                let targets = revision::load(transaction, ids).await?;
-                revision::revise(transaction, fetcher, stages, targets, Fetched::default()).await
-            };
-            (revisions, ()) = tokio::try_join!(revising, writer.write_revisions(revisions))?;
-        }
-        writer.write_revisions(revisions).await
+        let (transaction, fetcher) = (*transaction, &*fetcher);
+        let revise = |ids: &[EntityId]| {
+            let targets = revision::load(transaction, ids.to_vec());
+            async move { revision::revise(transaction, fetcher, stages, targets.await?, Fetched::default()).await }
+                .boxed()
+        };
+        let (revising, mut revised) =
+            work_ahead(Vec::from_iter(waiting).chunks(ENTITIES_AT_ONCE).map(revise).collect());
+        let writing = async {
+            while let Some(revisions) = revised.recv().await {
+                writer.write_revisions(revisions).await?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(revising, writing).map(drop)
     }
 }
 
-async fn assess(
-    transaction: &Transaction,
-    fetcher: &Fetcher,
-    stages: Stages,
-    chunk: Option<(Vec<Filed>, AtHand)>,
-) -> Result<Option<Assessed>> {
-    let Some((filed, vms)) = chunk else { return Ok(None) };
+async fn assess(transaction: &Transaction, fetcher: &Fetcher, stages: Stages, vms: AtHand) -> Result<Vec<Revision>> {
     let events = vms.iter().filter_map(|(target, events)| Some((target.entity.subject()?, events.clone()))).collect();
     let targets = vms.into_iter().map(|(target, _)| target).collect();
-    let revisions =
-        revision::revise(transaction, fetcher, stages, targets, Fetched { events, ..Fetched::default() }).await?;
-    Ok(Some((filed, revisions)))
+    revision::revise(transaction, fetcher, stages, targets, Fetched { events, ..Fetched::default() }).await
 }

@@ -71,7 +71,7 @@ pub async fn write<const WIDTH: usize>(
         counts.iter().filter(|(_, count)| count.signum() == sign).map(|(row, _)| row.map(Cell::from)).collect()
     };
     Sql::delete(table, columns, rows(-1)).run(transaction).await?;
-    Sql::insert(table, rows(1)).text(" ON CONFLICT DO NOTHING").run(transaction).await
+    Sql::insert(table, rows(1)).run(transaction).await
 }
 
 #[cfg(test)]

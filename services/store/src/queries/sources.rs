@@ -151,9 +151,8 @@ impl Snapshot {
     /// Where in the log a subject's standing events are.
     pub async fn positions(&mut self, subject: &Subject) -> Result<BTreeSet<Position>> {
         let read = |row: &Row| StoredEvents::unpack(row.bytes("events")?);
-        let events =
-            entities::by_name(&self.transaction, "SELECT events FROM entities", vec![subject.to_string()], read);
-        let events = events.await?.pop().unwrap_or_default();
+        let events = entities::by_name("events", [subject.to_string()]).one(&self.transaction, read);
+        let events = events.await?.unwrap_or_default();
 
         let sighted = Sql::new("SELECT position FROM shared WHERE id").with_keys(events.listed_sightings());
         let mut positions: BTreeSet<Position> = sighted.map(&self.transaction, position).await?.into_iter().collect();

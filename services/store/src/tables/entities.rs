@@ -26,25 +26,17 @@ impl From<EntityId> for Cell {
     }
 }
 
-/// Runs a query of `entities` for those with these names. The query has no `WHERE`.
-pub async fn by_name<T: Send>(
-    transaction: &Transaction,
-    select: &'static str,
-    names: Vec<String>,
-    read: impl Fn(&Row) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let (vms, others): (Vec<String>, Vec<String>) = names.into_iter().partition(|name| is_vm(name));
-    let mut found = Vec::new();
-    for (is_vm, names) in [(true, vms), (false, others)] {
-        let select = Sql::new(select).with(" WHERE is_vm = ", is_vm).text(" AND name").with_keys(names);
-        found.extend(select.map(transaction, &read).await?);
-    }
-    Ok(found)
+/// Selects columns of `entities` and `outputs`, for those with these names.
+pub fn by_name(columns: &'static str, names: impl IntoIterator<Item = String>) -> Sql {
+    let names = names.into_iter().map(|name| [is_vm(&name).into(), name.into()]).collect();
+    // `CROSS` keeps SQLite to this order.
+    let select = Sql::new("SELECT ").text(columns).text(" FROM ").with_table(names);
+    select.text(" CROSS JOIN entities LEFT JOIN outputs USING (entity) WHERE is_vm = column1 AND name = column2")
 }
 
 pub async fn ids(transaction: &Transaction, names: Vec<String>) -> Result<HashMap<String, EntityId>> {
     let read = |row: &Row| Ok((row.text("name")?, EntityId::of(row)?));
-    Ok(by_name(transaction, "SELECT name, entity FROM entities", names, read).await?.into_iter().collect())
+    Ok(by_name("name, entity", names).map(transaction, read).await?.into_iter().collect())
 }
 
 pub fn row(id: EntityId, name: String, events: Vec<u8>) -> [Cell; 4] {

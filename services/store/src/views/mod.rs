@@ -3,6 +3,7 @@
 mod findings;
 mod vms;
 
+use futures::FutureExt;
 use model::Subject;
 
 use crate::database::{QueryAnswer, Row, Transaction};
@@ -10,36 +11,43 @@ use crate::fetch::Fetcher;
 use crate::progress::Progress;
 use crate::sql::Sql;
 use crate::tables::entities::EntityId;
+use crate::threads::work_ahead;
 use crate::{Error, Result, Store};
 
-const ENTITIES_AT_ONCE: usize = 1024;
+const ENTITIES_AT_ONCE: usize = 512;
 
-/// Brings them up to date for these entities. Each chunk of VMs is worked out while the one before it is written.
-pub async fn refresh(
+/// Brings them up to date for these entities.
+pub async fn refresh(transaction: &Transaction, fetcher: &Fetcher, stale: &[EntityId]) -> Result<()> {
+    let chunks =
+        stale.chunks(ENTITIES_AT_ONCE).map(|ids| refresh_findings_and_load_vms(transaction, fetcher, ids).boxed());
+    let (loading, mut loaded) = work_ahead(chunks.collect());
+    let writing = async {
+        while let Some(details) = loaded.recv().await {
+            details.write(transaction).await?;
+        }
+        Ok(())
+    };
+    tokio::try_join!(loading, writing).map(drop)
+}
+
+async fn refresh_findings_and_load_vms(
     transaction: &Transaction,
     fetcher: &Fetcher,
-    mut stale: impl ExactSizeIterator<Item = EntityId>,
-) -> Result<()> {
-    let mut details = vms::Details::default();
-    while stale.len() > 0 {
-        let ids: Vec<EntityId> = stale.by_ref().take(ENTITIES_AT_ONCE).collect();
-        let select = Sql::new("SELECT entity, name FROM entities WHERE entity")
-            .with_keys(ids.iter().copied())
-            .text(" ORDER BY entity");
-        let read = |row: &Row| Ok((EntityId::of(row)?, Subject::parse(&row.text("name")?)));
-        let (mut vms, mut findings) = (Vec::new(), Vec::new());
-        for (id, subject) in select.map(transaction, read).await? {
-            match subject {
-                Some(Subject::Vm(vm)) => vms.push((id, vm)),
-                Some(Subject::Finding(finding)) => findings.push(finding),
-                _ => {}
-            }
+    ids: &[EntityId],
+) -> Result<vms::Details> {
+    let select = Sql::new("SELECT entity, name FROM entities WHERE entity").with_keys(ids.iter().copied());
+    let read = |row: &Row| Ok((EntityId::of(row)?, Subject::parse(&row.text("name")?)));
+    let (mut vms, mut findings) = (Vec::new(), Vec::new());
+    for (id, subject) in select.text(" ORDER BY entity").map(transaction, read).await? {
+        match subject {
+            Some(Subject::Vm(vm)) => vms.push((id, vm)),
+            Some(Subject::Finding(finding)) => findings.push(finding),
+            _ => {}
         }
-        findings::write_wording(transaction, fetcher, &ids).await?;
-        findings::write_acknowledgements(transaction, fetcher, findings).await?;
-        (details, ()) = tokio::try_join!(vms::Details::load(transaction, fetcher, vms), details.write(transaction))?;
     }
-    details.write(transaction).await
+    findings::write_wording(transaction, fetcher, ids).await?;
+    findings::write_acknowledgements(transaction, fetcher, findings).await?;
+    vms::Details::load(transaction, fetcher, vms).await
 }
 
 impl Store {
@@ -64,7 +72,7 @@ impl Store {
         let progress = Progress::load(&transaction).await?;
         if !progress.has_views {
             let all = Sql::new("SELECT entity FROM entities ORDER BY entity").map(&transaction, EntityId::of).await?;
-            refresh(&transaction, &Fetcher::new(self.configs.of(&progress)?), all.into_iter()).await?;
+            refresh(&transaction, &Fetcher::new(self.configs.of(&progress)?), &all).await?;
             Progress { has_views: true, ..progress }.save(&transaction).await?;
         }
         transaction.commit().await

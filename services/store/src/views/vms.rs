@@ -23,7 +23,6 @@ const INSERT_WITH_ARRAYS: &str = "INSERT INTO vm_details
         column22::bigint[], column23::text[], column24::text[], column25::text[], column26::text[], column27::text[]
     FROM (";
 
-#[derive(Default)]
 pub struct Details {
     outdated: Vec<EntityId>,
     vms: Vec<VmCells>,

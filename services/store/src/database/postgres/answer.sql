@@ -2,6 +2,8 @@
 
 SET LOCAL search_path = vmledger_v1;
 SET LOCAL enable_seqscan = on;
+SET LOCAL enable_hashjoin = on;
+SET LOCAL enable_mergejoin = on;
 SET LOCAL timezone = 'UTC';
 
 CREATE FUNCTION pg_temp.answer(query text, most_rows bigint) RETURNS SETOF text SECURITY DEFINER LANGUAGE plpgsql AS $$

@@ -42,6 +42,8 @@ impl PostgresStore {
             // Every statement goes by an index, also on a table that has grown since its statistics were taken.
             ("plan_cache_mode", "force_custom_plan"),
             ("enable_seqscan", "off"),
+            ("enable_hashjoin", "off"),
+            ("enable_mergejoin", "off"),
             ("random_page_cost", "1.1"),
             ("jit", "off"),
             ("client_min_messages", "warning"),

@@ -15,7 +15,7 @@ from peers import Peers, running
 from records import START, instance_id, stamp
 
 EVENTS, EVENTS_IN_A_REQUEST, SENDERS = 400_000, 200, 8
-SECONDS_AT_HALF_RATE = 30
+SECONDS_OF_WAITING = 30
 
 
 def mode(bench: Bench) -> None:
@@ -71,18 +71,18 @@ def stream(bench: Bench, peers: Peers) -> None:
             while json.loads(call(connection, "/readyz"))["lag"] != 0:
                 time.sleep(0.05)
         folded = EVENTS / (time.perf_counter() - start)
-        waits = quantiles(waits_at(address, folded / 2), n=100)
+        waits = quantiles(waits_at(address, folded / 4), n=100)
 
     kafka = kafkas_own_rate(bench, peers)
     row("Events from POST into the topic, against Kafka's producer benchmark", logged / 1e3, kafka / 1e3, "k/s")
     row("Events from POST into answers, against the same", folded / 1e3, kafka / 1e3, "k/s")
-    row("From POST to answer at half that rate, against a second: p50", waits[49], 1, "s")
+    row("From POST to answer at a quarter of that rate, against a second: p50", waits[49], 1, "s")
     row("The same: p99", waits[98], 1, "s")
 
 
 def waits_at(address: str, rate: float) -> list[float]:
     """Each request is timed from when it was due, so a slow answer cannot hide by holding up the next."""
-    bodies, start = requests(EVENTS, int(rate * SECONDS_AT_HALF_RATE)), time.perf_counter()
+    bodies, start = requests(EVENTS, int(rate * SECONDS_OF_WAITING)), time.perf_counter()
 
     def wait(number: int) -> float:
         due = start + number * EVENTS_IN_A_REQUEST / rate

@@ -29,7 +29,7 @@ pub async fn open(
         .busy_timeout(PATIENCE)
         .row_buffer_size(1024)
         .statement_cache_capacity(500)
-        .pragma("cache_size", "-32768")
+        .pragma("cache_size", "-8192")
         .pragma("temp_store", "memory")
         .create_if_missing(true)
         .page_size(8192)

@@ -19,7 +19,7 @@ const MOST_FILES: usize = 128;
 /// How much of a file is read at a time.
 const BLOCK_BYTES: usize = 32 << 10;
 /// Several chunks are in memory at once, as facts that take many times these bytes.
-const CHUNK_BYTES: usize = 1 << 20;
+const CHUNK_BYTES: usize = 512 << 10;
 
 /// Where the files go. They have no names, so none is left behind.
 #[derive(Clone)]

@@ -16,7 +16,7 @@ use crate::tables::entities::{self, EntityId, NewIds};
 use crate::tables::outputs::{BodyRef, EntryChange};
 use crate::{Error, Result, encoding};
 
-const MEMORY: usize = 16 << 20;
+const MEMORY: usize = 8 << 20;
 const ENTRIES_AT_ONCE: usize = 4096;
 
 /// Those of one stage.

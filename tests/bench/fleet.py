@@ -35,7 +35,12 @@ def growth(bench: Bench) -> None:
     row("The same: size on disk", large.megabytes(), small.megabytes(), "MB")
     rebuild = large.run("rebuild").seconds
     row("`rebuild` of the larger, against its imports", rebuild, many, "s")
-    row("`leaks --known-at` its sixth day, against its imports", large.run("leaks", "--known-at", midway).seconds, many, "s")
+    row(
+        "`leaks --known-at` its sixth day, against its imports",
+        large.run("leaks", "--known-at", midway).seconds,
+        many,
+        "s",
+    )
 
 
 def polling(bench: Bench) -> None:
@@ -50,5 +55,10 @@ def polling(bench: Bench) -> None:
     for poll in range(polls + 1, 2 * polls + 1):
         vms[poll] = Vm(10_000 + poll, START + poll * MINUTE)
         ledger.list_vms(START + poll * MINUTE, vms)
-    row("Disk for an unchanged poll of 10,000 VMs, against the first", 1000 * (quiet - first) / polls, 1000 * first, "KB")
+    row(
+        "Disk for an unchanged poll of 10,000 VMs, against the first",
+        1000 * (quiet - first) / polls,
+        1000 * first,
+        "KB",
+    )
     row("The same, where one VM has been replaced", 1000 * (ledger.megabytes() - quiet) / polls, 1000 * first, "KB")

@@ -17,8 +17,7 @@ impl Store {
     /// Does nothing while another task or process is the projector.
     pub(crate) async fn try_fold(&self, target: &Frontier) -> Result<()> {
         let progress = self.progress().await?;
-        let is_due =
-            !progress.checkpoint.next.covers(target) || progress.halted.is_some() || is_deferred_due(&progress);
+        let is_due = progress.checkpoint.next != *target || progress.halted.is_some() || is_deferred_due(&progress);
         let is_due = is_due || self.configs.would_refold(&progress)?;
         let Some(lease) = (if is_due { self.database.claim().await? } else { None }) else { return Ok(()) };
         let folding = async {

@@ -7,7 +7,7 @@ use rdkafka::Message;
 use serde_json::{Value, json};
 
 use super::{Peers, Site, launch};
-use crate::harness::{Embedded, Json, Ledger, Server, at, block_on};
+use crate::harness::{Embedded, Json, Ledger, Server, at, block_on, now};
 use crate::incidents::Incident;
 use crate::simulator;
 
@@ -127,6 +127,28 @@ fn text_that_postgresql_cannot_hold_or_index_stays_whole() {
         server.ask(&format!("/v1/vms/{long}")).ok()
     });
     assert_eq!((&cluster, cluster["vms"].items().len()), (&embedded, 1));
+}
+
+#[test]
+fn a_service_answers_of_the_past_and_the_present_on_the_same_connections() {
+    let Some(peers) = Peers::shared() else { return };
+    let incident = Incident::named("machineset-launch-storm");
+    let ledger = Site::on(peers).ledger("");
+    let server = Server::start(&ledger, "serve");
+    let client = Ledger::new().with_env([("VMLEDGER_SERVER", &server.url)]);
+    let ask = |known_at: &str| {
+        let routes = ["leaks?all=true", "vms?search=worker", "claims?", "replay?from=2010-01-01", "sources?"];
+        routes.map(|route| server.ask(&format!("/v1/{route}&at=2030-01-01{known_at}")).ok()["items"].take())
+    };
+    let mut history = Vec::new();
+    for step in &incident.imports {
+        incident.import(&client, [step].into_iter());
+        history.push((format!("&known_at={}", now()), ask("")));
+    }
+    let present = ask("");
+    for (known_at, then) in history {
+        assert_eq!([ask(&known_at), ask("")], [then, present.clone()], "{known_at}");
+    }
 }
 
 #[test]

@@ -3,11 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use engine::index::{EntryKind, Key};
+use engine::index::EntryKind;
 use engine::load::{Entries, Lookup};
-use model::{Recorded, Span};
+use model::Recorded;
 
-use super::overlay::Overlay;
+use super::overlay::{EntryChanges, Overlay};
 use crate::database::{Row, Transaction};
 use crate::sql::Sql;
 use crate::tables::outputs::digest;
@@ -59,7 +59,7 @@ pub async fn load(
         .collect())
 }
 
-fn amend(bodies: &mut Vec<Vec<u8>>, lookup: &Lookup, changes: &HashMap<Key, Option<(Span, Vec<u8>)>>) {
+fn amend(bodies: &mut Vec<Vec<u8>>, lookup: &Lookup, changes: &EntryChanges) {
     bodies.retain(|body| !changes.contains_key(&digest(lookup.key, body)));
     let added = changes.values().flatten().filter(|(span, _)| span.overlaps(lookup.span));
     bodies.extend(added.map(|(_, body)| body.clone()));

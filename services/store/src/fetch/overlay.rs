@@ -9,13 +9,15 @@ use model::{Span, Subject, Time};
 use crate::tables::events::DeltaChange;
 use crate::tables::listing_times::TimeChanges;
 
+/// By digest, the span and body of one key's entries. `None` hides the one that is stored.
+pub type EntryChanges = HashMap<Key, Option<(Span, Vec<u8>)>>;
+
 /// The default is of the store as it is.
 pub struct Overlay {
     pub known_at: Time,
     pub deltas: HashMap<Subject, Vec<DeltaChange>>,
     pub listing_times: HashMap<Series, TimeChanges>,
-    /// By key and digest, an entry's span and body. `None` hides the one that is stored.
-    pub entries: HashMap<Key, HashMap<Key, Option<(Span, Vec<u8>)>>>,
+    pub entries: HashMap<Key, EntryChanges>,
 }
 
 impl Default for Overlay {

@@ -40,7 +40,7 @@ WHERE recorded_at <= (SELECT known_at FROM past)
     AND EXISTS (SELECT 1 FROM manifests WHERE manifests.manifest = carried.manifest AND is_whole = 1);
 
 CREATE TEMP VIEW pollers AS
-SELECT polls.poller, polls.at, polls.problem, '' AS checkpoint FROM stored.pollers AS named CROSS JOIN polls
+SELECT polls.poller, polls.at, polls.problem, named.checkpoint FROM stored.pollers AS named CROSS JOIN polls
 WHERE polls.poller = named.poller AND (polls.recorded_at, polls.at) = (
     SELECT recorded_at, at FROM polls AS own
     WHERE own.poller = named.poller AND recorded_at <= (SELECT known_at FROM past)

@@ -15,7 +15,7 @@ use crate::{Error, Result};
 pub fn answer(store: &Path, query: &str) -> Result<QueryAnswer> {
     let connection = connect(store).map_err(|error| Error::Unavailable(error.to_string()))?;
     let mut statement = connection.prepare(query).map_err(refusal)?;
-    let mut answer = QueryAnswer::new(statement.column_names().into_iter().map(String::from).collect())?;
+    let mut answer = QueryAnswer::new(statement.column_names().map(String::from).collect())?;
     let mut rows = statement.query([]).map_err(refusal)?;
     while let Some(row) = rows.next().map_err(refusal)? {
         answer

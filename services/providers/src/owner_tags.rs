@@ -108,7 +108,9 @@ fn by_group_tag<'a>(vm: &Description<'a>) -> Option<Ownership<'a>> {
 }
 
 fn says_bastion(name: &str) -> bool {
-    name.to_lowercase().split(['-', '_', '.', ' ']).any(|word| word.starts_with(BASTION))
+    let name = name.to_lowercase();
+    let begins_a_word = |start: usize| start == 0 || name[..start].ends_with(['-', '_', '.', ' ']);
+    memchr::memmem::find_iter(name.as_bytes(), BASTION).any(begins_a_word)
 }
 
 /// The cluster's name is in the key. One that only shares the VM has no say over it.

@@ -10,7 +10,7 @@ pub struct Recorded {
 }
 
 impl Recorded {
-    pub const NEVER: Self = Self { first: Time::MAX, last: Time::MIN };
+    pub const EMPTY: Self = Self { first: Time::MAX, last: Time::MIN };
 
     pub fn at(time: Time) -> Self {
         Self { first: time, last: time }
@@ -24,12 +24,12 @@ impl Recorded {
 
 impl Default for Recorded {
     fn default() -> Self {
-        Self::NEVER
+        Self::EMPTY
     }
 }
 
 impl FromIterator<Self> for Recorded {
     fn from_iter<T: IntoIterator<Item = Self>>(all: T) -> Self {
-        all.into_iter().fold(Self::NEVER, Self::join)
+        all.into_iter().fold(Self::EMPTY, Self::join)
     }
 }

@@ -24,8 +24,8 @@ struct Transition<'a> {
     recorded_at: Time,
 }
 
-/// Tells `change` what must be done to each subject's deltas, if a stretch of the series has the `new` listings in place of
-/// the `old`. Both begin with the same listing, unless the stretch is at the start of the series.
+/// Tells `change` what must be done to each subject's deltas, if a span of the series has the `new` listings in place of
+/// the `old`. Both begin with the same listing, unless the span is at the start of the series.
 pub async fn reconcile(
     transaction: &Transaction,
     series: &Series,

@@ -83,9 +83,9 @@ impl Listings {
 
     fn remember(&self, span: Span, found: Option<ListingTime>) {
         let mut searched = self.lock();
-        let all = searched.get_or_insert(Searched { span, recorded: Recorded::NEVER });
+        let all = searched.get_or_insert(Searched { span, recorded: Recorded::EMPTY });
         all.span = all.span.hull(span);
-        all.recorded = all.recorded.join(found.map_or(Recorded::NEVER, |listing| Recorded::at(listing.recorded_at)));
+        all.recorded = all.recorded.join(found.map_or(Recorded::EMPTY, |listing| Recorded::at(listing.recorded_at)));
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Searched>> {

@@ -98,11 +98,11 @@ pub async fn apply(
 ) -> Result<()> {
     let with_due = Sql::new("SELECT * FROM series WHERE series IN (SELECT series FROM listings WHERE is_due = 1)");
     for series in with_due.map(transaction, listings::series).await? {
-        while let Some(stretch) = next_stretch(transaction, &series).await? {
-            let rows = listings::around(transaction, &series, stretch.from, stretch.until.previous()).await?;
+        while let Some(span) = next_span(transaction, &series).await? {
+            let rows = listings::around(transaction, &series, span.from, span.until.previous()).await?;
             let stands = |row: &ListingRow| row.is_whole && retractions.time_of(row.batch).is_none();
             let old = listings::merge(&rows, |row| row.is_applied);
-            let new = listings::merge(&rows, |row| if stretch.contains(row.at) { stands(row) } else { row.is_applied });
+            let new = listings::merge(&rows, |row| if span.contains(row.at) { stands(row) } else { row.is_applied });
             deltas::reconcile(transaction, &series, [&old, &new], |subject, change| {
                 amendments.add(subject, &Amendment::Delta(change))
             })
@@ -120,7 +120,7 @@ pub async fn apply(
             let settle = Sql::new("UPDATE listings SET is_due = 0, is_applied = CASE WHEN ")
                 .text(IS_RETRACTED)
                 .text(" THEN 0 ELSE 1 END");
-            let settle = ready(settle, &series).with(" AND at >= ", stretch.from).with(" AND at < ", stretch.until);
+            let settle = ready(settle, &series).with(" AND at >= ", span.from).with(" AND at < ", span.until);
             settle.run(transaction).await?;
         }
     }
@@ -128,7 +128,7 @@ pub async fn apply(
 }
 
 /// From the first listing that is ready to the last, unless there are too many between them.
-async fn next_stretch(transaction: &Transaction, series: &Series) -> Result<Option<Span>> {
+async fn next_span(transaction: &Transaction, series: &Series) -> Result<Option<Span>> {
     let time = |row: &Row| row.time("at");
     let ready_times = ready(Sql::new("SELECT at FROM listings"), series).with(" ORDER BY at LIMIT ", LISTINGS_AT_ONCE);
     let ready_times = ready_times.map(transaction, time).await?;

@@ -161,8 +161,7 @@ impl Importer {
     }
 }
 
-/// Lets folding and queries go before the calling thread. Folding is one step after another, so it decides when an
-/// import ends. Only on Linux does a thread have its own priority.
+/// Lets a service's folding and queries go before the calling thread. Only on Linux does a thread have its own priority.
 fn give_way() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(10);

@@ -213,14 +213,17 @@ CREATE TABLE vm_spans (
     until        bigint NOT NULL,
     facets       bigint NOT NULL,
     ended_at     bigint NOT NULL,
-    changed_at   bigint NOT NULL,
-    period       bigint NOT NULL,
     launch_group bigint,
     PRIMARY KEY (entity, since)
 );
 
-CREATE INDEX ON vm_spans (period);
 CREATE INDEX ON vm_spans (launch_group) WHERE launch_group IS NOT NULL;
+
+CREATE TABLE vm_changes (
+    period bigint NOT NULL,
+    entity bigint NOT NULL,
+    PRIMARY KEY (period, entity)
+);
 
 CREATE TABLE search_pages (
     page  bigint PRIMARY KEY,
@@ -300,7 +303,7 @@ CREATE TABLE vm_details (
     aliases        text COLLATE "C" NOT NULL,
     tag_keys       text[] NOT NULL,
     tag_values     text[] NOT NULL,
-    lineage_tiers  integer[] NOT NULL,
+    lineage_tiers  bigint[] NOT NULL,
     lineage_kinds  text[] NOT NULL,
     lineage_names  text[] NOT NULL,
     lineage_bases  text[] NOT NULL,
@@ -366,7 +369,7 @@ FROM entities JOIN vm_details USING (entity), unnest(tag_keys, tag_values) AS ta
 WHERE is_vm = 1;
 
 CREATE OR REPLACE VIEW vmledger_v1.lineage AS
-SELECT entities.name AS vm, step.tier, step.kind, step.name, step.basis
+SELECT entities.name AS vm, step.tier::integer, step.kind, step.name, step.basis
 FROM entities JOIN vm_details USING (entity),
     unnest(lineage_tiers, lineage_kinds, lineage_names, lineage_bases) AS step (tier, kind, name, basis)
 WHERE is_vm = 1;

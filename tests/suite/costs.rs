@@ -74,7 +74,7 @@ fn nothing_costs_more_in_a_larger_fleet() {
             ("the overview", get(&format!("/?at={}", at("09:00")))),
             ("leaks", get("/v1/leaks")),
             ("a search", get("/v1/vms?search=no-such-name")),
-            ("a replay of the last hour", get(&format!("/v1/replay?from={}&to={}", at("07:10"), at("08:10")))),
+            ("a replay of an earlier hour", get(&format!("/v1/replay?from={}&to={}", at("03:00"), at("04:00")))),
             ("one event", rows(&server, || import(&server, &json!({"Records": [tagging]}), ""))),
             ("leaks as they were known before that", get(&format!("/v1/leaks?known_at={before}"))),
             ("a VM as it was known", get(&format!("/v1/vms/i-7?known_at={before}"))),

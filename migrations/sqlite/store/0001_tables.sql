@@ -254,16 +254,18 @@ CREATE TABLE vm_spans (
     until        INTEGER NOT NULL,
     facets       INTEGER NOT NULL,
     ended_at     INTEGER NOT NULL,
-    -- The last time that anything happened to the life, or to a claim on it.
-    changed_at   INTEGER NOT NULL,
-    -- Where the span begins, and about how long it is up to that last change.
-    period       INTEGER NOT NULL,
     launch_group INTEGER,
     PRIMARY KEY (entity, since)
 ) STRICT, WITHOUT ROWID;
 
-CREATE INDEX vm_spans_by_period ON vm_spans (period);
 CREATE INDEX vm_spans_by_group ON vm_spans (launch_group) WHERE launch_group IS NOT NULL;
+
+-- The periods of 70 minutes in which anything happened to a VM, or to a claim on it.
+CREATE TABLE vm_changes (
+    period INTEGER NOT NULL,
+    entity INTEGER NOT NULL,
+    PRIMARY KEY (period, entity)
+) STRICT, WITHOUT ROWID;
 
 -- A line for each entity, by its id. A VM's has every name and address that it ever had, in lower case.
 CREATE TABLE search_pages (

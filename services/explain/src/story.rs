@@ -78,11 +78,16 @@ impl StoryItem {
     }
 }
 
-/// What happened within the window to a VM, its claims and its group; or to one claim.
+/// What happened within the window to a VM, its claims and its group; or to one claim and its group.
 pub async fn story(loader: &Loader, subject: &Subject, window: Span) -> Vec<StoryItem> {
     let (mut items, mut claims) = (Vec::new(), Vec::new());
     if let Subject::Claim(id) = subject {
-        claims.extend(Claim::load(loader, id).await);
+        if let Some(claim) = Claim::load(loader, id).await {
+            if let Some(group) = &claim.meaning().group {
+                claims.extend(group_records(loader, group, claim.linked.clusters.first()).await);
+            }
+            claims.push(claim);
+        }
     } else if let Subject::Vm(id) = subject {
         for vm in LinkedVm::load_all(loader, id).await {
             for moment in of_life(loader, &vm.life).await {

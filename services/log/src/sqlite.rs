@@ -18,12 +18,20 @@ const PATIENCE: Duration = Duration::from_mins(1);
 /// So many queries can run at once.
 const MOST_CONNECTIONS: u32 = 32;
 
+#[derive(Clone, Copy)]
+pub enum Usage {
+    Log,
+    Store,
+}
+
 /// Makes the file if it is missing, and brings its tables up to date. The caller must hold [`lock_folder`].
-pub async fn open(
-    path: &Path,
-    migrations: &[&'static str],
-    synchronous: SqliteSynchronous,
-) -> Result<SqlitePool, MigrateError> {
+pub async fn open(path: &Path, migrations: &[&'static str], usage: Usage) -> Result<SqlitePool, MigrateError> {
+    let (synchronous, pages_in_journal) = match usage {
+        // A sender hears success only after the event is on the disk.
+        Usage::Log => (SqliteSynchronous::Full, "500"),
+        // A step that a power cut loses is folded again. A page that several steps change is copied into the file once.
+        Usage::Store => (SqliteSynchronous::Normal, "6000"),
+    };
     let options = SqliteConnectOptions::new()
         .filename(path)
         .busy_timeout(PATIENCE)
@@ -35,8 +43,7 @@ pub async fn open(
         .page_size(8192)
         .journal_mode(SqliteJournalMode::Wal)
         .synchronous(synchronous)
-        // A page that several steps change is then copied into the file once.
-        .pragma("wal_autocheckpoint", "6000")
+        .pragma("wal_autocheckpoint", pages_in_journal)
         .pragma("journal_size_limit", "67108864");
     let pool = pool(options);
     match migrator(migrations).run(&pool).await {

@@ -15,8 +15,8 @@ pub struct EventSet {
     events: Vec<Arc<Event>>,
     deltas: Vec<ListingDelta>,
     pub recorded: Recorded,
-    /// The time of the last delta that was left out, because it only changed tags that no rule reads.
-    pub last_omitted_at: Option<Time>,
+    /// The times of the deltas that were left out, because they only changed tags that no rule reads.
+    pub omitted_at: Vec<Time>,
 }
 
 /// A listing in which the subject differed from the one before it in its series.

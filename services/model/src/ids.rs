@@ -54,7 +54,7 @@ impl VmId {
     /// `None` for an empty id, or all the Machines that still wait for a VM would seem to share one.
     pub fn new(provider: &str, local: &str) -> Option<Self> {
         let is_valid = !provider.is_empty() && !local.is_empty() && !RESERVED_PREFIXES.contains(&provider);
-        is_valid.then(|| Self(format!("{provider}:{local}")))
+        is_valid.then(|| Self([provider, ":", local].concat()))
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -84,7 +84,7 @@ id! {
 
 impl ClaimId {
     pub fn new(local: &str) -> Self {
-        Self(format!("claim:{local}"))
+        Self(["claim:", local].concat())
     }
 
     /// A cluster's entry in its controller's list.

@@ -1,8 +1,12 @@
 //! Statements that both databases understand.
 
+use std::slice::Chunks;
+
 use engine::index::Key;
 use model::Time;
 use sqlx::{Database, Encode, QueryBuilder, Type};
+
+const INSERT: &str = "INSERT INTO ";
 
 #[derive(Clone, Debug, PartialEq, strum::EnumTryAs)]
 pub enum Cell {
@@ -103,7 +107,22 @@ impl Sql {
     }
 
     pub fn insert<const WIDTH: usize>(table: &'static str, rows: Vec<[Cell; WIDTH]>) -> Self {
-        Self::new("INSERT INTO ").text(table).with_rows(rows)
+        Self::insert_cells(table, WIDTH, rows.into_flattened())
+    }
+
+    /// The cells are those of one row after the other.
+    pub fn insert_cells(table: &'static str, width: usize, cells: Vec<Cell>) -> Self {
+        Self::new(INSERT).text(table).with_bulk(Bulk::Rows { width, cells })
+    }
+
+    /// The table and its new rows, if the statement does nothing but insert those.
+    pub fn as_plain_insert(&self) -> Option<(&'static str, Chunks<'_, Cell>)> {
+        match (self.fragments.as_slice(), &self.bulk) {
+            ([Fragment::Text(INSERT), Fragment::Text(table), Fragment::Bulk], Some(Bulk::Rows { width, cells })) => {
+                Some((table, cells.chunks(*width)))
+            }
+            _ => None,
+        }
     }
 
     /// Deletes the rows in which the columns have these values.
@@ -142,18 +161,13 @@ impl Sql {
         self.with_bulk(Bulk::Keys(keys.into_iter().map(Into::into).collect()))
     }
 
-    /// Adds `VALUES (…), (…)`.
-    pub fn with_rows<const WIDTH: usize>(self, rows: Vec<[Cell; WIDTH]>) -> Self {
-        self.with_bulk(Bulk::Rows { width: WIDTH, cells: rows.into_flattened() })
-    }
-
     /// Adds a table whose columns are `column1`, `column2` and so on.
     pub fn with_table<const WIDTH: usize>(self, rows: Vec<[Cell; WIDTH]>) -> Self {
-        self.text("(").with_rows(rows).text(") AS given")
+        self.text("(").with_bulk(Bulk::Rows { width: WIDTH, cells: rows.into_flattened() }).text(") AS given")
     }
 
     /// A statement can have one.
-    pub fn with_bulk(mut self, bulk: Bulk) -> Self {
+    fn with_bulk(mut self, bulk: Bulk) -> Self {
         self.fragments.push(Fragment::Bulk);
         Self { bulk: Some(bulk), ..self }
     }

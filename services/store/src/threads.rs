@@ -1,9 +1,10 @@
 //! Work that would hold up the tasks which wait for the database or a network.
 
 use futures::future::BoxFuture;
-use futures::{FutureExt, StreamExt, TryStreamExt, stream};
+use futures::stream::BoxStream;
+use futures::{FutureExt, TryFutureExt, TryStreamExt};
 use rayon::prelude::*;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
 use crate::Result;
 
@@ -14,40 +15,45 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send
     tokio::task::spawn_blocking(work).await.map_err(std::io::Error::from)?
 }
 
-/// Gives the tasks' results as they come, for as long as the first of the two is polled. It keeps a little ahead of whoever takes
-/// them, so that one task has the cores while another waits for the database.
-pub fn work_ahead<'a, T: Send + 'a>(
-    tasks: Vec<BoxFuture<'a, Result<T>>>,
-) -> (BoxFuture<'a, Result<()>>, mpsc::Receiver<T>) {
-    let (sender, receiver) = mpsc::channel(1);
-    // A task that holds the transaction must go on being polled while another waits to be taken.
-    let run = move |task: BoxFuture<'a, Result<T>>| {
-        let sender = sender.clone();
-        async move {
-            sender.send(task.await?).await.ok();
-            Ok(())
-        }
-        .boxed()
-    };
-    let working = stream::iter(Vec::from_iter(tasks.into_iter().map(run))).buffer_unordered(2).try_collect();
-    (working.boxed(), receiver)
-}
+pub type Task<'a, T> = BoxFuture<'a, Result<T>>;
 
-/// Works on some of the items at a time, on every core. The results are in the order of the items.
-pub async fn in_parallel<I: Send + 'static, T: Send + 'static>(
-    items: Vec<I>,
-    work: impl Fn(Vec<I>) -> Result<T> + Send + Sync + 'static,
-) -> Result<Vec<T>> {
-    if items.len() < ITEMS_FOR_A_THREAD {
-        return Ok(vec![work(items)?]);
+/// In the order of their tasks.
+pub struct Results<T>(mpsc::Receiver<oneshot::Receiver<T>>);
+
+impl<T> Results<T> {
+    /// `None` at the end, and once a task has failed.
+    pub async fn next(&mut self) -> Option<T> {
+        self.0.recv().await?.await.ok()
     }
-    blocking(move || items.into_par_iter().chunks(ITEMS_FOR_A_THREAD).map(work).collect()).await
 }
 
+/// The first of the two runs the tasks, and keeps `ahead` of whoever takes their results by so many. So some have the cores
+/// while another waits for the database.
+pub fn work_ahead<'a, T: Send + 'a>(
+    tasks: BoxStream<'a, Result<Task<'a, T>>>,
+    ahead: usize,
+) -> (Task<'a, ()>, Results<T>) {
+    let (queue, results) = mpsc::channel(ahead);
+    // A task that holds the transaction must go on being polled while the queue is full, so `buffered` would not do.
+    let admitted = tasks.and_then(move |task| {
+        let (queue, (sender, result)) = (queue.clone(), oneshot::channel());
+        async move {
+            queue.send(result).await.ok();
+            Ok((task, sender))
+        }
+    });
+    let working =
+        admitted.try_for_each_concurrent(None, |(task, sender)| task.map_ok(|result| drop(sender.send(result))));
+    (working.boxed(), Results(results))
+}
+
+/// On every core. The results are in the order of the items.
 pub async fn map_in_parallel<I: Send + 'static, T: Send + 'static>(
     items: Vec<I>,
     work: impl Fn(I) -> Result<T> + Send + Sync + 'static,
 ) -> Result<Vec<T>> {
-    let results = in_parallel(items, move |some| some.into_iter().map(&work).collect::<Result<Vec<T>>>()).await?;
-    Ok(results.into_iter().flatten().collect())
+    if items.len() < ITEMS_FOR_A_THREAD {
+        return items.into_iter().map(work).collect();
+    }
+    blocking(move || items.into_par_iter().with_min_len(ITEMS_FOR_A_THREAD).map(work).collect()).await
 }

@@ -19,7 +19,7 @@ const STEPS: u64 = 8;
 
 /// Ids depend on the order of arrival, so each query has names and digests in their place. The tables that are left out
 /// record how events arrived, which a fresh fold need not repeat.
-const CONTENTS: [(&str, &str); 16] = [
+const CONTENTS: [(&str, &str); 17] = [
     ("entities", "SELECT name, events FROM entities WHERE length(events) > 0 ORDER BY is_vm, name"),
     (
         "outputs",
@@ -43,9 +43,10 @@ const CONTENTS: [(&str, &str); 16] = [
     ),
     (
         "vm_spans",
-        "SELECT name, since, until, digest, ended_at, changed_at, period, launch_group
+        "SELECT name, since, until, digest, ended_at, launch_group
          FROM entities JOIN vm_spans USING (entity) JOIN facets USING (facets) ORDER BY is_vm, name, since",
     ),
+    ("vm_changes", "SELECT name, period FROM vm_changes JOIN entities USING (entity) ORDER BY period, name"),
     (
         "claim_spans",
         "SELECT name, since, until, digest, kind, claim_name, vm, details

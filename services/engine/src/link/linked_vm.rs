@@ -48,6 +48,16 @@ impl Binding {
         self.claim.at(if ends_with_claim { self.span.until } else { self.span.until.previous() })
     }
 
+    /// A record can say that something happened before it was read.
+    fn change_times(&self) -> impl Iterator<Item = Time> {
+        let claim = &self.claim;
+        let stated = claim
+            .versions
+            .values()
+            .flat_map(|version| version.taints.iter().map(|taint| taint.since).chain(version.deleting_since));
+        claim.versions.times().chain(stated).chain([claim.born, claim.span().until, self.span.from, self.span.until])
+    }
+
     /// Whether the claim is one that is left behind when its VM ends. A Ready Node that is only like the VM is on another.
     pub fn can_be_stale(&self, at: impl At) -> bool {
         match self.basis {
@@ -177,14 +187,13 @@ impl LinkedVm {
         roles
     }
 
-    /// The last time that anything happened to the life, or to a claim on it.
-    pub fn last_changed_at(&self) -> Time {
-        let of_life = self.life.versions.times().chain([self.life.alive().until]).chain(self.group_ended_at);
-        let of_claims = self
-            .bindings
-            .iter()
-            .flat_map(|binding| binding.claim.versions.times().chain([binding.span.from, binding.span.until]));
-        of_life.chain(of_claims).filter_map(Time::finite).fold(self.life.born, Time::max)
+    /// When anything happened to the life, or to a claim on it. They are in no order, and some repeat.
+    pub fn change_times(&self) -> impl Iterator<Item = Time> {
+        let life = &self.life;
+        let revived_at = life.revival.as_ref().map(|revival| revival.evidence.at);
+        let inferred = [life.launched_at, revived_at, self.group_ended_at, Some(life.alive().until)];
+        let of_life = life.statements.iter().map(|statement| statement.at).chain(inferred.into_iter().flatten());
+        of_life.chain(self.bindings.iter().flat_map(Binding::change_times)).filter_map(Time::finite)
     }
 }
 

@@ -3,6 +3,7 @@ use std::task::{Context, Waker};
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, MaybeDone, maybe_done};
+use model::{EventSet, Subject};
 use rayon::prelude::*;
 
 use super::loader::Loader;
@@ -27,19 +28,38 @@ impl<T: Send> Batch<T> {
     }
 
     pub fn add<F: Future<Output = T> + Send + 'static>(&mut self, task: impl FnOnce(Loader) -> F) {
-        self.tasks.push(maybe_done(task(Loader::new(self.shared.clone())).boxed()));
+        self.tasks.push(maybe_done(task(Loader::new(self.shared.clone(), None)).boxed()));
+    }
+
+    /// Adds a task that is given its subject's events, and runs it at once, while the processor still has those in its cache.
+    pub fn start<F: Future<Output = T> + Send + 'static>(
+        &mut self,
+        given: (Subject, Arc<EventSet>),
+        task: impl FnOnce(Loader) -> F,
+    ) {
+        let mut task = maybe_done(task(Loader::new(self.shared.clone(), Some(given))).boxed());
+        advance(&mut task);
+        self.tasks.push(task);
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.tasks.iter().all(|task| matches!(task, MaybeDone::Done(_)))
     }
 
     /// Runs each task until it is done or waits for the store, on every core. `None` once all are done.
     pub fn run(&mut self) -> Option<Requests> {
-        let tasks = self.tasks.par_iter_mut().with_min_len(WORTH_A_THREAD);
-        let polls = tasks.map(|task| task.poll_unpin(&mut Context::from_waker(Waker::noop())));
-        let waiting = polls.filter(|poll| poll.is_pending()).count();
-        (waiting > 0).then(|| self.shared.requests())
+        let mut waiting: Vec<_> = self.tasks.iter_mut().filter(|task| !matches!(task, MaybeDone::Done(_))).collect();
+        waiting.par_iter_mut().with_min_len(WORTH_A_THREAD).for_each(|task| advance(task));
+        (!self.is_done()).then(|| self.shared.requests())
     }
 
     pub fn supply(&mut self, fetched: Fetched) {
         self.shared.supply(fetched);
+    }
+
+    /// What it has of clusters and scopes. The next batch is likely to want the same.
+    pub fn common(&self) -> Fetched {
+        self.shared.common()
     }
 
     /// In the order in which the tasks were added.
@@ -53,4 +73,9 @@ impl<T: Send> Batch<T> {
             .filter_map(|task| if let MaybeDone::Done(result) = task { Some(result) } else { None })
             .collect())
     }
+}
+
+/// Runs the task until it is done, or waits for the store.
+fn advance<T>(task: &mut MaybeDone<BoxFuture<'static, T>>) {
+    let _ = task.poll_unpin(&mut Context::from_waker(Waker::noop()));
 }

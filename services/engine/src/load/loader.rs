@@ -8,7 +8,7 @@ use model::{EventSet, Observation, ObservedIn, Recorded, Span, Subject};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::shared::{Entries, LinkConfig, Lookup, Shared};
+use super::shared::{Entries, Fetched, LinkConfig, Lookup, Shared};
 use crate::entity::Entity;
 use crate::fold::{Listings, Presence};
 use crate::index::{Index, Key};
@@ -19,6 +19,7 @@ pub type Dependencies = BTreeMap<Key, Span>;
 /// One task's access to the store. It remembers what it has loaded.
 pub struct Loader {
     shared: Arc<Shared>,
+    given: Option<(Subject, Arc<EventSet>)>,
     used: Mutex<Used>,
 }
 
@@ -37,8 +38,8 @@ struct UsedKey {
 }
 
 impl Loader {
-    pub(super) fn new(shared: Arc<Shared>) -> Self {
-        Self { shared, used: Mutex::default() }
+    pub(super) fn new(shared: Arc<Shared>, given: Option<(Subject, Arc<EventSet>)>) -> Self {
+        Self { shared, given, used: Mutex::default() }
     }
 
     pub fn config(&self) -> &Arc<LinkConfig> {
@@ -50,10 +51,13 @@ impl Loader {
     }
 
     pub async fn events(&self, subject: Subject) -> Arc<EventSet> {
-        let set = self
-            .shared
-            .get(|fetched| fetched.events.get(&subject).cloned(), |requests| requests.events.extend([subject.clone()]));
-        let set = set.await;
+        let set = match &self.given {
+            Some((given, set)) if *given == subject => set.clone(),
+            _ => {
+                let find = |fetched: &Fetched| fetched.events.get(&subject).cloned();
+                self.shared.get(find, |requests| requests.events.extend([subject.clone()])).await
+            }
+        };
         self.used().subjects.insert(subject, set.recorded);
         set
     }
@@ -102,7 +106,7 @@ impl Loader {
         K: ?Sized + Serialize,
         E: Serialize + DeserializeOwned + Ord,
     {
-        let found = self.look_up(Lookup { key: index.key(key), span, kind: index.kind }, index.reader(key)).await;
+        let found = self.look_up(Lookup::of(index, key, span), index.reader(key)).await;
         let decoded: Result<Vec<E>, _> = found.bodies.iter().map(|body| postcard::from_bytes(body)).collect();
         let mut entries = decoded.unwrap_or_else(|error| {
             self.shared.damage.get_or_init(|| error);

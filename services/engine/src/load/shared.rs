@@ -1,14 +1,16 @@
 //! What the tasks of one batch have in common.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
 use std::task::{Poll, Waker};
 
+use foldhash::HashMap;
 use model::classify::Classifier;
 use model::listing::{ListingTime, Series};
 use model::{EventSet, OwnerRule, Recorded, Span, Subject, Tags, Team, Time};
+use serde::Serialize;
 
-use crate::index::{EntryKind, Key};
+use crate::index::{EntryKind, Index, Key};
 
 /// What decides, besides the events, how entities are folded and linked.
 pub struct LinkConfig {
@@ -32,6 +34,12 @@ pub struct Lookup {
     pub kind: EntryKind,
 }
 
+impl Lookup {
+    pub fn of<K: ?Sized + Serialize, E: Serialize>(index: &Index<K, E>, key: &K, span: Span) -> Self {
+        Self { key: index.key(key), span, kind: index.kind }
+    }
+}
+
 #[derive(Default)]
 pub struct Entries {
     pub bodies: Vec<Vec<u8>>,
@@ -49,7 +57,7 @@ pub struct Requests {
 }
 
 /// The answers to [`Requests`]. What is left out does not exist.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Fetched {
     pub events: HashMap<Subject, Arc<EventSet>>,
     pub entries: HashMap<Lookup, Arc<Entries>>,
@@ -93,6 +101,18 @@ impl Shared {
 
     pub fn requests(&self) -> Requests {
         self.waiting().requests.clone()
+    }
+
+    pub fn common(&self) -> Fetched {
+        let Fetched { events, entries, listings, .. } = &*self.fetched.read().unwrap_or_else(PoisonError::into_inner);
+        let events = events.iter().filter(|(subject, _)| matches!(subject, Subject::Cluster(_) | Subject::Scope(_)));
+        let entries = entries.iter().filter(|(lookup, _)| lookup.kind == EntryKind::Shared);
+        Fetched {
+            events: events.map(|(subject, set)| (subject.clone(), set.clone())).collect(),
+            entries: entries.map(|(&lookup, entries)| (lookup, entries.clone())).collect(),
+            listings: listings.clone(),
+            listing_ids: HashMap::default(),
+        }
     }
 
     pub fn supply(&self, mut answers: Fetched) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::{At, Evidence, Intervals, Segments, Standing, Time, VmId, segments};
 
 use super::findings::Episodes;
-use super::rows::{Facets, Rows, VmRow};
+use super::rows::{ChangePeriod, Facets, Rows, VmRow};
 use crate::entity::{Entity, GroupHour, GroupKey};
 use crate::index::{
     GROUP_FACTS, GroupFact, IndexEntry, LAUNCHES, Launch, RANKED_FINDINGS, RankedFinding, WastedLaunch,
@@ -22,7 +22,9 @@ pub async fn assess(
     lives: Vec<LinkedVm>,
     rows: &mut Rows,
 ) -> Vec<IndexEntry> {
-    let last_omitted_at = loader.events(id.clone().into()).await.last_omitted_at;
+    let events = loader.events(id.clone().into()).await;
+    let changes = lives.iter().filter(|vm| vm.life.is_shown()).flat_map(LinkedVm::change_times);
+    rows.changed_in.extend(changes.chain(events.omitted_at.iter().copied()).map(ChangePeriod::of));
     let aliases: BTreeSet<&str> = lives.iter().flat_map(|vm| vm.life.aliases()).collect();
     rows.aliases = Vec::from_iter(aliases).join(" ");
     let graces = Graces { unclaimed: config.grace(Kind::Orphan), node_wait: config.grace(Kind::NeverJoined) };
@@ -36,7 +38,7 @@ pub async fn assess(
         // It is orphaned whether or not another finding outranks that.
         let orphaned = findings.iter().find(|episodes| episodes.kind == Kind::Orphan).map(Episodes::open);
         let standings = facts.standings(&orphaned.unwrap_or_default());
-        rows.vms.extend(vm_rows(&facts.vm, &standings, last_omitted_at));
+        rows.vms.extend(vm_rows(&facts.vm, &standings));
 
         entries.extend(rank(&facts.vm, &mut findings));
         entries.extend(launch_entries(&facts.vm, &findings, &standings));
@@ -61,9 +63,8 @@ fn rank(vm: &LinkedVm, findings: &mut [Episodes]) -> Vec<IndexEntry> {
     ranked.into_iter().map(entry).collect()
 }
 
-fn vm_rows(vm: &LinkedVm, standings: &Segments<Standing>, last_omitted_at: Option<Time>) -> Segments<VmRow> {
+fn vm_rows(vm: &LinkedVm, standings: &Segments<Standing>) -> Segments<VmRow> {
     let life = &vm.life;
-    let changed_at = last_omitted_at.into_iter().fold(vm.last_changed_at(), Time::max);
     let mut is_wanted = false;
     segments(life.window.starting(life.born), |now| {
         let standing = standings.iter().rfind(|(span, _)| now.has_reached(span.from)).map(|&(_, standing)| standing);
@@ -85,7 +86,6 @@ fn vm_rows(vm: &LinkedVm, standings: &Segments<Standing>, last_omitted_at: Optio
             unread,
             cluster_id: vm.cluster(now).filter(|cluster| vm.goes_by_id(cluster)).cloned(),
             is_wanted,
-            changed_at,
         })
     })
 }

@@ -1,5 +1,7 @@
 //! What queries read. Each row holds for a span of time.
 
+use std::collections::BTreeSet;
+
 use model::{At, ClaimId, ClusterId, FindingId, Scope, Span, Standing, Time, VmId, known};
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +13,8 @@ pub struct Rows {
     pub vms: Vec<(Span, VmRow)>,
     /// Every name and address that the VM's id ever had, with spaces between them.
     pub aliases: String,
+    /// When anything happened to the VM, or to a claim on it.
+    pub changed_in: BTreeSet<ChangePeriod>,
     pub claims: Vec<(Span, ClaimRow, Facets)>,
     pub findings: Vec<(Span, FindingRow)>,
     pub storm_members: Vec<(Span, StormMemberRow)>,
@@ -19,6 +23,16 @@ pub struct Rows {
 impl Rows {
     pub fn is_empty(&self) -> bool {
         self.vms.is_empty() && self.claims.is_empty() && self.findings.is_empty()
+    }
+}
+
+/// The number of a period of 70 minutes. A replay finds its VMs by these.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ChangePeriod(pub i64);
+
+impl ChangePeriod {
+    pub fn of(time: Time) -> Self {
+        Self(time.millis() >> 22)
     }
 }
 
@@ -58,8 +72,6 @@ pub struct VmRow {
     pub cluster_id: Option<ClusterId>,
     /// It counts as a wanted VM itself, being claimed by something other than an owner's record.
     pub is_wanted: bool,
-    /// The last time that anything happened to this life, or to a claim on it.
-    pub changed_at: Time,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -32,7 +32,9 @@ impl MemoryStore {
 
         while let Some((stage, entities)) = dirty.take(usize::MAX) {
             for entity in entities {
-                let assessment = store.load(|loader| pipeline::run(loader, config.clone(), stage, entity));
+                let config = config.clone();
+                let assessment =
+                    store.load(|loader| async move { pipeline::run(&loader, &config, stage, &entity).await });
                 for reader in assessment.entries.iter().filter_map(|entry| entry.reader.clone()) {
                     dirty.invalidate(reader);
                 }

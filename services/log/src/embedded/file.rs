@@ -4,10 +4,9 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use sqlx::SqlitePool;
-use sqlx::sqlite::SqliteSynchronous;
 
 use crate::error::Unopened;
-use crate::sqlite;
+use crate::sqlite::{self, Usage};
 
 const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/sqlite/log/0001_initial.sql"),
@@ -25,8 +24,7 @@ pub async fn open_for_writing(folder: &Path) -> Result<SqlitePool, Unopened> {
         create(folder).await?;
     }
     require_content(&path)?;
-    // A sender hears success only after the event is on the disk.
-    Ok(sqlite::open(&path, MIGRATIONS, SqliteSynchronous::Full).await?)
+    Ok(sqlite::open(&path, MIGRATIONS, Usage::Log).await?)
 }
 
 pub async fn open_as_found(folder: &Path) -> Result<SqlitePool, Unopened> {
@@ -54,7 +52,7 @@ fn require_content(path: &Path) -> Result<(), Unopened> {
 /// It gets its name once it is whole, so an empty one is never the work of a process that was killed.
 async fn create(folder: &Path) -> Result<(), Unopened> {
     let draft = folder.join("new-log.sqlite");
-    sqlite::open(&draft, MIGRATIONS, SqliteSynchronous::Full).await?.close().await;
+    sqlite::open(&draft, MIGRATIONS, Usage::Log).await?.close().await;
     fs::rename(draft, path_in(folder))?;
     Ok(File::open(folder)?.sync_all()?)
 }

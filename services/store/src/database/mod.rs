@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use crate::Result;
 use crate::threads::blocking;
 pub use answer::QueryAnswer;
-pub use postgres::array_literal;
+pub use postgres::{ItemType, array};
 pub use row::Row;
 pub use sqlite::{StoreFile, StoreName};
 pub use transaction::{Dialect, Transaction};

@@ -29,7 +29,9 @@ impl Dialect {
     pub fn list<'a>(self, texts: impl Iterator<Item = &'a str>) -> Result<Cell> {
         match self {
             Self::Sqlite => to_json(&Vec::from_iter(texts)).map(Cell::from),
-            Self::Postgres => Ok(postgres::array_literal(texts.map(Cell::from))),
+            Self::Postgres => {
+                Ok(postgres::array(postgres::ItemType::Text, Vec::from_iter(texts.map(Cell::from)).iter()))
+            }
         }
     }
 }
@@ -101,6 +103,9 @@ impl Transaction {
                     Ok(())
                 }
                 Open::Postgres(open) => {
+                    if let Some((table, rows)) = sql.as_plain_insert() {
+                        return postgres::copy(open, table, rows).await;
+                    }
                     let mut builder = postgres::statement(sql);
                     let arguments = builder.build().take_arguments().map_err(sqlx::Error::Encode)?;
                     let query = sqlx::query_with(builder.into_sql(), arguments.unwrap_or_default());

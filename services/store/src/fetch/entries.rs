@@ -1,10 +1,11 @@
 //! Looks up the engine's indexes.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use engine::index::EntryKind;
 use engine::load::{Entries, Lookup};
+use foldhash::HashMap;
 use model::Recorded;
 
 use super::overlay::{EntryChanges, Overlay};

@@ -1,10 +1,10 @@
 //! Loads subjects' events, and the terms that they use.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use engine::index::Key;
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use model::{EventSet, Subject};
 
 use super::{Fetcher, Purpose};
@@ -26,7 +26,7 @@ impl Fetcher {
         subjects: BTreeSet<Subject>,
     ) -> Result<HashMap<Subject, Arc<EventSet>>> {
         if subjects.is_empty() {
-            return Ok(HashMap::new());
+            return Ok(HashMap::default());
         }
         let read = |row: &Row| Ok((row.parsed("name", Subject::parse)?, row.bytes("events")?.to_vec()));
         let packed =

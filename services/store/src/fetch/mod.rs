@@ -4,12 +4,13 @@ mod entries;
 mod events;
 mod overlay;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use engine::ProjectionConfig;
 use engine::index::Key;
-use engine::load::{Batch, Fetched, Requests, Undecodable};
+use engine::load::{Batch, Entries, Fetched, Lookup, Requests, Undecodable};
+use foldhash::HashMap;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use model::Time;
@@ -61,16 +62,35 @@ impl Fetcher {
         &self,
         transaction: &Transaction,
         purpose: Purpose,
-        mut batch: Batch<T>,
+        batch: Batch<T>,
     ) -> Result<Vec<T>> {
-        loop {
+        results(self.complete(transaction, purpose, batch).await?).await
+    }
+
+    /// Returns the batch once all its tasks are done.
+    pub async fn complete<T: Send + 'static>(
+        &self,
+        transaction: &Transaction,
+        purpose: Purpose,
+        mut batch: Batch<T>,
+    ) -> Result<Batch<T>> {
+        while !batch.is_done() {
             let requests;
             (requests, batch) = blocking(move || Ok((batch.run(), batch))).await?;
-            match requests {
-                Some(requests) => batch.supply(self.fetch(transaction, purpose, requests).await?),
-                None => return blocking(|| batch.results().map_err(|Undecodable(cause)| Error::damaged(cause))).await,
+            if let Some(requests) = requests {
+                batch.supply(self.fetch(transaction, purpose, requests).await?);
             }
         }
+        Ok(batch)
+    }
+
+    /// Those that find nothing are left out.
+    pub async fn entries(
+        &self,
+        transaction: &Transaction,
+        lookups: BTreeSet<Lookup>,
+    ) -> Result<HashMap<Lookup, Arc<Entries>>> {
+        entries::load(transaction, &self.overlay, lookups).await
     }
 
     pub async fn retractions(&self, transaction: &Transaction) -> Result<&Arc<Retractions>> {
@@ -86,7 +106,7 @@ impl Fetcher {
         async move {
             Ok(Fetched {
                 events: self.events(transaction, purpose, requests.events).await?,
-                entries: entries::load(transaction, &self.overlay, requests.entries).await?,
+                entries: self.entries(transaction, requests.entries).await?,
                 listings: self.listings(transaction, requests.listings).await?,
                 listing_ids: listing_ids(transaction, requests.listing_ids).await?,
             })
@@ -111,11 +131,16 @@ impl Fetcher {
     }
 }
 
+/// Freeing what the tasks have loaded takes a while.
+pub async fn results<T: Send + 'static>(batch: Batch<T>) -> Result<Vec<T>> {
+    blocking(|| batch.results().map_err(|Undecodable(cause)| Error::damaged(cause))).await
+}
+
 async fn listing_ids(
     transaction: &Transaction,
     wanted: BTreeSet<(Series, Time)>,
 ) -> Result<HashMap<(Series, Time), Option<String>>> {
-    let mut ids = HashMap::new();
+    let mut ids = HashMap::default();
     for (series, at) in wanted {
         let select = listings::applied("SELECT event", &series).with(" AND at = ", at);
         let id = select.map(transaction, |row| Ok(EventId::of(row, "event")?.to_string())).await?.into_iter().min();

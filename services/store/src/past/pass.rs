@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use engine::Entity;
 use engine::index::Key;
 use engine::pipeline::{self, DirtyEntities, Stage};
-use futures::FutureExt;
 use model::{Span, Time};
 
 use super::entries::PastEntries;
@@ -95,9 +94,8 @@ impl Pass<'_> {
     async fn assess(&mut self, stage: Stage, chunk: &[Entity]) -> Result<()> {
         let mut tasks = self.fetcher.batch(Default::default());
         for entity in chunk {
-            tasks.add(|loader| {
-                pipeline::run(loader, self.fetcher.config.clone(), stage, entity.clone()).map(NewOutput::of)
-            });
+            let (config, entity) = (self.fetcher.config.clone(), entity.clone());
+            tasks.add(|loader| async move { NewOutput::of(pipeline::run(&loader, &config, stage, &entity).await) });
         }
         let assessed = self.fetcher.run(self.transaction, Purpose::Rules, tasks).await?;
         let read = |row: &Row| Ok((row.text("name")?, (EntityId::of(row)?, Outputs::of(row)?)));
@@ -107,6 +105,7 @@ impl Pass<'_> {
         let mut stored: HashMap<String, _> = stored.into_iter().collect();
 
         let (mut revised, mut new_entities, mut rows) = (Vec::new(), Vec::new(), SpanRows::default());
+        let mut changes = Vec::new();
         for (entity, new) in chunk.iter().zip(assessed) {
             let (id, mut outputs) = stored.remove(&entity.to_string()).unzip();
             let (mut new, old) = (new?, self.visible_output(outputs.as_mut(), stage));
@@ -120,12 +119,14 @@ impl Pass<'_> {
                     id
                 });
                 revised.push([id.into()]);
+                changes.extend(new.rows.changed_in.iter().map(|period| [period.0.into(), id.into()]));
                 rows.add(id, new.rows)?;
             }
         }
         self.has_new_entities |= !new_entities.is_empty();
         Sql::insert("past_entities", new_entities).run(self.transaction).await?;
         Sql::insert("past_revised", revised).run(self.transaction).await?;
+        Sql::insert("past_vm_changes", changes).run(self.transaction).await?;
         rows.write(self.transaction, PAST_TABLES, &mut self.facets).await.map(drop)
     }
 

@@ -8,6 +8,7 @@ CREATE TEMP TABLE past_revised (entity bigint PRIMARY KEY);
 -- What has been worked out again.
 CREATE TEMP TABLE past_entities AS SELECT * FROM stored.entities LIMIT 0;
 CREATE TEMP TABLE past_vm_spans AS SELECT * FROM stored.vm_spans LIMIT 0;
+CREATE TEMP TABLE past_vm_changes AS SELECT * FROM stored.vm_changes LIMIT 0;
 CREATE TEMP TABLE past_claim_spans AS SELECT * FROM stored.claim_spans LIMIT 0;
 CREATE TEMP TABLE past_finding_spans AS SELECT * FROM stored.finding_spans LIMIT 0;
 CREATE TEMP TABLE past_storm_members AS SELECT * FROM stored.storm_members LIMIT 0;

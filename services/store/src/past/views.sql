@@ -6,6 +6,9 @@ WHERE outputs.entity = spans.entity AND first_recorded_at <= (SELECT known_at FR
     AND NOT EXISTS (SELECT 1 FROM past_revised WHERE past_revised.entity = spans.entity)
 UNION ALL SELECT * FROM past_vm_spans;
 
+-- It may name VMs that had no rows then, which does no harm.
+CREATE TEMP VIEW vm_changes AS SELECT * FROM stored.vm_changes UNION ALL SELECT * FROM past_vm_changes;
+
 CREATE TEMP VIEW claim_spans AS
 SELECT spans.* FROM stored.claim_spans AS spans CROSS JOIN outputs
 WHERE outputs.entity = spans.entity AND first_recorded_at <= (SELECT known_at FROM past)

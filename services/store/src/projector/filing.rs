@@ -1,74 +1,111 @@
 //! Adds what a step has for some subjects to what is stored of them. Duplicates fall out here.
+//!
+//! A VM goes into the pipeline as soon as it is filed, on the same thread. Most then have all that they need, and are done
+//! with before the next is begun. That is much quicker than holding a chunk's facts in memory.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use engine::Entity;
 use engine::index::Key;
-use model::{EventSet, Subject, event};
+use engine::load::{Batch, Fetched, Lookup};
+use engine::{Entity, pipeline};
+use model::{Subject, event};
 use prost::Message;
 use proto::Event;
 
 use super::amendments::Amendment;
 use super::batches::Batches;
-use super::revision::Target;
+use super::revision::{Reviser, Revision, Target};
 use crate::database::{Row, Transaction};
-use crate::fetch::{Fetcher, Purpose};
+use crate::fetch::{self, Fetcher, Purpose};
 use crate::sorter::Sorted;
 use crate::sql::Cell;
 use crate::tables::entities::{self, EntityId, NewIds};
 use crate::tables::events::{Origin, Selection, StoredEvents};
 use crate::tables::outputs::Outputs;
 use crate::tables::terms::Terms;
-use crate::threads::{in_parallel, map_in_parallel};
+use crate::threads::{blocking, map_in_parallel};
 use crate::{Error, Result, encoding};
 
 const SUBJECTS_AT_ONCE: usize = 512;
+/// Past this, what one chunk has fetched is not passed on to the next.
+const MOST_IN_COMMON: usize = 2048;
 
 /// What filing has yet to write.
 #[derive(Default)]
 pub struct Filed {
     pub subjects: Vec<(EntityId, Subject)>,
-    pub rows: Vec<[Cell; 4]>,
+    pub new_rows: Vec<[Cell; 4]>,
+    pub changed_rows: Vec<[Cell; 4]>,
     pub terms: Terms,
     pub batches: Batches,
     pub carried: Vec<(Key, EntityId)>,
 }
 
-/// VMs that have just been filed, with their events.
-pub type AtHand = Vec<(Target, Arc<EventSet>)>;
-
-struct Pending {
+pub struct Pending {
     id: EntityId,
+    is_new: bool,
     subject: Subject,
     events: StoredEvents,
     outputs: Outputs,
     amendments: Vec<u8>,
 }
 
-/// Takes the next subjects. `None` at the end.
-pub async fn file(
-    transaction: &Transaction,
-    fetcher: &Fetcher,
-    new_ids: &mut NewIds,
-    sorted: &mut Sorted,
-) -> Result<Option<(Vec<Filed>, AtHand)>> {
-    let read = |name: &[u8], amendments: &[u8]| Ok((String::from_utf8_lossy(name).into_owned(), amendments.to_vec()));
-    let Some(chunk) = sorted.chunk(SUBJECTS_AT_ONCE, read)? else { return Ok(None) };
-    let pending = load(transaction, new_ids, chunk).await?;
-    let terms = fetcher.terms(transaction, pending.iter().flat_map(|subject| subject.events.terms()).collect()).await?;
-    let selection = fetcher.selection(transaction, Purpose::Rules).await?;
+pub struct Filing<'a> {
+    pub transaction: &'a Transaction,
+    pub fetcher: &'a Fetcher,
+    pub reviser: Reviser,
+    /// What the last chunk has fetched of clusters and scopes.
+    pub common: Mutex<Fetched>,
+}
 
-    let file_some = move |some: Vec<Pending>| {
-        let mut filed = Filed { terms: terms.clone(), ..Filed::default() };
-        let at_hand = some
-            .into_iter()
-            .filter_map(|subject| filed.add(subject, &selection).transpose())
-            .collect::<Result<AtHand>>()?;
-        Ok((filed, at_hand))
-    };
-    let (filed, at_hand): (Vec<Filed>, Vec<AtHand>) = in_parallel(pending, file_some).await?.into_iter().unzip();
-    Ok(Some((filed, at_hand.into_iter().flatten().collect())))
+impl Filing<'_> {
+    /// `None` at the end.
+    pub async fn next_chunk(&self, sorted: &mut Sorted, new_ids: &mut NewIds) -> Result<Option<Vec<Pending>>> {
+        let read =
+            |name: &[u8], amendments: &[u8]| Ok((String::from_utf8_lossy(name).into_owned(), amendments.to_vec()));
+        let Some(chunk) = sorted.chunk(SUBJECTS_AT_ONCE, read)? else { return Ok(None) };
+        load(self.transaction, new_ids, chunk).await.map(Some)
+    }
+
+    pub async fn file(&self, chunk: Vec<Pending>) -> Result<(Filed, Vec<Revision>)> {
+        let Self { transaction, fetcher, .. } = *self;
+        let terms =
+            fetcher.terms(transaction, chunk.iter().flat_map(|subject| subject.events.terms()).collect()).await?;
+        let selection = fetcher.selection(transaction, Purpose::Rules).await?;
+        let (mut tasks, reviser) = (fetcher.batch(self.at_hand(&chunk).await?), self.reviser.clone());
+        let file_all = move || {
+            let mut filed = Filed { terms, ..Filed::default() };
+            chunk.into_iter().try_for_each(|subject| filed.add(subject, &selection, &reviser, &mut tasks))?;
+            Ok((filed, tasks))
+        };
+        let (filed, tasks) = blocking(file_all).await?;
+
+        let tasks = fetcher.complete(transaction, Purpose::Rules, tasks).await?;
+        let common = tasks.common();
+        if common.events.len() + common.entries.len() + common.listings.len() <= MOST_IN_COMMON {
+            *self.common() = common;
+        }
+        Ok((filed, fetch::results(tasks).await?.into_iter().collect::<Result<_>>()?))
+    }
+
+    /// What the chunk's VMs are sure or likely to ask for.
+    async fn at_hand(&self, chunk: &[Pending]) -> Result<Fetched> {
+        let vms = chunk.iter().filter(|_| self.reviser.assesses_vms());
+        let lookups: Vec<(Lookup, bool)> =
+            vms.filter_map(|vm| Some((pipeline::first_lookup(vm.subject.vm()?), vm.is_new))).collect();
+        let of_known: BTreeSet<Lookup> =
+            lookups.iter().filter(|(_, is_new)| !is_new).map(|&(lookup, _)| lookup).collect();
+        let found = self.fetcher.entries(self.transaction, of_known).await?;
+
+        let (mut at_hand, nothing) = (self.common().clone(), Arc::default());
+        at_hand.entries.extend(lookups.into_iter().map(|(lookup, _)| (lookup, Arc::clone(&nothing))).chain(found));
+        Ok(at_hand)
+    }
+
+    fn common(&self) -> MutexGuard<'_, Fetched> {
+        self.common.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 async fn load(transaction: &Transaction, new_ids: &mut NewIds, chunk: Vec<(String, Vec<u8>)>) -> Result<Vec<Pending>> {
@@ -86,10 +123,11 @@ async fn load(transaction: &Transaction, new_ids: &mut NewIds, chunk: Vec<(Strin
     let mut stored: HashMap<String, _> = map_in_parallel(stored, unpack).await?.into_iter().collect();
 
     let pending = chunk.into_iter().filter_map(|(name, amendments)| {
-        let subject = Subject::parse(&name)?;
+        let (subject, stored) = (Subject::parse(&name)?, stored.remove(&name));
+        let is_new = stored.is_none();
         let (id, events, outputs) =
-            stored.remove(&name).unwrap_or_else(|| (new_ids.take(), StoredEvents::default(), Outputs::default()));
-        Some(Pending { id, subject, events, outputs, amendments })
+            stored.unwrap_or_else(|| (new_ids.take(), StoredEvents::default(), Outputs::default()));
+        Some(Pending { id, is_new, subject, events, outputs, amendments })
     });
     Ok(pending.collect())
 }
@@ -97,24 +135,27 @@ async fn load(transaction: &Transaction, new_ids: &mut NewIds, chunk: Vec<(Strin
 impl Filed {
     fn add(
         &mut self,
-        Pending { id, subject, mut events, outputs, amendments }: Pending,
+        Pending { id, is_new, subject, mut events, outputs, amendments }: Pending,
         selection: &Selection,
-    ) -> Result<Option<(Target, Arc<EventSet>)>> {
+        reviser: &Reviser,
+        tasks: &mut Batch<Result<Revision>>,
+    ) -> Result<()> {
         let mut batches = BTreeMap::new();
         for amendment in encoding::decode_all(&amendments)? {
             self.amend(&mut events, amendment, &mut batches)?;
         }
         events.settle(&selection.retractions, |batch, is_duplicate| self.batches.count(&batches[&batch], is_duplicate));
         self.carried.extend(batches.into_keys().map(|batch| (batch, id)));
-        self.rows.push(entities::row(id, subject.to_string(), events.pack()?));
+        let rows = if is_new { &mut self.new_rows } else { &mut self.changed_rows };
+        rows.push(entities::row(id, subject.to_string(), events.pack()?));
 
-        let mut at_hand = None;
         if let Subject::Vm(vm) = &subject {
             let target = Target { id, entity: Entity::Vm(vm.clone()), outputs };
-            at_hand = Some((target, events.select(&subject, &self.terms, selection)?.into()));
+            let given = (subject.clone(), events.select(&subject, &self.terms, selection)?.into());
+            tasks.start(given, |loader| reviser.clone().revise(loader, target));
         }
         self.subjects.push((id, subject));
-        Ok(at_hand)
+        Ok(())
     }
 
     /// `batches` gets the name of each that has carried an event.

@@ -1,32 +1,35 @@
 //! Goes through all that a step has taken in. Each chunk is worked out while the one before it is written.
 
 use std::collections::BTreeSet;
+use std::sync::Mutex;
+use std::thread::available_parallelism;
 
-use engine::load::Fetched;
 use engine::pipeline::Stage;
-use futures::FutureExt;
-use tokio::sync::mpsc;
+use futures::{FutureExt, StreamExt, stream};
 
-use super::filing::{self, AtHand};
+use super::filing::Filing;
 use super::intake::Intake;
-use super::revision::{self, Revision, Stages};
+use super::revision::{Reviser, Stages};
 use super::writer::Writer;
 use super::{Step, carried, listings};
+use crate::Result;
 use crate::database::Transaction;
 use crate::fetch::Fetcher;
 use crate::sorter::Sorted;
 use crate::tables::entities::{EntityId, NewIds};
 use crate::tables::manifests;
 use crate::threads::work_ahead;
-use crate::{Result, views};
 
 const ENTITIES_AT_ONCE: usize = 512;
+/// More would only wait for the one writer.
+const MOST_CORES: usize = 4;
 
 struct Passes<'t> {
     transaction: &'t Transaction,
     fetcher: Fetcher,
     new_ids: NewIds,
     writer: Writer<'t>,
+    has_views: bool,
 }
 
 pub async fn run(
@@ -37,17 +40,18 @@ pub async fn run(
     intake.write_shared(transaction).await?;
     manifests::mark_whole(transaction).await?;
     let Intake { mut amendments, batches, retracted, .. } = intake;
-    let (fetcher, mut writer) = (Fetcher::new(config), Writer::new(transaction, &spill_folder, batches, has_views));
+    let (fetcher, mut writer) = (Fetcher::new(config), Writer::new(transaction, &spill_folder, batches));
 
     listings::mark_retracted(transaction, retracted.iter().copied()).await?;
     listings::apply(transaction, fetcher.retractions(transaction).await?, &mut amendments, &mut writer.dirty).await?;
     carried::for_each_subject(transaction, retracted, |id, subject| writer.invalidate(id, &subject)).await?;
 
-    let mut passes = Passes { transaction, fetcher, new_ids: NewIds::load(transaction).await?, writer };
+    let mut passes = Passes { transaction, fetcher, new_ids: NewIds::load(transaction).await?, writer, has_views };
     passes.file(amendments.of_others.take().await?, Stages::OfVms, &mut BTreeSet::new()).await?;
     passes.writer.end_stage(&mut passes.new_ids).await?;
     passes.run_stages(amendments.of_vms.take().await?).await?;
-    views::refresh(transaction, &passes.fetcher, &Vec::from_iter(passes.writer.finish().await?)).await
+    let stale = passes.writer.finish().await?;
+    if has_views { stale.refresh(transaction, &passes.fetcher).await } else { Ok(()) }
 }
 
 impl Passes<'_> {
@@ -66,26 +70,18 @@ impl Passes<'_> {
     }
 
     /// Each VM among the subjects goes through the stages too, and so need no longer be `waiting` for that.
-    async fn file(&mut self, mut sorted: Sorted, stages: Stages, waiting: &mut BTreeSet<EntityId>) -> Result<()> {
-        let Self { transaction, fetcher, new_ids, writer } = self;
-        let ((filed, mut to_assess), (assessed, mut to_write)) = (mpsc::channel(1), mpsc::channel(1));
-        let filing = async {
-            let filed = filed;
-            // The others stop early only by an error, which is then the outcome.
-            while let Some(chunk) = filing::file(transaction, fetcher, new_ids, &mut sorted).await? {
-                filed.send(chunk).await.ok();
-            }
-            Ok(())
-        };
-        let assessing = async {
-            let assessed = assessed;
-            while let Some((filed, vms)) = to_assess.recv().await {
-                assessed.send((filed, assess(transaction, fetcher, stages, vms).await?)).await.ok();
-            }
-            Ok(())
-        };
+    async fn file(&mut self, sorted: Sorted, stages: Stages, waiting: &mut BTreeSet<EntityId>) -> Result<()> {
+        let reviser = self.reviser(stages);
+        let Self { transaction, fetcher, new_ids, writer, .. } = self;
+        let filing = &Filing { transaction, fetcher, reviser, common: Mutex::default() };
+        let tasks = stream::try_unfold((sorted, new_ids), move |(mut sorted, new_ids)| async move {
+            let chunk = filing.next_chunk(&mut sorted, new_ids).await?;
+            Ok(chunk.map(|chunk| (filing.file(chunk).boxed(), (sorted, new_ids))))
+        });
+        let cores = available_parallelism().map_or(1, usize::from).min(MOST_CORES);
+        let (working, mut done) = work_ahead(tasks.boxed(), cores + 1);
         let writing = async {
-            while let Some((filed, revisions)) = to_write.recv().await {
+            while let Some((filed, revisions)) = done.next().await {
                 for revision in &revisions {
                     waiting.remove(&revision.id);
                 }
@@ -94,31 +90,26 @@ impl Passes<'_> {
             }
             Ok(())
         };
-        tokio::try_join!(filing, assessing, writing).map(drop)
+        tokio::try_join!(working, writing).map(drop)
     }
 
     async fn revise(&mut self, stages: Stages, waiting: BTreeSet<EntityId>) -> Result<()> {
+        let reviser = self.reviser(stages);
         let Self { transaction, fetcher, writer, .. } = self;
-        let (transaction, fetcher) = (*transaction, &*fetcher);
-        let revise = |ids: &[EntityId]| {
-            let targets = revision::load(transaction, ids.to_vec());
-            async move { revision::revise(transaction, fetcher, stages, targets.await?, Fetched::default()).await }
-                .boxed()
-        };
-        let (revising, mut revised) =
-            work_ahead(Vec::from_iter(waiting).chunks(ENTITIES_AT_ONCE).map(revise).collect());
+        let revise = |ids: &[EntityId]| Ok(reviser.clone().revise_all(transaction, fetcher, ids.to_vec()).boxed());
+        let tasks: Vec<_> = Vec::from_iter(waiting).chunks(ENTITIES_AT_ONCE).map(revise).collect();
+        let (working, mut done) = work_ahead(stream::iter(tasks).boxed(), 1);
         let writing = async {
-            while let Some(revisions) = revised.recv().await {
+            while let Some(revisions) = done.next().await {
                 writer.write_revisions(revisions).await?;
             }
             Ok(())
         };
-        tokio::try_join!(revising, writing).map(drop)
+        tokio::try_join!(working, writing).map(drop)
     }
-}
 
-async fn assess(transaction: &Transaction, fetcher: &Fetcher, stages: Stages, vms: AtHand) -> Result<Vec<Revision>> {
-    let events = vms.iter().filter_map(|(target, events)| Some((target.entity.subject()?, events.clone()))).collect();
-    let targets = vms.into_iter().map(|(target, _)| target).collect();
-    revision::revise(transaction, fetcher, stages, targets, Fetched { events, ..Fetched::default() }).await
+    fn reviser(&self, stages: Stages) -> Reviser {
+        let views = self.has_views.then_some(self.transaction.dialect);
+        Reviser { config: self.fetcher.config.clone(), stages, views }
+    }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use engine::Entity;
 use engine::index::Key;
 use engine::load::Dependencies;
+use engine::pipeline::ChangePeriod;
 use model::{Span, Subject, Time};
 
 use super::batches::Batches;
@@ -12,7 +13,7 @@ use super::carried;
 use super::dirty::Dirty;
 use super::filing::Filed;
 use super::index::IndexChanges;
-use super::revision::Revision;
+use super::revision::{DetailsChange, OutputsChange, Revision};
 use super::row_counts::{self, RowCounts};
 use crate::Result;
 use crate::database::Transaction;
@@ -24,13 +25,12 @@ use crate::tables::entities::{EntityId, NewIds};
 use crate::tables::facets::{FacetsId, FacetsIds};
 use crate::tables::search;
 use crate::tables::spans::{self, SpanRows};
-use crate::tables::terms::Terms;
+use crate::views::{self, StaleViews};
 
 pub struct Writer<'t> {
     transaction: &'t Transaction,
     pub dirty: Dirty,
-    /// `None` if the views are not kept up to date.
-    stale_views: Option<BTreeSet<EntityId>>,
+    stale_views: StaleViews,
     batches: Batches,
     facets: FacetsIds,
     index: IndexChanges,
@@ -39,14 +39,15 @@ pub struct Writer<'t> {
     dependencies: RowCounts<4>,
     carried: RowCounts<2>,
     balance: RowCounts<2>,
+    vm_changes: RowCounts<2>,
 }
 
 impl<'t> Writer<'t> {
-    pub fn new(transaction: &'t Transaction, folder: &SpillFolder, batches: Batches, has_views: bool) -> Self {
+    pub fn new(transaction: &'t Transaction, folder: &SpillFolder, batches: Batches) -> Self {
         Self {
             transaction,
             dirty: Dirty::default(),
-            stale_views: has_views.then(BTreeSet::new),
+            stale_views: StaleViews::default(),
             batches,
             facets: FacetsIds::default(),
             index: IndexChanges::new(folder),
@@ -54,6 +55,7 @@ impl<'t> Writer<'t> {
             dependencies: RowCounts::new(folder),
             carried: RowCounts::new(folder),
             balance: RowCounts::new(folder),
+            vm_changes: RowCounts::new(folder),
         }
     }
 
@@ -62,68 +64,71 @@ impl<'t> Writer<'t> {
         if let Some(entity) = Entity::of(subject) {
             self.dirty.invalidate(id, &entity);
         }
-        self.invalidate_readers(id, subject)
+        self.invalidate_readers(subject)
     }
 
-    fn invalidate_readers(&mut self, id: EntityId, subject: &Subject) -> Result<()> {
-        if let (Subject::Finding(_), Some(stale)) = (subject, &mut self.stale_views) {
-            stale.insert(id);
+    fn invalidate_readers(&mut self, subject: &Subject) -> Result<()> {
+        if let Subject::Finding(finding) = subject {
+            self.stale_views.acknowledgements.insert(finding.clone());
         }
         self.amended.add([Key::of_events(subject).0], 1)
     }
 
     /// The VMs among them have been through a stage already.
-    pub async fn write_filed(&mut self, fetcher: &Fetcher, all: Vec<Filed>) -> Result<()> {
-        let (mut terms, mut rows) = (Terms::default(), Vec::new());
-        for filed in all {
-            for (id, subject) in &filed.subjects {
-                if subject.vm().is_some() {
-                    self.invalidate_readers(*id, subject)
-                } else {
-                    self.invalidate(*id, subject)
-                }?;
-            }
-            filed.carried.into_iter().try_for_each(|(Key(batch), EntityId(id))| self.carried.add([batch, id], 1))?;
-            self.batches.append(filed.batches);
-            terms.0.extend(filed.terms.0);
-            rows.extend(filed.rows);
+    pub async fn write_filed(&mut self, fetcher: &Fetcher, filed: Filed) -> Result<()> {
+        for (id, subject) in &filed.subjects {
+            if subject.vm().is_some() { self.invalidate_readers(subject) } else { self.invalidate(*id, subject) }?;
         }
-        fetcher.save_terms(self.transaction, terms).await?;
-        Sql::insert("entities", rows)
-            .text(" ON CONFLICT (entity) DO UPDATE SET events = excluded.events")
-            .run(self.transaction)
-            .await?;
+        filed.carried.into_iter().try_for_each(|(Key(batch), EntityId(id))| self.carried.add([batch, id], 1))?;
+        self.batches.append(filed.batches);
+        fetcher.save_terms(self.transaction, filed.terms).await?;
+        Sql::insert("entities", filed.new_rows).run(self.transaction).await?;
+        let replace = " ON CONFLICT (entity) DO UPDATE SET events = excluded.events";
+        Sql::insert("entities", filed.changed_rows).text(replace).run(self.transaction).await?;
         self.batches.write_if_many(self.transaction).await
     }
 
     pub async fn write_revisions(&mut self, revisions: Vec<Revision>) -> Result<()> {
-        let (mut outputs, mut without_outputs) = (Vec::new(), Vec::new());
+        let (mut outputs, mut details) = (Vec::new(), Vec::new());
         let (mut outdated, mut rows, mut lines) = (Vec::new(), SpanRows::default(), Vec::new());
         for revision in revisions {
             let id = revision.id;
             self.dirty.wait_at(revision.next_stage, id);
             self.replace_dependencies(id, revision.dependencies)?;
+            self.replace_change_periods(id, revision.changed_in)?;
             revision.entries.into_iter().try_for_each(|change| self.index.add(id, change))?;
-            match revision.outputs {
-                Some(Some(row)) => outputs.push(row),
-                Some(None) => without_outputs.push(id),
-                None => {}
-            }
+            outputs.push((id, revision.outputs));
             outdated.extend(revision.has_outdated_rows.then_some(id));
-            revision.new_rows.map(|new| rows.add(id, new)).transpose()?;
+            if let Some(new) = revision.new_rows {
+                self.stale_views.wording.extend((!new.findings.is_empty()).then_some(id));
+                rows.add(id, new)?;
+            }
             lines.extend(revision.search_line.map(|line| (id, line)));
-            self.stale_views.iter_mut().for_each(|stale| stale.extend(revision.has_stale_views.then_some(id)));
+            match revision.details {
+                DetailsChange::None => {}
+                DetailsChange::Replace(new) => details.push(new),
+                DetailsChange::Reload => self.stale_views.vms.extend([id]),
+            }
         }
 
         let transaction = self.transaction;
-        let replace = " ON CONFLICT (entity) DO UPDATE SET
-            first_recorded_at = excluded.first_recorded_at, last_recorded_at = excluded.last_recorded_at, outputs = excluded.outputs";
-        Sql::insert("outputs", outputs).text(replace).run(transaction).await?;
-        Sql::new("DELETE FROM outputs WHERE entity").with_keys(without_outputs).run(transaction).await?;
-        self.count(spans::delete(transaction, &outdated).await?, -1)?;
+        write_outputs(transaction, outputs).await?;
+        let deleted = spans::delete(transaction, &outdated).await?;
+        self.stale_views.wording.extend(deleted.with_findings);
+        self.count(deleted.counted, -1)?;
         let counted = rows.write(transaction, spans::STORED, &mut self.facets).await?;
         self.count(counted, 1)?;
-        search::write(transaction, lines).await
+        search::write(transaction, lines).await?;
+        views::write_details(transaction, details).await
+    }
+
+    fn replace_change_periods(
+        &mut self,
+        EntityId(id): EntityId,
+        [old, new]: [BTreeSet<ChangePeriod>; 2],
+    ) -> Result<()> {
+        old.difference(&new).try_for_each(|period| self.vm_changes.add([period.0, id], -1))?;
+        new.difference(&old).try_for_each(|period| self.vm_changes.add([period.0, id], 1))
     }
 
     fn replace_dependencies(&mut self, EntityId(id): EntityId, [old, new]: [Dependencies; 2]) -> Result<()> {
@@ -157,8 +162,11 @@ impl<'t> Writer<'t> {
         self.index.write(self.transaction, &mut self.dirty, new_ids).await
     }
 
-    /// Returns the entities that the views may now show otherwise.
-    pub async fn finish(mut self) -> Result<BTreeSet<EntityId>> {
+    pub async fn finish(mut self) -> Result<StaleViews> {
+        let mut vm_changes = self.vm_changes.take().await?;
+        while let Some(counts) = vm_changes.chunk()? {
+            row_counts::write(self.transaction, "vm_changes", "period, entity", &counts).await?;
+        }
         carried::write(self.transaction, self.carried.take().await?).await?;
         let mut changes = self.balance.take().await?;
         while let Some(counts) = changes.chunk()? {
@@ -170,6 +178,23 @@ impl<'t> Writer<'t> {
             balance::add(self.transaction, counts.into_iter().map(change).collect()).await?;
         }
         self.batches.write(self.transaction).await?;
-        Ok(self.stale_views.unwrap_or_default())
+        Ok(self.stale_views)
     }
+}
+
+async fn write_outputs(transaction: &Transaction, changes: Vec<(EntityId, OutputsChange)>) -> Result<()> {
+    let (mut inserted, mut updated, mut deleted) = (Vec::new(), Vec::new(), Vec::new());
+    for (id, change) in changes {
+        match change {
+            OutputsChange::None => {}
+            OutputsChange::Insert(row) => inserted.push(row),
+            OutputsChange::Update(row) => updated.push(row),
+            OutputsChange::Delete => deleted.push(id),
+        }
+    }
+    let replace = " ON CONFLICT (entity) DO UPDATE SET
+        first_recorded_at = excluded.first_recorded_at, last_recorded_at = excluded.last_recorded_at, outputs = excluded.outputs";
+    Sql::insert("outputs", inserted).run(transaction).await?;
+    Sql::insert("outputs", updated).text(replace).run(transaction).await?;
+    Sql::new("DELETE FROM outputs WHERE entity").with_keys(deleted).run(transaction).await
 }

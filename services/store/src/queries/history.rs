@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use engine::pipeline::ChangePeriod;
 use engine::rules::{Condition, FindingCause, Kind};
 use explain::Finding;
 use model::{Span, Subject, Time};
@@ -12,7 +13,6 @@ use super::snapshot::Snapshot;
 use crate::Result;
 use crate::database::Row;
 use crate::sql::Sql;
-use crate::tables::periods;
 
 pub struct Episode {
     /// As it stood when it opened.
@@ -30,7 +30,7 @@ impl Snapshot {
                 .text(" JOIN facets USING (facets) JOIN entities USING (entity)");
             filter.narrow(select.with(" WHERE since < ", window.until).with(" AND until >= ", window.from))
         };
-        let vms = eventful_near(overlapping("vm_spans").with(" AND changed_at >= ", window.from), window);
+        let vms = eventful_near(overlapping("vm_spans"), window);
         let claims =
             overlapping("claim_spans").with(" AND ((since >= ", window.from).with(" AND since < ", window.until);
         let claims = claims.with(") OR (until >= ", window.from).with(" AND until < ", window.until).text("))");
@@ -81,12 +81,13 @@ impl Snapshot {
     }
 }
 
-/// Narrows `vm_spans`, by its index, to about those in which something may have happened within the window.
+/// Narrows `vm_spans` to the VMs to which something happened within the window, or close to it.
 fn eventful_near(select: Sql, window: Span) -> Sql {
-    let near = |(sql, joiner): (Sql, _), periods: std::ops::Range<i64>| {
-        (sql.text(joiner).with("(period >= ", periods.start).with(" AND period < ", periods.end).text(")"), " OR ")
-    };
-    periods::indexes_near(window).fold((select, " AND ("), near).0.text(")")
+    let [first, last] = [window.from, window.until.previous()].map(|time| ChangePeriod::of(time).0);
+    select
+        .with(" AND entity IN (SELECT entity FROM vm_changes WHERE period >= ", first)
+        .with(" AND period <= ", last)
+        .text(")")
 }
 
 fn subject(row: &Row) -> Result<Subject> {

@@ -152,21 +152,21 @@ impl StoredEvents {
                 events.push(copies[0].to_event(subject, terms)?);
             }
         }
-        let (deltas, last_omitted_at) = self.select_deltas(subject, terms, selection)?;
+        let (deltas, omitted_at) = self.select_deltas(subject, terms, selection)?;
         let mut set = EventSet::new(events, deltas);
-        (set.recorded, set.last_omitted_at) = (self.recorded(retractions), last_omitted_at);
+        (set.recorded, set.omitted_at) = (self.recorded(retractions), omitted_at);
         Ok(set)
     }
 
-    /// Also returns the time of the last that the rules can do without.
+    /// Also returns the times of those that the rules can do without.
     fn select_deltas(
         &self,
         subject: &Subject,
         terms: &Terms,
         selection: &Selection,
-    ) -> Result<(Vec<ListingDelta>, Option<Time>)> {
+    ) -> Result<(Vec<ListingDelta>, Vec<Time>)> {
         let rules = selection.for_rules.as_ref().filter(|_| subject.vm().is_some());
-        let (mut selected, mut last_omitted_at) = (Vec::new(), None);
+        let (mut selected, mut omitted_at) = (Vec::new(), Vec::new());
         for (&series, deltas) in &self.deltas {
             let (series, mut previous): (Arc<Series>, Option<&EventBody>) = (Arc::new(terms.get(series)?), None);
             for (&at, delta) in deltas.iter().filter(|(_, delta)| delta.recorded_at <= selection.known_at) {
@@ -180,14 +180,14 @@ impl StoredEvents {
                 if let (Some(rules), Some(body), Some(previous)) = (rules, body, std::mem::replace(&mut previous, body))
                     && body.is_like(previous, terms, |key| rules.reads_tag(key))?
                 {
-                    last_omitted_at = last_omitted_at.max(Some(at));
+                    omitted_at.push(at);
                     continue;
                 }
                 let sighting = sighting.map(|(id, body)| whole_event(subject, id, None, body, terms)).transpose()?;
                 selected.push(ListingDelta { series: series.clone(), at, sighting });
             }
         }
-        Ok((selected, last_omitted_at))
+        Ok((selected, omitted_at))
     }
 
     fn recorded(&self, retractions: &Retractions) -> Recorded {

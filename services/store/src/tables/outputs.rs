@@ -1,11 +1,11 @@
 //! What the pipeline last wrote for an entity, so that the next pass writes only what differs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use engine::Entity;
 use engine::index::{EntryKind, IndexEntry, Key};
 use engine::load::Dependencies;
-use engine::pipeline::{Assessment, Rows, Stage};
+use engine::pipeline::{Assessment, ChangePeriod, Rows, Stage};
 use model::{Recorded, Span, Time};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,7 @@ pub struct StageOutput {
     pub recorded: Recorded,
     /// A hash of its rows, if it had any.
     pub rows: Option<Key>,
+    pub changed_in: BTreeSet<ChangePeriod>,
     /// In order.
     entries: Vec<EntryRef>,
     dependencies: Vec<(Key, ShortSpan)>,
@@ -106,6 +107,7 @@ impl NewOutput {
         let output = StageOutput {
             recorded,
             rows: (!rows.is_empty()).then(|| encoding::key_of(&rows)).transpose()?,
+            changed_in: rows.changed_in.clone(),
             entries: bodies.keys().cloned().collect(),
             dependencies: dependencies.into_iter().map(|(key, span)| (key, shortened(span))).collect(),
         };
@@ -148,6 +150,10 @@ impl Outputs {
         } else {
             Some([id.into(), first.into(), last.into(), encoding::encode(&stages)?.into()])
         })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn recorded(&self) -> Recorded {

@@ -13,8 +13,6 @@ impl Level {
     pub const ALL: [Self; 5] = [Self(20), Self(24), Self(28), Self(32), Self(36)];
     pub const FINEST: Self = Self::ALL[0];
     pub const COARSEST: Self = Self::ALL[4];
-    /// One period of it is longer than all time.
-    const ENDLESS: Self = Self(52);
 
     const LEVEL_BITS: u32 = 29;
     const STEP: u32 = 4;
@@ -56,22 +54,6 @@ impl Level {
     }
 }
 
-/// Spans are indexed by these. With the finest, rows that are written together would be spread over too many pages.
-fn index_levels() -> impl Iterator<Item = Level> {
-    Level::ALL.into_iter().skip(1).chain([Level::ENDLESS])
-}
-
-/// The period in which the span begins, of the finest level whose periods are longer than it.
-pub fn index_of(span: Span) -> i64 {
-    let length = span.until.millis() - span.from.millis();
-    index_levels().find(|level| length >> level.0 <= 0).unwrap_or(Level::ENDLESS).period_of(span.from)
-}
-
-/// The indexes that a span which touches the window can have.
-pub fn indexes_near(window: Span) -> impl Iterator<Item = Range<i64>> {
-    index_levels().map(move |level| level.period_of(window.from) - 1..level.period_of(window.until) + 1)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -94,15 +76,6 @@ mod tests {
             assert!(
                 cover.iter().all(|&(level, part)| level == Level::COARSEST || level.periods_in(part).count() <= 32)
             );
-        }
-    }
-
-    #[test]
-    fn a_span_is_found_from_any_time_that_it_touches() {
-        for span in spans() {
-            for time in [span.from, span.until] {
-                assert!(indexes_near(Span::instant(time)).any(|near| near.contains(&index_of(span))), "{span:?}");
-            }
         }
     }
 }

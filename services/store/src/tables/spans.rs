@@ -9,7 +9,6 @@ use model::{ClaimId, Span, Time, VmId};
 
 use super::entities::EntityId;
 use super::facets::{FacetsId, FacetsIds, FacetsRow};
-use super::periods;
 use crate::database::{Row, Transaction};
 use crate::sql::{Cell, Sql};
 use crate::{Result, encoding};
@@ -29,7 +28,7 @@ const FACETS_COLUMN: usize = 3;
 #[derive(Default)]
 pub struct SpanRows {
     facets: IndexSet<FacetsRow, foldhash::fast::RandomState>,
-    vms: Vec<(usize, [Cell; 8])>,
+    vms: Vec<(usize, [Cell; 6])>,
     claims: Vec<(usize, [Cell; 8])>,
     findings: Vec<(usize, [Cell; 10])>,
     storm_members: Vec<[Cell; 8]>,
@@ -57,17 +56,15 @@ impl SpanRows {
     }
 
     fn add_vm(&mut self, id: EntityId, span: Span, vm: VmRow) {
-        let VmRow { facets, ended_at, scope, standing, group, unread, cluster_id, is_wanted, changed_at } = vm;
+        let VmRow { facets, ended_at, scope, standing, group, unread, cluster_id, is_wanted } = vm;
         let (facets, _) = self.facets.insert_full(FacetsRow { facets, standing, scope, unread, cluster_id, is_wanted });
         let group = group.map(|name| {
             let key = group_key(&name);
             self.groups.insert(key, name);
             key
         });
-        let eventful = Span::new(span.from, span.until.min(changed_at.max(ended_at.unwrap_or(Time::MIN))));
         let ended_at = ended_at.unwrap_or(Time::MAX);
-        let own = [ended_at.into(), changed_at.into(), periods::index_of(eventful).into(), group.into()];
-        self.vms.push((facets, row(id, span, own)));
+        self.vms.push((facets, row(id, span, [ended_at.into(), group.into()])));
         self.counted.push((facets, span.before(ended_at)));
     }
 
@@ -117,15 +114,21 @@ impl SpanRows {
     }
 }
 
-/// Deletes the entities' rows, and returns the spans that the balance had counted.
-pub async fn delete(transaction: &Transaction, entities: &[EntityId]) -> Result<Vec<(FacetsId, Span)>> {
+pub struct Deleted {
+    /// The spans that the balance had counted.
+    pub counted: Vec<(FacetsId, Span)>,
+    pub with_findings: Vec<EntityId>,
+}
+
+/// Deletes the entities' rows.
+pub async fn delete(transaction: &Transaction, entities: &[EntityId]) -> Result<Deleted> {
     let delete = |table| Sql::new("DELETE FROM ").text(table).text(" WHERE entity").with_keys(entities.iter().copied());
     let [vms, claims, findings, storm_members] = STORED.map(delete);
     let alive = |row: &Row| Ok((FacetsId::of(row)?, row.span()?.before(row.time("ended_at")?)));
     let mut counted = vms.text(" RETURNING facets, since, until, ended_at").map(transaction, alive).await?;
     counted.extend(claims.text(" RETURNING facets, since, until, until AS ended_at").map(transaction, alive).await?);
-    findings.run(transaction).await?;
-    storm_members.run(transaction).await.map(|()| counted)
+    let with_findings = findings.text(" RETURNING entity").map(transaction, EntityId::of).await?;
+    storm_members.run(transaction).await.map(|()| Deleted { counted, with_findings })
 }
 
 /// Of a row of `claim_spans`, with its entity's `name` and its facets.

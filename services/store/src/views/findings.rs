@@ -5,7 +5,7 @@ use explain::wording::{self, Tense};
 use explain::{Confidence, Reason, acknowledgements};
 use model::{FindingId, Span, Time};
 
-use crate::database::{Dialect, Row, Transaction};
+use crate::database::{Row, Transaction};
 use crate::fetch::{Fetcher, Purpose};
 use crate::sql::{Cell, Sql};
 use crate::tables::entities::EntityId;
@@ -35,14 +35,7 @@ pub async fn write_wording(transaction: &Transaction, fetcher: &Fetcher, entitie
     );
     let rows = last_spans.map(transaction, row).await?;
     of_entities("DELETE FROM finding_details WHERE entity").run(transaction).await?;
-    let insert = match transaction.dialect {
-        Dialect::Sqlite => Sql::insert("finding_details", rows),
-        Dialect::Postgres => Sql::new(
-            "INSERT INTO finding_details SELECT column1, column2, column3, column4, column5, column6, column7, column8, column9::text[] FROM ",
-        )
-        .with_table(rows),
-    };
-    insert.run(transaction).await
+    Sql::insert("finding_details", rows).run(transaction).await
 }
 
 pub async fn write_acknowledgements(
@@ -50,9 +43,6 @@ pub async fn write_acknowledgements(
     fetcher: &Fetcher,
     findings: Vec<FindingId>,
 ) -> Result<()> {
-    if findings.is_empty() {
-        return Ok(());
-    }
     Sql::new("DELETE FROM acknowledgements WHERE finding")
         .with_keys(findings.iter().map(FindingId::as_str))
         .run(transaction)

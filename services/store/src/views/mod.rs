@@ -3,8 +3,10 @@
 mod findings;
 mod vms;
 
-use futures::FutureExt;
-use model::Subject;
+use std::collections::BTreeSet;
+
+use futures::{FutureExt, StreamExt, stream};
+use model::{FindingId, Subject};
 
 use crate::database::{QueryAnswer, Row, Transaction};
 use crate::fetch::Fetcher;
@@ -13,41 +15,54 @@ use crate::sql::Sql;
 use crate::tables::entities::EntityId;
 use crate::threads::work_ahead;
 use crate::{Error, Result, Store};
+pub use vms::{VmDetails, write_details};
 
 const ENTITIES_AT_ONCE: usize = 512;
 
-/// Brings them up to date for these entities.
-pub async fn refresh(transaction: &Transaction, fetcher: &Fetcher, stale: &[EntityId]) -> Result<()> {
-    let chunks =
-        stale.chunks(ENTITIES_AT_ONCE).map(|ids| refresh_findings_and_load_vms(transaction, fetcher, ids).boxed());
-    let (loading, mut loaded) = work_ahead(chunks.collect());
-    let writing = async {
-        while let Some(details) = loaded.recv().await {
-            details.write(transaction).await?;
-        }
-        Ok(())
-    };
-    tokio::try_join!(loading, writing).map(drop)
+/// What the views may now show otherwise.
+#[derive(Default)]
+pub struct StaleViews {
+    /// The entities that have findings, or had.
+    pub wording: BTreeSet<EntityId>,
+    pub acknowledgements: BTreeSet<FindingId>,
+    pub vms: BTreeSet<EntityId>,
 }
 
-async fn refresh_findings_and_load_vms(
-    transaction: &Transaction,
-    fetcher: &Fetcher,
-    ids: &[EntityId],
-) -> Result<vms::Details> {
-    let select = Sql::new("SELECT entity, name FROM entities WHERE entity").with_keys(ids.iter().copied());
-    let read = |row: &Row| Ok((EntityId::of(row)?, Subject::parse(&row.text("name")?)));
-    let (mut vms, mut findings) = (Vec::new(), Vec::new());
-    for (id, subject) in select.text(" ORDER BY entity").map(transaction, read).await? {
-        match subject {
-            Some(Subject::Vm(vm)) => vms.push((id, vm)),
-            Some(Subject::Finding(finding)) => findings.push(finding),
-            _ => {}
-        }
+impl StaleViews {
+    async fn all(transaction: &Transaction) -> Result<Self> {
+        let with_findings =
+            Sql::new("SELECT DISTINCT entity FROM finding_spans").map(transaction, EntityId::of).await?;
+        let mut all = Self { wording: with_findings.into_iter().collect(), ..Self::default() };
+        let add = |row: &Row| {
+            match Subject::parse(&row.text("name")?) {
+                Some(Subject::Vm(_)) => all.vms.extend([EntityId::of(row)?]),
+                Some(Subject::Finding(finding)) => all.acknowledgements.extend([finding]),
+                _ => {}
+            }
+            Ok(())
+        };
+        Sql::new("SELECT entity, name FROM entities").for_each(transaction, add).await?;
+        Ok(all)
     }
-    findings::write_wording(transaction, fetcher, ids).await?;
-    findings::write_acknowledgements(transaction, fetcher, findings).await?;
-    vms::Details::load(transaction, fetcher, vms).await
+
+    pub async fn refresh(self, transaction: &Transaction, fetcher: &Fetcher) -> Result<()> {
+        for entities in Vec::from_iter(self.wording).chunks(ENTITIES_AT_ONCE) {
+            findings::write_wording(transaction, fetcher, entities).await?;
+        }
+        for findings in Vec::from_iter(self.acknowledgements).chunks(ENTITIES_AT_ONCE) {
+            findings::write_acknowledgements(transaction, fetcher, findings.to_vec()).await?;
+        }
+        let load = |ids: &[EntityId]| Ok(VmDetails::load_all(transaction, fetcher, ids.to_vec()).boxed());
+        let tasks: Vec<_> = Vec::from_iter(self.vms).chunks(ENTITIES_AT_ONCE).map(load).collect();
+        let (loading, mut loaded) = work_ahead(stream::iter(tasks).boxed(), 1);
+        let writing = async {
+            while let Some(details) = loaded.next().await {
+                write_details(transaction, details).await?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(loading, writing).map(drop)
+    }
 }
 
 impl Store {
@@ -71,8 +86,8 @@ impl Store {
         let transaction = self.database.begin_writing(lease.as_ref()).await?;
         let progress = Progress::load(&transaction).await?;
         if !progress.has_views {
-            let all = Sql::new("SELECT entity FROM entities ORDER BY entity").map(&transaction, EntityId::of).await?;
-            refresh(&transaction, &Fetcher::new(self.configs.of(&progress)?), &all).await?;
+            let fetcher = Fetcher::new(self.configs.of(&progress)?);
+            StaleViews::all(&transaction).await?.refresh(&transaction, &fetcher).await?;
             Progress { has_views: true, ..progress }.save(&transaction).await?;
         }
         transaction.commit().await

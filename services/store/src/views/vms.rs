@@ -2,77 +2,52 @@
 //!
 //! SQLite has a table for each of those lists. In PostgreSQL a row costs ten times as much, so they are arrays in the VM's own.
 
+use engine::load::{Fetched, Loader};
 use explain::{Biography, biography};
 use model::{Time, VmId};
 
 use crate::Result;
-use crate::database::{Dialect, Transaction, array_literal};
+use crate::database::ItemType::{self, Integer, Text};
+use crate::database::{Dialect, Row, Transaction, array};
 use crate::fetch::{Fetcher, Purpose};
-use crate::sql::{Bulk, Cell, Sql};
+use crate::sql::{Cell, Sql};
 use crate::tables::entities::EntityId;
 use crate::tables::search;
 
-/// SQLite's table for each list, and how many columns an item has.
-const LISTS: [(&str, usize); 4] = [("vm_tags", 2), ("vm_lineage", 4), ("vm_lanes", 5), ("vm_events", 6)];
+/// SQLite's table for each list, and the columns of an item.
+const LISTS: [(&str, &[ItemType]); 4] = [
+    ("vm_tags", &[Text, Text]),
+    ("vm_lineage", &[Integer, Text, Text, Text]),
+    ("vm_lanes", &[Text, Text, Text, Integer, Integer]),
+    ("vm_events", &[Integer, Text, Text, Text, Text, Text]),
+];
 
-const INSERT_WITH_ARRAYS: &str = "INSERT INTO vm_details
-    SELECT column1, column2, column3, column4, column5, column6, column7, column8, column9, column10,
-        column11::text[], column12::text[],
-        column13::integer[], column14::text[], column15::text[], column16::text[],
-        column17::text[], column18::text[], column19::text[], column20::bigint[], column21::bigint[],
-        column22::bigint[], column23::text[], column24::text[], column25::text[], column26::text[], column27::text[]
-    FROM (";
-
-pub struct Details {
-    outdated: Vec<EntityId>,
-    vms: Vec<VmCells>,
-}
-
-struct VmCells {
+pub struct VmDetails {
+    id: EntityId,
+    /// Empty if nothing stands of what was said of it.
     own: Vec<Cell>,
     /// The rows of each of [`LISTS`], one after the other.
     lists: [Vec<Cell>; 4],
 }
 
-impl Details {
-    pub async fn load(transaction: &Transaction, fetcher: &Fetcher, vms: Vec<(EntityId, VmId)>) -> Result<Self> {
-        let (outdated, dialect) = (vms.iter().map(|&(id, _)| id).collect(), transaction.dialect);
-        let mut tasks = fetcher.batch(Default::default());
-        for (id, vm) in vms {
-            tasks.add(|loader| async move {
-                biography(&loader, &vm).await.map(|biography| VmCells::new(id, biography).for_dialect(dialect))
-            });
+impl VmDetails {
+    pub async fn load(loader: &Loader, id: EntityId, vm: &VmId, dialect: Dialect) -> Self {
+        match biography(loader, vm).await {
+            Some(biography) => Self::new(id, biography).for_dialect(dialect),
+            None => Self { id, own: Vec::new(), lists: Default::default() },
         }
-        Ok(Self {
-            outdated,
-            vms: fetcher.run(transaction, Purpose::Showing, tasks).await?.into_iter().flatten().collect(),
-        })
     }
 
-    pub async fn write(mut self, transaction: &Transaction) -> Result<()> {
-        let delete =
-            |table| Sql::new("DELETE FROM ").text(table).text(" WHERE entity").with_keys(self.outdated.iter().copied());
-        delete("vm_details").run(transaction).await?;
-        let width = self.vms.first().map_or(1, |vm| vm.own.len());
-        let own = Bulk::Rows { width, cells: self.vms.iter_mut().flat_map(|vm| vm.own.drain(..)).collect() };
-        if transaction.dialect == Dialect::Postgres {
-            return Sql::new(INSERT_WITH_ARRAYS).with_bulk(own).text(") AS given").run(transaction).await;
+    pub async fn load_all(transaction: &Transaction, fetcher: &Fetcher, ids: Vec<EntityId>) -> Result<Vec<Self>> {
+        let select = Sql::new("SELECT entity, name FROM entities WHERE entity").with_keys(ids).text(" ORDER BY entity");
+        let read = |row: &Row| Ok((EntityId::of(row)?, row.parsed("name", VmId::parse)?));
+        let (mut tasks, dialect) = (fetcher.batch(Fetched::default()), transaction.dialect);
+        for (id, vm) in select.map(transaction, read).await? {
+            tasks.add(|loader| async move { Self::load(&loader, id, &vm, dialect).await });
         }
-        Sql::new("INSERT INTO vm_details").with_bulk(own).run(transaction).await?;
-        for (list, (table, width)) in LISTS.into_iter().enumerate() {
-            delete(table).run(transaction).await?;
-            let cells = self.vms.iter_mut().flat_map(|vm| vm.lists[list].drain(..)).collect();
-            Sql::new("INSERT INTO ")
-                .text(table)
-                .with_bulk(Bulk::Rows { width: width + 2, cells })
-                .run(transaction)
-                .await?;
-        }
-        Ok(())
+        fetcher.run(transaction, Purpose::Showing, tasks).await
     }
-}
 
-impl VmCells {
     fn new(id: EntityId, Biography { vm, lineage, bars, timeline }: Biography) -> Self {
         let time = |time: Option<Time>| Cell::from(time.unwrap_or(Time::MAX));
         let own = vec![
@@ -97,26 +72,46 @@ impl VmCells {
         let events = timeline.into_iter().flat_map(|line| {
             [line.at.into(), text(line.kind), text(line.subject), text(line.text), text(line.by), text(line.event)]
         });
-        Self { own, lists: [tags.collect(), lineage.collect(), lanes.collect(), events.collect()] }
+        Self { id, own, lists: [tags.collect(), lineage.collect(), lanes.collect(), events.collect()] }
     }
 
     /// Gives each item its VM and its position, or else moves each list's columns into the VM's own row.
     fn for_dialect(mut self, dialect: Dialect) -> Self {
-        for (list, (_, width)) in self.lists.iter_mut().zip(LISTS) {
+        for (list, (_, columns)) in self.lists.iter_mut().zip(LISTS) {
             let cells = std::mem::take(list);
             match dialect {
                 Dialect::Sqlite => {
-                    for (position, item) in cells.chunks(width).enumerate() {
-                        list.extend([self.own[0].clone(), position.into()].into_iter().chain(item.iter().cloned()));
+                    for (position, item) in cells.chunks(columns.len()).enumerate() {
+                        list.extend([self.id.into(), position.into()].into_iter().chain(item.iter().cloned()));
                     }
                 }
-                Dialect::Postgres => self
-                    .own
-                    .extend((0..width).map(|column| array_literal(cells.iter().skip(column).step_by(width).cloned()))),
+                Dialect::Postgres => {
+                    for (column, &item_type) in columns.iter().enumerate() {
+                        self.own.push(array(item_type, cells.iter().skip(column).step_by(columns.len())));
+                    }
+                }
             }
         }
         self
     }
+}
+
+/// They take the place of any that those VMs had.
+pub async fn write_details(transaction: &Transaction, mut vms: Vec<VmDetails>) -> Result<()> {
+    let outdated: Vec<EntityId> = vms.iter().map(|vm| vm.id).collect();
+    let delete = |table| Sql::new("DELETE FROM ").text(table).text(" WHERE entity").with_keys(outdated.iter().copied());
+    delete("vm_details").run(transaction).await?;
+    let Some(width) = vms.iter().map(|vm| vm.own.len().max(1)).max() else { return Ok(()) };
+    let cells = vms.iter_mut().flat_map(|vm| vm.own.drain(..)).collect();
+    Sql::insert_cells("vm_details", width, cells).run(transaction).await?;
+    if transaction.dialect == Dialect::Sqlite {
+        for (list, (table, columns)) in LISTS.into_iter().enumerate() {
+            delete(table).run(transaction).await?;
+            let cells = vms.iter_mut().flat_map(|vm| vm.lists[list].drain(..)).collect();
+            Sql::insert_cells(table, columns.len() + 2, cells).run(transaction).await?;
+        }
+    }
+    Ok(())
 }
 
 /// A tag can hold a NUL, and SQL's text cannot.

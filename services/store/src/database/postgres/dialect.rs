@@ -1,5 +1,7 @@
 //! Where PostgreSQL's SQL differs from SQLite's.
 
+use std::borrow::Cow;
+
 use sqlx::{Postgres, QueryBuilder};
 
 use crate::sql::{Bind, Bulk, Cell, Sql};
@@ -10,13 +12,18 @@ impl Bind for Postgres {
     }
 }
 
-/// PostgreSQL's text cannot hold a NUL, and a tag can. This way of writing one keeps the order.
 fn storable(cell: Cell) -> Cell {
-    match cell {
-        Cell::Text(Some(text)) if text.bytes().any(|byte| byte <= 1) => {
-            text.replace('\u{1}', "\u{1}\u{3}").replace('\0', "\u{1}\u{2}").into()
-        }
-        other => other,
+    match &cell {
+        Cell::Text(Some(text)) if let Cow::Owned(escaped) = escaped(text) => escaped.into(),
+        _ => cell,
+    }
+}
+
+/// PostgreSQL's text cannot hold a NUL, and a tag can. This way of writing one keeps the order.
+pub fn escaped(text: &str) -> Cow<'_, str> {
+    match memchr::memchr2(0, 1, text.as_bytes()) {
+        Some(_) => text.replace('\u{1}', "\u{1}\u{3}").replace('\0', "\u{1}\u{2}").into(),
+        None => text.into(),
     }
 }
 
@@ -59,25 +66,6 @@ fn push_array(builder: &mut QueryBuilder<Postgres>, column: Vec<Cell>) {
         Some(Cell::Text(_)) => builder.push_bind(values(column, |cell| storable(cell).try_as_text()?)),
         Some(Cell::Bytes(_)) | None => builder.push_bind(values(column, Cell::try_as_bytes)),
     };
-}
-
-/// An array as text, for a column that has one in each row. An array of those arrays would have to be rectangular.
-pub fn array_literal(items: impl IntoIterator<Item = Cell>) -> Cell {
-    let mut literal = String::from("{");
-    for (index, item) in items.into_iter().enumerate() {
-        literal += if index == 0 { "" } else { "," };
-        match item {
-            Cell::Integer(Some(number)) => literal += &number.to_string(),
-            Cell::Text(Some(text)) => {
-                literal.push('"');
-                literal +=
-                    &if text.contains(['\\', '"']) { text.replace('\\', "\\\\").replace('"', "\\\"") } else { text };
-                literal.push('"');
-            }
-            _ => literal += "NULL",
-        }
-    }
-    (literal + "}").into()
 }
 
 #[cfg(test)]

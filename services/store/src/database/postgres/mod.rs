@@ -1,6 +1,7 @@
 //! The store in PostgreSQL, in the schema `vmledger`.
 
 mod answer;
+mod copy;
 mod dialect;
 mod leader;
 mod leases;
@@ -14,7 +15,8 @@ use tokio::sync::Mutex;
 
 use crate::{Error, Result};
 pub use answer::answer;
-pub use dialect::{array_literal, statement, unescaped};
+pub use copy::{ItemType, array, copy};
+pub use dialect::{statement, unescaped};
 pub use leader::{AdvisoryLock, pass_fence};
 use leases::Leases;
 

@@ -10,10 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use log::sqlite;
+use log::sqlite::{self, Usage};
 use sqlx::SqlitePool;
 use sqlx::migrate::MigrateError;
-use sqlx::sqlite::SqliteSynchronous;
 use tokio::sync::Mutex;
 
 use crate::{Error, Result};
@@ -91,13 +90,11 @@ impl Connections {
 
     async fn to(file: StoreFile) -> Result<Self> {
         let in_use = file.lock_as_in_use()?;
-        // A step that a power cut loses is folded again.
-        let pool =
-            sqlite::open(&file.path(), MIGRATIONS, SqliteSynchronous::Normal).await.map_err(|error| match error {
-                MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),
-                // Its name says which migrations it has had.
-                mismatch => Error::damaged(mismatch),
-            })?;
+        let pool = sqlite::open(&file.path(), MIGRATIONS, Usage::Store).await.map_err(|error| match error {
+            MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),
+            // Its name says which migrations it has had.
+            mismatch => Error::damaged(mismatch),
+        })?;
         let options = pool.options().clone().max_connections(1).acquire_timeout(Duration::from_mins(1));
         let writer = options.connect_lazy_with(pool.connect_options().as_ref().clone());
         Ok(Self { file, pool, writer, _in_use: in_use })

@@ -220,9 +220,10 @@ CREATE TABLE vm_spans (
 CREATE INDEX ON vm_spans (launch_group) WHERE launch_group IS NOT NULL;
 
 CREATE TABLE vm_changes (
-    period bigint NOT NULL,
-    entity bigint NOT NULL,
-    PRIMARY KEY (period, entity)
+    period   bigint NOT NULL,
+    page     bigint NOT NULL,
+    entities bytea NOT NULL,
+    PRIMARY KEY (period, page)
 );
 
 CREATE TABLE search_pages (

@@ -260,11 +260,12 @@ CREATE TABLE vm_spans (
 
 CREATE INDEX vm_spans_by_group ON vm_spans (launch_group) WHERE launch_group IS NOT NULL;
 
--- The periods of 70 minutes in which anything happened to a VM, or to a claim on it.
+-- The VMs to which anything happened in a period of 70 minutes, or to a claim on them.
 CREATE TABLE vm_changes (
-    period INTEGER NOT NULL,
-    entity INTEGER NOT NULL,
-    PRIMARY KEY (period, entity)
+    period   INTEGER NOT NULL,
+    page     INTEGER NOT NULL,
+    entities BLOB NOT NULL,
+    PRIMARY KEY (period, page)
 ) STRICT, WITHOUT ROWID;
 
 -- A line for each entity, by its id. A VM's has every name and address that it ever had, in lower case.

@@ -22,15 +22,18 @@ const MOST_CONNECTIONS: u32 = 32;
 pub enum Usage {
     Log,
     Store,
+    /// A store that nothing else reads yet, and that is thrown away if it is not finished.
+    Draft,
 }
 
 /// Makes the file if it is missing, and brings its tables up to date. The caller must hold [`lock_folder`].
 pub async fn open(path: &Path, migrations: &[&'static str], usage: Usage) -> Result<SqlitePool, MigrateError> {
-    let (synchronous, pages_in_journal) = match usage {
+    let (journal, synchronous, pages_in_journal) = match usage {
         // A sender hears success only after the event is on the disk.
-        Usage::Log => (SqliteSynchronous::Full, "500"),
+        Usage::Log => (SqliteJournalMode::Wal, SqliteSynchronous::Full, "500"),
         // A step that a power cut loses is folded again. A page that several steps change is copied into the file once.
-        Usage::Store => (SqliteSynchronous::Normal, "6000"),
+        Usage::Store => (SqliteJournalMode::Wal, SqliteSynchronous::Normal, "6000"),
+        Usage::Draft => (SqliteJournalMode::Off, SqliteSynchronous::Normal, "0"),
     };
     let options = SqliteConnectOptions::new()
         .filename(path)
@@ -41,7 +44,7 @@ pub async fn open(path: &Path, migrations: &[&'static str], usage: Usage) -> Res
         .pragma("temp_store", "memory")
         .create_if_missing(true)
         .page_size(8192)
-        .journal_mode(SqliteJournalMode::Wal)
+        .journal_mode(journal)
         .synchronous(synchronous)
         .pragma("wal_autocheckpoint", pages_in_journal)
         .pragma("journal_size_limit", "67108864");

@@ -1,5 +1,7 @@
 //! The bytes of what the tables hold whole.
 
+use std::collections::BTreeSet;
+
 use engine::index::Key;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -8,6 +10,27 @@ use crate::{Error, Result};
 
 /// Room for most values, so that their buffers need not grow.
 const USUAL_SIZE: usize = 256;
+
+/// Each number is stored as its distance from the one before, which mostly takes one byte.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Vec<i64>", into = "Vec<i64>")]
+pub struct NumberSet(pub BTreeSet<i64>);
+
+impl From<NumberSet> for Vec<i64> {
+    fn from(NumberSet(numbers): NumberSet) -> Self {
+        numbers.into_iter().scan(0, |last, number| Some(number - std::mem::replace(last, number))).collect()
+    }
+}
+
+impl From<Vec<i64>> for NumberSet {
+    fn from(gaps: Vec<i64>) -> Self {
+        let add = |last: &mut i64, gap| {
+            *last = last.saturating_add(gap);
+            Some(*last)
+        };
+        Self(gaps.into_iter().scan(0, add).collect())
+    }
+}
 
 pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<Vec<u8>> {
     postcard::to_extend(value, Vec::with_capacity(USUAL_SIZE)).map_err(Error::damaged)

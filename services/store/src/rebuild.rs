@@ -22,14 +22,15 @@ impl Store {
         let version = self.configs.wanted(&old)?;
         let (mut progress, mut reader) = (old.restarted(version), self.log.reader(Checkpoint::default()));
 
-        let transaction = self.database.begin_rebuilding().await?;
-        let mut events = self.fold_to_head(&transaction, &mut progress, &mut reader).await?;
+        let rebuild = self.database.begin_rebuilding().await?;
+        let transaction = &rebuild.transaction;
+        let mut events = self.fold_to_head(transaction, &mut progress, &mut reader).await?;
         // What has arrived meanwhile can be much. Then little is left for while the projector waits.
-        events += self.fold_to_head(&transaction, &mut progress, &mut reader).await?;
-        transaction.hold_off_writers(lease).await?;
-        events += self.fold_to_head(&transaction, &mut progress, &mut reader).await?;
-        progress.save(&transaction).await?;
-        transaction.finish_rebuilding().await.map(|()| events)
+        events += self.fold_to_head(transaction, &mut progress, &mut reader).await?;
+        rebuild.hold_off_writers(lease).await?;
+        events += self.fold_to_head(transaction, &mut progress, &mut reader).await?;
+        progress.save(transaction).await?;
+        self.database.finish_rebuilding(rebuild).await.map(|()| events)
     }
 
     async fn fold_to_head(

@@ -68,14 +68,45 @@ impl Sorter {
         entries.insert(key, value).map_err(failure)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.entries.is_none()
-    }
-
     /// It is then empty again.
     pub async fn take(&mut self) -> Result<Sorted> {
         let Some(entries) = self.entries.take() else { return Ok(Sorted(None)) };
         blocking(|| Ok(Sorted(Some(entries.into_stream_merger_iter().map_err(failure)?)))).await
+    }
+}
+
+/// Files of entries that were already in order. They need no memory until they are merged.
+pub struct SortedRuns {
+    folder: SpillFolder,
+    files: Vec<SpooledTempFile>,
+}
+
+impl SortedRuns {
+    pub fn new(folder: &SpillFolder) -> Self {
+        Self { folder: folder.clone(), files: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    /// No two of the entries may have one key.
+    pub fn add(&mut self, entries: impl Iterator<Item = (impl AsRef<[u8]>, impl AsRef<[u8]>)>) -> Result<()> {
+        let mut run = grenad::Writer::builder().block_size(BLOCK_BYTES).build(self.folder.create()?);
+        for (key, value) in entries {
+            run.insert(key, value)?;
+        }
+        self.files.push(run.into_inner()?);
+        Ok(())
+    }
+
+    /// It is then empty again.
+    pub fn take(&mut self) -> Result<Sorted> {
+        let mut merger = grenad::Merger::builder(Concatenate);
+        for file in self.files.drain(..) {
+            merger.push(grenad::Reader::new(file).and_then(grenad::Reader::into_cursor).map_err(failure)?);
+        }
+        Ok(Sorted(Some(merger.build().into_stream_merger_iter().map_err(failure)?)))
     }
 }
 
@@ -106,8 +137,14 @@ fn failure(error: grenad::Error<Infallible>) -> Error {
 /// In order, with one change for each key, and none that is zero.
 pub fn summed<K: Ord + Copy>(mut changes: Vec<(K, i64)>) -> Vec<(K, i64)> {
     changes.sort_unstable();
-    let sum = |same: &[(K, i64)]| (same[0].0, same.iter().map(|(_, by)| by).sum());
-    changes.chunk_by(|one, other| one.0 == other.0).map(sum).filter(|&(_, by)| by != 0).collect()
+    changes.dedup_by(|(later_key, more), (key, by)| {
+        if later_key == key {
+            *by += *more;
+        }
+        later_key == key
+    });
+    changes.retain(|&(_, by)| by != 0);
+    changes
 }
 
 /// Bytes that are in the same order as the numbers.

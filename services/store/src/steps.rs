@@ -6,12 +6,14 @@ use log::{Frontier, Reader};
 
 use crate::database::{LeaderLease, Transaction};
 use crate::progress::Progress;
-use crate::projector::Step;
+use crate::projector::{Folded, Step};
 use crate::sorter::SpillFolder;
 use crate::{Duty, Error, Result, Store};
 
 /// A service that is behind commits after about so many events, so that queries see it catch up.
 const SERVICE_STEP: usize = 96_000;
+/// An empty embedded store that has more events than this to fold is rebuilt, which spares it the journal.
+const LARGE_FIRST_STEP: u64 = 10_000;
 
 impl Store {
     /// Does nothing while another task or process is the projector.
@@ -69,8 +71,32 @@ impl Store {
         target: &Frontier,
         most_events: usize,
     ) -> Result<()> {
-        let transaction = self.database.begin_writing(Some(lease)).await?;
-        let mut progress = Progress::load(&transaction).await?;
+        let folded;
+        if most_events == usize::MAX && self.is_worth_a_new_file(reader, target).await? {
+            let rebuild = self.database.begin_rebuilding().await?;
+            folded = self.take_step(&rebuild.transaction, reader, target, most_events).await?;
+            self.database.finish_rebuilding(rebuild).await?;
+        } else {
+            let transaction = self.database.begin_writing(Some(lease)).await?;
+            folded = self.take_step(&transaction, reader, target, most_events).await?;
+            transaction.commit().await?;
+        }
+        folded.interruption.map_or(Ok(()), Err)
+    }
+
+    async fn is_worth_a_new_file(&self, reader: &Reader, target: &Frontier) -> Result<bool> {
+        let from = &reader.checkpoint().next;
+        Ok(!self.database.is_shared() && from.is_start() && self.log.count(from, target).await? > LARGE_FIRST_STEP)
+    }
+
+    async fn take_step(
+        &self,
+        transaction: &Transaction,
+        reader: &mut Reader,
+        target: &Frontier,
+        most_events: usize,
+    ) -> Result<Folded> {
+        let mut progress = Progress::load(transaction).await?;
         // A rebuild may have moved it.
         if progress.checkpoint != *reader.checkpoint() {
             *reader = self.log.reader(progress.checkpoint.clone());
@@ -78,11 +104,9 @@ impl Store {
         if progress.version.is_none() {
             progress.version = Some(self.configs.wanted(&progress)?);
         }
-        let folded = self.step(&transaction, &progress)?.fold(&mut progress, reader, target, most_events).await?;
+        let folded = self.step(transaction, &progress)?.fold(&mut progress, reader, target, most_events).await?;
         progress.halted = progress.halted.filter(|_| folded.events == 0);
-        progress.save(&transaction).await?;
-        transaction.commit().await?;
-        folded.interruption.map_or(Ok(()), Err)
+        progress.save(transaction).await.map(|()| folded)
     }
 
     pub(crate) fn step<'t>(&self, transaction: &'t Transaction, progress: &Progress) -> Result<Step<'t>> {

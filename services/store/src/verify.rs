@@ -11,7 +11,7 @@ use crate::progress::Progress;
 use crate::sql::{Cell, Sql};
 use crate::tables::balance::PeriodChanges;
 use crate::tables::facets::FacetsId;
-use crate::tables::search;
+use crate::tables::{search, vm_changes};
 use crate::{Error, Result, Store, encoding};
 
 /// About how many the fold in steps takes.
@@ -19,7 +19,7 @@ const STEPS: u64 = 8;
 
 /// Ids depend on the order of arrival, so each query has names and digests in their place. The tables that are left out
 /// record how events arrived, which a fresh fold need not repeat.
-const CONTENTS: [(&str, &str); 17] = [
+const CONTENTS: [(&str, &str); 16] = [
     ("entities", "SELECT name, events FROM entities WHERE length(events) > 0 ORDER BY is_vm, name"),
     (
         "outputs",
@@ -46,7 +46,6 @@ const CONTENTS: [(&str, &str); 17] = [
         "SELECT name, since, until, digest, ended_at, launch_group
          FROM entities JOIN vm_spans USING (entity) JOIN facets USING (facets) ORDER BY is_vm, name, since",
     ),
-    ("vm_changes", "SELECT name, period FROM vm_changes JOIN entities USING (entity) ORDER BY period, name"),
     (
         "claim_spans",
         "SELECT name, since, until, digest, kind, claim_name, vm, details
@@ -110,6 +109,9 @@ async fn compare(one: &mut Transaction, other: &mut Transaction) -> Result<Verif
     if balance_checksum(one).await? != balance_checksum(other).await? {
         verification.differences.push("balance differs".into());
     }
+    if vm_changes_checksum(one).await? != vm_changes_checksum(other).await? {
+        verification.differences.push("vm_changes differs".into());
+    }
     if search_checksum(one).await? != search_checksum(other).await? {
         verification.differences.push("search_pages differs".into());
     }
@@ -149,6 +151,21 @@ async fn balance_checksum(transaction: &Transaction) -> Result<i64> {
             for ((offset, facets), by) in encoding::decode::<PeriodChanges>(row.bytes("changes")?)? {
                 sum =
                     sum.wrapping_add(encoding::key_of(&(row.integer("period")?, offset, digests.get(&facets), by))?.0);
+            }
+            Ok(())
+        })
+        .await?;
+    Ok(sum)
+}
+
+async fn vm_changes_checksum(transaction: &Transaction) -> Result<i64> {
+    let names = Sql::new("SELECT entity, name FROM entities WHERE is_vm = 1")
+        .map(transaction, |row| Ok((row.integer("entity")?, Key::of_bytes(row.text("name")?.as_bytes()))));
+    let (names, mut sum): (HashMap<i64, Key>, i64) = (names.await?.into_iter().collect(), 0);
+    Sql::new("SELECT period, entities FROM vm_changes")
+        .for_each(transaction, |row| {
+            for entity in vm_changes::entities(row)?.0 {
+                sum = sum.wrapping_add(encoding::key_of(&(row.integer("period")?, names.get(&entity)))?.0);
             }
             Ok(())
         })

@@ -27,7 +27,7 @@ impl Rows {
 }
 
 /// The number of a period of 70 minutes. A replay finds its VMs by these.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct ChangePeriod(pub i64);
 
 impl ChangePeriod {

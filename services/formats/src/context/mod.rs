@@ -21,6 +21,7 @@ use crate::stamp::Stamp;
 
 /// Keeps every event well within one message of any log.
 const LONGEST_EVIDENCE: usize = 64 * 1024;
+const USUAL_EVIDENCE: usize = 1024;
 /// What a member of a listing takes until the listing has been folded, besides its subject.
 const MEMBER: usize = 384;
 /// How many times its text a record takes that is held.
@@ -82,7 +83,9 @@ pub struct Held {
 type Settle = fn(&[Held], &mut Context);
 
 pub fn evidence_text(excerpt: &impl Serialize) -> String {
-    let mut text = serde_json::to_string(excerpt).expect("an excerpt is made of JSON values");
+    let mut text = Vec::with_capacity(USUAL_EVIDENCE);
+    serde_json::to_writer(&mut text, excerpt).expect("an excerpt is made of JSON values");
+    let mut text = String::from_utf8(text).expect("JSON is UTF-8");
     text.truncate(text.floor_char_boundary(LONGEST_EVIDENCE));
     text.shrink_to_fit();
     text

@@ -71,8 +71,7 @@ impl Database {
     /// `None` while another task or process is the projector.
     pub async fn claim(&self) -> Result<Option<LeaderLease>> {
         Ok(match self {
-            Self::Sqlite(store) => log::sqlite::try_lock(&store.file().await.projector_lock())?
-                .map(|_file| LeaderLease::FileLock { _file }),
+            Self::Sqlite(store) => store.try_to_project().await?.map(|_file| LeaderLease::FileLock { _file }),
             Self::Postgres(server) => server.claim().await?.map(LeaderLease::AdvisoryLock),
         })
     }
@@ -87,10 +86,7 @@ impl Database {
     /// What a rebuild writes under. A service keeps its lease, so there it is `None`, and the service's steps wait.
     pub async fn interrupt(&self) -> Result<Option<LeaderLease>> {
         match self {
-            Self::Sqlite(store) => {
-                let lock = store.connections().await?.file.projector_lock();
-                Ok(Some(LeaderLease::FileLock { _file: log::sqlite::lock(&lock).await? }))
-            }
+            Self::Sqlite(store) => Ok(Some(LeaderLease::FileLock { _file: store.wait_to_project().await? })),
             Self::Postgres(_) => self.claim().await,
         }
     }

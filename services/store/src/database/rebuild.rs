@@ -1,40 +1,46 @@
-//! Empty tables to fold into, which take the place of the old ones when the transaction commits.
+//! Empty tables to fold into, which take the place of the old ones at the end.
 //!
-//! SQLite has one writer at a time, so there they are the same tables. In PostgreSQL they are beside the old ones, and the
-//! projector goes on with those meanwhile.
+//! In SQLite they are in a new file. In PostgreSQL they are beside the old ones, and the projector goes on with those meanwhile.
 
-use super::{Database, Dialect, LeaderLease, Transaction};
+use super::{Database, Dialect, LeaderLease, Transaction, sqlite};
 use crate::Result;
-use crate::sql::Sql;
+
+pub struct Rebuild {
+    pub transaction: Transaction,
+    draft: Option<sqlite::Draft>,
+}
 
 impl Database {
-    pub async fn begin_rebuilding(&self) -> Result<Transaction> {
-        let Self::Postgres(server) = self else {
-            let transaction = self.begin_writing(None).await?;
-            let tables = Sql::new(
-                "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('progress', '_sqlx_migrations')",
-            );
-            let deletions = tables.map(&transaction, |row| Ok(format!("DELETE FROM {};", row.text("name")?))).await?;
-            return transaction.run_script(deletions.concat()).await.map(|()| transaction);
-        };
-        let transaction = Transaction::from(server.begin_unfenced().await?);
-        transaction.run_script(include_str!("postgres/copy_tables.sql").into()).await.map(|()| transaction)
+    pub async fn begin_rebuilding(&self) -> Result<Rebuild> {
+        match self {
+            Self::Sqlite(store) => {
+                let draft = store.begin_draft().await?;
+                Ok(Rebuild { transaction: draft.pool.begin().await?.into(), draft: Some(draft) })
+            }
+            Self::Postgres(server) => {
+                let transaction = Transaction::from(server.begin_unfenced().await?);
+                transaction.run_script(include_str!("postgres/copy_tables.sql").into()).await?;
+                Ok(Rebuild { transaction, draft: None })
+            }
+        }
+    }
+
+    pub async fn finish_rebuilding(&self, Rebuild { transaction, draft }: Rebuild) -> Result<()> {
+        if let (Self::Sqlite(store), Some(draft)) = (self, draft) {
+            transaction.commit().await?;
+            return store.adopt(draft).await;
+        }
+        transaction.run_script(include_str!("postgres/swap_tables.sql").into()).await?;
+        transaction.commit().await
     }
 }
 
-impl Transaction {
+impl Rebuild {
     /// From now on the old tables do not change. Queries go on.
     pub async fn hold_off_writers(&self, lease: Option<&LeaderLease>) -> Result<()> {
-        if self.dialect == Dialect::Postgres {
-            self.run_script("LOCK progress IN EXCLUSIVE MODE".into()).await?;
+        if self.transaction.dialect == Dialect::Postgres {
+            self.transaction.run_script("LOCK progress IN EXCLUSIVE MODE".into()).await?;
         }
-        self.pass_fence(lease.and_then(LeaderLease::advisory_lock)).await
-    }
-
-    pub async fn finish_rebuilding(self) -> Result<()> {
-        if self.dialect == Dialect::Postgres {
-            self.run_script(include_str!("postgres/swap_tables.sql").into()).await?;
-        }
-        self.commit().await
+        self.transaction.pass_fence(lease.and_then(LeaderLease::advisory_lock)).await
     }
 }

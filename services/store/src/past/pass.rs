@@ -13,11 +13,11 @@ use crate::Result;
 use crate::database::{Row, Transaction};
 use crate::fetch::{Fetcher, Purpose};
 use crate::sql::Sql;
-use crate::tables::dependencies;
 use crate::tables::entities::{self, EntityId, NewIds};
 use crate::tables::facets::FacetsIds;
 use crate::tables::outputs::{NewOutput, Outputs, StageOutput};
 use crate::tables::spans::{SpanRows, SpanTables};
+use crate::tables::{dependencies, vm_changes};
 
 const ENTITIES_AT_ONCE: usize = 2048;
 
@@ -119,14 +119,14 @@ impl Pass<'_> {
                     id
                 });
                 revised.push([id.into()]);
-                changes.extend(new.rows.changed_in.iter().map(|period| [period.0.into(), id.into()]));
+                changes.extend(new.rows.changed_in.iter().map(|&period| vm_changes::row(period, id)));
                 rows.add(id, new.rows)?;
             }
         }
         self.has_new_entities |= !new_entities.is_empty();
         Sql::insert("past_entities", new_entities).run(self.transaction).await?;
         Sql::insert("past_revised", revised).run(self.transaction).await?;
-        Sql::insert("past_vm_changes", changes).run(self.transaction).await?;
+        Sql::insert("past_vm_changes", changes.into_iter().collect::<Result<_>>()?).run(self.transaction).await?;
         rows.write(self.transaction, PAST_TABLES, &mut self.facets).await.map(drop)
     }
 

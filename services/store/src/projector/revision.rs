@@ -1,14 +1,14 @@
 //! Takes some entities through a stage, and works out what that changes in the tables.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use engine::load::{Dependencies, Fetched, Loader};
-use engine::pipeline::{self, Assessment, ChangePeriod, Rows, Stage};
+use engine::pipeline::{self, Assessment, Rows, Stage};
 use engine::{Entity, ProjectionConfig};
 
 use crate::Result;
 use crate::database::{Dialect, Row, Transaction};
+use crate::encoding::NumberSet;
 use crate::fetch::{Fetcher, Purpose};
 use crate::sql::{Cell, Sql};
 use crate::tables::entities::EntityId;
@@ -43,7 +43,7 @@ pub struct Revision {
     pub next_stage: Option<Stage>,
     pub outputs: OutputsChange,
     pub dependencies: [Dependencies; 2],
-    pub changed_in: [BTreeSet<ChangePeriod>; 2],
+    pub changed_in: [NumberSet; 2],
     pub entries: Vec<EntryChange>,
     pub has_outdated_rows: bool,
     pub new_rows: Option<Rows>,

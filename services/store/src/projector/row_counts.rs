@@ -2,17 +2,17 @@
 
 use crate::Result;
 use crate::database::Transaction;
-use crate::sorter::{Sorted, Sorter, SpillFolder, numbers, ordered, summed};
+use crate::sorter::{Sorted, SortedRuns, SpillFolder, numbers, ordered, summed};
 use crate::sql::{Cell, Sql};
+use crate::threads::blocking;
 
 const ROWS_IN_MEMORY: usize = 1 << 18;
-const MEMORY: usize = 4 << 20;
 const ROWS_AT_ONCE: usize = 8192;
 
 pub struct RowCounts<const WIDTH: usize> {
     recent: Counts<WIDTH>,
     /// What `recent` has had no room for.
-    earlier: Sorter,
+    earlier: SortedRuns,
 }
 
 pub enum SortedCounts<const WIDTH: usize> {
@@ -25,7 +25,7 @@ pub type Counts<const WIDTH: usize> = Vec<([i64; WIDTH], i64)>;
 
 impl<const WIDTH: usize> RowCounts<WIDTH> {
     pub fn new(folder: &SpillFolder) -> Self {
-        Self { recent: Vec::new(), earlier: Sorter::new(folder, MEMORY) }
+        Self { recent: Vec::new(), earlier: SortedRuns::new(folder) }
     }
 
     pub fn add(&mut self, row: [i64; WIDTH], times: i64) -> Result<()> {
@@ -36,15 +36,18 @@ impl<const WIDTH: usize> RowCounts<WIDTH> {
     /// It is then empty again.
     pub async fn take(&mut self) -> Result<SortedCounts<WIDTH>> {
         if self.earlier.is_empty() {
-            return Ok(SortedCounts::InMemory(summed(std::mem::take(&mut self.recent)).into_iter()));
+            let recent = std::mem::take(&mut self.recent);
+            let sorted =
+                if recent.len() > ROWS_AT_ONCE { blocking(|| Ok(summed(recent))).await? } else { summed(recent) };
+            return Ok(SortedCounts::InMemory(sorted.into_iter()));
         }
         self.spill()?;
-        self.earlier.take().await.map(SortedCounts::Merged)
+        self.earlier.take().map(SortedCounts::Merged)
     }
 
     fn spill(&mut self) -> Result<()> {
-        let mut recent = summed(std::mem::take(&mut self.recent)).into_iter();
-        recent.try_for_each(|(row, times)| self.earlier.insert(ordered(row).as_flattened(), &times.to_be_bytes()))
+        let recent = summed(std::mem::take(&mut self.recent)).into_iter();
+        self.earlier.add(recent.map(|(row, times)| (ordered(row).concat(), times.to_be_bytes())))
     }
 }
 

@@ -1,11 +1,8 @@
 //! Writes what filing and the stages have worked out: at once where that is in the order of a table's key, and else later.
 
-use std::collections::BTreeSet;
-
 use engine::Entity;
 use engine::index::Key;
 use engine::load::Dependencies;
-use engine::pipeline::ChangePeriod;
 use model::{Span, Subject, Time};
 
 use super::batches::Batches;
@@ -17,14 +14,15 @@ use super::revision::{DetailsChange, OutputsChange, Revision};
 use super::row_counts::{self, RowCounts};
 use crate::Result;
 use crate::database::Transaction;
+use crate::encoding::NumberSet;
 use crate::fetch::Fetcher;
 use crate::sorter::SpillFolder;
 use crate::sql::Sql;
 use crate::tables::balance::{self, CountChange};
 use crate::tables::entities::{EntityId, NewIds};
 use crate::tables::facets::{FacetsId, FacetsIds};
-use crate::tables::search;
 use crate::tables::spans::{self, SpanRows};
+use crate::tables::{search, vm_changes};
 use crate::views::{self, StaleViews};
 
 pub struct Writer<'t> {
@@ -125,10 +123,10 @@ impl<'t> Writer<'t> {
     fn replace_change_periods(
         &mut self,
         EntityId(id): EntityId,
-        [old, new]: [BTreeSet<ChangePeriod>; 2],
+        [NumberSet(old), NumberSet(new)]: [NumberSet; 2],
     ) -> Result<()> {
-        old.difference(&new).try_for_each(|period| self.vm_changes.add([period.0, id], -1))?;
-        new.difference(&old).try_for_each(|period| self.vm_changes.add([period.0, id], 1))
+        old.difference(&new).try_for_each(|&period| self.vm_changes.add([period, id], -1))?;
+        new.difference(&old).try_for_each(|&period| self.vm_changes.add([period, id], 1))
     }
 
     fn replace_dependencies(&mut self, EntityId(id): EntityId, [old, new]: [Dependencies; 2]) -> Result<()> {
@@ -149,37 +147,49 @@ impl<'t> Writer<'t> {
     }
 
     /// Writes what later stages read, and invalidates those to whom it matters.
+    ///
+    /// What only queries read is written meanwhile, so that one table's rows are sorted while another's go in.
     pub async fn end_stage(&mut self, new_ids: &mut NewIds) -> Result<()> {
-        let mut dependencies = self.dependencies.take().await?;
-        while let Some(counts) = dependencies.chunk()? {
-            row_counts::write(self.transaction, "dependencies", "key, until, entity, since", &counts).await?;
-        }
-        let mut amended = self.amended.take().await?;
-        while let Some(counts) = amended.chunk()? {
-            let changes = counts.into_iter().map(|([key], _)| (Key(key), Span::ALWAYS)).collect();
-            self.dirty.invalidate_readers(self.transaction, changes).await?;
-        }
-        self.index.write(self.transaction, &mut self.dirty, new_ids).await
+        let Self { transaction, dirty, index, amended, dependencies, balance, vm_changes, .. } = self;
+        let for_stages = async {
+            let mut dependencies = dependencies.take().await?;
+            while let Some(counts) = dependencies.chunk()? {
+                row_counts::write(transaction, "dependencies", "key, until, entity, since", &counts).await?;
+            }
+            let mut amended = amended.take().await?;
+            while let Some(counts) = amended.chunk()? {
+                let changes = counts.into_iter().map(|([key], _)| (Key(key), Span::ALWAYS)).collect();
+                dirty.invalidate_readers(transaction, changes).await?;
+            }
+            index.write(transaction, dirty, new_ids).await
+        };
+        tokio::try_join!(for_stages, write_vm_changes(transaction, vm_changes), write_balance(transaction, balance))
+            .map(drop)
     }
 
     pub async fn finish(mut self) -> Result<StaleViews> {
-        let mut vm_changes = self.vm_changes.take().await?;
-        while let Some(counts) = vm_changes.chunk()? {
-            row_counts::write(self.transaction, "vm_changes", "period, entity", &counts).await?;
-        }
         carried::write(self.transaction, self.carried.take().await?).await?;
-        let mut changes = self.balance.take().await?;
-        while let Some(counts) = changes.chunk()? {
-            let change = |([at, facets], by): ([i64; 2], i64)| CountChange {
-                at: Time::from_millis(at),
-                facets: FacetsId(facets),
-                by,
-            };
-            balance::add(self.transaction, counts.into_iter().map(change).collect()).await?;
-        }
         self.batches.write(self.transaction).await?;
         Ok(self.stale_views)
     }
+}
+
+async fn write_vm_changes(transaction: &Transaction, changes: &mut RowCounts<2>) -> Result<()> {
+    let mut changes = changes.take().await?;
+    while let Some(counts) = changes.chunk()? {
+        vm_changes::change(transaction, counts).await?;
+    }
+    Ok(())
+}
+
+async fn write_balance(transaction: &Transaction, changes: &mut RowCounts<2>) -> Result<()> {
+    let change =
+        |([at, facets], by): ([i64; 2], i64)| CountChange { at: Time::from_millis(at), facets: FacetsId(facets), by };
+    let mut changes = changes.take().await?;
+    while let Some(counts) = changes.chunk()? {
+        balance::add(transaction, counts.into_iter().map(change).collect()).await?;
+    }
+    Ok(())
 }
 
 async fn write_outputs(transaction: &Transaction, changes: Vec<(EntityId, OutputsChange)>) -> Result<()> {

@@ -1,8 +1,8 @@
 //! What changed within a window.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use engine::pipeline::ChangePeriod;
 use engine::rules::{Condition, FindingCause, Kind};
 use explain::Finding;
 use model::{Span, Subject, Time};
@@ -13,6 +13,7 @@ use super::snapshot::Snapshot;
 use crate::Result;
 use crate::database::Row;
 use crate::sql::Sql;
+use crate::tables::vm_changes;
 
 pub struct Episode {
     /// As it stood when it opened.
@@ -30,22 +31,32 @@ impl Snapshot {
                 .text(" JOIN facets USING (facets) JOIN entities USING (entity)");
             filter.narrow(select.with(" WHERE since < ", window.until).with(" AND until >= ", window.from))
         };
-        let vms = eventful_near(overlapping("vm_spans"), window);
+        let mut vms = BTreeSet::new();
+        let eventful = vm_changes::near(&self.transaction, window).await?;
+        let keep_first = |row: &Row| {
+            vms.insert(subject(row)?);
+            if vms.len() > limit {
+                vms.pop_last();
+            }
+            Ok(())
+        };
+        overlapping("vm_spans").text(" AND entity").with_keys(eventful).for_each(&self.transaction, keep_first).await?;
+
         let claims =
             overlapping("claim_spans").with(" AND ((since >= ", window.from).with(" AND since < ", window.until);
         let claims = claims.with(") OR (until >= ", window.from).with(" AND until < ", window.until).text("))");
-        let mut subjects = Vec::new();
-        for select in [vms, claims] {
-            subjects.extend(select.with(" ORDER BY name LIMIT ", limit).map(&self.transaction, subject).await?);
-        }
-        Ok(subjects)
+        let claims = claims.with(" ORDER BY name LIMIT ", limit).map(&self.transaction, subject).await?;
+        Ok(vms.into_iter().chain(claims).collect())
     }
 
     /// The VMs that ended at just this time, and the claims that ended or changed then.
     pub async fn ending_at(&mut self, at: Time) -> Result<Vec<Subject>> {
-        let vms = Sql::new("SELECT name FROM vm_spans JOIN entities USING (entity)").with(" WHERE ended_at = ", at);
-        let claims = " UNION SELECT name FROM claim_spans JOIN entities USING (entity) WHERE until = ";
-        eventful_near(vms, Span::instant(at)).with(claims, at).map(&self.transaction, subject).await
+        let named = |table| Sql::new("SELECT DISTINCT name FROM ").text(table).text(" JOIN entities USING (entity)");
+        let eventful = vm_changes::near(&self.transaction, Span::instant(at)).await?;
+        let vms = named("vm_spans").with(" WHERE ended_at = ", at).text(" AND entity").with_keys(eventful);
+        let mut subjects = vms.map(&self.transaction, subject).await?;
+        subjects.extend(named("claim_spans").with(" WHERE until = ", at).map(&self.transaction, subject).await?);
+        Ok(subjects)
     }
 
     /// The episodes whose condition held within the window, by what was known at the filter's time, in order of opening.
@@ -79,15 +90,6 @@ impl Snapshot {
         let (openings, tellings) = (self.worded(&at_end, openings).await?, self.worded(&at_end, tellings).await?);
         Ok(openings.into_iter().zip(tellings).map(|(opening, finding)| Episode { opening, finding }).collect())
     }
-}
-
-/// Narrows `vm_spans` to the VMs to which something happened within the window, or close to it.
-fn eventful_near(select: Sql, window: Span) -> Sql {
-    let [first, last] = [window.from, window.until.previous()].map(|time| ChangePeriod::of(time).0);
-    select
-        .with(" AND entity IN (SELECT entity FROM vm_changes WHERE period >= ", first)
-        .with(" AND period <= ", last)
-        .text(")")
 }
 
 fn subject(row: &Row) -> Result<Subject> {

@@ -16,3 +16,4 @@ pub mod retractions;
 pub mod search;
 pub mod spans;
 pub mod terms;
+pub mod vm_changes;

@@ -1,16 +1,17 @@
 //! What the pipeline last wrote for an entity, so that the next pass writes only what differs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use engine::Entity;
 use engine::index::{EntryKind, IndexEntry, Key};
 use engine::load::Dependencies;
-use engine::pipeline::{Assessment, ChangePeriod, Rows, Stage};
+use engine::pipeline::{Assessment, Rows, Stage};
 use model::{Recorded, Span, Time};
 use serde::{Deserialize, Serialize};
 
 use super::entities::EntityId;
 use crate::database::Row;
+use crate::encoding::NumberSet;
 use crate::sql::Cell;
 use crate::{Result, encoding};
 
@@ -24,7 +25,8 @@ pub struct StageOutput {
     pub recorded: Recorded,
     /// A hash of its rows, if it had any.
     pub rows: Option<Key>,
-    pub changed_in: BTreeSet<ChangePeriod>,
+    /// The numbers of the periods in which the VM changed.
+    pub changed_in: NumberSet,
     /// In order.
     entries: Vec<EntryRef>,
     dependencies: Vec<(Key, ShortSpan)>,
@@ -107,7 +109,7 @@ impl NewOutput {
         let output = StageOutput {
             recorded,
             rows: (!rows.is_empty()).then(|| encoding::key_of(&rows)).transpose()?,
-            changed_in: rows.changed_in.clone(),
+            changed_in: NumberSet(rows.changed_in.iter().map(|period| period.0).collect()),
             entries: bodies.keys().cloned().collect(),
             dependencies: dependencies.into_iter().map(|(key, span)| (key, shortened(span))).collect(),
         };

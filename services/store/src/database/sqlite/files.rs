@@ -24,6 +24,8 @@ const SPARES_KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 
 const IN_USE: &str = "lease";
 const SET_ASIDE: &str = "set-aside";
+const REPLACED: &str = "replaced";
+const DRAFT: &str = "draft";
 const PROJECTOR: &str = "projector";
 
 /// How the names of stores begin.
@@ -57,8 +59,20 @@ impl StoreFile {
 
     /// No name is used twice: a process that still had the old file open would take the new one's journal for its own.
     pub(super) fn find_or_name(folder: &Path, name: &StoreName) -> io::Result<Self> {
-        let found = Self::all_in(folder)?.into_iter().find(|file| file.is_named(&name.own) && !file.is_set_aside());
-        Ok(found.unwrap_or_else(|| Self(folder.join(format!("{}{:08x}", name.own, fastrand::u32(..))))))
+        Ok(Self::current(folder, name)?.next().unwrap_or_else(|| Self::with_new_name(folder, name)))
+    }
+
+    fn current(folder: &Path, name: &StoreName) -> io::Result<impl Iterator<Item = Self>> {
+        Ok(Self::all_in(folder)?.into_iter().filter(|file| file.is_named(&name.own) && !file.is_set_aside()))
+    }
+
+    fn with_new_name(folder: &Path, name: &StoreName) -> Self {
+        Self(folder.join(format!("{}{:08x}", name.own, fastrand::u32(..))))
+    }
+
+    /// Where its successor is built. One that a killed process has left there is removed.
+    pub(super) fn new_draft(&self) -> io::Result<PathBuf> {
+        self.remove_part(DRAFT).map(|()| self.0.with_extension(DRAFT))
     }
 
     pub fn path(&self) -> PathBuf {
@@ -75,7 +89,11 @@ impl StoreFile {
     }
 
     pub fn is_set_aside(&self) -> bool {
-        self.0.with_extension(SET_ASIDE).exists()
+        self.0.with_extension(SET_ASIDE).exists() || self.is_replaced()
+    }
+
+    fn is_replaced(&self) -> bool {
+        self.0.with_extension(REPLACED).exists()
     }
 
     /// How far it has folded its log, unless it is too damaged to say.
@@ -104,14 +122,22 @@ impl StoreFile {
     }
 
     fn remove(&self) -> io::Result<()> {
-        for extension in ["sqlite", "sqlite-wal", "sqlite-shm", PROJECTOR, SET_ASIDE, IN_USE] {
-            match fs::remove_file(self.0.with_extension(extension)) {
-                Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-                _ => {}
-            }
-        }
-        Ok(())
+        let parts = ["sqlite", "sqlite-wal", "sqlite-shm", DRAFT, PROJECTOR, SET_ASIDE, REPLACED, IN_USE];
+        parts.into_iter().try_for_each(|extension| self.remove_part(extension))
     }
+
+    fn remove_part(&self, extension: &str) -> io::Result<()> {
+        match fs::remove_file(self.0.with_extension(extension)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+}
+
+/// Makes a finished draft the store. The caller must hold the folder's lock.
+pub(super) fn adopt(folder: &Path, name: &StoreName, draft: &Path) -> io::Result<()> {
+    StoreFile::current(folder, name)?.try_for_each(|old| fs::write(old.0.with_extension(REPLACED), ""))?;
+    fs::rename(draft, StoreFile::with_new_name(folder, name).path())
 }
 
 /// Removes the stores that nobody is likely to want again.
@@ -122,7 +148,8 @@ pub(super) fn tidy(folder: &Path, name: &StoreName) -> io::Result<()> {
         if store.is_named(&name.remembered) && !store.is_set_aside() {
             continue;
         }
-        match store.is_named(&name.version) && last_used.elapsed().unwrap_or_default() < SPARES_KEPT_FOR {
+        let may_be_wanted = store.is_named(&name.version) && !store.is_replaced();
+        match may_be_wanted && last_used.elapsed().unwrap_or_default() < SPARES_KEPT_FOR {
             true => spares.push((last_used, store)),
             false => store.remove()?,
         }

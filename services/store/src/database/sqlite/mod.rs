@@ -1,4 +1,4 @@
-//! The store in an SQLite file. If that is damaged, every process that has it open moves on to a new one.
+//! The store in an SQLite file. If that is damaged or rebuilt, every process that has it open moves on to a new one.
 
 mod answer;
 mod dialect;
@@ -37,6 +37,12 @@ pub struct Connections {
     _in_use: fs::File,
 }
 
+/// A new store that is being filled. It has no journal, so each page is written once.
+pub struct Draft {
+    path: PathBuf,
+    pub pool: SqlitePool,
+}
+
 impl SqliteStore {
     pub async fn open(folder: &Path, name: StoreName) -> Result<Self> {
         let connections = Arc::new(Connections::open(folder, &name).await?);
@@ -48,6 +54,8 @@ impl SqliteStore {
         let mut connections = self.connections.lock().await;
         if connections.file.is_set_aside() {
             *connections = Connections::open(&self.folder, &self.name).await?.into();
+            let _opening = sqlite::lock_folder(&self.folder).await?;
+            files::tidy(&self.folder, &self.name)?;
         }
         Ok(connections.clone())
     }
@@ -55,6 +63,35 @@ impl SqliteStore {
     /// The file that was last opened.
     pub async fn file(&self) -> StoreFile {
         self.connections.lock().await.file.clone()
+    }
+
+    /// The projector's lock, unless another has it. That of a file which has just been replaced is worth nothing.
+    pub async fn try_to_project(&self) -> Result<Option<fs::File>> {
+        let file = &self.connections().await?.file;
+        Ok(sqlite::try_lock(&file.projector_lock())?.filter(|_| !file.is_set_aside()))
+    }
+
+    pub async fn wait_to_project(&self) -> Result<fs::File> {
+        loop {
+            if let Some(lock) = self.try_to_project().await? {
+                return Ok(lock);
+            }
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    /// The caller must be the projector.
+    pub async fn begin_draft(&self) -> Result<Draft> {
+        let path = self.file().await.new_draft()?;
+        Ok(Draft { pool: open(&path, Usage::Draft).await?, path })
+    }
+
+    pub async fn adopt(&self, Draft { path, pool }: Draft) -> Result<()> {
+        pool.close().await;
+        let opening = sqlite::lock_folder(&self.folder).await?;
+        files::adopt(&self.folder, &self.name, &path)?;
+        drop(opening);
+        self.connections().await.map(drop)
     }
 
     pub async fn lease(&self, key: i64) -> Result<bool> {
@@ -90,13 +127,17 @@ impl Connections {
 
     async fn to(file: StoreFile) -> Result<Self> {
         let in_use = file.lock_as_in_use()?;
-        let pool = sqlite::open(&file.path(), MIGRATIONS, Usage::Store).await.map_err(|error| match error {
-            MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),
-            // Its name says which migrations it has had.
-            mismatch => Error::damaged(mismatch),
-        })?;
+        let pool = open(&file.path(), Usage::Store).await?;
         let options = pool.options().clone().max_connections(1).acquire_timeout(Duration::from_mins(1));
         let writer = options.connect_lazy_with(pool.connect_options().as_ref().clone());
         Ok(Self { file, pool, writer, _in_use: in_use })
     }
+}
+
+async fn open(path: &Path, usage: Usage) -> Result<SqlitePool> {
+    sqlite::open(path, MIGRATIONS, usage).await.map_err(|error| match error {
+        MigrateError::Execute(error) | MigrateError::ExecuteMigration(error, _) => error.into(),
+        // Its name says which migrations it has had.
+        mismatch => Error::damaged(mismatch),
+    })
 }

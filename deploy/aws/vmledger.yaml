@@ -136,7 +136,12 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action: ["ec2:DescribeInstances", "autoscaling:DescribeAutoScalingInstances", "cloudtrail:LookupEvents"]
+                Action:
+                  - ec2:DescribeInstances
+                  - ec2:DescribeRegions
+                  - autoscaling:DescribeAutoScalingInstances
+                  - eks:ListClusters
+                  - cloudtrail:LookupEvents
                 Resource: "*"
               - Effect: Allow
                 Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage"]

@@ -41,6 +41,9 @@ def leaks() -> dashboard.Dashboard:
         ) AS orphans (vm, team, span)
         GROUP BY 1 ORDER BY 3 DESC"""
     cost = promql(f"sum by (team, currency) ({once('vmledger_waste_cost')})", "{{team}} {{currency}}")
+    leaking = once('vmledger_leak_monthly_cost{acknowledged="false"}')
+    monthly = promql(f"sum by (team, currency) ({leaking})", "{{team}} {{currency}}")
+    unowned = promql(once("vmledger_unowned_monthly_cost"), "{{currency}}")
     orphans = once('vmledger_vms{standing="orphaned"}')
     blind_spots = once('vmledger_blind_spots{kind!="undeclared"}')
     return (
@@ -50,11 +53,13 @@ def leaks() -> dashboard.Dashboard:
         .with_panel(figure("Orphaned VMs", f"sum({orphans})"))
         .with_panel(figure("Alive VMs", f"sum({once('vmledger_vms')})", is_bad=False))
         .with_panel(figure("Blind spots", f"sum({blind_spots})"))
+        .with_panel(graph("What open findings cost in a month", monthly))
+        .with_panel(graph("What unowned and uncovered VMs cost in a month", unowned))
         .with_panel(balance)
         .with_panel(graph("Open findings by kind", promql(f"sum by (kind) ({findings})", "{{kind}}")))
         .with_panel(rows("Findings", open_findings, id="findings"))
         .with_panel(rows("Waste by team", waste).span(12).height(8))
-        .with_panel(graph("Cost of the day before, where a price is configured", cost))
+        .with_panel(graph("Wasted in the day before", cost))
     )
 
 

@@ -149,6 +149,27 @@ CREATE TABLE sign_outs (
     session text COLLATE "C" PRIMARY KEY
 );
 
+CREATE TABLE charges (
+    resource bigint NOT NULL,
+    day      bigint NOT NULL,
+    part     bigint NOT NULL,
+    nanos    bigint NOT NULL,
+    hours    bigint NOT NULL,
+    PRIMARY KEY (resource, day, part)
+);
+
+CREATE TABLE notices (
+    destination text COLLATE "C" NOT NULL,
+    cause       text COLLATE "C" NOT NULL,
+    queued_at   bigint NOT NULL,
+    is_closing  bigint NOT NULL,
+    is_settled  bigint NOT NULL,
+    notice      bytea NOT NULL,
+    PRIMARY KEY (destination, cause, queued_at)
+);
+
+CREATE INDEX ON notices (destination, queued_at) WHERE is_settled = 0;
+
 CREATE TABLE outputs (
     entity            bigint PRIMARY KEY,
     first_recorded_at bigint NOT NULL,
@@ -199,6 +220,7 @@ CREATE TABLE facets (
     scope      text COLLATE "C",
     unread     text COLLATE "C",
     cluster_id text COLLATE "C",
+    running_as text COLLATE "C",
     is_wanted  bigint NOT NULL
 );
 
@@ -218,6 +240,7 @@ CREATE TABLE vm_spans (
 );
 
 CREATE INDEX ON vm_spans (launch_group) WHERE launch_group IS NOT NULL;
+CREATE INDEX ON vm_spans (facets) WHERE until = 253402300799999 AND ended_at = 253402300799999;
 
 CREATE TABLE vm_changes (
     period   bigint NOT NULL,
@@ -301,6 +324,7 @@ CREATE TABLE vm_details (
     launched_by    text,
     ended_at       bigint NOT NULL,
     ended_by       text,
+    kept_until     bigint NOT NULL,
     aliases        text COLLATE "C" NOT NULL,
     tag_keys       text[] NOT NULL,
     tag_values     text[] NOT NULL,
@@ -409,7 +433,13 @@ SELECT spans.finding AS id, kind, reason, confidence,
     ) AS vms,
     provider, account, cluster, team, storms.parent,
     closed_at = 253402300799999
-        AND EXISTS (SELECT FROM silenced WHERE silenced.finding IN (spans.finding, storms.parent)) AS acknowledged,
+        AND (
+            EXISTS (SELECT FROM silenced WHERE silenced.finding IN (spans.finding, storms.parent))
+            OR EXISTS (
+                SELECT FROM vm_details
+                WHERE vm_details.entity = spans.entity AND kept_until > extract(epoch FROM now()) * 1000
+            )
+        ) AS acknowledged,
     summary, next_step
 FROM finding_spans AS spans JOIN finding_details USING (entity, finding, opened_at)
     JOIN entities USING (entity) JOIN facets USING (facets),

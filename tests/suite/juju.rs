@@ -34,9 +34,9 @@ fn one_table_says_what_each_vm_is_for() {
     let ledger = on_maas();
     ledger.list("08:01", status);
     insta::assert_snapshot!(ledger.text("vms"), @r"
-    ID           NAME        STATE    STANDING  CLUSTER  ROLES       LAUNCHED  BY
-    maas:aaaaaa  pet-aaaaaa  running  claimed   core     app/0,db/3  -         juju
-    maas:bbbbbb  pet-bbbbbb  running  orphaned  core     app/1       -         juju
+    ID           NAME        STATE    STANDING  CLUSTER  ROLES       TYPE  REGION  A MONTH  LAUNCHED  BY
+    maas:aaaaaa  pet-aaaaaa  running  claimed   core     app/0,db/3  -     -       -        -         juju
+    maas:bbbbbb  pet-bbbbbb  running  orphaned  core     app/1       -     -       -        -         juju
     ");
     assert!(ledger.text("leaks").contains("then release bbbbbb."));
 }

@@ -37,7 +37,7 @@ CREATE TABLE terms (
     body BLOB NOT NULL
 ) STRICT;
 
--- The sightings and manifests that the log has, and where.
+-- The sightings, manifests and charges that the log has, and where.
 CREATE TABLE shared (
     id       BLOB PRIMARY KEY,
     position INTEGER NOT NULL
@@ -171,6 +171,31 @@ CREATE TABLE sign_outs (
     session TEXT PRIMARY KEY
 ) STRICT, WITHOUT ROWID;
 
+-- What each part of a bill says of a resource. It counts for as long as a bill's last delivery names that part.
+CREATE TABLE charges (
+    -- A hash of its id.
+    resource INTEGER NOT NULL,
+    day      INTEGER NOT NULL,
+    part     INTEGER NOT NULL,
+    nanos    INTEGER NOT NULL,
+    -- A bit for each hour of the day.
+    hours    INTEGER NOT NULL,
+    PRIMARY KEY (resource, day, part)
+) STRICT, WITHOUT ROWID;
+
+-- Each message for a destination. Those that are not settled are the outbox.
+CREATE TABLE notices (
+    destination TEXT NOT NULL,
+    cause       TEXT NOT NULL,
+    queued_at   INTEGER NOT NULL,
+    is_closing  INTEGER NOT NULL,
+    is_settled  INTEGER NOT NULL,
+    notice      BLOB NOT NULL,
+    UNIQUE (destination, cause, queued_at)
+) STRICT;
+
+CREATE INDEX notices_waiting ON notices (destination, queued_at) WHERE is_settled = 0;
+
 -- How entities learn of each other --------------------------------------------------------------------------------------
 
 -- What each stage of the pipeline last wrote for an entity to the other tables.
@@ -238,6 +263,8 @@ CREATE TABLE facets (
     unread     TEXT,
     -- Null unless a VM's cluster goes by an id.
     cluster_id TEXT,
+    -- For a VM that is unowned or uncovered, and not stopped, its type. Empty if that is unknown.
+    running_as TEXT,
     -- 1 for an owner's record, and for a VM that is claimed without one. Each stands for one wanted VM.
     is_wanted  INTEGER NOT NULL
 ) STRICT;
@@ -259,6 +286,7 @@ CREATE TABLE vm_spans (
 ) STRICT, WITHOUT ROWID;
 
 CREATE INDEX vm_spans_by_group ON vm_spans (launch_group) WHERE launch_group IS NOT NULL;
+CREATE INDEX vm_spans_alive ON vm_spans (facets) WHERE until = 253402300799999 AND ended_at = 253402300799999;
 
 -- The VMs to which anything happened in a period of 70 minutes, or to a claim on them.
 CREATE TABLE vm_changes (

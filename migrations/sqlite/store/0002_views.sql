@@ -12,6 +12,8 @@ CREATE TABLE vm_details (
     launched_by   TEXT,
     ended_at      INTEGER NOT NULL,
     ended_by      TEXT,
+    -- Until when a rule or a tag keeps it. It is long past if none does.
+    kept_until    INTEGER NOT NULL,
     aliases       TEXT NOT NULL
 ) STRICT;
 
@@ -142,7 +144,12 @@ SELECT finding AS id, kind, reason, confidence,
     ), '[]'), vms) AS vms,
     provider, account, cluster, team, parent,
     closed_at = 253402300799999
-        AND EXISTS (SELECT 1 FROM silenced WHERE silenced.finding IN (episodes.finding, parent)) AS acknowledged,
+        AND (
+            EXISTS (SELECT 1 FROM silenced WHERE silenced.finding IN (episodes.finding, parent))
+            OR EXISTS (
+                SELECT 1 FROM vm_details WHERE vm_details.entity = episodes.entity AND kept_until > unixepoch('subsec') * 1000
+            )
+        ) AS acknowledged,
     summary, next_step
 FROM (
     SELECT *, (

@@ -97,7 +97,7 @@ impl Token {
     /// Checks that it may send the event, and marks the event as its own.
     pub(crate) fn admit(&self, event: &mut Event) -> Result<(), String> {
         let scope = match event.change {
-            Some(Change::Retired(_) | Change::Retracted(_)) => TokenScope::Admin,
+            Some(Change::Retired(_) | Change::Retracted(_) | Change::Forgotten(_)) => TokenScope::Admin,
             Some(Change::Acknowledged(_)) => TokenScope::Ack,
             _ => TokenScope::Ingest,
         };

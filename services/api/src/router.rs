@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use app::{Grouping, Service};
+use app::Service;
 use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
@@ -19,7 +19,7 @@ const LARGEST_FORM: usize = 64 * 1024;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "vmledger", description = "An event-sourced inventory ledger of VMs, their lineage and their leaks."),
-    components(schemas(Problem, Kind, State, Standing, Grouping))
+    components(schemas(Problem, Kind, State, Standing))
 )]
 struct ApiDescription;
 

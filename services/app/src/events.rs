@@ -101,7 +101,7 @@ impl Service {
             params.to.or(view.at).map_or(Time::MAX, |When(to)| to.next()),
         );
         let is_wanted = |event: &Event| {
-            !matches!(event.change, Some(Change::Manifest(_)))
+            !event::is_part(event)
                 && (subject.is_some()
                     || !matches!(&event.change, Some(Change::Polled(poll)) if poll.problem.is_empty()))
                 && subject.as_ref().is_none_or(|(subject, _)| *subject == event.subject)

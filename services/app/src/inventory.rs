@@ -7,6 +7,7 @@ use utoipa::IntoParams;
 use crate::error::Error;
 use crate::paging::{Page, Paging};
 use crate::params::View;
+use crate::refinement::Refinement;
 use crate::service::Service;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -46,24 +47,41 @@ impl VmParams {
 }
 
 impl Service {
-    /// Every VM that a provider has shown, in order of id.
-    pub async fn vms(&self, params: &VmParams, view: &View, paging: &Paging) -> Result<Page<VmView>, Error> {
+    /// Every VM that a provider has shown, in order of id unless a sort says otherwise.
+    pub async fn vms(
+        &self,
+        params: &VmParams,
+        refinement: &Refinement,
+        view: &View,
+        paging: &Paging,
+    ) -> Result<Page<VmView>, Error> {
         let mut reader = self.read(view).await?;
         let alive = params.alive || params.state.is_some_and(State::is_alive);
         let only = VmFilter { alive, standing: params.standing, search: params.search.clone(), ..VmFilter::default() };
-        let (mut after, mut items) = (paging.after::<String>()?, Vec::new());
-        let mut wanted = paging.limit() + 1;
-        while items.len() <= paging.limit() {
-            let found = reader.snapshot.vms(&reader.filter, &only, after.as_deref(), wanted).await?;
+        let (mut after, mut wanted) = match refinement.sort {
+            Some(_) => (None, Paging::LARGEST as usize),
+            None => (paging.after::<String>()?, paging.limit() + 1),
+        };
+        let mut items = Vec::new();
+        // A sort must see them all.
+        while refinement.sort.is_some() || items.len() <= paging.limit() {
+            let found = reader.vms(&only, after.as_deref(), wanted).await?;
             let is_last = found.len() < wanted;
             after = found.last().map(|vm| vm.id.to_string());
-            items.extend(found.into_iter().filter(|vm| params.admit(vm)));
+            items
+                .extend(found.into_iter().filter(|vm| params.admit(vm) && refinement.admits_vm(vm, reader.filter.now)));
+            if let Some(sort) = refinement.sort {
+                paging.keep_first(&mut items, |vm| sort.of_vm(vm))?;
+            }
             if is_last {
                 break;
             }
             wanted = Paging::LARGEST as usize;
         }
-        Ok(paging.page(items, reader.lag.events, |vm| vm.id.clone()))
+        Ok(match refinement.sort {
+            Some(sort) => paging.page(items, reader.lag.events, |vm| sort.of_vm(vm)),
+            None => paging.page(items, reader.lag.events, |vm| vm.id.clone()),
+        })
     }
 
     /// The claims that have not ended, with their taints, in order of name.

@@ -1,15 +1,22 @@
+use std::cmp::Reverse;
+
+use cost::Cost;
 use engine::rules::Kind;
-use explain::Finding;
+use explain::{Finding, VmView};
+use model::Time;
 use serde::{Deserialize, Serialize};
 use store::FindingFilter;
 use utoipa::{IntoParams, ToSchema};
 
+use crate::appraisal::FlaggedVms;
 use crate::balance::Balance;
 use crate::coverage::{Coverage, coverage};
 use crate::error::Error;
 use crate::paging::{Page, Paging};
-use crate::params::View;
-use crate::service::Service;
+use crate::params::{View, When};
+use crate::refinement::Refinement;
+use crate::service::{QueryContext, Service};
+use crate::worth_a_look::{WorthALook, worth_a_look};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -19,36 +26,113 @@ pub struct LeakParams {
     pub kind: Option<Kind>,
     /// Closed and acknowledged findings too
     pub all: bool,
+    /// Only findings that have opened since this time
+    #[param(value_type = Option<String>)]
+    pub since: Option<When>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Leaks {
-    /// Storms and their children alike, in order of opening.
+    /// Storms and their children alike, in order of opening unless `sort` says otherwise.
     #[serde(flatten)]
     #[schema(inline)]
     pub page: Page<Finding>,
+    /// Of the open findings of all the pages together, counting each VM once.
+    pub cost: Option<Cost>,
+    /// The same for each team, the dearest first.
+    pub teams: Vec<TeamCost>,
+    /// How many open findings are acknowledged, whether they are listed or not.
+    pub acknowledged: u64,
+    /// Null if the query is narrowed by more than a provider, an account, a cluster or a team.
+    pub worth_a_look: Option<WorthALook>,
     pub balance: Balance,
     pub coverage: Coverage,
 }
 
-impl Service {
-    /// The open findings, the balance, and what the ledger could not see.
-    pub async fn leaks(&self, params: &LeakParams, view: &View, paging: &Paging) -> Result<Leaks, Error> {
-        let mut reader = self.read(view).await?;
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TeamCost {
+    /// Null for the VMs that have none.
+    pub team: Option<String>,
+    pub vms: u64,
+    pub cost: Option<Cost>,
+}
+
+impl TeamCost {
+    /// The dearest first.
+    pub(crate) fn of(mut vms: Vec<&VmView>) -> Vec<Self> {
+        vms.sort_by_key(|vm| &vm.team);
+        let of_team = |vms: &[&VmView]| Self {
+            team: vms[0].team.clone(),
+            vms: vms.len() as u64,
+            cost: Cost::total(vms.iter().map(|vm| &vm.cost)),
+        };
+        let mut teams: Vec<Self> = vms.chunk_by(|one, other| one.team == other.team).map(of_team).collect();
+        teams.sort_by_key(|team| Reverse(Cost::rank(&team.cost)));
+        teams
+    }
+}
+
+/// The findings that a query asks for.
+pub(crate) struct Selection {
+    pub findings: Vec<Finding>,
+    pub vms: FlaggedVms,
+    /// How many open findings are acknowledged.
+    pub acknowledged: usize,
+}
+
+impl Selection {
+    pub async fn load(reader: &mut QueryContext, params: &LeakParams, refinement: &Refinement) -> Result<Self, Error> {
         let only = FindingFilter { closed: params.all, kind: params.kind, ..FindingFilter::default() };
-        let key = |finding: &Finding| (finding.opened_at, finding.id.to_string());
-        let (mut after, mut items) = (paging.after()?, Vec::new());
-        while items.len() <= paging.limit() {
-            let found = reader.snapshot.findings(&reader.filter, &only, after, paging.limit() + 1).await?;
-            let is_last = found.len() <= paging.limit();
-            after = found.last().map(key);
-            items.extend(found.into_iter().filter(|finding| params.all || !finding.acknowledged));
-            if is_last {
-                break;
-            }
-        }
+        let (mut findings, vms) = reader.findings(&only).await?;
+        let since = params.since.map_or(Time::MIN, |When(since)| since);
+        findings.retain(|finding| {
+            finding.opened_at >= since && refinement.admits_finding(finding, vms.of(finding), reader.filter.now)
+        });
+        let acknowledged =
+            findings.iter().filter(|finding| finding.acknowledged && finding.closed_at.is_none()).count();
+        findings.retain(|finding| params.all || !finding.acknowledged);
+        Ok(Self { findings, vms, acknowledged })
+    }
+
+    /// A VM that is acknowledged by itself is left out of its storm too.
+    pub fn wasted(&self) -> Vec<&VmView> {
+        let has_children =
+            |storm: &Finding| self.findings.iter().any(|finding| finding.parent.as_ref() == Some(&storm.id));
+        self.vms.wasted_by(
+            self.findings.iter().filter(|finding| finding.kind != Kind::LaunchStorm || !has_children(finding)),
+        )
+    }
+}
+
+impl Service {
+    /// The open findings and their cost, the balance, and what the ledger could not see.
+    pub async fn leaks(
+        &self,
+        params: &LeakParams,
+        refinement: &Refinement,
+        view: &View,
+        paging: &Paging,
+    ) -> Result<Leaks, Error> {
+        let mut reader = self.read(view).await?;
+        let selection = Selection::load(&mut reader, params, refinement).await?;
+        let wasted = selection.wasted();
+        let (cost, teams) = (Cost::total(wasted.iter().map(|vm| &vm.cost)), TeamCost::of(wasted));
+        let page = match refinement.sort {
+            Some(sort) => paging.sorted(selection.findings, reader.lag.events, |finding| sort.of_finding(finding))?,
+            None => paging
+                .sorted(selection.findings, reader.lag.events, |finding| (finding.opened_at, finding.id.to_string()))?,
+        };
+
         let tallies = reader.snapshot.tallies(&reader.filter).await?;
-        let coverage = coverage(self, &mut reader, view, &tallies).await?;
-        Ok(Leaks { page: paging.page(items, reader.lag.events, key), balance: Balance::of(&tallies), coverage })
+        let is_narrowed = refinement.is_narrowing() || params.kind.is_some() || params.since.is_some();
+        Ok(Leaks {
+            page,
+            cost,
+            teams,
+            acknowledged: selection.acknowledged as u64,
+            worth_a_look: if is_narrowed { None } else { Some(worth_a_look(&mut reader, &tallies).await?) },
+            balance: Balance::of(&tallies),
+            coverage: coverage(self, &mut reader, view, &tallies).await?,
+        })
     }
 }

@@ -6,7 +6,7 @@ use engine::index::{Alias, CLAIMS_BY_ALIAS, VMS_BY_ALIAS};
 use engine::link::LinkedVm;
 use engine::load::Loader;
 use explain::{Ancestor, ClaimView, Finding, VmView, claims_of, lineage};
-use model::{ClaimId, Time, VmId};
+use model::{CauseId, ClaimId, Time, VmId};
 use store::{FindingFilter, VmFilter};
 
 use crate::error::Error;
@@ -42,12 +42,11 @@ pub async fn find(reader: &mut QueryContext, word: &str) -> Result<Matches, Erro
     ids.extend(claims.iter().filter_map(|claim| claim.vm.clone()));
 
     let limit = ids.len();
-    let mut vms =
-        reader.snapshot.vms(&reader.filter, &VmFilter { ids: Some(ids), ..VmFilter::default() }, None, limit).await?;
+    let mut vms = reader.vms(&VmFilter { ids: Some(ids), ..VmFilter::default() }, None, limit).await?;
     if vms.is_empty() && claims.is_empty() {
         // An id may begin with a site or a project, which nobody types.
         let only = VmFilter { search: Some(format!("/{word}")), ..VmFilter::default() };
-        vms = reader.snapshot.vms(&reader.filter, &only, None, MOST_NAMESAKES).await?;
+        vms = reader.vms(&only, None, MOST_NAMESAKES).await?;
         vms.retain(|vm| vm.id.ends_with(&format!("/{word}")));
     }
     vms.sort_by_key(|vm| {
@@ -69,7 +68,25 @@ pub async fn finding(reader: &mut QueryContext, id: &str) -> Result<Option<Findi
     if episodes.array_windows().any(|[one, other]| one.id != other.id) {
         return Err(Error::invalid(format!("several findings' ids begin with {id:?}; give more of it")));
     }
-    Ok(episodes.pop())
+    let mut latest = Vec::from_iter(episodes.pop());
+    reader.add_vms(&mut latest).await?;
+    Ok(latest.pop())
+}
+
+/// The open findings of the cause whose id begins like this; or else its closed ones. Empty if there is no such cause.
+pub async fn cause(reader: &mut QueryContext, id: &str) -> Result<Vec<Finding>, Error> {
+    for closed in [false, true].into_iter().filter(|_| id.starts_with(CauseId::PREFIX)) {
+        let only = FindingFilter { closed, ..FindingFilter::default() };
+        let mut findings = reader.snapshot.findings(&reader.filter.widened(), &only, None, usize::MAX).await?;
+        findings.retain(|finding| finding.cause.starts_with(id));
+        if findings.array_windows().any(|[one, other]| one.cause != other.cause) {
+            return Err(Error::invalid(format!("several causes' ids begin with {id:?}; give more of it")));
+        }
+        if !findings.is_empty() {
+            return reader.add_vms(&mut findings).await.map(|_| findings);
+        }
+    }
+    Ok(Vec::new())
 }
 
 pub fn no_finding(id: &str) -> Error {

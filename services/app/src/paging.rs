@@ -47,6 +47,29 @@ impl Paging {
         Ok(Page { items: items.into_iter().skip(start).take(limit).collect(), next, lag })
     }
 
+    /// The page of these items, in the order of their keys.
+    pub(crate) fn sorted<T, K>(&self, mut items: Vec<T>, lag: u64, key: impl Fn(&T) -> K) -> Result<Page<T>, Error>
+    where
+        K: Ord + Serialize + DeserializeOwned,
+    {
+        self.keep_first(&mut items, &key)?;
+        Ok(self.page(items, lag, key))
+    }
+
+    /// Drops those that cannot be on the page, or be the first after it.
+    pub(crate) fn keep_first<T, K: Ord + DeserializeOwned>(
+        &self,
+        items: &mut Vec<T>,
+        key: impl Fn(&T) -> K,
+    ) -> Result<(), Error> {
+        if let Some(after) = self.after::<K>()? {
+            items.retain(|item| key(item) > after);
+        }
+        items.sort_by_cached_key(key);
+        items.truncate(self.limit() + 1);
+        Ok(())
+    }
+
     /// Cuts to one page. There is a next one if there were more items.
     pub(crate) fn page<T, K: Serialize>(&self, mut items: Vec<T>, lag: u64, key: impl Fn(&T) -> K) -> Page<T> {
         let has_more = items.len() > self.limit();

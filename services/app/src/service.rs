@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use cost::Prices;
 use engine::link::names_of_scope;
 use formats::Limits;
 use ingest::Destination;
@@ -17,7 +18,6 @@ use tokio::sync::{Mutex, OnceCell};
 
 use crate::error::Error;
 use crate::params::View;
-use crate::prices::Prices;
 
 /// Where a ledger is kept.
 pub enum Location {
@@ -33,6 +33,9 @@ pub struct Settings {
     pub limits: Limits,
     pub sources: Vec<Source>,
     pub prices: Prices,
+    pub notify: Vec<notify::Destination>,
+    /// Where people reach the pages.
+    pub public_url: Option<String>,
 }
 
 impl Default for Settings {
@@ -43,6 +46,8 @@ impl Default for Settings {
             limits: Limits::default(),
             sources: Vec::new(),
             prices: Prices::default(),
+            notify: Vec::new(),
+            public_url: None,
         }
     }
 }
@@ -51,7 +56,9 @@ pub struct Service {
     pub log: Log,
     pub store: Arc<Store>,
     pub(crate) stale_after: Duration,
-    pub(crate) prices: Prices,
+    prices: Arc<Prices>,
+    pub(crate) notify: Vec<notify::Destination>,
+    pub(crate) public_url: Option<String>,
     pub(crate) limits: Limits,
     /// Those of the configuration; and for each sender that it does not name, one with the sender's own name.
     pub endpoints: Vec<WebhookEndpoint>,
@@ -66,6 +73,9 @@ pub(crate) struct QueryContext {
     pub snapshot: Snapshot,
     pub filter: Filter,
     pub lag: Lag,
+    pub prices: Arc<Prices>,
+    /// Those for which a bill was ever imported, in order.
+    pub billed_months: Vec<String>,
     _store: Arc<Store>,
 }
 
@@ -86,7 +96,9 @@ impl Service {
             log: store.log().clone(),
             store,
             stale_after: settings.stale_after,
-            prices: settings.prices,
+            prices: settings.prices.into(),
+            notify: settings.notify,
+            public_url: settings.public_url,
             limits: settings.limits,
             endpoints,
             acknowledging: Mutex::default(),
@@ -99,6 +111,7 @@ impl Service {
             log: self.log.clone(),
             store: self.store.clone(),
             limits: self.limits,
+            stale_after: self.stale_after,
             formats: providers::formats(),
         }
     }
@@ -132,8 +145,8 @@ impl Service {
             clusters,
             team: view.team.clone(),
         };
-        let lag = snapshot.lag().await?;
-        Ok(QueryContext { snapshot, filter, lag, _store: store })
+        let (lag, billed_months) = (snapshot.lag().await?, snapshot.billed_months().await?);
+        Ok(QueryContext { snapshot, filter, lag, prices: self.prices.clone(), billed_months, _store: store })
     }
 
     /// The ledger's own, unless this process answers by another policy.

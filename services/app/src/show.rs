@@ -17,10 +17,11 @@ use crate::service::{QueryContext, Service};
 /// The most VMs, or findings, that one answer lists.
 const MOST_LISTED: usize = 1000;
 
-/// All about one VM, finding, claim or group. What does not apply is null or empty.
+/// All about one VM, finding, cause, claim or group. What does not apply is null or empty.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Shown {
     pub finding: Option<Finding>,
+    pub cause: Option<String>,
     pub claim: Option<ClaimView>,
     pub group: Option<String>,
     /// The VM itself, or that of the finding or the claim.
@@ -28,10 +29,10 @@ pub struct Shown {
     pub lineage: Vec<Ancestor>,
     /// Ended ones too.
     pub claims: Vec<ClaimView>,
-    /// Closed ones too. Of a storm, its children.
+    /// Closed ones too. Of a storm, its children. Of a cause, all that are open.
     pub findings: Vec<Finding>,
     pub timeline: Vec<Moment>,
-    /// The VMs of a storm or a group: at most 1000.
+    /// The VMs of a storm, a cause or a group: at most 1000.
     pub vms: Vec<VmView>,
     /// The ids of other VMs that have had the name or address that was asked for.
     pub namesakes: Vec<String>,
@@ -44,6 +45,9 @@ impl Service {
     pub async fn show(&self, word: &str, view: &View) -> Result<Shown, Error> {
         let mut reader = self.read(view).await?;
         if let Some(shown) = of_finding(&mut reader, word).await? {
+            return Ok(Shown { lag: reader.lag.events, ..shown });
+        }
+        if let Some(shown) = of_cause(&mut reader, word).await? {
             return Ok(Shown { lag: reader.lag.events, ..shown });
         }
         let Matches { vms, claims } = find(&mut reader, word).await?;
@@ -95,6 +99,18 @@ async fn of_finding(reader: &mut QueryContext, id: &str) -> Result<Option<Shown>
         Shown::default()
     };
     Ok(Some(Shown { finding: Some(finding), ..shown }))
+}
+
+async fn of_cause(reader: &mut QueryContext, id: &str) -> Result<Option<Shown>, Error> {
+    let findings = lookup::cause(reader, id).await?;
+    let Some(cause) = findings.first().map(|finding| finding.cause.to_string()) else { return Ok(None) };
+    let ids: BTreeSet<&VmId> = findings.iter().flat_map(|finding| &finding.vms).collect();
+    let vms = vms(
+        reader,
+        VmFilter { ids: Some(ids.into_iter().take(MOST_LISTED).cloned().collect()), ..VmFilter::default() },
+    )
+    .await?;
+    Ok(Some(Shown { cause: Some(cause), findings, ..of_many(reader, vms).await? }))
 }
 
 async fn of_vm(reader: &mut QueryContext, vm: VmView) -> Result<Shown, Error> {
@@ -163,12 +179,11 @@ async fn with_parents(reader: &mut QueryContext, subjects: Vec<Subject>) -> Resu
 }
 
 async fn findings(reader: &mut QueryContext, only: FindingFilter) -> Result<Vec<Finding>, Error> {
-    Ok(reader
-        .snapshot
-        .findings(&reader.filter.widened(), &FindingFilter { closed: true, ..only }, None, MOST_LISTED)
-        .await?)
+    let only = FindingFilter { closed: true, ..only };
+    let mut findings = reader.snapshot.findings(&reader.filter.widened(), &only, None, MOST_LISTED).await?;
+    reader.add_vms(&mut findings).await.map(|_| findings)
 }
 
 async fn vms(reader: &mut QueryContext, only: VmFilter) -> Result<Vec<VmView>, Error> {
-    Ok(reader.snapshot.vms(&reader.filter, &only, None, MOST_LISTED).await?)
+    reader.vms(&only, None, MOST_LISTED).await
 }

@@ -7,18 +7,34 @@ use std::time::Duration;
 
 use humantime_serde::Serde;
 use model::commands::Commands;
-use model::{Grace, OwnerRule, Selector, Team};
+use model::{Grace, KEEP_TAG, KeepRule, OwnerRule, Selector, Team};
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::load::LinkConfig;
 use crate::rules::Kind;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Policy {
     pub grace: GracePolicy,
     pub teams: Vec<Team>,
+    /// Its value is a VM's team, where none of `teams` fits.
+    pub team_tag: String,
     pub owners: Vec<OwnerRule>,
+    pub keep: Vec<KeepRule>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            grace: GracePolicy::default(),
+            teams: Vec::new(),
+            team_tag: "team".into(),
+            owners: Vec::new(),
+            keep: Vec::new(),
+        }
+    }
 }
 
 /// The grace periods that the user has set.
@@ -45,7 +61,13 @@ pub struct ProjectionConfig {
 impl ProjectionConfig {
     pub fn new(policy: Policy, providers: &'static dyn Commands) -> Self {
         let owner_rules = policy.owners.iter().cloned().map(Arc::new).collect();
-        let link = LinkConfig { classifier: providers, owner_rules, teams: policy.teams.clone() };
+        let link = LinkConfig {
+            classifier: providers,
+            owner_rules,
+            teams: policy.teams.clone(),
+            team_tag: policy.team_tag.clone(),
+            keep_rules: policy.keep.clone(),
+        };
         let grace = |&kind: &Kind| Grace {
             configured: policy.grace.periods_of(kind),
             default: kind.rule().grace.unwrap_or_default(),
@@ -61,9 +83,15 @@ impl ProjectionConfig {
     pub fn reads_tag(&self, key: &str) -> bool {
         let of_graces = self.graces.iter().flat_map(|grace| &grace.configured).flat_map(|(selectors, _)| selectors);
         let selectors = of_graces.chain(self.policy.teams.iter().map(|team| &team.selector));
-        let mut keys =
-            selectors.flat_map(Selector::keys).chain(self.policy.owners.iter().flat_map(OwnerRule::tag_keys));
-        keys.any(|read| read == key) || self.providers.reads_tag(key)
+        let of_rules = self
+            .policy
+            .owners
+            .iter()
+            .flat_map(OwnerRule::tag_keys)
+            .chain(self.policy.keep.iter().flat_map(KeepRule::tag_keys));
+        selectors.flat_map(Selector::keys).chain(of_rules).any(|read| read == key)
+            || [KEEP_TAG, &self.policy.team_tag].iter().any(|read| read.eq_ignore_ascii_case(key))
+            || self.providers.reads_tag(key)
     }
 }
 

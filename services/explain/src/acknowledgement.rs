@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 /// A person's word on a finding.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Acknowledgement {
-    /// The finding itself, or its parent.
+    /// The finding itself, or its parent; or the blind spot.
     #[schema(value_type = String)]
     pub finding: FindingId,
     pub at: Time,
@@ -18,6 +18,8 @@ pub struct Acknowledgement {
     pub until: Option<Time>,
     /// It takes back those before it.
     pub withdrawn: bool,
+    /// Nobody gave it: a `[[keep]]` rule or a tag keeps the finding's VMs.
+    pub kept: bool,
 }
 
 impl Acknowledgement {
@@ -31,6 +33,7 @@ impl Acknowledgement {
             reason: word.reason.clone(),
             until: word.until.map(Time::from),
             withdrawn: word.withdrawn,
+            kept: false,
         })
     }
 
@@ -43,6 +46,9 @@ impl fmt::Display for Acknowledgement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let by = self.by.as_ref().map(|by| format!(" by {by}")).unwrap_or_default();
         let until = self.until.map(|until| format!(", until {}", until.format("%F %R UTC"))).unwrap_or_default();
+        if self.kept {
+            return write!(f, "kept{until}: {}", self.reason);
+        }
         write!(f, "acknowledged{by} since {}{until}: {}", self.at.format("%F %R UTC"), self.reason)
     }
 }

@@ -48,5 +48,13 @@ pub fn describe(event: &Event) -> String {
         Change::Refused(refusal) if refusal.cause.is_empty() => format!("{} was read after all", refusal.delivery),
         Change::Refused(refusal) => format!("refused {}: {}", refusal.delivery, refusal.cause),
         Change::SignedOut(_) => "signed out".into(),
+        Change::Charges(part) => format!("{} of a bill", count(part.charges.len(), "charge")),
+        Change::Billed(bill) => format!("billed {:.2} for VMs and their resources", bill.micros as f64 / 1e6),
+        Change::Forgotten(_) => "no longer missed".into(),
+        Change::Notice(notice) => match (notice.settled, notice.problem.as_str()) {
+            (false, _) => format!("queued for {}: {}", notice.destination, notice.title),
+            (true, "") => format!("sent to {}: {}", notice.destination, notice.title),
+            (true, problem) => format!("not sent to {}, since {problem}: {}", notice.destination, notice.title),
+        },
     }
 }

@@ -1,5 +1,4 @@
-use std::collections::{HashMap, HashSet};
-
+use cost::Cost;
 use engine::load::Loader;
 use engine::pipeline::Facets;
 use engine::rules::orphan::OrphanReason;
@@ -7,12 +6,14 @@ use engine::rules::{Condition, FindingCause, Kind};
 use futures::future::join_all;
 use model::check::Check;
 use model::commands::Commands;
-use model::{ClaimId, ClaimSummary, Evidence, FindingId, Span, Time, VmId};
+use model::{CauseId, ClaimId, ClaimSummary, Evidence, FindingId, Span, Time, VmId};
 use serde::{Deserialize, Serialize};
 use strum::Display;
 use utoipa::ToSchema;
 
 use crate::acknowledgement::Acknowledgement;
+use crate::cause::cause_id;
+use crate::vm::VmView;
 use crate::wording::{self, Tense};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -23,6 +24,9 @@ pub struct Finding {
     pub kind: Kind,
     /// Why an orphan is one. Null for the other kinds.
     pub reason: Option<Reason>,
+    /// Findings of one cause share it.
+    #[schema(value_type = String)]
+    pub cause: CauseId,
     pub confidence: Confidence,
     /// When the condition began.
     pub since: Time,
@@ -35,6 +39,13 @@ pub struct Finding {
     pub account: Option<String>,
     pub cluster: Option<String>,
     pub team: Option<String>,
+    /// Its VM's, as are the three that follow. Of several VMs, the commonest.
+    pub name: Option<String>,
+    pub instance_type: Option<String>,
+    pub region: Option<String>,
+    pub launched_by: Option<String>,
+    /// Of the VMs that it wastes. Null if it wastes none, or none that has a price.
+    pub cost: Option<Cost>,
     /// The launch storm that it is a part of.
     #[schema(value_type = Option<String>)]
     pub parent: Option<FindingId>,
@@ -125,7 +136,7 @@ pub struct StoredFinding {
 }
 
 impl Finding {
-    /// Whether it is acknowledged is left for the caller to fill in.
+    /// Whether it is acknowledged, and what its VMs are like, is left for the caller to fill in.
     pub async fn of(loader: &Loader, commands: &dyn Commands, stored: &StoredFinding) -> Self {
         let condition = &stored.condition;
         let evidence_details = evidence_views(loader, &condition.evidence).await;
@@ -137,6 +148,7 @@ impl Finding {
             id: stored.id.clone(),
             kind: condition.cause.kind(),
             reason: Reason::of(&condition.cause),
+            cause: cause_id(stored),
             confidence: Confidence::of(condition),
             since: condition.since,
             opened_at: stored.opened_at,
@@ -146,6 +158,11 @@ impl Finding {
             account: stored.facets.account.clone(),
             cluster: stored.facets.cluster.clone(),
             team: stored.facets.team.clone(),
+            name: None,
+            instance_type: None,
+            region: None,
+            launched_by: None,
+            cost: None,
             parent: stored.parent.clone(),
             acknowledged: false,
             acknowledgement: None,
@@ -157,9 +174,46 @@ impl Finding {
         }
     }
 
+    /// Takes its VMs, with their costs. If the user keeps all of those that are alive, it counts as acknowledged.
+    pub fn add_vms(&mut self, vms: &[&VmView], now: Time) {
+        self.name = commonest(vms, |vm| &vm.name);
+        self.instance_type = commonest(vms, |vm| &vm.instance_type);
+        self.region = commonest(vms, |vm| &vm.region);
+        self.launched_by = commonest(vms, |vm| &vm.launched_by);
+
+        // A ghost's VM has ended, though its id may have another life by now.
+        let is_live = self.closed_at.is_none() && self.kind != Kind::Ghost;
+        let alive = || vms.iter().filter(|vm| vm.alive && is_live);
+        self.cost = Cost::total(alive().filter(|_| self.wastes_its_vms()).map(|vm| &vm.cost));
+        let first_to_end = alive().filter_map(|vm| vm.kept.as_ref()).min_by_key(|kept| kept.until.unwrap_or(Time::MAX));
+        if let Some(kept) = first_to_end.filter(|_| alive().all(|vm| vm.is_kept(now))) {
+            let (finding, reason) = (self.id.clone(), kept.reason.clone());
+            let (at, until) = (self.opened_at, kept.until);
+            self.acknowledgement =
+                Some(Acknowledgement { finding, at, by: None, reason, until, withdrawn: false, kept: true });
+            self.acknowledged = true;
+        }
+    }
+
+    /// A VM that two claims share is at work all the same.
+    pub fn wastes_its_vms(&self) -> bool {
+        self.closed_at.is_none() && !matches!(self.kind, Kind::DoubleClaim | Kind::Ghost)
+    }
+
+    /// Whether it is open, and nobody has silenced it.
+    pub fn needs_attention(&self) -> bool {
+        self.closed_at.is_none() && !self.acknowledged
+    }
+
     pub fn episode(&self) -> Span {
         Span::new(self.opened_at, self.closed_at.unwrap_or(Time::MAX))
     }
+}
+
+fn commonest(vms: &[&VmView], field: fn(&VmView) -> &Option<String>) -> Option<String> {
+    let mut values: Vec<&String> = vms.iter().filter_map(|vm| field(vm).as_ref()).collect();
+    values.sort_unstable();
+    values.chunk_by(|one, other| one == other).rev().max_by_key(|alike| alike.len()).map(|alike| alike[0].clone())
 }
 
 /// In order of time.
@@ -214,31 +268,4 @@ impl CheckView {
         };
         Self { name, passed: check.passed(), detail: wording::check(check, commands) }
     }
-}
-
-/// The findings as a person counts them, in order of opening: the first of each cause, and the others like it.
-///
-/// A storm stands for its children. The orphans of one cluster and one reason have one cause.
-pub fn by_cause(findings: &[Finding]) -> Vec<(&Finding, Vec<&Finding>)> {
-    let ids: HashSet<&FindingId> = findings.iter().map(|finding| &finding.id).collect();
-    let is_child = |finding: &Finding| finding.parent.as_ref().is_some_and(|parent| ids.contains(parent));
-    let mut shown: Vec<&Finding> = findings.iter().filter(|finding| !is_child(finding)).collect();
-    shown.sort_by_key(|finding| (finding.opened_at, &finding.cluster));
-
-    let mut causes: Vec<(&Finding, Vec<&Finding>)> = Vec::new();
-    let mut positions = HashMap::new();
-    for finding in shown {
-        let Finding { cluster: Some(cluster), reason: Some(reason), confidence, closed_at, acknowledged, .. } = finding
-        else {
-            causes.push((finding, Vec::new()));
-            continue;
-        };
-        let position =
-            *positions.entry((cluster, reason, confidence, closed_at.is_some(), acknowledged)).or_insert(causes.len());
-        match causes.get_mut(position) {
-            Some((_, others)) => others.push(finding),
-            None => causes.push((finding, Vec::new())),
-        }
-    }
-    causes
 }

@@ -4,6 +4,7 @@
 
 mod acknowledgement;
 mod biography;
+mod cause;
 mod change;
 mod claim;
 mod describe;
@@ -17,12 +18,13 @@ pub mod wording;
 
 pub use acknowledgement::{Acknowledgement, acknowledgements};
 pub use biography::{Biography, biography};
+pub use cause::{Cause, by_cause, worst_first};
 pub use change::{ChangeKind, FleetChange, changes, finding_changes};
 pub use claim::{ClaimView, TaintView, claims_of};
 pub use describe::describe;
-pub use finding::{CheckName, CheckView, ClaimRef, Confidence, EvidenceView, Finding, Reason, StoredFinding, by_cause};
+pub use finding::{CheckName, CheckView, ClaimRef, Confidence, EvidenceView, Finding, Reason, StoredFinding};
 pub use lanes::{Bar, LaneKind, bars, states};
 pub use lineage::{Ancestor, LineagePart, LinkBasis, lineage};
 pub use story::{Repeats, Scene, StoryItem, finding_story, story, tell};
 pub use timeline::{Moment, timeline};
-pub use vm::VmView;
+pub use vm::{Keeping, VmView};

@@ -1,9 +1,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use cost::Cost;
 use engine::fold::Life;
 use engine::link::LinkedVm;
 use engine::load::Loader;
-use model::{Standing, State, Time, VmId};
+use model::{KEEP_TAG, Standing, State, Time, VmId, end_of_keeping};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -25,6 +26,14 @@ pub struct VmView {
     pub cluster: Option<String>,
     pub team: Option<String>,
     pub instance_type: Option<String>,
+    /// Null if it has no price, is stopped, or has ended.
+    pub cost: Option<Cost>,
+    /// The key pair that it was launched with.
+    pub key_name: Option<String>,
+    /// What it was made from.
+    pub image: Option<String>,
+    /// Why it is no leak, whatever the ledger finds.
+    pub kept: Option<Keeping>,
     /// The hypervisor that it runs on, where its provider tells.
     pub host: Option<String>,
     pub addresses: Vec<String>,
@@ -38,13 +47,39 @@ pub struct VmView {
     pub aliases: Vec<String>,
 }
 
+/// The user's word that a VM is to stay: a `[[keep]]` rule, or its tag.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Keeping {
+    pub reason: String,
+    /// From then on it counts for nothing.
+    pub until: Option<Time>,
+}
+
+impl Keeping {
+    fn of(vm: &LinkedVm, at: Time) -> Option<Self> {
+        if let Some(rule) = vm.keep_rule(at) {
+            return Some(Self { reason: rule.reason.clone(), until: None });
+        }
+        let value = vm.life.at(at).tags.get_in_any_case(KEEP_TAG)?;
+        Some(Self { reason: format!("its VM has the tag {KEEP_TAG}"), until: end_of_keeping(value) })
+    }
+
+    pub fn holds(&self, now: Time) -> bool {
+        self.until.is_none_or(|until| now < until)
+    }
+}
+
 impl VmView {
+    pub fn is_kept(&self, now: Time) -> bool {
+        self.kept.as_ref().is_some_and(|keeping| keeping.holds(now))
+    }
+
     /// The VM at a time when its standing, if it was alive, was as given.
     pub async fn load(loader: &Loader, id: &VmId, at: Time, standing: Option<Standing>) -> Self {
         Self::of(&LinkedVm::load_all(loader, id).await, at, standing)
     }
 
-    /// Takes all the lives of one id.
+    /// Takes all the lives of one id. Its cost is left for the caller to fill in.
     pub fn of(lives: &[LinkedVm], at: Time, standing: Option<Standing>) -> Self {
         let begun = &lives[..lives.partition_point(|vm| vm.life.window.from <= at).max(1)];
         let vm = &begun[begun.len() - 1];
@@ -64,6 +99,10 @@ impl VmView {
             cluster: vm.cluster_name(at).map(String::from),
             team: vm.team(at),
             instance_type: version.instance_type.as_deref().map(String::from),
+            cost: None,
+            key_name: version.key_name.as_deref().map(String::from),
+            image: version.image.as_deref().map(String::from),
+            kept: Keeping::of(vm, at).filter(|_| state.is_alive()),
             host: version.host.as_deref().map(String::from),
             addresses: version.addresses.to_vec(),
             tags: version.tags.iter().map(|(key, value)| (key.into(), value.into())).collect(),

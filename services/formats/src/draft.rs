@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use model::listing::Members;
 use model::{Subject, Time};
 
+use crate::bill::BillFile;
 use crate::memory::Share;
 
 /// Why a file whose syntax has no end of its own proves no absence.
@@ -54,6 +55,7 @@ pub struct Draft {
     pub lifecycles: BTreeMap<String, String>,
     /// What an empty listing needs from the user.
     pub needs: Option<&'static str>,
+    pub(crate) bill: BillFile,
     pub(crate) share: Share,
     /// The type of the last page, if it promised another.
     unfinished: Option<String>,
@@ -75,6 +77,7 @@ impl Draft {
             unplaced: Vec::new(),
             lifecycles: BTreeMap::new(),
             needs: None,
+            bill: BillFile::default(),
             share: Share::default(),
             unfinished: None,
         }
@@ -82,12 +85,14 @@ impl Draft {
 
     /// Stands for a file that could not be opened, and that may have been a part of a listing.
     pub fn unreadable(file: &File) -> Self {
-        Self { cut_short_because: Some("a part of it could not be read"), ..Self::new(file) }
+        let mut draft = Self::new(file);
+        draft.damage("a part of it could not be read");
+        draft
     }
 
     pub fn cut_short_if_within(&mut self, archive: &str) {
         if self.name.starts_with(archive) {
-            self.cut_short("its archive is damaged");
+            self.damage("its archive is damaged");
         }
     }
 
@@ -123,6 +128,11 @@ impl Draft {
         self.cut_short_because.get_or_insert(why);
     }
 
+    pub(crate) fn damage(&mut self, why: &'static str) {
+        self.cut_short(why);
+        self.bill.is_damaged = true;
+    }
+
     /// Ends a page of a list. One that promises another must be followed by a page of its own type.
     pub fn end_page(&mut self, list_type: &str, has_more: bool) {
         if self.unfinished.as_ref().is_some_and(|unfinished| unfinished != list_type) {
@@ -149,6 +159,7 @@ impl Draft {
             || !self.listed.is_empty()
             || self.needs.is_some()
             || self.captured.is_some()
+            || self.bill.is_something()
             || self.unplaced.iter().any(|objects| objects.is_something())
     }
 

@@ -51,7 +51,39 @@ impl Format {
 pub struct Sheet {
     /// Those that tell it from any other.
     pub columns: &'static [&'static str],
+    /// All that it reads. A bill has hundreds of others. With `None`, it is given every column.
+    pub reads: Option<&'static [&'static str]>,
+    /// Is given the file's columns, before any row.
+    pub begin: fn(&[String], &mut Context) -> Result<(), Cause>,
     pub read: fn(&Value, &mut Context) -> Result<Verdict, Cause>,
+}
+
+impl Sheet {
+    pub const fn new(
+        columns: &'static [&'static str],
+        read: fn(&Value, &mut Context) -> Result<Verdict, Cause>,
+    ) -> Self {
+        Self { columns, reads: None, begin: |_, _| Ok(()), read }
+    }
+
+    pub(crate) fn column(header: &[u8]) -> String {
+        header
+            .iter()
+            .filter(|byte| byte.is_ascii_alphanumeric())
+            .map(|byte| char::from(byte.to_ascii_lowercase()))
+            .collect()
+    }
+
+    pub(crate) fn is_header(&self, columns: &[String]) -> bool {
+        self.columns.iter().all(|&name| columns.iter().any(|column| column == name))
+    }
+
+    /// The positions of those that it reads.
+    pub(crate) fn chosen(&self, columns: &[String]) -> Vec<usize> {
+        let is_read =
+            |column: &str| self.reads.is_none_or(|reads| reads.contains(&column) || self.columns.contains(&column));
+        (0..columns.len()).filter(|&position| is_read(&columns[position])).collect()
+    }
 }
 
 /// Output that is laid out for people, and leaves out what the ledger needs.
@@ -82,6 +114,16 @@ pub struct Formats(pub &'static [Format]);
 impl Formats {
     pub fn bundles(self) -> impl Iterator<Item = Bundle> {
         self.0.iter().filter_map(|format| format.bundle)
+    }
+
+    /// The positions of the columns that are read of a table with these headers. `None` if no format knows it.
+    pub fn columns_read(self, headers: &[&str]) -> Option<Vec<usize>> {
+        let columns: Vec<String> = headers.iter().map(|header| Sheet::column(header.as_bytes())).collect();
+        Some(self.sheet(&columns)?.chosen(&columns))
+    }
+
+    pub(crate) fn sheet(self, columns: &[String]) -> Option<&'static Sheet> {
+        self.0.iter().flat_map(|format| format.sheets).find(|sheet| sheet.is_header(columns))
     }
 
     pub(crate) fn bundle_root(self, path: &str) -> Option<&str> {

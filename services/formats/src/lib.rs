@@ -2,6 +2,7 @@
 //!
 //! This crate reads from a `Read`, opens nothing itself, and knows no provider's spelling.
 
+mod bill;
 mod context;
 mod draft;
 mod excerpt;
@@ -20,6 +21,7 @@ mod stamp;
 mod syntax;
 mod tree;
 
+pub use bill::Charge;
 pub use context::{Context, Glance, Held, Verdict, evidence_text};
 pub use draft::{Draft, File, Unplaced};
 pub use excerpt::Excerpt;

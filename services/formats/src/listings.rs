@@ -8,6 +8,7 @@ use model::{Scope, Time};
 use proto::{Event, Evidence};
 use text::count;
 
+use crate::bill::{self, BillDraft};
 use crate::draft::Draft;
 use crate::format::Formats;
 use crate::options::Options;
@@ -25,10 +26,18 @@ struct FileListing {
 /// A scope, a kind and a time.
 type ListingKey = (String, String, Time);
 
-pub fn finish(drafts: Vec<Draft>, formats: Formats, options: &Options) -> ListingsReport {
+pub fn finish(mut drafts: Vec<Draft>, formats: Formats, options: &Options) -> ListingsReport {
     let mut listings = ListingsReport::default();
     let mut listed: BTreeMap<ListingKey, FileListing> = BTreeMap::new();
     let mut declared: BTreeMap<ListingKey, FileListing> = BTreeMap::new();
+
+    let bills = drafts.iter_mut().filter(|draft| draft.bill.is_something() || draft.bill.is_damaged);
+    let bills = bills.map(|draft| BillDraft {
+        name: draft.name.clone(),
+        modified: draft.modified,
+        bill: std::mem::take(&mut draft.bill),
+    });
+    bill::finish(bills.collect(), options, &mut listings);
 
     let drafts: Vec<Draft> = pooled(drafts, formats).into_iter().filter(Draft::is_something).collect();
     let kinds_found: BTreeSet<String> =

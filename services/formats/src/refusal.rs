@@ -53,6 +53,10 @@ pub enum Cause {
         "this accepted {0} call names no instance, so the ledger may miss what it did; a listing makes up for that"
     )]
     NoInstances(String),
+    #[error("its delivery also has {0}, which was not imported with it, so none of that delivery counts")]
+    MissingPart(String),
+    #[error("this bill names no resources; turn on \"Include resource IDs\" for its export")]
+    NoResourceIds,
     #[error("it is in {found}, but --scope says {declared}")]
     OtherScope { found: String, declared: String },
     #[error("the listing is empty, so it does not say what it lists; add {0}")]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use log::{EncodedBatch, Frontier, Log};
 use model::event;
-use proto::{Change, Event};
+use proto::Event;
 use store::Store;
 use tokio::task::spawn_blocking;
 
@@ -31,7 +31,7 @@ pub struct BatchWriter {
     /// Kept only if the batch will wait to see what they end.
     listings: Vec<CompleteListing>,
     is_store_down: bool,
-    /// The sightings and manifests that it has come upon. The store hears of them only at the end.
+    /// The shared events that it has come upon. The store hears of them only at the end.
     shared: HashSet<String>,
 }
 
@@ -65,7 +65,7 @@ impl BatchWriter {
 
     pub async fn write(&mut self, mut events: Vec<Event>) -> Result<(), Error> {
         if self.until == Until::Read {
-            self.new += events.iter().filter(|event| !is_manifest(event)).count() as u64;
+            self.new += events.iter().filter(|event| !event::is_part(event)).count() as u64;
             return Ok(());
         }
         if self.until == Until::Visible {
@@ -94,7 +94,7 @@ impl BatchWriter {
         Ok(())
     }
 
-    /// Leaves out the sightings and manifests that the log has, so that an unchanged listing costs one small event.
+    /// Leaves out the shared events that the log has, so that an unchanged listing costs one small event.
     async fn drop_known(&mut self, events: &mut Vec<Event>) {
         if self.shared.len() > MOST_REMEMBERED {
             self.shared.clear();
@@ -110,7 +110,7 @@ impl BatchWriter {
         }
         events.retain(|event| {
             let is_new = !event::is_shared(event) || self.shared.insert(event.id.clone());
-            if event::is_shared(event) && !is_manifest(event) {
+            if event::is_shared(event) && !event::is_part(event) {
                 *if is_new { &mut self.new } else { &mut self.duplicates } += 1;
             }
             is_new
@@ -147,8 +147,4 @@ impl BatchWriter {
         let impact = impact::of(&mut snapshot, &self.id, &self.listings).await?;
         Ok((snapshot.batches(Some(&self.id), 1).await?.pop(), impact))
     }
-}
-
-fn is_manifest(event: &Event) -> bool {
-    matches!(event.change, Some(Change::Manifest(_)))
 }

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use formats::{Formats, Limits};
 use log::Log;
@@ -10,6 +11,8 @@ pub struct Destination {
     pub log: Log,
     pub store: Arc<Store>,
     pub limits: Limits,
+    /// A source that is read less often is a blind spot.
+    pub stale_after: Duration,
     /// Every provider's.
     pub formats: Formats,
 }

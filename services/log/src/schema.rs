@@ -7,7 +7,15 @@ pub const LATEST: u32 = 2;
 /// The first version that had its kind.
 pub fn schema_of(event: &Event) -> u32 {
     match event.change {
-        Some(Change::Failed(_) | Change::Refused(_) | Change::SignedOut(_)) => 2,
+        Some(
+            Change::Failed(_)
+            | Change::Refused(_)
+            | Change::SignedOut(_)
+            | Change::Charges(_)
+            | Change::Billed(_)
+            | Change::Forgotten(_)
+            | Change::Notice(_),
+        ) => 2,
         _ => 1,
     }
 }

@@ -4,7 +4,7 @@ use prost::Message;
 use proto::sighted::What;
 use proto::{Change, Event};
 
-use crate::Time;
+use crate::{Subject, Time};
 
 /// `None` for the empty text by which events say "unknown".
 pub fn known(text: &str) -> Option<&str> {
@@ -38,9 +38,21 @@ pub fn time(event: &Event) -> Time {
     event.occurred_at.map_or(Time::MIN, Time::from)
 }
 
-/// Whether listings share the event. Such an event has no time and belongs to no batch.
+/// Whether listings or bills share the event. Such an event has no time and belongs to no batch.
 pub fn is_shared(event: &Event) -> bool {
-    matches!(event.change, Some(Change::Sighted(_) | Change::Manifest(_)))
+    matches!(event.change, Some(Change::Sighted(_))) || is_part(event)
+}
+
+/// Whether it only holds some of a listing's or a bill's content. Nobody counts or reads such an event by itself.
+pub fn is_part(event: &Event) -> bool {
+    matches!(event.change, Some(Change::Manifest(_) | Change::Charges(_)))
+}
+
+/// The event that holds a part of a listing or a bill.
+pub fn part(content: Change) -> Event {
+    let event = Event { change: Some(content), ..Event::default() };
+    let id = content_id(&event);
+    Event { subject: Subject::Manifest(id.clone()).into(), id, ..event }
 }
 
 pub fn is_launch(event: &Event) -> bool {
@@ -57,7 +69,7 @@ pub fn is_retractable(event: &Event) -> bool {
 
 /// Whether it tells of the ledger's own work, and so is for no other system to send.
 pub fn is_bookkeeping(event: &Event) -> bool {
-    matches!(event.change, Some(Change::Polled(_) | Change::Refused(_) | Change::SignedOut(_)))
+    matches!(event.change, Some(Change::Polled(_) | Change::Refused(_) | Change::SignedOut(_) | Change::Notice(_)))
 }
 
 /// Supplies what another system may leave out, and cuts its time to the millisecond.
@@ -116,6 +128,10 @@ pub fn kind(event: &Event) -> &'static str {
         Some(Change::Failed(_)) => "failed",
         Some(Change::Refused(_)) => "refused",
         Some(Change::SignedOut(_)) => "signed_out",
+        Some(Change::Charges(_)) => "charges",
+        Some(Change::Billed(_)) => "billed",
+        Some(Change::Forgotten(_)) => "forgotten",
+        Some(Change::Notice(_)) => "notice",
         None => "unknown",
     }
 }

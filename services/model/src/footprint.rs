@@ -33,6 +33,7 @@ fn items(change: &Change) -> usize {
         Change::Tagged(tagged) => tagged.tags.len(),
         Change::Untagged(untagged) => untagged.tags.len(),
         Change::Manifest(manifest) => manifest.members.len() + manifest.parts.len(),
+        Change::Charges(part) => part.charges.len(),
         _ => 0,
     }
 }

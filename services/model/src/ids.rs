@@ -147,6 +147,20 @@ impl FindingId {
     }
 }
 
+id! {
+    /// What the findings of one cause share, such as `c-41d0e7b2a9c6`.
+    CauseId
+}
+
+impl CauseId {
+    pub const PREFIX: &str = "c-";
+
+    pub fn new(parts: &[&str]) -> Self {
+        let parts: Vec<&[u8]> = parts.iter().map(|part| part.as_bytes()).collect();
+        Self(format!("{}{}", Self::PREFIX, &digest(&parts)[..12]))
+    }
+}
+
 fn after_prefix(text: &str) -> &str {
     text.split_once(':').map_or(text, |(_, rest)| rest)
 }

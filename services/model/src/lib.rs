@@ -2,6 +2,7 @@
 //!
 //! This crate does no I/O, reads no clock, words no finding and knows no provider's spelling.
 
+pub mod bill;
 pub mod check;
 pub mod classify;
 pub mod commands;
@@ -27,10 +28,10 @@ pub mod validity;
 pub use event::known;
 pub use event_set::{EventSet, ListingDelta};
 pub use evidence::{Evidence, Fact, Observation, ObservedIn};
-pub use ids::{ClaimId, ClusterId, FindingId, Scope, VmId};
+pub use ids::{CauseId, ClaimId, ClusterId, FindingId, Scope, VmId};
 pub use intervals::Intervals;
 pub use place::Place;
-pub use policy::{Grace, OwnerRule, RuleInput, Team};
+pub use policy::{Grace, KEEP_TAG, KeepRule, OwnerRule, RuleInput, Team, end_of_keeping};
 pub use recorded::Recorded;
 pub use selector::Selector;
 pub use state::{Standing, State};

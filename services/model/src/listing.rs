@@ -148,9 +148,7 @@ fn parts(members: Members) -> Vec<Manifest> {
 }
 
 fn manifest_event(manifest: Manifest) -> Event {
-    let manifest = Event { change: Some(Change::Manifest(manifest)), ..Event::default() };
-    let id = event::content_id(&manifest);
-    Event { subject: Subject::Manifest(id.clone()).into(), id, ..manifest }
+    event::part(Change::Manifest(manifest))
 }
 
 /// How each subject differs in `after` from `before`: its new sighting, or `None` if it has gone.

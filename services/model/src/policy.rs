@@ -1,4 +1,4 @@
-//! What the user decides: grace periods, teams and owner rules.
+//! What the user decides: grace periods, teams, owner rules, and which VMs are kept.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -6,7 +6,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::{Selector, Tags};
+use crate::{Selector, Tags, Time};
+
+/// A VM with this tag is no leak, until the date in it if it has one.
+pub const KEEP_TAG: &str = "vmledger-keep";
 
 /// How long one rule's condition may last before it is a finding.
 #[derive(Clone, Debug, Default)]
@@ -48,6 +51,15 @@ pub struct OwnerRule {
     pub keep_tag: Option<String>,
 }
 
+/// Names VMs that are no leaks, whatever the ledger finds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct KeepRule {
+    #[serde(rename = "match")]
+    any_of: Vec<Match>,
+    pub reason: String,
+}
+
 /// Globs, all of which must fit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -59,7 +71,7 @@ struct Match {
     account: Option<String>,
 }
 
-/// What an owner rule can ask about a VM. What is unknown fits no glob.
+/// What a rule can ask about a VM. What is unknown fits no glob.
 pub struct RuleInput<'a> {
     pub tags: &'a Tags,
     pub name: Option<&'a str>,
@@ -81,6 +93,26 @@ impl OwnerRule {
     pub fn fits_everything(&self) -> bool {
         self.any_of.contains(&Match::default())
     }
+}
+
+impl KeepRule {
+    pub fn fits(&self, vm: &RuleInput) -> bool {
+        self.any_of.iter().any(|entry| entry.fits(vm))
+    }
+
+    pub fn tag_keys(&self) -> impl Iterator<Item = &str> {
+        self.any_of.iter().flat_map(|entry| entry.tags.keys()).map(String::as_str)
+    }
+
+    pub fn fits_everything(&self) -> bool {
+        self.any_of.contains(&Match::default())
+    }
+}
+
+/// Reads a keep tag's value. A date alone keeps the VM through that whole day.
+pub fn end_of_keeping(value: &str) -> Option<Time> {
+    let rest_of_day = if value.contains(':') { Duration::ZERO } else { Duration::from_hours(24) };
+    Some(Time::parse(value)? + rest_of_day)
 }
 
 impl Match {

@@ -41,6 +41,11 @@ impl Subject {
     pub fn sessions() -> Self {
         Self::Scope(Scope::new("sessions"))
     }
+
+    /// That of the messages that are sent to people.
+    pub fn notices() -> Self {
+        Self::Scope(Scope::new("notices"))
+    }
 }
 
 impl fmt::Display for Subject {

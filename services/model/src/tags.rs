@@ -14,6 +14,11 @@ impl Tags {
     }
 
     /// In order of their keys.
+    /// People write `Team` as often as `team`.
+    pub fn get_in_any_case(&self, key: &str) -> Option<&str> {
+        self.get(key).or_else(|| Some(self.iter().find(|(own, _)| own.eq_ignore_ascii_case(key))?.1))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(key, value)| (&**key, &**value))
     }

@@ -72,8 +72,11 @@ fn other_subject_expected(change: &Change, subject: Option<Subject>) -> Option<&
             (matches!(subject, Some(Claim(_) | Vm(_))), "a Node's `claim:<id>`, or a VM")
         }
         Change::Sighted(_) => (matches!(subject, Some(Claim(_) | Vm(_))), "`claim:<id>`, or a VM"),
-        Change::Manifest(_) => (matches!(subject, Some(Manifest(_))), "`manifest:<id>`"),
-        Change::Listing(_) | Change::SignedOut(_) => (matches!(subject, Some(Scope(_))), "`scope:<scope>`"),
+        Change::Manifest(_) | Change::Charges(_) => (matches!(subject, Some(Manifest(_))), "`manifest:<id>`"),
+        Change::Listing(_) | Change::SignedOut(_) | Change::Billed(_) | Change::Notice(_) => {
+            (matches!(subject, Some(Scope(_))), "`scope:<scope>`")
+        }
+        Change::Forgotten(_) => (matches!(subject, Some(Scope(_) | Poller(_))), "`scope:<scope>` or `poller:<name>`"),
         Change::Retired(_) => (matches!(subject, Some(Cluster(_) | Scope(_))), "`cluster:<name>`"),
         Change::Acknowledged(_) => (matches!(subject, Some(Finding(_))), "a finding's id"),
         Change::Retracted(_) => (matches!(subject, Some(Batch(_))), "`batch:<batch>`"),
@@ -100,6 +103,10 @@ fn check_sizes(event: &Event, change: &Change) -> Result<(), Invalid> {
         }
         Change::Refused(refusal) => within("id", &refusal.id, LONGEST_ID)?,
         Change::SignedOut(sign_out) => within("session", &sign_out.session, LONGEST_ID)?,
+        Change::Notice(notice) => {
+            within("destination", &notice.destination, Subject::LONGEST)?;
+            within("cause", &notice.cause, LONGEST_ID)?;
+        }
         _ => {}
     }
     if size(event, change) > LARGEST { Err(Invalid::TooLarge) } else { Ok(()) }

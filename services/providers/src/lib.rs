@@ -6,6 +6,7 @@
 mod attachment;
 mod aws;
 mod azure;
+mod bills;
 mod environment;
 mod gcp;
 mod juju;
@@ -19,8 +20,10 @@ mod provider;
 mod registry;
 mod shell;
 mod sources;
+mod throwaways;
 
 pub use aws::{calls_read, download};
 pub use kubernetes::kinds_read;
 pub use registry::{Registry, formats, scopes_labelled};
 pub use sources::{ConfiguredSource, logged_in, policy, source, webhook_sender, webhook_senders, with_policies};
+pub use throwaways::suggested_owner_rule;

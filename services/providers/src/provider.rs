@@ -1,4 +1,4 @@
-use formats::Format;
+use formats::{Cause, Format};
 use ingest::live::{Source, SourceType};
 use model::classify::{ClaimKind, ClaimMeaning, Description, Origin, VmTraits};
 use model::commands::{ClaimAction, ClaimTarget, Script, VmCommands};
@@ -67,10 +67,37 @@ pub trait Cloud {
         None
     }
 
+    /// Words by which a bill names it as a row's provider, in lower case.
+    fn names_in_bills(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// `None` unless a row of its bill is for a VM, a disk, an address, an interface or a load balancer.
+    fn billed(&self, _row: &BillRow) -> Result<Option<BilledResource>, Cause> {
+        Ok(None)
+    }
+
     /// Its managed service, if that is what stated a cluster's end.
     fn deleting_service(&self, _retirement: &Event) -> Option<&'static str> {
         None
     }
+}
+
+/// An empty field is unknown.
+pub struct BillRow<'a> {
+    pub resource: &'a str,
+    pub account: &'a str,
+    /// Or a zone.
+    pub region: &'a str,
+    pub details: &'a str,
+}
+
+pub struct BilledResource {
+    /// For a VM, its id or its incarnation, without the provider's name.
+    pub id: String,
+    pub account: String,
+    /// For a VM, the scope whose listings would show it; or as much of the start of that as is known.
+    pub vm_scope: Option<String>,
 }
 
 /// What has claims. Each method answers `None` for another orchestrator's record.

@@ -14,7 +14,7 @@ use proto::{Actor, Event, Resource, Taint};
 use crate::owners::OWNERS;
 use crate::provider::{Cloud, Orchestrator, Providers, clouds};
 use crate::shell::command;
-use crate::{aws, azure, gcp, juju, kubernetes, launchers, maas, openstack};
+use crate::{aws, azure, bills, gcp, juju, kubernetes, launchers, maas, openstack};
 
 pub const PROVIDERS: Providers =
     &[&aws::Aws, &gcp::Gcp, &azure::Azure, &kubernetes::Kubernetes, &juju::Juju, &maas::Maas, &openstack::OpenStack];
@@ -22,7 +22,7 @@ pub const PROVIDERS: Providers =
 /// All that a file may have.
 pub fn formats() -> Formats {
     static FORMATS: LazyLock<Vec<Format>> =
-        LazyLock::new(|| PROVIDERS.iter().map(|provider| provider.format()).collect());
+        LazyLock::new(|| PROVIDERS.iter().map(|provider| provider.format()).chain([bills::FORMAT]).collect());
     Formats(&FORMATS)
 }
 

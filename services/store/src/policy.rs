@@ -17,7 +17,7 @@ const FILE: &str = "policy.json";
 pub struct Configured {
     /// Its absolute path.
     pub file: Option<String>,
-    /// `None` if it has no grace period, team or owner rule.
+    /// `None` if it has no grace period, team or rule.
     pub policy: Option<Policy>,
 }
 

@@ -19,7 +19,7 @@ const STEPS: u64 = 8;
 
 /// Ids depend on the order of arrival, so each query has names and digests in their place. The tables that are left out
 /// record how events arrived, which a fresh fold need not repeat.
-const CONTENTS: [(&str, &str); 16] = [
+const CONTENTS: [(&str, &str); 18] = [
     ("entities", "SELECT name, events FROM entities WHERE length(events) > 0 ORDER BY is_vm, name"),
     (
         "outputs",
@@ -34,6 +34,8 @@ const CONTENTS: [(&str, &str); 16] = [
     ("pollers", "SELECT * FROM pollers ORDER BY poller"),
     ("refusals", "SELECT * FROM refusals ORDER BY id, at, is_refused"),
     ("sign_outs", "SELECT * FROM sign_outs ORDER BY session"),
+    ("charges", "SELECT * FROM charges ORDER BY resource, day, part"),
+    ("notices", "SELECT * FROM notices ORDER BY destination, cause, queued_at"),
     ("index_ids", "SELECT name, key, first_recorded_at FROM index_ids JOIN entities USING (entity) ORDER BY key, name"),
     ("index_entries", "SELECT * FROM index_entries ORDER BY key, until, digest"),
     ("index_writers", "SELECT * FROM index_writers ORDER BY digest, first_recorded_at"),

@@ -31,6 +31,14 @@ pub async fn export(config: &Config, path: &Path, salvage: bool) -> anyhow::Resu
     let Exported { events, unreadable, losses } =
         writing.with_context(|| format!("cannot export to {}", path.display()))?;
     tell(&format!("Exported {}.", count(events as usize, "event")));
+    if path
+        .extension()
+        .is_some_and(|ending| ["csv", "json", "xlsx"].iter().any(|table| ending.eq_ignore_ascii_case(table)))
+    {
+        tell(
+            "This file is a backup for `vmledger restore`, whatever its name. For a table, run: vmledger vms -o csv, or vmledger leaks -o csv",
+        );
+    }
     if unreadable > 0 {
         tell(&format!("Left out {} that could not be read as events.", count(unreadable as usize, "message")));
     }

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use api::ProcessRole;
 use app::When;
@@ -9,8 +10,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::flags::{
-    AckFlags, EventFlags, ImportFlags, LeakFlags, PlanFlags, RetireFlags, RetractFlags, SignatureFlags, ViewFlags,
-    VmFlags, WasteFlags, WindowFlags,
+    AckFlags, EventFlags, ForgetFlags, ImportFlags, LeakFlags, PlanFlags, RefinementFlags, RetireFlags, RetractFlags,
+    SignatureFlags, TargetFlags, ViewFlags, VmFlags, WasteFlags, WindowFlags,
 };
 use crate::output::OutputFormat;
 
@@ -55,7 +56,7 @@ pub struct Global {
     /// Send the command to a running service, with the token in VMLEDGER_TOKEN
     #[arg(long, global = true, env = "VMLEDGER_SERVER", value_name = "URL")]
     pub server: Option<String>,
-    /// A TOML file of settings, sources, grace periods, teams, prices and owner rules [default: vmledger/vmledger.toml, in your configuration folder]
+    /// A TOML file of settings, sources, grace periods, teams, prices, rules and notifications [default: vmledger/vmledger.toml, in your configuration folder]
     #[arg(long, global = true, env = "VMLEDGER_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// How to print results [default: table]
@@ -81,11 +82,15 @@ OpenStack. The flags name others in their place.
 Examples:
   vmledger scan
   vmledger scan --profile prod --region us-east-1 --region eu-west-1 --context prod
+  vmledger scan --organization-role vmledger    Every account of the organisation
   vmledger scan --check --quiet                 For cron")]
     Scan {
         /// Also take the messages of queues, which no other ledger will then get
         #[arg(long)]
         take_messages: bool,
+        /// Read this much of CloudTrail, such as 30d, whatever has been read before
+        #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+        history: Option<Duration>,
         #[command(flatten)]
         choice: Choice,
         #[command(flatten)]
@@ -112,6 +117,7 @@ Reads:
   Juju        status, machines and models, as JSON or YAML
   MAAS        machines, VM hosts and events
   OpenStack   Nova's servers, notifications and instance actions, Magnum's clusters, Heat's resources
+  Bills       FOCUS, and AWS's Cost and Usage Report, as CSV or Parquet. Import a delivery's files together
 
 Any of them may be in gzip, zstd, zip or tar.
 
@@ -135,10 +141,16 @@ Declare --complete only of a listing that no filter, selector or permission has 
         after_help = "Examples:\n  vmledger retire trial\n  vmledger retire main --account 011122223333 --at 2026-03-12T17:00:00Z"
     )]
     Retire(RetireFlags),
-    /// List the open findings, the balance, and what the ledger could not see
+    /// Stop missing a scope, a cluster or a poller, until it is read again
+    #[command(
+        after_help = "Examples:\n  vmledger forget aws:011122223333/eu-west-3\n  vmledger forget kubernetes:trial"
+    )]
+    Forget(ForgetFlags),
+    /// List the open findings by their cost, the balance, and what the ledger could not see
     #[command(after_help = "\
 Examples:
   vmledger leaks --cluster prod
+  vmledger leaks --since 7d --team web          What is new this week
   vmledger leaks --at 2026-02-10T08:00:00Z      What was true then
   vmledger leaks --known-at 2h                  What the ledger knew two hours ago")]
     Leaks {
@@ -147,22 +159,26 @@ Examples:
         #[command(flatten)]
         params: LeakFlags,
         #[command(flatten)]
+        refinement: RefinementFlags,
+        #[command(flatten)]
         view: ViewFlags,
     },
     /// List every VM that a provider has shown
     #[command(
-        after_help = "Examples:\n  vmledger vms --standing orphaned\n  vmledger vms --alive -l 'team=web,env!=prod' -o csv"
+        after_help = "Examples:\n  vmledger vms --standing unowned --older-than 30d --sort cost\n  vmledger vms --alive -l 'team=web,env!=prod' -o csv"
     )]
     Vms {
         #[command(flatten)]
         params: VmFlags,
+        #[command(flatten)]
+        refinement: RefinementFlags,
         #[command(flatten)]
         view: ViewFlags,
     },
     /// List the orchestrators' machines and Nodes that have not ended, with their taints
     #[command(after_help = "Example:\n  vmledger claims --cluster prod --at 90m")]
     Claims(ViewFlags),
-    /// Tell the lineage, claims, findings and timeline of a VM; or of a finding, a claim or a group
+    /// Tell the lineage, claims, findings and timeline of a VM; or of a finding, a cause, a claim or a group
     #[command(
         after_help = "Examples:\n  vmledger show i-0abc123\n  vmledger show 10.6.13.66 --at 2025-09-09\n  vmledger show f-7c2a91"
     )]
@@ -212,8 +228,8 @@ Examples:
         #[command(flatten)]
         view: ViewFlags,
     },
-    /// Add up the VM-hours spent orphaned, and their cost where the configuration has a price
-    #[command(after_help = "Example:\n  vmledger waste --from 30d --by cluster")]
+    /// Add up the VM-hours spent orphaned, and their cost
+    #[command(after_help = "Example:\n  vmledger waste --from 30d --by tag:project")]
     Waste {
         #[command(flatten)]
         window: WindowFlags,
@@ -222,21 +238,26 @@ Examples:
         #[command(flatten)]
         view: ViewFlags,
     },
-    /// Silence an open finding, and a storm's children with it
+    /// Silence an open finding, all those of a VM, a cause or a selector, or a blind spot
     #[command(mut_arg("reason", |reason| reason.required(true)))]
-    #[command(after_help = "Example:\n  vmledger ack f-7c2a91 --reason 'kept for the vendor to look at' --until 7d")]
+    #[command(after_help = "\
+Examples:
+  vmledger ack f-7c2a91 --reason 'kept for the vendor to look at' --until 7d
+  vmledger ack -l team=data --reason 'they clean up on Friday' --until 3d
+
+It silences only what is open now. To keep a VM for good, give it the tag vmledger-keep.")]
     Ack {
-        /// Its id, or the start of it
-        finding: String,
+        #[command(flatten)]
+        target: TargetFlags,
         #[command(flatten)]
         params: AckFlags,
         #[command(flatten)]
         signature: SignatureFlags,
     },
-    /// Let an acknowledged finding show again
+    /// Let what is acknowledged show again
     Unack {
-        /// Its id, or the start of it
-        finding: String,
+        #[command(flatten)]
+        target: TargetFlags,
         #[command(flatten)]
         signature: SignatureFlags,
     },
@@ -249,7 +270,7 @@ Examples:
   vmledger plan --action stop -l team=web
   vmledger plan f-7c2a91")]
     Plan {
-        /// Only these findings; else all that are open
+        /// Only these findings or causes; else all that are open
         #[arg(value_name = "FINDING")]
         findings: Vec<String>,
         #[command(flatten)]
@@ -257,6 +278,9 @@ Examples:
         #[command(flatten)]
         view: ViewFlags,
     },
+    /// Work with the destinations of notifications
+    #[command(subcommand)]
+    Notify(NotifyCommand),
     /// Run one read-only SQL query on the public views
     #[command(after_help = "\
 The views are vms, tags, lives, standings, claims, findings, lineage, lanes and events. The SQL is SQLite's, or in cluster
@@ -270,7 +294,7 @@ Examples:
         #[arg(allow_hyphen_values = true)]
         query: String,
     },
-    /// Write the whole log to a file, as a backup or to move it
+    /// Write the whole log to a file, as a backup or to move it. For a table, give any list `-o csv`
     #[command(after_help = "Example:\n  vmledger export ledger.export")]
     Export {
         /// The file to write; - for standard output
@@ -314,6 +338,12 @@ Examples:
     Man { folder: PathBuf },
 }
 
+#[derive(Subcommand)]
+pub enum NotifyCommand {
+    /// Send a sample to each [[notify]] of the configuration, and say what each answered
+    Test,
+}
+
 fn roles() -> impl TypedValueParser<Value = ProcessRole> {
     let roles = [
         PossibleValue::new("ingest").help("Takes events, and appends them to the log"),
@@ -337,9 +367,18 @@ pub struct Choice {
     /// An AWS profile to read (repeatable)
     #[arg(long, value_name = "NAME")]
     pub profile: Vec<String>,
-    /// An AWS region to read (repeatable) [default: the profile's]
+    /// An AWS region to read (repeatable) [default: every one that is enabled]
     #[arg(long, value_name = "NAME")]
     pub region: Vec<String>,
+    /// Read every account of the AWS organisation, through the role of this name in each
+    #[arg(long, value_name = "NAME")]
+    pub organization_role: Option<String>,
+    /// Read every GCP project that the login can see
+    #[arg(long)]
+    pub all_projects: bool,
+    /// Read every Azure subscription that the login can see
+    #[arg(long)]
+    pub all_subscriptions: bool,
     /// A kube context to read (repeatable)
     #[arg(long, value_name = "NAME")]
     pub context: Vec<String>,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use app::{
-    Diff, EventPage, GapKind, Leaks, Page, Plan, Rebuilt, Replay, RetirementReceipt, Retraction, Shown, Sources,
-    Verified, Waste, When, Window,
+    Acknowledged, Diff, EventPage, Forgotten, GapKind, Leaks, NotifyTest, Page, Plan, Rebuilt, Replay,
+    RetirementReceipt, Retraction, Shown, Sources, Verified, Waste, When, Window,
 };
 use axum::http::Method;
 use clap::CommandFactory;
@@ -13,11 +13,12 @@ use explain::{ClaimView, Finding, VmView};
 use store::Duty;
 use text::count;
 
-use crate::cli::{CheckFlags, Cli, Command};
+use crate::cli::{CheckFlags, Cli, Command, NotifyCommand};
 use crate::client::{Call, Client};
 use crate::config::Config;
-use crate::flags::ViewFlags;
+use crate::flags::{TargetFlags, ViewFlags};
 use crate::output::{self, Printer};
+use crate::scan::Scan;
 use crate::{backup, demo, doctor, help, import, scan, serve};
 
 const FOLLOW_EVERY: Duration = Duration::from_secs(1);
@@ -101,23 +102,32 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             out.print(&report)?;
             return Ok(ExitStatus::failed_if(!report.errors.is_empty()));
         }
-        Command::Leaks { check, params, view } => {
-            let leaks = client.leaks(Call::get(&["leaks"]).with(&params)?.with(&view)?).await?;
-            return judge(&leaks, &check, &printer(&view));
+        Command::Leaks { check, params, refinement, view } => {
+            let mut leaks = client.leaks(Call::get(&["leaks"]).with(&params)?.with(&refinement)?.with(&view)?).await?;
+            if let Some(sort) = refinement.sort {
+                leaks.page.items.sort_by_cached_key(|finding| sort.of_finding(finding));
+            }
+            return judge(&leaks, &check, &Printer { is_sorted: refinement.sort.is_some(), ..printer(&view) });
         }
-        Command::Scan { take_messages, choice, check } => {
-            let jobs = scan::jobs(&scan::sources(config, &choice)?, take_messages, check.quiet);
-            let has_failed = scan::run(client.service()?, jobs, check.quiet).await?;
+        Command::Scan { take_messages, history, choice, check } => {
+            let (service, scan) =
+                (client.service()?, Scan { takes_messages: take_messages, history, is_quiet: check.quiet });
+            let has_failed = scan.run(&scan::sources(config, &choice)?, &service.destination()).await?;
+            let unsent = service.notify_once().await?;
+            unsent.iter().for_each(|problem| output::tell(&format!("error: {problem}")));
             let status = judge(
                 &client.leaks(Call::get(&["leaks"])).await?,
                 &check,
                 &Printer::new(config.output, When::now().0),
             )?;
-            return Ok(if check.is_asked { status } else { ExitStatus::failed_if(has_failed) });
+            return Ok(if check.is_asked { status } else { ExitStatus::failed_if(has_failed || !unsent.is_empty()) });
         }
-        Command::Vms { params, view } => {
-            let vms =
-                client.all::<Page<VmView>, _>(Call::get(&["vms"]).with(&params)?.with(&view)?, |page| page).await?;
+        Command::Vms { params, refinement, view } => {
+            let call = Call::get(&["vms"]).with(&params)?.with(&refinement)?.with(&view)?;
+            let mut vms = client.all::<Page<VmView>, _>(call, |page| page).await?;
+            if let Some(sort) = refinement.sort {
+                vms.items.sort_by_cached_key(|vm| sort.of_vm(vm));
+            }
             printer(&view).print(&vms)?;
             explain_if_short(client, &vms).await?;
         }
@@ -160,13 +170,11 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             out.print(&waste)?;
             tell_of_lag(waste.page.lag);
         }
-        Command::Ack { finding, params, signature } => {
-            let call = Call::get(&["leaks", &finding, "ack"]).by(Method::PUT).with(&params)?.with(&signature)?;
-            out.print(&client.call::<Finding>(call).await?)?
+        Command::Ack { target, params, signature } => {
+            acknowledge(client, &target, |call| call.by(Method::PUT).with(&params)?.with(&signature), &out).await?
         }
-        Command::Unack { finding, signature } => {
-            let call = Call::get(&["leaks", &finding, "ack"]).by(Method::DELETE).with(&signature)?;
-            out.print(&client.call::<Finding>(call).await?)?
+        Command::Unack { target, signature } => {
+            acknowledge(client, &target, |call| call.by(Method::DELETE).with(&signature), &out).await?
         }
         Command::Plan { findings, params, view } => {
             let findings: Vec<_> = findings.iter().map(|id| ("finding", id)).collect();
@@ -179,6 +187,12 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
         }
         Command::Retire(params) => {
             out.print(&client.call::<RetirementReceipt>(Call::post("retire").with(&params)?).await?)?
+        }
+        Command::Forget(params) => out.print(&client.call::<Forgotten>(Call::post("forget").with(&params)?).await?)?,
+        Command::Notify(NotifyCommand::Test) => {
+            let test: NotifyTest = client.call(Call::get(&["notify", "test"]).by(Method::POST)).await?;
+            out.print(&test)?;
+            return Ok(ExitStatus::failed_if(!test.ok));
         }
         Command::Restore { file, merge } => out.print(&backup::restore(client.service()?, &file, merge).await?)?,
         Command::Sql { query } => {
@@ -204,8 +218,23 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
     Ok(ExitStatus::Done)
 }
 
+/// One finding has a route of its own, which answers with that finding.
+async fn acknowledge(
+    client: &Client,
+    target: &TargetFlags,
+    finish: impl Fn(Call) -> anyhow::Result<Call>,
+    out: &Printer,
+) -> anyhow::Result<()> {
+    let is_a_finding =
+        |word: &&str| word.strip_prefix("f-").is_some_and(|rest| rest.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    match target.target.as_deref().filter(is_a_finding) {
+        Some(id) => out.print(&client.call::<Finding>(finish(Call::get(&["leaks", id, "ack"]))?).await?),
+        None => out.print(&client.call::<Acknowledged>(finish(Call::get(&["ack"]).with(target)?)?).await?),
+    }
+}
+
 fn judge(leaks: &Leaks, check: &CheckFlags, printer: &Printer) -> anyhow::Result<ExitStatus> {
-    let has_leaks = leaks.page.items.iter().any(|finding| finding.closed_at.is_none() && !finding.acknowledged);
+    let has_leaks = leaks.page.items.iter().any(Finding::needs_attention);
     let trouble = has_leaks.then_some(ExitStatus::Leaks).or(leaks.coverage.is_blind().then_some(ExitStatus::Blind));
     if trouble.is_some() || !check.quiet {
         printer.print(leaks)?;

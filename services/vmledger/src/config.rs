@@ -7,13 +7,14 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use api::{ProcessRole, Token, TokenScope};
-use app::{Location, Prices, Settings};
+use app::{Location, Settings};
+use cost::Prices;
 use engine::{GracePolicy, Policy};
 use etcetera::BaseStrategy;
 use formats::Limits;
 use ingest::live::{Secret, Source};
 use log::kafka::{self, TopicSettings};
-use model::{OwnerRule, Team};
+use model::{KeepRule, OwnerRule, Team};
 use providers::ConfiguredSource;
 use serde::Deserialize;
 use store::Configured;
@@ -51,8 +52,14 @@ struct ConfigFile {
     http: HttpLimits,
     grace: Option<GracePolicy>,
     team: Vec<Team>,
+    #[serde(alias = "team-tag")]
+    team_tag: Option<String>,
     owner: Vec<OwnerRule>,
+    keep: Vec<KeepRule>,
     prices: Prices,
+    notify: Vec<notify::Destination>,
+    #[serde(alias = "public-url")]
+    public_url: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -96,6 +103,9 @@ impl Config {
         if let Some(rule) = file.owner.iter().find(|rule| rule.fits_everything()).map(|rule| &rule.name) {
             bail!("the owner rule {rule:?} has an empty entry in `match`, which would take in every VM");
         }
+        if let Some(reason) = file.keep.iter().find(|rule| rule.fits_everything()).map(|rule| &rule.reason) {
+            bail!("the [[keep]] for {reason:?} has an empty entry in `match`, which would keep every VM");
+        }
         if file.limits.nesting > Limits::DEEPEST_NESTING {
             bail!("`nesting` under [limits] can be at most {}", Limits::DEEPEST_NESTING);
         }
@@ -105,11 +115,21 @@ impl Config {
         let sources: Vec<Source> =
             file.source.iter().map(|ConfiguredSource(source)| source.clone().within(&folder)).collect();
         Source::check_distinct(&sources)?;
+        let mut notify = file.notify.clone();
+        notify::Destination::prepare(&mut notify, &folder).map_err(anyhow::Error::msg)?;
         let stale_after = file.stale_after.unwrap_or(Settings::default().stale_after);
         Ok(Self {
             server: global.server.clone().or(file.server.clone()).filter(|url| !url.is_empty()),
             output: global.output.or(file.output).unwrap_or(OutputFormat::Table),
-            settings: Settings { policy, stale_after, limits: file.limits, sources, prices: file.prices.clone() },
+            settings: Settings {
+                policy,
+                stale_after,
+                limits: file.limits,
+                sources,
+                prices: file.prices.clone(),
+                notify,
+                public_url: file.public_url.clone(),
+            },
             http: file.http,
             folder,
             global,
@@ -198,9 +218,18 @@ impl Config {
 
 impl ConfigFile {
     fn policy(&self) -> Option<Policy> {
-        let is_stated = self.grace.is_some() || !self.team.is_empty() || !self.owner.is_empty();
-        let (grace, teams, owners) = (self.grace.clone().unwrap_or_default(), self.team.clone(), self.owner.clone());
-        is_stated.then_some(Policy { grace, teams, owners })
+        let is_stated = self.grace.is_some()
+            || !self.team.is_empty()
+            || self.team_tag.is_some()
+            || !self.owner.is_empty()
+            || !self.keep.is_empty();
+        is_stated.then(|| Policy {
+            grace: self.grace.clone().unwrap_or_default(),
+            teams: self.team.clone(),
+            team_tag: self.team_tag.clone().unwrap_or(Policy::default().team_tag),
+            owners: self.owner.clone(),
+            keep: self.keep.clone(),
+        })
     }
 }
 

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use api::ProcessRole;
-use app::{ImportParams, Location, Prices, Service, Settings, When};
+use app::{ImportParams, Location, Service, Settings, When};
 use clap::Parser;
+use cost::Prices;
 use engine::Policy;
 use formats::File;
 use include_dir::{Dir, include_dir};

@@ -2,8 +2,7 @@
 
 use app::{Location, Service};
 use futures::future::join_all;
-use ingest::Destination;
-use ingest::live::{Job, Mode, Source, WebhookEndpoint};
+use ingest::live::{Job, Mode, PollReport, Side, Source, WebhookEndpoint};
 use serde::Serialize;
 use store::Duty;
 use text::count;
@@ -70,20 +69,25 @@ async fn store(service: &Service) -> anyhow::Result<Option<String>> {
 async fn sources(config: &Config, choice: &Choice) -> anyhow::Result<Vec<Diagnostic>> {
     let (sources, folder) = (scan::sources(config, choice)?, tempfile::tempdir()?);
     let ledger = open(Location::Embedded(folder.path().into()), config).await?.destination();
-    let mut checks = join_all(sources.iter().flat_map(Source::jobs).map(|job| trial(job, &ledger))).await;
+    let (mut checks, mut jobs) = (Vec::new(), Vec::new());
+    for (source, survey) in sources.iter().zip(join_all(sources.iter().map(|source| source.survey(&ledger))).await) {
+        let said = Vec::from_iter(survey.summary.into_iter().chain(survey.skipped));
+        checks.extend((!said.is_empty()).then(|| Diagnostic::new(&source.name, Ok(Some(said.join("; "))))));
+        jobs.extend(survey.pollers);
+    }
+    let order: Vec<String> = jobs.iter().map(|job| job.name.clone()).collect();
+    let report = |job: Job, outcome: PollReport| {
+        // An empty region that is in order is not worth a line.
+        let is_dull = outcome.is_skipped || (outcome.is_idle && job.side == Side::Vms);
+        let (ok, detail) = (outcome.problem.is_none(), outcome.problem.or(outcome.warning).or(outcome.remark));
+        checks.extend((!is_dull || detail.is_some()).then_some(Diagnostic { name: job.name, ok, detail }));
+    };
+    scan::poll_all(jobs, &ledger, Mode::Trial, report).await?;
+    checks.sort_by_cached_key(|check| order.iter().position(|name| *name == check.name));
     for endpoint in sources.iter().filter_map(Source::endpoint) {
         checks.push(Diagnostic::new(&endpoint.name, webhook(&endpoint, config).await));
     }
     Ok(checks)
-}
-
-async fn trial(mut job: Job, ledger: &Destination) -> Diagnostic {
-    let outcome = job.poll(ledger, Mode::Trial).await;
-    Diagnostic {
-        name: job.name,
-        ok: outcome.problem.is_none(),
-        detail: outcome.problem.or(outcome.warning).or(outcome.remark),
-    }
 }
 
 async fn webhook(

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use app::{Action, Expiry, Grouping, ImportParams, PlanParams, When};
+use app::{Action, Expiry, Grouping, ImportParams, PlanParams, Sort, When};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use engine::rules::Kind;
@@ -89,6 +89,32 @@ pub struct LeakFlags {
     /// Closed and acknowledged findings too
     #[arg(long)]
     pub all: bool,
+    /// Only findings that have opened since this time
+    #[arg(long, value_name = "TIME")]
+    pub since: Option<When>,
+}
+
+#[derive(Args, Serialize)]
+pub struct RefinementFlags {
+    /// The dearest first, the oldest first, or by name
+    // The route would sort anew for each page.
+    #[arg(long, value_name = "ORDER", value_parser = one_of::<Sort>())]
+    #[serde(skip)]
+    pub sort: Option<Sort>,
+    /// Only VMs in this region
+    #[arg(long)]
+    pub region: Option<String>,
+    /// Only VMs of this type
+    #[arg(long = "type", value_name = "TYPE")]
+    #[serde(rename = "type")]
+    pub instance_type: Option<String>,
+    /// Only VMs whose launcher has this text in its name
+    #[arg(long, value_name = "TEXT")]
+    pub launched_by: Option<String>,
+    /// Only VMs that were launched, or findings that began, longer ago than this
+    #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
+    #[serde(with = "humantime_serde")]
+    pub older_than: Option<Duration>,
 }
 
 #[derive(Args, Serialize)]
@@ -128,8 +154,8 @@ pub struct EventFlags {
 
 #[derive(Args, Serialize)]
 pub struct WasteFlags {
-    /// What to add it up by
-    #[arg(long, default_value_t, value_parser = one_of::<Grouping>())]
+    /// What to add it up by: team, cluster, account, type, launcher, vm or tag:KEY
+    #[arg(long, default_value_t)]
     pub by: Grouping,
 }
 
@@ -151,11 +177,27 @@ pub struct PlanFlags {
 }
 
 #[derive(Args, Serialize)]
+#[group(required = true, multiple = false)]
+pub struct TargetFlags {
+    /// A finding, a cause or a blind spot by its id, or a VM as `show` takes it
+    pub target: Option<String>,
+    /// The findings of the VMs whose tags fit, such as 'team=web,env in (dev,qa)'
+    #[arg(short = 'l', long)]
+    pub selector: Option<Selector>,
+}
+
+#[derive(Args, Serialize)]
+pub struct ForgetFlags {
+    /// A scope, a cluster or a poller, as `sources` names it; or the region or label in the names of several
+    pub source: String,
+}
+
+#[derive(Args, Serialize)]
 pub struct AckFlags {
     /// Why it may stay, for whoever looks next
     #[arg(long, value_name = "TEXT")]
     pub reason: String,
-    /// When it shows again: RFC 3339, a date, or a length of time such as 4h [default: once it closes and opens anew]
+    /// When it shows again: RFC 3339, a date, or a length of time such as 4h [default: once it closes and opens anew; for a blind spot, 30d]
     #[arg(long, value_name = "TIME")]
     pub until: Option<Expiry>,
     /// Take the place of the acknowledgement that it has

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, ensure};
 use api::{ProcessRole, Token};
-use app::Service;
+use app::{Service, Settings};
 use axum_server::tls_rustls::RustlsAcceptor;
 use futures::future::OptionFuture;
 use ingest::live::{self, Source};
@@ -37,9 +37,12 @@ pub async fn run(config: &Config, listen: &Listen, tls: &Tls, roles: &[ProcessRo
     let tls = OptionFuture::from(config.tls(tls)?.map(Certificate::load)).await.transpose()?;
     let listener = bind(config.listen(listen).unwrap_or_else(default_address), &tokens).await?;
     let duty = if roles.contains(&ProcessRole::Project) { Duty::Projector } else { Duty::None };
-    let service = Arc::new(Service::open(config.location()?, config.settings.clone(), duty).await?);
-    let announcement =
-        format!("Listening on {}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr()?);
+    let address = listener.local_addr()?;
+    let own_url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
+    let public_url = config.settings.public_url.clone().or((!address.ip().is_unspecified()).then(|| own_url.clone()));
+    let service =
+        Arc::new(Service::open(config.location()?, Settings { public_url, ..config.settings.clone() }, duty).await?);
+    let announcement = format!("Listening on {own_url}");
     let post = Post { listener, tls, limits: config.http, roles, tokens, sources: &config.settings.sources };
     until_stopped(service, post, || tell(&announcement)).await
 }
@@ -68,6 +71,7 @@ pub async fn until_stopped(service: Arc<Service>, post: Post<'_>, announce: impl
     announce();
     let (mut duties, store) = (JoinSet::new(), service.store.clone());
     duties.extend(roles.contains(&ProcessRole::Project).then_some(async move { store.follow().await }));
+    duties.extend(roles.contains(&ProcessRole::Project).then(|| service.clone().keep_notifying()));
     let polled = sources.iter().filter(|source| roles.contains(&ProcessRole::Ingest) && source.endpoint().is_none());
     let mut pollers: JoinSet<_> = polled.map(|source| live::follow(source.clone(), service.destination())).collect();
 

@@ -203,7 +203,9 @@ fn every_query_gives_the_demos_values() {
         json!({"claimed": 50.0, "orphaned": 75.0, "pending": 0.0, "uncovered": 14.0, "unowned": 3.0})
     );
     assert_eq!(leaks["Open findings by kind"]["launch-storm"], 1.0);
-    assert_eq!(leaks["Cost of the day before, where a price is configured"]["registry USD"], 144.0);
+    assert_eq!(leaks["Wasted in the day before"]["registry USD"], 144.0);
+    assert_eq!(leaks["What open findings cost in a month"]["registry USD"], 4380.0);
+    assert_eq!(leaks["What unowned and uncovered VMs cost in a month"]["USD"], 146.0);
     assert_eq!(
         project(&leaks["Waste by team"], &["team", "vms", "vm_hours"]),
         json!([["platform", 40, 130.0], ["registry", 30, 92.1]])

@@ -5,6 +5,7 @@ mod conformance;
 mod dashboards;
 mod faults;
 mod neighbours;
+mod notices;
 mod outages;
 mod peers;
 mod projector;

@@ -13,8 +13,7 @@ use crate::live::api_server::{ApiServer, MACHINES};
 use crate::live::moto::{ACCOUNT, Moto};
 use crate::sources::aws::{Instance, event_bridge};
 
-const SOURCES: &str =
-    "[[source]]\ntype = 'aws'\nlookup_events = false\nevery = '1s'\n[[source]]\ntype = 'kubernetes'\nevery = '1s'\n";
+const SOURCES: &str = "[[source]]\ntype = 'aws'\nregions = ['us-west-2']\nlookup_events = false\nevery = '1s'\n[[source]]\ntype = 'kubernetes'\nevery = '1s'\n";
 
 #[test]
 fn each_route_reaches_the_topic_and_each_source_has_one_poller_that_another_takes_over_from() {

@@ -45,6 +45,8 @@ fn without_prose(value: &Value) -> Value {
 
 fn breaks(old: &Value, new: &Value) -> Vec<String> {
     let mut breaks = losses(&without_prose(old), new, "");
+    // A string that may be anything still takes each of its old values.
+    breaks.retain(|loss| !loss.ends_with("/enum is gone"));
     for (path, methods) in old["paths"].as_object().unwrap() {
         for (method, before) in methods.as_object().unwrap() {
             let required = |operation: &Value| {

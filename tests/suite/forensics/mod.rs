@@ -1,7 +1,9 @@
 //! What comes after a finding: telling its story, counting its cost, silencing it and cleaning up.
 
 mod ack;
+mod cost;
 mod foreign_text;
+mod living;
 mod plan;
 mod replay;
 mod waste;
@@ -16,7 +18,7 @@ pub fn with_orphans(configuration: &str, orphans: usize) -> Ledger {
     with_these(configuration, &Vec::from_iter((1..=orphans).map(orphan)))
 }
 
-fn with_these(configuration: &str, orphans: &[Instance]) -> Ledger {
+pub fn with_these(configuration: &str, orphans: &[Instance]) -> Ledger {
     let (ledger, worker) = (Ledger::configured(configuration), Worker::new(0, "06:00"));
     ledger.trail(&Vec::from_iter(orphans.iter().map(Instance::launch)));
     ledger.list_vms("08:30", &Vec::from_iter(orphans.iter().chain([&worker.vm])));

@@ -23,18 +23,19 @@ fn hours_count_from_when_each_orphan_began_and_a_stopped_one_costs_nothing() {
             waste(&ledger, from, to).items().iter().map(|it| json!([it["name"], it["vm_hours"], it["cost"]])),
         )
     };
-    assert_eq!(rows("07:00", "12:00"), [json!([null, 4.0, 0.5]), json!(["web", 2.0, 1.0])]);
+    assert_eq!(rows("07:00", "12:00"), [json!(["web", 2.0, 1.0]), json!([null, 4.0, 0.5])]);
     assert_eq!(rows("08:06", "08:12"), [json!([null, 0.1, 0.05]), json!(["web", 0.1, 0.05])]);
     assert_eq!(rows("10:00", "11:00"), [json!([null, 1.0, 0.0])]);
     assert!(rows("06:00", "08:00").is_empty());
     let table = ledger.text(&format!("waste --from {} --to {} --by cluster", at("07:00"), at("12:00")));
-    assert!(table.contains("prod     2    6.0       1.50 EUR"), "{table}");
+    assert!(table.contains("prod     2    6.0       0.0        0.0           1.50 EUR  configured"), "{table}");
 }
 
 #[test]
 fn an_unknown_cost_is_null_and_a_partly_known_one_is_a_floor() {
     let total = |ledger: &Ledger| waste(ledger, "08:00", "10:00")["total"].take();
-    let unpriced = total(&with_orphans("[prices]\n'c5.large' = 1", 2));
+    let unheard_of = |id| Instance::of_karpenter(id, at("08:00")).of_type("z9.huge");
+    let unpriced = total(&with_these("[prices]\n'c5.large' = 1", &[unheard_of("i-1"), unheard_of("i-2")]));
     assert_eq!(
         ["vm_hours", "unpriced_vm_hours", "cost", "known_cost"].map(|it| unpriced[it].as_f64()),
         [Some(4.0), Some(4.0), None, None]

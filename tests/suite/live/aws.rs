@@ -12,8 +12,7 @@ use crate::harness::{Json, Ledger, NOTHING, Run, Server, eventually, installed, 
 use crate::sources::aws::{Instance, event_bridge};
 use crate::sources::packing::gzip;
 
-const BOTH_SIDES: &str =
-    "[[source]]\ntype = 'aws'\nlookup_events = false\nevery = '1s'\n[[source]]\ntype = 'kubernetes'\nevery = '1s'\n";
+const BOTH_SIDES: &str = "[[source]]\ntype = 'aws'\nregions = ['us-west-2']\nlookup_events = false\nevery = '1s'\n[[source]]\ntype = 'kubernetes'\nevery = '1s'\n";
 
 fn storms(ledger: &Ledger) -> Vec<String> {
     ledger.findings_with("--kind launch-storm")
@@ -161,8 +160,8 @@ fn the_template_makes_a_queue_and_a_role_that_are_enough() {
     moto.call("iam", "PutUserPolicy", &[("UserName", "ledger"), ("PolicyName", "it"), ("PolicyDocument", &policy)]);
     // moto cannot enforce a policy that a template gave to a role, so the role gets the same actions in this way.
     let actions =
-        policy.split('"').filter(|word| ["ec2:", "autoscaling:", "sqs:"].iter().any(|it| word.starts_with(it)));
-    assert_eq!(actions.filter(|action| template.contains(action)).count(), 4);
+        policy.split('"').filter(|word| ["ec2:", "autoscaling:", "eks:", "sqs:"].iter().any(|it| word.starts_with(it)));
+    assert_eq!(actions.filter(|action| template.contains(action)).count(), 5);
     let name = role.rsplit('/').next().unwrap();
     moto.call("iam", "PutRolePolicy", &[("RoleName", name), ("PolicyName", "vmledger"), ("PolicyDocument", &policy)]);
     moto.make_bucket("trail");

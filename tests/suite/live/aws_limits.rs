@@ -1,5 +1,6 @@
 //! Paging, throttling, expiry and refusals, which moto does not play. Nor does it have LookupEvents.
 
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use model::Time;
@@ -16,6 +17,8 @@ struct Aws {
     /// The action whose second page fails, and the one that is not allowed.
     broken: &'static str,
     denied: &'static str,
+    /// Those that are enabled besides the login's own. The organisation's policy forbids the first.
+    regions: Vec<&'static str>,
     is_busy: bool,
     sessions: u32,
     has_expired: bool,
@@ -34,6 +37,7 @@ fn error(status: u16, code: &str) -> Reply {
 fn answer(aws: &mut Aws, request: &Request) -> Reply {
     let lookup: Value = serde_json::from_str(&request.body).unwrap_or_default();
     let action = request.header("x-amz-target").rsplit_once('.').map_or(request.param("Action"), |(_, action)| action);
+    let action = if request.path == "/clusters" { "ListClusters" } else { action };
     let page: usize = lookup["NextToken"].as_str().unwrap_or(request.param("NextToken")).parse().unwrap_or(0);
     let respond = |content: String| Reply::new(200, format!("<{action}Response>{content}</{action}Response>"));
     let result = |content: String| respond(format!("<{action}Result>{content}</{action}Result>"));
@@ -56,6 +60,25 @@ fn answer(aws: &mut Aws, request: &Request) -> Reply {
             "LookupEvents" => Reply::new(400, json!({"__type": "ThrottlingException", "message": "Rate exceeded"})),
             _ => error(503, "RequestLimitExceeded"),
         },
+        "DescribeRegions" => {
+            let regions = aws
+                .regions
+                .iter()
+                .chain(&["us-west-2"])
+                .map(|name| format!("<item><regionName>{name}</regionName></item>"));
+            respond(format!("<regionInfo>{}</regionInfo>", String::from_iter(regions)))
+        }
+        _ if aws
+            .regions
+            .first()
+            .is_some_and(|name| action != "GetCallerIdentity" && request.header("authorization").contains(name)) =>
+        {
+            Reply::new(
+                403,
+                json!({"__type": "UnauthorizedOperation", "message": "with an explicit deny in a service control policy"}),
+            )
+        }
+        "ListClusters" => Reply::new(200, json!({"clusters": []})),
         "GetCallerIdentity" => result(format!("<Account>{ACCOUNT}</Account>")),
         "DescribeAutoScalingInstances" => {
             let member = |(id, state): &_| {
@@ -79,11 +102,19 @@ fn answer(aws: &mut Aws, request: &Request) -> Reply {
     }
 }
 
+/// It is before the history that a first poll reads, and within what CloudTrail keeps.
+fn launch_time() -> Time {
+    static TIME: LazyLock<Time> =
+        LazyLock::new(|| Time::from_millis(now().millis() / 1000 * 1000) - Duration::from_hours(40 * 24));
+    *TIME
+}
+
 fn reservation(id: &str) -> String {
     let tag = |key, value| format!("<item><key>{key}</key><value>{value}</value></item>");
     let tags = tag("aws:autoscaling:groupName", "workers") + &tag("kubernetes.io/cluster/prod", "owned");
     let instance = format!(
-        "<instanceId>{id}</instanceId><instanceState><name>running</name></instanceState><launchTime>2026-01-01T00:00:00Z</launchTime>"
+        "<instanceId>{id}</instanceId><instanceState><name>running</name></instanceState><launchTime>{}</launchTime>",
+        launch_time()
     );
     format!(
         "<item><ownerId>{ACCOUNT}</ownerId><instancesSet><item>{instance}<tagSet>{tags}</tagSet></item></instancesSet></item>"
@@ -95,7 +126,9 @@ fn look_up(records: &[Value], request: &Value, page: usize) -> Reply {
     let [start, end] = ["StartTime", "EndTime"].map(|bound| request[bound].as_i64().unwrap());
     let fits = |record: &&Value| {
         let second = Time::parse(record["eventTime"].text()).unwrap().millis() / 1000;
-        record["eventName"] == request["LookupAttributes"][0]["AttributeValue"] && (start..=end).contains(&second)
+        let wanted = &request["LookupAttributes"][0]["AttributeValue"];
+        let instance = &record["responseElements"]["instancesSet"]["items"][0]["instanceId"];
+        [&record["eventName"], instance].contains(&wanted) && (start..=end).contains(&second)
     };
     let found: Vec<Value> =
         records.iter().rev().filter(fits).map(|it| json!({"CloudTrailEvent": it.to_string()})).collect();
@@ -226,4 +259,54 @@ fn a_trails_file_that_is_refused_holds_up_no_other_and_is_a_blind_spot_until_it_
     ledger.text(&format!("retract {}", ledger.gaps("unreadable")[0]["subject"]));
     ledger.text("scan");
     assert_eq!(blind_spots(), "");
+}
+
+#[test]
+fn a_new_permission_that_is_missing_or_a_forbidden_region_is_said_and_fails_nothing() {
+    let aws = Fake::start(Aws { regions: vec!["ap-east-1", "eu-west-1"], ..Aws::default() }, answer);
+    let ledger = ledger(&aws, "lookup_events = false");
+    for (denied, words) in [
+        ("", "aws/ap-east-1/instances: skipped, since the organisation's policy forbids ec2:DescribeInstances"),
+        (
+            "DescribeRegions",
+            "skipped every region but us-west-2, since the login lacks the permission ec2:DescribeRegions",
+        ),
+    ] {
+        aws.state().denied = denied;
+        let scan = ledger.run("scan --check");
+        assert!(scan.status == 0 && scan.stderr.contains(words), "{scan:?}");
+        assert_eq!(ledger.run("scan --check --quiet").stderr, "");
+    }
+    assert_eq!(
+        ledger.json("sources").column("scope"),
+        ["eu-west-1", "us-west-2"].map(|region| format!("aws:{ACCOUNT}/{region}"))
+    );
+
+    aws.state().denied = "ListClusters";
+    assert_eq!(ledger.ailments(), NOTHING);
+    assert!(ledger.text("doctor").contains("skipped, since the login lacks the permission eks:ListClusters"));
+}
+
+#[test]
+fn an_organisation_whose_accounts_cannot_be_listed_is_a_failure() {
+    let aws = Fake::start(Aws { denied: "ListAccounts", ..Aws::default() }, answer);
+    let ledger = ledger(&aws, "lookup_events = false\norganization_role = 'vmledger'");
+    ledger.refusal("scan");
+    assert!(ledger.failures().contains("the organisation's accounts cannot be listed"), "{}", ledger.failures());
+}
+
+#[test]
+fn an_old_launch_is_asked_for_where_it_will_be_shown_or_with_the_history() {
+    let launch = |id| Instance::new(id, launch_time()).launch();
+    let instances = vec![("i-1", "InService"), ("i-2", "InService")];
+    let aws = Fake::start(Aws { instances, records: vec![launch("i-1"), launch("i-2")], ..Aws::default() }, answer);
+    let ledger = ledger(&aws, "");
+    let node = crate::sources::kubernetes::node("node-1", now(), "aws:///us-west-2a/i-1");
+    ledger.import(crate::sources::kubernetes::list(&[&node]), "--complete --cluster prod --observed-at now");
+
+    let scan = ledger.run("scan");
+    assert!(scan.stdout.contains("Launched by user/deployer."), "{scan:?}");
+    assert_eq!(ledger.json("vms").column("launched_by"), ["-", crate::sources::aws::CALLER]);
+    ledger.text("scan --history 60d");
+    assert_eq!(ledger.json("vms").column("launched_by"), [crate::sources::aws::CALLER; 2]);
 }

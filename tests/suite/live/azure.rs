@@ -46,6 +46,12 @@ fn answer(azure: &mut Azure, request: &Request) -> Reply {
 
 fn list(azure: &Azure, request: &Request) -> Vec<Value> {
     let (members, plain): (Vec<&Vm>, Vec<&Vm>) = azure.vms.iter().partition(|vm| vm.group.is_some());
+    if request.path == "/subscriptions" {
+        return vec![
+            json!({"subscriptionId": "gone", "state": "Deleted"}),
+            json!({"subscriptionId": ACCOUNT, "state": "Enabled"}),
+        ];
+    }
     let set = |member: &Vm| id(member).rsplit_once("/virtualMachines/").unwrap().0.to_owned();
     match request.path.split_once("/providers/").unwrap().1 {
         "Microsoft.Authorization/permissions" if azure.reads_only_some_groups => Vec::new(),
@@ -133,5 +139,18 @@ fn a_wrong_login_is_named_and_that_of_az_serves_where_no_other_is_set() {
     assert!(ledger.ailments()[0].ends_with("or run `az login`"));
     ledger.write_program("az", r#"echo '{"id": "shop", "accessToken": "hush-0"}'"#);
     ledger.text("scan");
+    assert_eq!(ledger.alive().len(), 4);
+}
+
+#[test]
+fn all_of_a_logins_subscriptions_are_read_on_request() {
+    let (azure, ledger) = start();
+    let ledger = as_application(ledger, &azure, ("AZURE_CLIENT_SECRET", "hush"));
+    ledger.write(
+        "vmledger.toml",
+        format!("[[source]]\ntype = 'azure'\nall_subscriptions = true\nendpoint = '{}'", azure.url),
+    );
+    let scan = ledger.run("scan");
+    assert!(scan.stderr.contains(&format!("logged in as the application ledger; reading {ACCOUNT}\n")), "{scan:?}");
     assert_eq!(ledger.alive().len(), 4);
 }

@@ -22,6 +22,18 @@ fn answer(google: &mut Google, request: &Request) -> Reply {
         (google.tokens_given, google.uses) = (google.tokens_given + 1, 0);
         return Reply::new(200, json!({"access_token": format!("hush-{}", google.tokens_given), "expires_in": 3600}));
     }
+    if request.path == "/v1/projects" {
+        let project = |id, state| json!({"projectId": id, "lifecycleState": state});
+        return match request.param("pageToken") {
+            "" => Reply::new(
+                200,
+                json!({"projects": [project("mail", "ACTIVE"), project("old", "DELETE_REQUESTED")], "nextPageToken": "1"}),
+            ),
+            _ => Reply::new(200, json!({"projects": [project("shop", "ACTIVE")]})),
+        };
+    } else if request.path.contains("/projects/mail/") {
+        return Reply::new(403, json!({"error": {"message": "Compute Engine API has not been used in project mail"}}));
+    }
     assert_eq!(request.path, "/compute/v1/projects/shop/aggregated/instances");
     if request.header("authorization") != format!("Bearer hush-{}", google.tokens_given) || google.uses == 2 {
         return Reply::new(401, json!({"error": {"code": 401, "message": "Invalid Credentials"}}));
@@ -79,4 +91,25 @@ fn a_failure_on_page_two_ends_nothing() {
         assert_eq!(ledger.alive().len(), 3);
     }
     assert!(ledger.text("doctor --permissions gcp").contains("- compute.instances.list"));
+}
+
+#[test]
+fn all_of_a_logins_projects_are_read_on_request() {
+    let google = Fake::start(Google { vms: vms()[..1].into(), ..Google::default() }, |google, request| {
+        // Each poller has a token of its own.
+        google.tokens_given = usize::from(request.path != "/token");
+        answer(google, request)
+    });
+    let ledger = ledger(&google);
+    ledger.write(
+        "vmledger.toml",
+        format!(
+            "[[source]]\ntype = 'gcp'\nall_projects = true\nendpoint = '{0}'\nresource_manager_endpoint = '{0}'",
+            google.url
+        ),
+    );
+    let scan = ledger.run("scan --check");
+    assert!(scan.stderr.contains("logged in as ledger@example.com; reading mail and shop"), "{scan:?}");
+    assert!(scan.status == 0 && scan.stderr.contains("gcp/mail/instances: skipped"), "{scan:?}");
+    assert_eq!(ledger.alive().len(), 1);
 }

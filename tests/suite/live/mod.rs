@@ -5,6 +5,7 @@ mod aws;
 mod aws_limits;
 mod azure;
 mod commands;
+mod estate;
 mod gcp;
 mod juju;
 mod kubernetes;

@@ -1,8 +1,9 @@
-//! moto, which plays AWS's EC2, Auto Scaling, S3, SQS, STS and IAM.
+//! moto, which plays AWS's EC2, Auto Scaling, EKS, Organizations, S3, SQS, STS and IAM.
 
 use std::process::Command;
 
 use reqwest::{Method, RequestBuilder};
+use serde_json::Value;
 
 use crate::harness::{Ledger, Process, block_on, client, free_port, installed};
 
@@ -31,10 +32,11 @@ impl Moto {
         [keys[0], keys[1], ("AWS_REGION", "us-west-2"), ("AWS_ENDPOINT_URL", &self.url)]
     }
 
-    /// It tells the service and the region by the signature, which it does not check by default.
+    /// It tells the service and the region by the signature, which it does not check by default. A region may follow the service.
     fn request(&self, service: &str, method: Method, path: &str) -> RequestBuilder {
+        let (service, region) = service.split_once(' ').unwrap_or((service, "us-west-2"));
         let signature =
-            format!("AWS4-HMAC-SHA256 Credential=testing/20260101/us-west-2/{service}/aws4_request, Signature=0");
+            format!("AWS4-HMAC-SHA256 Credential=testing/20260101/{region}/{service}/aws4_request, Signature=0");
         client().request(method, format!("{}{path}", self.url)).header("authorization", signature)
     }
 
@@ -46,6 +48,15 @@ impl Moto {
                 .header("content-type", "application/x-www-form-urlencoded")
                 .body(form),
         )
+    }
+
+    /// Calls an API that speaks JSON.
+    #[track_caller]
+    pub fn post(&self, service: &str, (path, target): (&str, &str), body: Value) -> Value {
+        serde_json::from_str(&succeed(
+            self.request(service, Method::POST, path).header("x-amz-target", target).json(&body),
+        ))
+        .unwrap()
     }
 
     #[track_caller]
@@ -68,17 +79,24 @@ impl Moto {
 
     /// As OpenShift does for a Machine of the cluster `prod`. Returns its id.
     pub fn launch(&self, machine: &str) -> String {
-        let params = [
+        self.launch_in("us-west-2", "m1.small", &[("Name", machine), ("kubernetes.io/cluster/prod", "owned")])
+    }
+
+    pub fn launch_in(&self, region: &str, instance_type: &str, tags: &[(&str, &str)]) -> String {
+        let tag = |(number, (key, value)): (usize, &(&str, &str))| {
+            [("Key", *key), ("Value", *value)]
+                .map(|(part, text)| (format!("TagSpecification.1.Tag.{number}.{part}"), text.to_owned()))
+        };
+        let tags: Vec<_> = (1..).zip(tags).flat_map(tag).collect();
+        let mut params = vec![
             ("ImageId", "ami-12345678"),
             ("MinCount", "1"),
             ("MaxCount", "1"),
+            ("InstanceType", instance_type),
             ("TagSpecification.1.ResourceType", "instance"),
-            ("TagSpecification.1.Tag.1.Key", "Name"),
-            ("TagSpecification.1.Tag.1.Value", machine),
-            ("TagSpecification.1.Tag.2.Key", "kubernetes.io/cluster/prod"),
-            ("TagSpecification.1.Tag.2.Value", "owned"),
         ];
-        element(&self.call("ec2", "RunInstances", &params), "instanceId")
+        params.extend(tags.iter().map(|(name, text)| (name.as_str(), text.as_str())));
+        element(&self.call(&format!("ec2 {region}"), "RunInstances", &params), "instanceId")
     }
 
     pub fn terminate(&self, id: &str) {

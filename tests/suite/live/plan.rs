@@ -8,7 +8,7 @@ use super::api_server::{ApiServer, MACHINES};
 use super::moto::{Moto, element};
 use crate::harness::{Json, Ledger, Run, installed};
 
-const HASTY: &str = "[[source]]\ntype = 'aws'\nlookup_events = false\n[[source]]\ntype = 'kubernetes'\n[grace]\norphan = '0s'\nghost = '0s'\n";
+const HASTY: &str = "[[source]]\ntype = 'aws'\nregions = ['us-west-2']\nlookup_events = false\n[[source]]\ntype = 'kubernetes'\n[grace]\norphan = '0s'\nghost = '0s'\n";
 
 fn run(script: &str, ledger: &Ledger, moto: &Moto, more_variables: &[(&str, &str)]) -> Run {
     let [aws, kubectl] = ["python", "kubernetes"].map(|peer| installed(peer).unwrap());

@@ -16,6 +16,7 @@ pub struct Instance {
     pub account: &'static str,
     pub region: &'static str,
     pub network: &'static str,
+    pub instance_type: &'static str,
     pub address: String,
     pub tags: Vec<(String, String)>,
 }
@@ -31,6 +32,7 @@ impl Instance {
             account,
             region,
             network,
+            instance_type: "m5.large",
             address: String::new(),
             tags: Vec::new(),
         }
@@ -51,6 +53,10 @@ impl Instance {
         self
     }
 
+    pub fn of_type(self, instance_type: &'static str) -> Self {
+        Self { instance_type, ..self }
+    }
+
     pub fn now(&self, state: &'static str) -> Self {
         Self { state, ..self.clone() }
     }
@@ -64,7 +70,7 @@ impl Instance {
         let instance = json!({
             "instanceId": self.id,
             "instanceState": {"code": 0, "name": "pending"},
-            "instanceType": "m5.large",
+            "instanceType": self.instance_type,
             "launchTime": self.launched_at.millis(),
             "placement": {"availabilityZone": format!("{}a", self.region)},
             "vpcId": self.network,
@@ -150,7 +156,7 @@ pub fn describe(instances: &[&Instance]) -> Value {
         let tags: Value = instance.tags.iter().map(|(key, value)| json!({"Key": key, "Value": value})).collect();
         json!({"OwnerId": instance.account, "Instances": [{
             "InstanceId": instance.id,
-            "InstanceType": "m5.large",
+            "InstanceType": instance.instance_type,
             "LaunchTime": instance.restarted_at.unwrap_or(instance.launched_at),
             "NetworkInterfaces": [{"OwnerId": instance.account, "Attachment": {"DeviceIndex": 0, "AttachTime": instance.launched_at}}],
             "State": {"Name": instance.state},

@@ -2,6 +2,7 @@
 
 pub mod aws;
 pub mod azure;
+pub mod bills;
 pub mod gcp;
 pub mod juju;
 pub mod kubernetes;

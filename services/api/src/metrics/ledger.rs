@@ -2,7 +2,8 @@
 
 use std::sync::atomic::AtomicU64;
 
-use app::{Coverage, GapKind, Gauges, Service, Waste};
+use app::{Coverage, GapKind, Gauges, Service, TeamCost, Waste};
+use cost::Cost;
 use model::Standing;
 use model::listing::Completeness;
 use prometheus_client::metrics::family::Family;
@@ -14,7 +15,7 @@ use text::printable;
 use crate::problem::Problem;
 
 pub async fn register(service: &Service, registry: &mut Registry) -> Result<(), Problem> {
-    let Gauges { findings, tallies, waste, coverage } = service.gauges().await?;
+    let Gauges { findings, costs, unaccounted, tallies, waste, coverage, outboxes } = service.gauges().await?;
 
     let labels = ["kind", "confidence", "team", "cluster", "acknowledged", "in_storm"];
     let series = findings.iter().map(|finding| {
@@ -40,17 +41,54 @@ pub async fn register(service: &Service, registry: &mut Registry) -> Result<(), 
         ([count.standing.to_string(), text(&count.provider), text(&count.team), text(&count.cluster)], count.vms as f64)
     });
     gauge(registry, "vms", "Alive VMs", ["standing", "provider", "team", "cluster"], zeros.chain(series));
+    register_costs(registry, &costs, &unaccounted);
+    let waiting = outboxes.into_iter().map(|(destination, messages)| ([destination], messages as f64));
+    gauge(registry, "outbox_messages", "Messages that have yet to be sent", ["destination"], waiting);
     register_waste(registry, &waste);
     register_coverage(registry, &coverage);
     Ok(())
 }
 
-fn register_waste(registry: &mut Registry, Waste { page, currency, .. }: &Waste) {
+fn register_costs(registry: &mut Registry, costs: &[(bool, Vec<TeamCost>)], unaccounted: &Option<Cost>) {
+    let teams = || {
+        costs.iter().flat_map(|(acknowledged, teams)| teams.iter().map(move |team| (acknowledged.to_string(), team)))
+    };
+    let series = teams().flat_map(|(acknowledged, team)| {
+        by_currency(&team.cost)
+            .map(move |(currency, amount)| ([text(&team.team), acknowledged.clone(), currency], amount))
+    });
+    gauge(
+        registry,
+        "leak_monthly_cost",
+        "What the VMs of open findings cost in a month",
+        ["team", "acknowledged", "currency"],
+        series,
+    );
+    let unpriced = teams().map(|(acknowledged, team)| {
+        ([text(&team.team), acknowledged], team.cost.as_ref().map_or(team.vms, |cost| cost.unpriced_vms) as f64)
+    });
+    gauge(registry, "leak_unpriced_vms", "How many of those VMs have no price", ["team", "acknowledged"], unpriced);
+    let series = by_currency(unaccounted).map(|(currency, amount)| ([currency], amount));
+    gauge(registry, "unowned_monthly_cost", "What unowned and uncovered VMs cost in a month", ["currency"], series);
+}
+
+fn by_currency(cost: &Option<Cost>) -> impl Iterator<Item = (String, f64)> {
+    cost.iter().flat_map(|cost| {
+        let others = cost.other_currencies.iter().map(|other| (other.currency.clone(), other.amount));
+        others.chain([(cost.currency.clone(), cost.per_month)])
+    })
+}
+
+fn register_waste(registry: &mut Registry, Waste { page, .. }: &Waste) {
     let seconds = page.items.iter().map(|row| ([text(&row.name)], row.vm_hours * 3600.0));
     gauge(registry, "waste_seconds", "VM-seconds spent orphaned in the last day", ["team"], seconds);
     let unpriced = page.items.iter().map(|row| ([text(&row.name)], row.unpriced_vm_hours * 3600.0));
     gauge(registry, "waste_unpriced_seconds", "The part of that which has no price", ["team"], unpriced);
-    let costs = page.items.iter().filter_map(|row| Some(([text(&row.name), text(currency)], row.known_cost?)));
+    let costs = page.items.iter().flat_map(|row| {
+        let others = row.other_currencies.iter().map(|other| (&other.currency, other.amount));
+        let amounts = others.chain(row.known_cost.map(|cost| (&row.currency, cost)));
+        amounts.map(|(currency, amount)| ([text(&row.name), currency.clone()], amount))
+    });
     gauge(registry, "waste_cost", "The cost of the part that has a price", ["team", "currency"], costs);
 }
 
@@ -58,7 +96,7 @@ fn register_coverage(registry: &mut Registry, Coverage { sources, pollers, gaps,
     let sources = || {
         sources
             .iter()
-            .filter(|source| !source.retired)
+            .filter(|source| source.is_missed())
             .map(|source| ([source.scope.clone(), source.kind.clone()], source))
     };
     let times = sources().map(|(labels, source)| (labels, source.last_read_at.millis() as f64 / 1000.0));
@@ -67,7 +105,12 @@ fn register_coverage(registry: &mut Registry, Coverage { sources, pollers, gaps,
     gauge(registry, "source_complete", "Whether its last read was complete", ["scope", "kind"], complete);
     let polls = pollers.iter().map(|poller| ([poller.name.clone()], f64::from(poller.problem.is_none())));
     gauge(registry, "poller_up", "Whether its last poll went well", ["poller"], polls);
-    let of_kind = |kind: &GapKind| ([kind.to_string()], gaps.iter().filter(|gap| gap.kind == *kind).count() as f64);
+    let of_kind = |kind: &GapKind| {
+        (
+            [kind.to_string()],
+            gaps.iter().filter(|gap| gap.kind == *kind && gap.acknowledgement.is_none()).count() as f64,
+        )
+    };
     gauge(registry, "blind_spots", "What the ledger cannot see", ["kind"], GapKind::VARIANTS.iter().map(of_kind));
     gauge(registry, "projector_lag_events", "Events of the log that queries do not see yet", [], [([], *lag as f64)]);
 }

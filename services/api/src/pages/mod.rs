@@ -29,6 +29,7 @@ pub fn router() -> Router<Arc<Service>> {
         .route("/findings/{id}", get(finding::page))
         .route("/findings/{id}/ack", post(finding::ack))
         .route("/findings/{id}/unack", post(finding::unack))
+        .route("/causes/{id}", get(vm::page))
         .route("/vms", get(vms::page))
         .route("/vms/{id}", get(vm::page))
         .route("/evidence/{id}", get(evidence::page))

@@ -1,7 +1,7 @@
 use app::{Balance, Coverage, GapKind, LeakParams, Overview, View};
 use askama::Template;
 use axum::extract::{Query, State};
-use explain::{Finding, by_cause};
+use explain::{Cause, by_cause};
 use model::Time;
 
 use super::frame::Frame;
@@ -21,7 +21,7 @@ struct OverviewPage<'a> {
     chart: Chart,
     open: usize,
     acknowledged: usize,
-    causes: Vec<(&'a Finding, Vec<&'a Finding>)>,
+    causes: Vec<Cause<'a>>,
     more_causes: usize,
     coverage: Coverage,
 }
@@ -33,7 +33,7 @@ pub async fn page(
     Query(params): Query<LeakParams>,
 ) -> Rendered {
     let history = humantime::parse_duration(frame.get("last")).ok();
-    let Overview { now, findings, acknowledged, balance, census, census_from, coverage } =
+    let Overview { now, findings, acknowledged, balance, census, census_from, coverage, .. } =
         service.overview(&params, &view, history).await?;
     let mut causes = by_cause(&findings);
     causes.reverse();

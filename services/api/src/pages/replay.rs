@@ -3,7 +3,7 @@ use askama::Template;
 use axum::extract::{Query, State};
 use axum::http::header;
 use axum::response::{Html, IntoResponse};
-use explain::{Finding, Scene, by_cause};
+use explain::{Cause, Scene, by_cause};
 use model::Time;
 
 use super::frame::Frame;
@@ -24,7 +24,7 @@ struct ReplayPage<'a> {
     /// The moment that the time control is at.
     now: Time,
     balance: Balance,
-    causes: Vec<(&'a Finding, Vec<&'a Finding>)>,
+    causes: Vec<Cause<'a>>,
     scenes: &'a [Scene],
     earlier: Option<Time>,
     later: Option<Time>,

@@ -1,4 +1,4 @@
-use app::{Paging, View, VmParams};
+use app::{Paging, Refinement, View, VmParams};
 use askama::Template;
 use axum::extract::Query;
 use explain::VmView;
@@ -22,9 +22,10 @@ pub async fn page(
     axum::extract::State(service): Ledger,
     frame: Frame,
     Query(params): Query<VmParams>,
+    Query(refinement): Query<Refinement>,
     Query(view): Query<View>,
     Query(paging): Query<Paging>,
 ) -> Rendered {
-    let vms = service.vms(&params, &view, &paging).await?;
+    let vms = service.vms(&params, &refinement, &view, &paging).await?;
     render(VmsPage { frame, vms, standings: Standing::VARIANTS, states: State::VARIANTS })
 }

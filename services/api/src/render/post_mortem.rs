@@ -1,10 +1,12 @@
 //! A post-mortem, for someone who was not there.
 
+use std::collections::HashSet;
+
 use app::{Headcount, LauncherSummary, Replay, SourceCoverage, Waste, WasteRow};
 use askama::Template;
 use engine::rules::{Kind, Remedy};
 use explain::wording::kind_meaning;
-use explain::{Finding, LinkBasis, by_cause};
+use explain::{Cause, Finding, LinkBasis, by_cause};
 use model::{Time, VmId};
 use text::{count, duration, list};
 
@@ -17,8 +19,7 @@ const BAR_WIDTH: u64 = 40;
 
 pub struct PostMortem<'a> {
     replay: &'a Replay,
-    /// The first finding of each cause, and the others.
-    causes: Vec<(&'a Finding, Vec<&'a Finding>)>,
+    causes: Vec<Cause<'a>>,
 }
 
 /// A section that both formats lay out alike.
@@ -106,10 +107,10 @@ impl<'a> PostMortem<'a> {
     }
 
     fn waste(&self) -> String {
-        let (total, currency) = (&self.replay.waste.total, &self.replay.waste.currency);
-        let cost = match total.known_cost {
-            Some(_) => format!("which cost {}", total.price_tag(currency)),
-            None => "for which no price is configured".into(),
+        let total = &self.replay.waste.total;
+        let cost = match total.basis {
+            Some(basis) => format!("which cost {} ({basis})", total.price_tag()),
+            None => "for which no price is known".into(),
         };
         match total.vms {
             0 => "No VM was an orphan, so no VM-hours count as wasted.".into(),
@@ -118,22 +119,24 @@ impl<'a> PostMortem<'a> {
     }
 
     /// What went wrong, who did it, and what to do.
-    fn account(&self, finding: &Finding, others: &[&Finding]) -> Vec<(&'static str, String)> {
-        let Finding { id, kind, since, opened_at, summary, next_step, .. } = finding;
+    fn account(&self, cause: &Cause) -> Vec<(&'static str, String)> {
+        let Cause { first: finding, others } = cause;
+        let Finding { id, kind, opened_at, summary, next_step, .. } = finding;
         let alike = Some(list(others.iter().flat_map(|other| other.vms.iter().map(VmId::to_string))))
             .filter(|vms| !vms.is_empty());
         let alike = alike.map(|vms| format!(" The same goes for {} more: {vms}.", others.len())).unwrap_or_default();
-        let began = format!("{}, and a read showed it at {}.", self.time(*since), self.time(*opened_at));
+        let began = format!("{}, and a read showed it at {}.", self.time(cause.since()), self.time(*opened_at));
         let remedy = match finding.closed_at {
             Some(at) => format!("It closed at {}. Should it come back: {next_step}", self.time(at)),
             None if others.is_empty() => next_step.clone(),
             None => format!("{next_step} Do likewise for the others."),
         };
-        let plan = plan_for(finding, others).filter(|_| finding.closed_at.is_none());
+        let plan = plan_for(cause).filter(|_| finding.closed_at.is_none());
         let lines = [
             ("What it means", Some(kind_meaning(*kind).into())),
             ("What happened", Some(format!("{summary}{alike}"))),
-            ("Launched by", self.launchers_of(finding)),
+            ("Launched by", self.launchers_of(cause)),
+            ("Cost", cause.cost().map(|cost| cost.to_string())),
             ("Began", Some(began)),
             ("Acknowledged", finding.acknowledgement.as_ref().map(|word| format!("It is {word}"))),
             ("What to do", Some(remedy)),
@@ -143,12 +146,13 @@ impl<'a> PostMortem<'a> {
         lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
     }
 
-    fn launchers_of(&self, finding: &Finding) -> Option<String> {
+    fn launchers_of(&self, cause: &Cause) -> Option<String> {
+        let ids: HashSet<&str> = cause.findings().map(|finding| finding.id.as_str()).collect();
         let launchers = self
             .replay
             .launchers
             .iter()
-            .filter(|launcher| launcher.findings.contains(&finding.id.to_string()))
+            .filter(|launcher| launcher.findings.iter().any(|id| ids.contains(id.as_str())))
             .filter_map(|launcher| {
                 let who = match (&launcher.controller, &launcher.principal) {
                     (Some(controller), principal) if launcher.controller_basis == Some(LinkBasis::Inferred) => {
@@ -194,7 +198,8 @@ impl<'a> PostMortem<'a> {
     }
 
     fn delays(&self) -> Table {
-        let row = |&(Finding { id, kind, since, opened_at, evidence_details, .. }, _): &(&Finding, _)| {
+        let row = |cause: &Cause| {
+            let (Finding { id, kind, opened_at, evidence_details, .. }, since) = (cause.first, &cause.since());
             let opening =
                 evidence_details.iter().find(|evidence| evidence.at == *opened_at).or(evidence_details.last());
             let opening = opening.map_or(UNKNOWN.into(), |evidence| evidence.text.clone());
@@ -222,10 +227,10 @@ impl<'a> PostMortem<'a> {
     }
 
     fn costs(&self) -> Table {
-        let Waste { page, currency, .. } = &self.replay.waste;
+        let Waste { page, .. } = &self.replay.waste;
         let row = |waste: &WasteRow| {
             let cluster = waste.name.clone().unwrap_or(UNKNOWN.into());
-            vec![cluster, waste.vms.to_string(), format!("{:.1}", waste.vm_hours), waste.price_tag(currency)]
+            vec![cluster, waste.vms.to_string(), format!("{:.1}", waste.vm_hours), waste.price_tag()]
         };
         let (columns, rows) = (&["Cluster", "VMs", "VM-hours", "Cost"], page.items.iter().map(row).collect());
         Table { heading: "Waste", remark: self.waste(), points: Vec::new(), columns, rows }
@@ -287,10 +292,8 @@ impl<'a> PostMortem<'a> {
 }
 
 /// The command that prints what would clean it up.
-fn plan_for(finding: &Finding, others: &[&Finding]) -> Option<String> {
-    let cluster =
-        finding.cluster.as_deref().filter(|_| !others.is_empty()).and_then(|name| shlex::try_quote(name).ok());
-    let arguments = cluster.map_or(finding.id.to_string(), |cluster| format!("--cluster {cluster}"));
+fn plan_for(Cause { first: finding, others }: &Cause) -> Option<String> {
+    let arguments = if others.is_empty() { finding.id.as_str() } else { finding.cause.as_str() };
     (finding.kind.rule().remedy != Remedy::Manual || finding.kind == Kind::LaunchStorm)
         .then(|| format!("vmledger plan {arguments}"))
 }

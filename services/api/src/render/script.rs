@@ -36,7 +36,8 @@ fn description(step: &PlanStep, now: Time) -> Option<String> {
         (Some(age), None) => format!("launched{age}, and no record says by whom"),
         (age, Some(launcher)) => format!("launched{} by {launcher}", age.unwrap_or_default()),
     };
-    Some(format!("{name}: {instance_type}{}, {launch}", step.state?))
+    let cost = step.cost.as_ref().map(|cost| format!(". It costs {} a month, {}", cost.monthly(), cost.basis));
+    Some(format!("{name}: {instance_type}{}, {launch}{}", step.state?, cost.unwrap_or_default()))
 }
 
 fn all_of(commands: &[String]) -> Vec<String> {

@@ -1,6 +1,9 @@
 //! The routes that correct the ledger, or look after its store.
 
-use app::{AckParams, Rebuilt, RetireParams, RetirementReceipt, RetractParams, Retraction, Signature, Verified};
+use app::{
+    AckParams, AckTarget, Acknowledged, ForgetParams, Forgotten, NotifyTest, Rebuilt, RetireParams, RetirementReceipt,
+    RetractParams, Retraction, Signature, Verified,
+};
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
@@ -50,6 +53,41 @@ pub async fn unack(
     Query(Signature { by }): Query<Signature>,
 ) -> Answer<Finding> {
     Ok(Json(service.unack(&id, name_of(caller).or(by)).await?))
+}
+
+/// Silences the open findings of a VM, a cause or a selector; or a blind spot.
+#[utoipa::path(put, path = "/v1/ack", params(AckTarget, AckParams, Signature), responses((status = OK, body = Acknowledged)))]
+pub async fn ack_all(
+    State(service): Ledger,
+    caller: Caller,
+    Query(target): Query<AckTarget>,
+    Query(params): Query<AckParams>,
+    Query(Signature { by }): Query<Signature>,
+) -> Answer<Acknowledged> {
+    Ok(Json(service.ack_all(&target, params, name_of(caller).or(by)).await?))
+}
+
+/// Lets them show again.
+#[utoipa::path(delete, path = "/v1/ack", params(AckTarget, Signature), responses((status = OK, body = Acknowledged)))]
+pub async fn unack_all(
+    State(service): Ledger,
+    caller: Caller,
+    Query(target): Query<AckTarget>,
+    Query(Signature { by }): Query<Signature>,
+) -> Answer<Acknowledged> {
+    Ok(Json(service.unack_all(&target, name_of(caller).or(by)).await?))
+}
+
+/// Stops a scope or a poller from being missed, until it is read again.
+#[utoipa::path(post, path = "/v1/forget", params(ForgetParams), responses((status = OK, body = Forgotten)))]
+pub async fn forget(State(service): Ledger, caller: Caller, Query(params): Query<ForgetParams>) -> Answer<Forgotten> {
+    Ok(Json(service.forget(params, name_of(caller)).await?))
+}
+
+/// Sends a sample to each configured destination, and says what each answered.
+#[utoipa::path(post, path = "/v1/notify/test", responses((status = OK, body = NotifyTest)))]
+pub async fn test_destinations(State(service): Ledger) -> Answer<NotifyTest> {
+    Ok(Json(service.test_destinations().await?))
 }
 
 /// Voids a mistaken import, or dismisses what a source has refused, by appending an event.

@@ -1,8 +1,8 @@
 //! The routes that only read.
 
 use app::{
-    Diff, EventPage, EventParams, LeakParams, Leaks, Page, Paging, Plan, PlanParams, Replay, Shown, Sources, View,
-    VmParams, Waste, WasteParams, Window,
+    Diff, EventPage, EventParams, LeakParams, Leaks, Page, Paging, Plan, PlanParams, Refinement, Replay, Shown,
+    Sources, View, VmParams, Waste, WasteParams, Window,
 };
 use axum::Json;
 use axum::extract::{Path, Query, RawQuery, State};
@@ -11,26 +11,28 @@ use explain::{ClaimView, VmView};
 use crate::extract::{Answer, Ledger};
 use crate::parameters::all_named;
 
-/// The open findings, the balance, and what the ledger could not see.
-#[utoipa::path(get, path = "/v1/leaks", params(LeakParams, View, Paging), responses((status = OK, body = Leaks)))]
+/// The open findings and their cost, the balance, and what the ledger could not see.
+#[utoipa::path(get, path = "/v1/leaks", params(LeakParams, Refinement, View, Paging), responses((status = OK, body = Leaks)))]
 pub async fn leaks(
     State(service): Ledger,
     Query(params): Query<LeakParams>,
+    Query(refinement): Query<Refinement>,
     Query(view): Query<View>,
     Query(paging): Query<Paging>,
 ) -> Answer<Leaks> {
-    Ok(Json(service.leaks(&params, &view, &paging).await?))
+    Ok(Json(service.leaks(&params, &refinement, &view, &paging).await?))
 }
 
-/// Every VM that a provider has shown, in order of id.
-#[utoipa::path(get, path = "/v1/vms", params(VmParams, View, Paging), responses((status = OK, body = Page<VmView>)))]
+/// Every VM that a provider has shown, in order of id unless `sort` says otherwise.
+#[utoipa::path(get, path = "/v1/vms", params(VmParams, Refinement, View, Paging), responses((status = OK, body = Page<VmView>)))]
 pub async fn vms(
     State(service): Ledger,
     Query(params): Query<VmParams>,
+    Query(refinement): Query<Refinement>,
     Query(view): Query<View>,
     Query(paging): Query<Paging>,
 ) -> Answer<Page<VmView>> {
-    Ok(Json(service.vms(&params, &view, &paging).await?))
+    Ok(Json(service.vms(&params, &refinement, &view, &paging).await?))
 }
 
 /// The claims that have not ended, with their taints, in order of name.
@@ -43,7 +45,7 @@ pub async fn claims(
     Ok(Json(service.claims(&view, &paging).await?))
 }
 
-/// A VM by its id, name, Node name or address, an alive one first; or a finding, a claim or a group.
+/// A VM by its id, name, Node name or address, an alive one first; or a finding, a cause, a claim or a group.
 #[utoipa::path(get, path = "/v1/vms/{id}", params(("id" = String, Path), View), responses((status = OK, body = Shown)))]
 pub async fn show(State(service): Ledger, Path(word): Path<String>, Query(view): Query<View>) -> Answer<Shown> {
     Ok(Json(service.show(&word, &view).await?))
@@ -83,7 +85,7 @@ pub async fn replay(
     Ok(Json(Replay { page: paging.slice(replay.page.items, replay.page.lag)?, ..replay }))
 }
 
-/// The VM-hours spent orphaned, from when each finding began, and their cost where a price is configured.
+/// The VM-hours spent orphaned, from when each finding began, and their cost.
 #[utoipa::path(
     get,
     path = "/v1/waste",
@@ -104,7 +106,7 @@ pub async fn waste(
 #[utoipa::path(
     get,
     path = "/v1/plan",
-    params(("finding" = Option<Vec<String>>, Query, description = "Only these; else all that are open"), PlanParams, View),
+    params(("finding" = Option<Vec<String>>, Query, description = "Only these findings or causes; else all that are open"), PlanParams, View),
     responses((status = OK, body = Plan))
 )]
 pub async fn plan(

@@ -10,15 +10,20 @@ use text::{count, duration, list};
 
 use super::report::{Gap, GapKind, PollerStatus, SourceCoverage};
 
+const GONE: &str = "the cluster is gone for good";
+
 pub fn of_source(source: &SourceCoverage, now: Time, stale_after: Duration) -> Vec<Gap> {
-    let SourceCoverage { scope, kind, last_read_at, completeness, retired, .. } = source;
-    let gap = |kind, message| Gap { kind, subject: Some(scope.clone()), message };
+    let SourceCoverage { scope, kind, last_read_at, completeness, .. } = source;
+    let gap = |kind, message| Gap::new(kind, Some(scope), message);
     let (mut gaps, age) = (Vec::new(), now.since(*last_read_at));
-    if *retired {
+    if !source.is_missed() {
         return gaps;
     }
     if age > stale_after {
-        gaps.push(gap(GapKind::Stale, format!("{scope} was last read {} ago", duration(age))));
+        gaps.push(
+            gap(GapKind::Stale, format!("{scope} was last read {} ago", duration(age)))
+                .advising("it is no longer to be read", "forget"),
+        );
     }
     match completeness {
         Completeness::Partial => {
@@ -39,15 +44,18 @@ pub fn failed_pollers(pollers: &[PollerStatus]) -> Vec<Gap> {
         }
     }
     let gap = |(problem, names): (&String, Vec<String>)| Gap {
-        kind: GapKind::Failed,
-        subject: names.first().cloned(),
-        message: format!("{} failed: {problem}", list(names)),
+        id: Gap::id_of(GapKind::Failed, &names.join(" ")),
+        ..Gap::new(
+            GapKind::Failed,
+            names.first().map(String::as_str),
+            format!("{} failed: {problem}", list(names.clone())),
+        )
     };
     by_problem.into_iter().map(gap).collect()
 }
 
 /// The accounts that have alive VMs and no listing, and the clusters whose claims on their VMs have none.
-pub fn unlisted_vms(sources: &[SourceCoverage], tallies: &[Tally]) -> BTreeSet<Gap> {
+pub fn unlisted_vms(sources: &[SourceCoverage], tallies: &[Tally]) -> Vec<Gap> {
     let mut by_scope: BTreeMap<&String, u64> = BTreeMap::new();
     let mut by_cluster: BTreeMap<(&String, &String), u64> = BTreeMap::new();
     for tally in tallies {
@@ -60,12 +68,14 @@ pub fn unlisted_vms(sources: &[SourceCoverage], tallies: &[Tally]) -> BTreeSet<G
             *by_cluster.entry((cluster, kind)).or_default() += tally.vms;
         }
     }
-    let mut gaps = BTreeSet::new();
+    let mut gaps = Vec::new();
     for (scope, number) in by_scope {
-        gaps.insert(never_read(scope, format!("{scope} ({}) has never been listed", vms(number))));
+        gaps.push(never_read(scope, format!("{scope} ({}) has never been listed", vms(number))));
     }
     for ((cluster, kind), number) in by_cluster {
-        gaps.insert(never_read(cluster, format!("no read of {kind} vouches for {} of cluster {cluster}", vms(number))));
+        let gap = never_read(cluster, format!("no read of {kind} vouches for {} of cluster {cluster}", vms(number)));
+        let is_read = sources.iter().any(|source| source.is_of(cluster));
+        gaps.push(if is_read { gap } else { gap.advising(GONE, "retire") });
     }
     gaps
 }
@@ -86,11 +96,11 @@ pub fn clusters_without_a_source(sources: &[SourceCoverage], tallies: &[Tally]) 
 }
 
 pub fn unread_cluster(cluster: &str, number: u64) -> Gap {
-    never_read(cluster, format!("cluster {cluster} ({}) has never been read", vms(number)))
+    never_read(cluster, format!("cluster {cluster} ({}) has never been read", vms(number))).advising(GONE, "retire")
 }
 
 fn never_read(subject: &str, message: String) -> Gap {
-    Gap { kind: GapKind::NeverRead, subject: Some(subject.into()), message }
+    Gap::new(GapKind::NeverRead, Some(subject), message)
 }
 
 fn vms(number: u64) -> String {
@@ -112,11 +122,14 @@ mod tests {
             last_complete_at: None,
             lag_seconds: 0,
             retired: false,
+            forgotten: false,
         }
     }
 
     fn tally(cluster: &str, unread: Option<&str>) -> Tally {
         Tally {
+            facets: 1,
+            running_as: None,
             standing: if unread.is_some() { Standing::Uncovered } else { Standing::Claimed },
             scope: Some("cloud:west".into()),
             cluster: Some(cluster.into()),

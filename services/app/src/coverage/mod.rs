@@ -1,20 +1,25 @@
 //! What the ledger has read, and what it could not see. Blind must never look clean.
 
+mod bills;
 mod gaps;
 mod report;
+mod silencing;
 mod unfolded;
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use cost::Cost;
 use engine::link::{Cluster, is_retired, names_of_scope};
 use engine::load::Loader;
 use model::listing::VMS;
-use model::{ClusterId, Time};
+use model::{ClusterId, Span, Subject, Time};
 use store::{LastListing, LastPoll, Tally};
 
 use crate::error::Error;
 use crate::params::View;
 use crate::service::{QueryContext, Service};
+pub use bills::recent_bills;
 pub use report::{Coverage, Gap, GapKind, PollerStatus, SourceCoverage};
 
 /// As it was at a time, unless the reader looks at an earlier one.
@@ -38,6 +43,9 @@ pub async fn coverage(
 ) -> Result<Coverage, Error> {
     let mut sources = sources(reader).await?;
     let mut gaps = gaps::unlisted_vms(&sources, tallies);
+    let billed = bills::unread_scopes(&recent_bills(reader, 2).await?, &sources);
+    gaps.retain(|gap| billed.iter().all(|other| other.subject != gap.subject));
+    gaps.extend(billed);
     gaps.extend(unread_clusters(reader, gaps::clusters_without_a_source(&sources, tallies)).await?);
     if view.is_narrowed() {
         let clusters: BTreeSet<&String> =
@@ -52,22 +60,30 @@ pub async fn coverage(
     let lag = reader.lag.events;
     let pollers = pollers(service, reader).await?;
     let troubles = [unfolded::unfolded(reader).await?, gaps::failed_pollers(&pollers)].concat();
+    let mut gaps = silencing::apply(reader, gaps, &sources).await?;
     let has_no_vm_listing = sources.iter().all(|source| source.kind != VMS);
     if reader.snapshot.is_empty().await? && troubles.is_empty() && lag == 0 {
-        gaps.insert(Gap { kind: GapKind::Empty, subject: None, message: "the ledger is empty".into() });
+        gaps.push(Gap::new(GapKind::Empty, None, "the ledger is empty".into()));
     } else if has_no_vm_listing && gaps.iter().all(|gap| gap.kind != GapKind::NeverRead) {
         let message = "no provider's listing of these VMs has been read".into();
-        gaps.insert(Gap { kind: GapKind::NeverRead, subject: None, message });
+        gaps.push(Gap::new(GapKind::NeverRead, None, message));
     }
-    gaps.extend(troubles);
-    Ok(Coverage { sources, pollers, gaps: gaps.into_iter().collect(), lag })
+    gaps.extend(silencing::apply(reader, troubles, &sources).await?);
+    gaps.sort_by_cached_key(|gap| (gap.kind, Reverse(Cost::rank(&gap.cost)), gap.subject.clone(), gap.message.clone()));
+    gaps.dedup();
+    Ok(Coverage { sources, pollers, gaps, lag })
 }
 
 async fn pollers(service: &Service, reader: &mut QueryContext) -> Result<Vec<PollerStatus>, Error> {
     let mut polls = reader.snapshot.last_polls(None).await?;
     polls.retain(|poll| poll.at <= reader.filter.at && reader.filter.now.since(poll.at) <= service.stale_after);
-    let status = |LastPoll { poller, at, problem, .. }| PollerStatus { name: poller, polled_at: at, problem };
-    Ok(polls.into_iter().map(status).collect())
+    let until = reader.filter.at.next();
+    let status = |loader: Loader, LastPoll { poller, at, problem, .. }| async move {
+        let is_forgotten = problem.is_some()
+            && silencing::is_forgotten(&loader, Subject::Poller(poller.clone()), Span::new(at, until)).await;
+        (!is_forgotten).then_some(PollerStatus { name: poller, polled_at: at, problem })
+    };
+    Ok(reader.snapshot.load_each(polls, status).await?.into_iter().flatten().collect())
 }
 
 async fn sources(reader: &mut QueryContext) -> Result<Vec<SourceCoverage>, Error> {
@@ -87,6 +103,12 @@ async fn source(loader: Loader, listings: Vec<LastListing>, at: Time, now: Time)
     Some(SourceCoverage {
         clusters: names_of_scope(&loader, &series.scope).await.into_iter().collect(),
         retired: is_retired(&loader, &series.scope, last_read_at, at).await,
+        forgotten: silencing::is_forgotten(
+            &loader,
+            Subject::Scope(series.scope.clone()),
+            Span::new(last_read_at, at.next()),
+        )
+        .await,
         scope: series.scope.into(),
         kind: series.kind,
         last_read_at,

@@ -1,5 +1,7 @@
-use model::Time;
+use cost::Cost;
+use explain::Acknowledgement;
 use model::listing::Completeness;
+use model::{Time, event};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -29,9 +31,11 @@ pub struct SourceCoverage {
     pub lag_seconds: u64,
     /// Its cluster has ended, so it is not missed.
     pub retired: bool,
+    /// The user has said that it is no longer read, so it is not missed.
+    pub forgotten: bool,
 }
 
-/// One poller of a live source. It is forgotten once its last poll is as old as a stale read.
+/// One poller of a live source. It is left out once its last poll is as old as a stale read.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Poller)]
 pub struct PollerStatus {
@@ -42,12 +46,20 @@ pub struct PollerStatus {
     pub problem: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Gap {
+    /// What `ack` takes.
+    pub id: String,
     pub kind: GapKind,
     /// The scope, cluster, batch or poller that it is about.
     pub subject: Option<String>,
     pub message: String,
+    /// What to run if it is as it should be.
+    pub advice: Option<String>,
+    /// What a bill says that the VMs there cost.
+    pub cost: Option<Cost>,
+    /// While it has one, it does not make the ledger blind.
+    pub acknowledgement: Option<Acknowledgement>,
 }
 
 #[derive(
@@ -89,9 +101,41 @@ pub enum GapKind {
     Undeclared,
 }
 
+impl Gap {
+    pub const PREFIX: &str = "g-";
+
+    pub(super) fn new(kind: GapKind, subject: Option<&str>, message: String) -> Self {
+        let id = Self::id_of(kind, subject.unwrap_or_default());
+        Self { id, kind, subject: subject.map(String::from), message, advice: None, cost: None, acknowledgement: None }
+    }
+
+    pub(super) fn id_of(kind: GapKind, about: &str) -> String {
+        format!("{}{}", Self::PREFIX, &event::digest(&[kind.to_string().as_bytes(), about.as_bytes()])[..12])
+    }
+
+    /// Names the command that settles it, if a condition holds.
+    pub(super) fn advising(self, condition: &str, command: &str) -> Self {
+        let subject = self.subject.as_deref().and_then(|subject| shlex::try_quote(subject).ok());
+        Self { advice: subject.map(|subject| format!("If {condition}: vmledger {command} {subject}")), ..self.clone() }
+    }
+
+    pub fn blinds(&self) -> bool {
+        self.kind != GapKind::Undeclared && self.acknowledgement.is_none()
+    }
+
+    /// The others are faults of the ledger itself, and no answer can be trusted while they last.
+    pub fn can_be_acknowledged(&self) -> bool {
+        self.subject.is_some()
+    }
+}
+
 impl SourceCoverage {
+    pub fn is_missed(&self) -> bool {
+        !self.retired && !self.forgotten
+    }
+
     /// Whether the cluster has this name in its tags, or at the end of the scope.
-    pub(super) fn is_of(&self, cluster: &str) -> bool {
+    pub(crate) fn is_of(&self, cluster: &str) -> bool {
         let label = self.scope.strip_suffix(cluster).is_some_and(|rest| rest.ends_with([':', '/']));
         label || self.clusters.iter().any(|name| name == cluster)
     }
@@ -99,6 +143,6 @@ impl SourceCoverage {
 
 impl Coverage {
     pub fn is_blind(&self) -> bool {
-        self.gaps.iter().any(|gap| gap.kind != GapKind::Undeclared)
+        self.gaps.iter().any(Gap::blinds)
     }
 }

@@ -12,6 +12,7 @@ mod withheld;
 use std::collections::HashSet;
 use std::time::Duration;
 
+use cost::Cost;
 use engine::load::Loader;
 use engine::rules::Kind;
 use explain::{Confidence, Finding, VmView};
@@ -62,6 +63,8 @@ pub struct Plan {
     pub at: Time,
     /// One for each finding. A storm stands for its children.
     pub items: Vec<PlanStep>,
+    /// What the VMs cost that its commands end or stop.
+    pub savings: Option<Cost>,
     /// What the ledger could not see.
     pub gaps: Vec<Gap>,
     /// How many events of the log the answer does not reflect yet.
@@ -94,7 +97,9 @@ impl Service {
             step.withhold((Withheld::Limit, too_many.clone()));
         }
         groups::remove_whole(&mut present, &mut items).await?;
-        Ok(Plan { at: now, items, gaps, lag })
+        let carried_out = items.iter().filter(|step| matches!(step.withheld, None | Some(Withheld::Group)));
+        let savings = Cost::total(carried_out.filter(|step| step.saves_its_vm()).map(|step| &step.cost));
+        Ok(Plan { at: now, items, savings, gaps, lag })
     }
 }
 
@@ -109,7 +114,8 @@ async fn with_vms(
         |finding: &Finding| if finding.kind == Kind::LaunchStorm { None } else { finding.vms.first().cloned() };
     let ids = findings.iter().map(own_vm).collect();
     let load = |loader: Loader, id: Option<VmId>| async move { Some(VmView::load(&loader, &id?, at, None).await) };
-    let vms = reader.snapshot.load_each(ids, load).await?;
+    let mut vms = reader.snapshot.load_each(ids, load).await?;
+    reader.price(vms.iter_mut().flatten().collect()).await?;
     let fits = |vm: &Option<VmView>| match (selector, vm) {
         (Some(selector), Some(vm)) => selector.matches(|key| vm.tags.get(key).map(String::as_str)),
         (Some(_), None) => false,
@@ -145,17 +151,21 @@ async fn clean_ups(
     Ok(present.snapshot.load_each(questions, load).await?)
 }
 
-/// Each once, with a storm's open children in its place.
+/// Each once, with a cause's findings, or a storm's open children, in its place.
 async fn chosen(reader: &mut QueryContext, named: &[String]) -> Result<Vec<Finding>, Error> {
     let mut findings = Vec::new();
     if named.is_empty() {
-        findings = reader.snapshot.findings(&reader.filter, &FindingFilter::default(), None, usize::MAX).await?;
+        findings = reader.findings(&FindingFilter::default()).await?.0;
     }
     for id in named {
+        if let of_cause @ [_, ..] = &lookup::cause(reader, id).await?[..] {
+            findings.extend_from_slice(of_cause);
+            continue;
+        }
         let finding = lookup::finding(reader, id).await?.ok_or_else(|| lookup::no_finding(id))?;
         let children = FindingFilter { parent: Some(finding.id.clone()), ..FindingFilter::default() };
         findings.push(finding);
-        findings.extend(reader.snapshot.findings(&reader.filter, &children, None, usize::MAX).await?);
+        findings.extend(reader.findings(&children).await?.0);
     }
     let mut done: HashSet<FindingId> = findings.iter().filter_map(|finding| finding.parent.clone()).collect();
     findings.retain(|finding| done.insert(finding.id.clone()));

@@ -1,4 +1,5 @@
-use engine::rules::Kind;
+use cost::Cost;
+use engine::rules::{Kind, Remedy};
 use explain::{Finding, VmView};
 use model::{State, Time};
 use serde::{Deserialize, Serialize};
@@ -13,12 +14,13 @@ pub struct PlanStep {
     pub finding: String,
     pub kind: Kind,
     pub vm: Option<String>,
-    /// The VM's, as are the four that follow.
+    /// The VM's, as are the five that follow.
     pub name: Option<String>,
     pub instance_type: Option<String>,
     pub state: Option<State>,
     pub launched_at: Option<Time>,
     pub launched_by: Option<String>,
+    pub cost: Option<Cost>,
     /// The scaling group that the VM can only go with.
     pub group: Option<String>,
     pub account: Option<String>,
@@ -50,6 +52,7 @@ impl PlanStep {
             state: vm.as_ref().map(|vm| vm.state),
             launched_at: vm.as_ref().and_then(|vm| vm.launched_at),
             launched_by: of_vm(|vm| &vm.launched_by),
+            cost: vm.as_ref().and_then(|vm| vm.cost.clone()),
             group,
             account: finding.account,
             region,
@@ -62,6 +65,11 @@ impl PlanStep {
             withheld: None,
             why: None,
         }
+    }
+
+    /// Where it is only replaced, nothing is saved.
+    pub(super) fn saves_its_vm(&self) -> bool {
+        self.kind.rule().remedy == Remedy::EndVm
     }
 
     pub(super) fn withhold(&mut self, (withheld, why): Withholding) {

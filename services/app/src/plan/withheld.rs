@@ -52,7 +52,11 @@ pub fn withholding(
         ));
     }
     if finding.acknowledged {
-        return Some((Withheld::Acknowledged, "it is acknowledged".into()));
+        let kept = finding.acknowledgement.as_ref().filter(|word| word.kept);
+        return Some((
+            Withheld::Acknowledged,
+            kept.map_or("it is acknowledged".into(), |word| format!("it is {word}")),
+        ));
     }
     let clean_up = match clean_up {
         Ok(clean_up) => clean_up,

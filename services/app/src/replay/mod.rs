@@ -51,8 +51,9 @@ impl Service {
         let (from, to) = window.ends(view)?;
         let (mut reader, window) = (self.read(view).await?, Span::new(from, to.next()));
         let episodes = reader.snapshot.episodes_in(&reader.filter, window, None).await?;
-        let (openings, findings): (Vec<_>, Vec<_>) =
+        let (openings, mut findings): (Vec<_>, Vec<_>) =
             episodes.into_iter().map(|episode| (episode.opening, episode.finding)).unzip();
+        reader.add_vms(&mut findings).await?;
         let by_vm = findings_by_vm(&findings);
         let changed = reader.snapshot.changed(&reader.filter, window, MOST_SUBJECTS + 1).await?;
         let (subjects, abridged) = subjects(by_vm.keys().cloned().collect(), changed, MOST_SUBJECTS);
@@ -73,7 +74,7 @@ impl Service {
             findings,
             census: census(&mut reader, window).await?,
             launchers: launchers::summarise(launches, &by_vm, window),
-            waste: waste::add_up(&mut reader, &self.prices, (from, to), Grouping::Cluster).await?,
+            waste: waste::add_up(&mut reader, (from, to), Grouping::Cluster).await?,
             coverage: coverage_at(self, reader, view, to).await?,
         })
     }

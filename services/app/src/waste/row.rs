@@ -1,70 +1,83 @@
+use cost::{Amount, Basis, Sum, money};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct WasteRow {
-    /// The team, cluster or account. Null for the VMs that have none, and in the total.
+    /// What its VMs have in common, such as a team. Null for the VMs that have none, and in the total.
     pub name: Option<String>,
     pub vms: u64,
     pub vm_hours: f64,
     /// The part of `vm_hours` that rests on suspected findings.
     pub suspected_vm_hours: f64,
+    /// The part of `vm_hours` that is of findings which are acknowledged, or of VMs which are kept.
+    pub acknowledged_vm_hours: f64,
     /// The part of `vm_hours` that has no price.
     pub unpriced_vm_hours: f64,
-    /// Null unless every hour has a price. A stopped VM's hours cost nothing.
+    /// Null unless every hour has a price in `currency`. A stopped VM's hours cost nothing.
     pub cost: Option<f64>,
-    /// Of the hours that have a price; null if none has.
+    /// Of the hours that have a price in `currency`; null if none has.
     pub known_cost: Option<f64>,
+    pub currency: String,
+    /// Of `known_cost`.
+    pub basis: Option<Basis>,
+    /// Of the hours that are priced in other currencies.
+    pub other_currencies: Vec<Amount>,
 }
 
 /// A VM's time as an orphan, for as long as nothing that decides its price changed.
 pub struct WastedTime {
     pub hours: f64,
-    pub is_stopped: bool,
     pub is_suspected: bool,
-    pub hourly_price: Option<f64>,
+    pub is_acknowledged: bool,
+    pub cost: Option<Amount>,
 }
 
 pub struct WastefulVm {
-    /// Its team, cluster or account.
+    /// What it is grouped by.
     pub name: Option<String>,
     pub times: Vec<WastedTime>,
 }
 
-impl WastedTime {
-    fn cost(&self) -> Option<f64> {
-        self.hourly_price.map(|price| if self.is_stopped { 0.0 } else { self.hours * price })
-    }
-}
-
 impl WasteRow {
-    pub(super) fn of(name: Option<String>, vms: &[WastefulVm]) -> Self {
+    pub(super) fn of(name: Option<String>, vms: &[WastefulVm], currency: &str) -> Self {
         let times = || vms.iter().flat_map(|vm| &vm.times);
-        let hours = |counts: fn(&&WastedTime) -> bool| sum(times().filter(counts).map(|time| time.hours));
-        let unpriced = hours(|time| time.hourly_price.is_none());
-        let known_cost = sum(times().filter_map(WastedTime::cost));
+        let hours =
+            |counts: fn(&&WastedTime) -> bool| rounded(times().filter(counts).fold(0.0, |sum, time| sum + time.hours));
+        let mut other_currencies = times().filter_map(|time| time.cost.clone()).collect::<Sum>().amounts();
+        let known = other_currencies.extract_if(.., |amount| amount.currency == currency).next();
+        let known_cost = known.as_ref().map(|known| rounded(known.amount));
         Self {
             name,
             vms: vms.len() as u64,
-            vm_hours: hours(|_| true).unwrap_or(0.0),
-            suspected_vm_hours: hours(|time| time.is_suspected).unwrap_or(0.0),
-            unpriced_vm_hours: unpriced.unwrap_or(0.0),
-            cost: if unpriced.is_none() { known_cost } else { None },
+            vm_hours: hours(|_| true),
+            suspected_vm_hours: hours(|time| time.is_suspected),
+            acknowledged_vm_hours: hours(|time| time.is_acknowledged),
+            unpriced_vm_hours: hours(|time| time.cost.is_none()),
+            cost: known_cost.filter(|_| other_currencies.is_empty() && times().all(|time| time.cost.is_some())),
             known_cost,
+            currency: currency.into(),
+            basis: known.map(|known| known.basis),
+            other_currencies,
         }
     }
 
-    /// Such as `12.40 USD`, `at least 3.10` or `unknown`.
-    pub fn price_tag(&self, currency: &Option<String>) -> String {
-        let amount = |cost: f64| format!("{cost:.2} {}", currency.as_deref().unwrap_or_default()).trim_end().to_owned();
-        let at_least = || self.known_cost.map(|cost| format!("at least {}", amount(cost)));
-        self.cost.map(amount).or_else(at_least).unwrap_or_else(|| "unknown".into())
+    /// Such as `12.40 USD`, `at least 3.10 USD and 2.00 EUR`, or `unknown`.
+    pub fn price_tag(&self) -> String {
+        let others = self.other_currencies.iter().map(|other| money(other.amount, &other.currency));
+        let amounts: Vec<String> =
+            self.known_cost.map(|cost| money(cost, &self.currency)).into_iter().chain(others).collect();
+        match amounts.join(" and ") {
+            amounts if amounts.is_empty() => "unknown".into(),
+            amounts if self.unpriced_vm_hours > 0.0 => format!("at least {amounts}"),
+            amounts => amounts,
+        }
     }
 }
 
-/// To four decimal places. `None` if there is nothing to add.
-fn sum(numbers: impl Iterator<Item = f64>) -> Option<f64> {
-    numbers.reduce(|sum, number| sum + number).map(|sum| (sum * 1e4).round() / 1e4)
+/// To four decimal places.
+fn rounded(number: f64) -> f64 {
+    (number * 1e4).round() / 1e4
 }
 
 #[cfg(test)]
@@ -72,20 +85,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_cost_is_given_only_for_the_hours_that_have_a_price() {
-        let time =
-            |hourly_price, is_stopped| WastedTime { hours: 2.0, is_stopped, is_suspected: is_stopped, hourly_price };
-        for (times, hours, suspected, price_tag) in [
-            (vec![time(Some(0.5), false)], 2.0, 0.0, "1.00 USD"),
-            (vec![time(Some(0.5), false), time(Some(0.5), true)], 4.0, 2.0, "1.00 USD"),
-            (vec![time(Some(0.5), false), time(None, false)], 4.0, 0.0, "at least 1.00 USD"),
-            (vec![time(None, false)], 2.0, 0.0, "unknown"),
+    fn a_cost_is_given_only_for_the_hours_that_have_a_price_in_its_currency() {
+        let time = |currency: Option<&str>| {
+            let cost = currency.map(|currency| Amount { amount: 1.0, currency: currency.into(), basis: Basis::Billed });
+            WastedTime { hours: 2.0, is_suspected: false, is_acknowledged: false, cost }
+        };
+        for (currencies, cost, price_tag) in [
+            (vec![Some("USD"), Some("USD")], Some(2.0), "2.00 USD"),
+            (vec![Some("USD"), None], None, "at least 1.00 USD"),
+            (vec![Some("EUR"), Some("USD")], None, "1.00 USD and 1.00 EUR"),
+            (vec![None], None, "unknown"),
         ] {
-            let row = WasteRow::of(None, &[WastefulVm { name: None, times }]);
-            assert_eq!(
-                (row.vm_hours, row.suspected_vm_hours, &*row.price_tag(&Some("USD".into()))),
-                (hours, suspected, price_tag)
+            let row = WasteRow::of(
+                None,
+                &[WastefulVm { name: None, times: currencies.into_iter().map(time).collect() }],
+                "USD",
             );
+            assert_eq!((row.cost, &*row.price_tag()), (cost, price_tag));
         }
     }
 }

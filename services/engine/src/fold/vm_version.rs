@@ -22,6 +22,7 @@ pub struct VmVersion {
     pub addresses: Arc<[String]>,
     pub instance_type: Option<Arc<str>>,
     pub key_name: Option<Arc<str>>,
+    pub image: Option<Arc<str>>,
     pub host: Option<Arc<str>>,
     /// The user whom the provider has it under.
     pub owner: Option<Arc<str>>,
@@ -110,6 +111,7 @@ impl VmVersion {
         update(&mut self.own_name, &record.name);
         update(&mut self.instance_type, &record.instance_type);
         update(&mut self.key_name, &record.key_name);
+        update(&mut self.image, &record.image);
         update(&mut self.host, &record.host);
         update(&mut self.owner, &record.owner);
         update(&mut self.system_uuid, &record.system_uuid);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use model::classify::Owner;
-use model::{At, ClusterId, OwnerRule, RuleInput, Segments, segments};
+use model::{At, ClusterId, KeepRule, OwnerRule, RuleInput, Segments, segments};
 
 use super::linked_vm::LinkedVm;
 use crate::index::Basis;
@@ -15,6 +15,22 @@ pub enum Expectation {
 }
 
 impl LinkedVm {
+    /// The first of the user's rules that keeps it.
+    pub fn keep_rule(&self, at: impl At) -> Option<&KeepRule> {
+        self.config.keep_rules.iter().find(|rule| rule.fits(&self.rule_input(at)))
+    }
+
+    fn rule_input(&self, at: impl At) -> RuleInput<'_> {
+        let version = self.life.at(at);
+        RuleInput {
+            tags: &version.tags,
+            name: version.name(),
+            key_name: version.key_name.as_deref(),
+            launched_by: self.life.launched_by(),
+            account: self.life.place.account.as_deref(),
+        }
+    }
+
     /// The first of: a controller that held it or that its Node names; the one that its tags or its launch name; its
     /// scaling group; the owner of a claim of its name; a rule.
     pub fn expectation(&self, at: impl At) -> Option<Expectation> {
@@ -25,13 +41,7 @@ impl LinkedVm {
         if let Some((owner, cluster)) = self.seen_owner(at).or(tagged).or(named) {
             return Some(Expectation::Controller { owner, cluster: cluster.clone() });
         }
-        let input = RuleInput {
-            tags: &version.tags,
-            name: version.name(),
-            key_name: version.key_name.as_deref(),
-            launched_by: self.life.launched_by(),
-            account: self.life.place.account.as_deref(),
-        };
+        let input = self.rule_input(at);
         self.config.owner_rules.iter().find(|rule| rule.fits(&input)).cloned().map(Expectation::Rule)
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use model::{Place, Span, Subject, Time, event};
-use proto::Event;
+use proto::{Change, Event};
 
 use crate::fold::{ClaimHistory, End};
 use crate::load::Loader;
@@ -30,7 +30,7 @@ impl Retirement {
             at: event::time(&event),
             event,
         };
-        events.into_iter().map(new).collect()
+        events.into_iter().filter(|event| matches!(event.change, Some(Change::Retired(_)))).map(new).collect()
     }
 
     pub fn stated_at(&self) -> Time {

@@ -7,7 +7,7 @@ use std::task::{Poll, Waker};
 use foldhash::HashMap;
 use model::classify::Classifier;
 use model::listing::{ListingTime, Series};
-use model::{EventSet, OwnerRule, Recorded, Span, Subject, Tags, Team, Time};
+use model::{EventSet, KeepRule, OwnerRule, Recorded, Span, Subject, Tags, Team, Time, known};
 use serde::Serialize;
 
 use crate::index::{EntryKind, Index, Key};
@@ -17,12 +17,14 @@ pub struct LinkConfig {
     pub classifier: &'static dyn Classifier,
     pub owner_rules: Vec<Arc<OwnerRule>>,
     pub teams: Vec<Team>,
+    pub team_tag: String,
+    pub keep_rules: Vec<KeepRule>,
 }
 
 impl LinkConfig {
     pub fn team(&self, tags: &Tags) -> Option<String> {
-        let team = self.teams.iter().find(|team| team.selector.matches(|key| tags.get(key)))?;
-        Some(team.name.clone())
+        let team = self.teams.iter().find(|team| team.selector.matches(|key| tags.get(key)));
+        team.map(|team| team.name.as_str()).or_else(|| known(tags.get_in_any_case(&self.team_tag)?)).map(String::from)
     }
 }
 

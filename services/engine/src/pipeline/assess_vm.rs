@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{At, Evidence, Intervals, Segments, Standing, Time, VmId, segments};
+use model::{At, Evidence, Intervals, Segments, Standing, State, Time, VmId, segments};
 
 use super::findings::Episodes;
 use super::rows::{ChangePeriod, Facets, Rows, VmRow};
@@ -65,12 +65,16 @@ fn rank(vm: &LinkedVm, findings: &mut [Episodes]) -> Vec<IndexEntry> {
 
 fn vm_rows(vm: &LinkedVm, standings: &Segments<Standing>) -> Segments<VmRow> {
     let life = &vm.life;
-    let mut is_wanted = false;
+    let (mut is_wanted, mut running_as) = (false, None);
     segments(life.window.starting(life.born), |now| {
         let standing = standings.iter().rfind(|(span, _)| now.has_reached(span.from)).map(|&(_, standing)| standing);
         if now.is_within(life.alive()) {
             is_wanted =
                 standing == Some(Standing::Claimed) && !vm.bindings_at(now).any(|binding| binding.claim.is_owner());
+            let (version, is_unaccounted) =
+                (life.at(now), matches!(standing, Some(Standing::Unowned | Standing::Uncovered)));
+            running_as = (is_unaccounted && version.state != State::Stopped)
+                .then(|| version.instance_type.as_deref().unwrap_or_default());
         }
         let expectation = if standing == Some(Standing::Uncovered) { vm.expectation(now) } else { None };
         let unread = match expectation {
@@ -85,6 +89,7 @@ fn vm_rows(vm: &LinkedVm, standings: &Segments<Standing>) -> Segments<VmRow> {
             group: vm.group(now).map(|group| group.name.clone()),
             unread,
             cluster_id: vm.cluster(now).filter(|cluster| vm.goes_by_id(cluster)).cloned(),
+            running_as: running_as.map(String::from),
             is_wanted,
         })
     })

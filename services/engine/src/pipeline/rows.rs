@@ -70,6 +70,8 @@ pub struct VmRow {
     pub unread: Option<&'static str>,
     /// Its cluster's id, if that goes by one.
     pub cluster_id: Option<ClusterId>,
+    /// For a VM that is unowned or uncovered, and not stopped, the type that it is priced by. Empty if that is unknown.
+    pub running_as: Option<String>,
     /// It counts as a wanted VM itself, being claimed by something other than an owner's record.
     pub is_wanted: bool,
 }

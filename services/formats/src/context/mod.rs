@@ -1,5 +1,6 @@
 //! What a provider's parser is handed with each record: where to put events and refusals.
 
+mod charges;
 mod dispatch;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use proto::{Event, Evidence};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::bill::Sums;
 use crate::draft::Draft;
 use crate::limits::Limit;
 use crate::memory::Budget;
@@ -72,6 +74,7 @@ pub struct Context<'a> {
     held: BTreeMap<&'static str, (Vec<Held>, Settle)>,
     /// The number of the held record that is being settled.
     recalled: Option<u64>,
+    sums: Sums,
 }
 
 /// A record whose meaning depends on the others in its file.
@@ -114,6 +117,7 @@ impl<'a> Context<'a> {
             depth: 0,
             held: BTreeMap::new(),
             recalled: None,
+            sums: Sums::default(),
         }
     }
 
@@ -170,7 +174,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn report(&mut self, record: Option<u64>, cause: Cause) {
-        self.draft.cut_short("a part of it could not be read");
+        self.draft.damage("a part of it could not be read");
         match self.report.refusals.len() {
             ..MOST_REFUSALS => self.report.refusals.push(Refusal { file: self.file.into(), record, cause }),
             _ => self.report.more_refusals += 1,
@@ -227,6 +231,7 @@ impl<'a> Context<'a> {
         for (held, settle) in std::mem::take(&mut self.held).into_values() {
             settle(&held, &mut self);
         }
+        self.emit_charges();
         if let Some(limit) = self.overflow {
             self.report(None, limit.into());
         }

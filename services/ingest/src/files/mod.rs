@@ -2,16 +2,18 @@
 
 mod inputs;
 mod outbox;
+mod parquet;
 mod unpack;
 mod volume;
 
 use std::cell::RefCell;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use formats::{Cause, Draft, File, FileReport, Formats, Options, Refusal};
+use proto::Event;
 use tokio::sync::mpsc;
 
 use crate::batch_writer::BatchWriter;
@@ -22,6 +24,7 @@ use crate::report::{Refused, Report};
 use inputs::Counted;
 pub use inputs::{Arrival, ImportProgress, Input, OpenFile};
 use outbox::{Outbox, Outgoing};
+use parquet::ParquetAsCsv;
 pub use unpack::unpack;
 use volume::Volumes;
 
@@ -138,7 +141,7 @@ impl Importer {
             Ok(()) => outbox.push(event),
             Err(cause) => excess = Some(Refusal { file: file.name.clone(), record: None, cause }),
         };
-        let (mut outcome, draft) = formats::read(file, content, self.formats, &self.options, &mut emit);
+        let (mut outcome, draft) = self.parse(file, content, &mut emit);
         outcome.refusals.extend(excess);
         if outcome.refusals.is_empty() && !self.refused.is_empty() {
             self.refused
@@ -156,6 +159,23 @@ impl Importer {
         report.add(if is_ignored { FileReport::default() } else { outcome });
     }
 
+    fn parse(&self, file: &File, content: &mut dyn Read, emit: &mut dyn FnMut(Event)) -> (FileReport, Draft) {
+        let mut content = BufReader::with_capacity(parquet::SIGNATURE.len(), content);
+        let table = match content.fill_buf() {
+            Ok(parquet::SIGNATURE) => ParquetAsCsv::open(content, self.formats),
+            Ok(_) => return formats::read(file, content, self.formats, &self.options, emit),
+            Err(error) => Err(error.into()),
+        };
+        match table {
+            Ok(table) => formats::read(file, table, self.formats, &self.options, emit),
+            Err(cause) => {
+                let draft = if matches!(cause, Cause::Unknown) { Draft::new(file) } else { Draft::unreadable(file) };
+                let refusals = vec![Refusal { file: file.name.clone(), record: None, cause }];
+                (FileReport { refusals, ..FileReport::default() }, draft)
+            }
+        }
+    }
+
     fn found(&self) -> MutexGuard<'_, (Report, Vec<Draft>)> {
         self.found.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -171,7 +191,7 @@ fn give_way() {
 fn is_stranger(file: &File, outcome: &FileReport) -> bool {
     let base_name = file.name.rsplit('/').next().unwrap_or_default();
     let promises_data = !base_name.starts_with("._")
-        && [".json", ".yaml", ".yml", ".xml"].iter().any(|extension| base_name.contains(extension));
+        && [".json", ".yaml", ".yml", ".xml", ".parquet"].iter().any(|extension| base_name.contains(extension));
     let is_harmless = |refusal: &Refusal| match refusal.cause {
         Cause::Unknown | Cause::Empty => true,
         Cause::Malformed { .. } | Cause::CutOff | Cause::NoStart | Cause::ErrorBody(_) | Cause::ForPeople(_) => {

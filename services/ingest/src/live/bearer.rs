@@ -8,7 +8,7 @@ use reqwest::{Client, StatusCode, Url};
 use serde_json::Value;
 use tokio::sync::{Mutex, OnceCell};
 
-use super::failure::{Failure, retry};
+use super::failure::{FORBIDDEN, Failure, retry};
 use super::http::{self, Reply};
 
 const EXPIRED: &str = "expired";
@@ -79,7 +79,9 @@ impl Api {
                 Failure::permanent("the login's token is not accepted").coded(EXPIRED)
             }
             StatusCode::FORBIDDEN if self.login.is_throttled(&error) => Failure::transient("it is throttled"),
-            StatusCode::FORBIDDEN => reply.failure(said).of(&format!("the login needs {}", self.needs)),
+            StatusCode::FORBIDDEN => {
+                reply.failure(said).of(&format!("the login needs {}", self.needs)).coded(FORBIDDEN)
+            }
             status => reply.failure(said).coded(status.as_str()),
         })
     }

@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
 
+/// The code of every failure for want of a permission.
+pub const FORBIDDEN: &str = "forbidden";
+
 const LONGEST_QUOTE: usize = 300;
 const RETRIES: usize = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);

@@ -18,6 +18,8 @@ use crate::destination::{Destination, Until};
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 /// A failing poller waits at most this many times its usual interval.
 const MOST_INTERVALS: u32 = 5;
+/// One that has nothing to read waits so many.
+const IDLE_INTERVALS: u32 = 10;
 
 /// One of a source's pollers.
 pub struct PollerSpec {
@@ -35,6 +37,8 @@ impl PollerSpec {
 pub struct Job {
     pub name: String,
     pub side: Side,
+    /// How far back it reads at the least, whatever it has read before.
+    pub history: Option<Duration>,
     poller: Box<dyn Poller>,
     every: Duration,
     timeout: Duration,
@@ -48,6 +52,8 @@ pub struct PollReport {
     pub remark: Option<String>,
     pub warning: Option<String>,
     pub problem: Option<String>,
+    pub is_idle: bool,
+    pub is_skipped: bool,
     /// `None` unless the poll was stopped.
     failure: Option<Failure>,
 }
@@ -59,13 +65,25 @@ impl Job {
         every: Duration,
         timeout: Duration,
     ) -> Self {
-        Self { name: format!("{source}/{name}"), side, poller, every, timeout, checkpoint: None, taken: HashSet::new() }
+        Self {
+            name: format!("{source}/{name}"),
+            side,
+            history: None,
+            poller,
+            every,
+            timeout,
+            checkpoint: None,
+            taken: HashSet::new(),
+        }
     }
 
     pub async fn poll(&mut self, ledger: &Destination, mode: Mode) -> PollReport {
         let until = if mode == Mode::Trial { Until::Read } else { Until::Logged };
         let mut context = PollContext {
             name: self.name.clone(),
+            history: self.history,
+            is_idle: false,
+            is_skipped: false,
             rereads: false,
             refusal: None,
             mode,
@@ -84,7 +102,15 @@ impl Job {
         let failure = self.run(&mut context).await.err();
         let problem = failure.as_ref().map(Failure::to_string).or(context.problem).or(context.refusal);
         self.taken = context.taken;
-        PollReport { records: context.records, remark: context.remark, warning: context.warning, problem, failure }
+        PollReport {
+            records: context.records,
+            remark: context.remark,
+            warning: context.warning,
+            problem,
+            is_idle: context.is_idle,
+            is_skipped: context.is_skipped,
+            failure,
+        }
     }
 
     async fn run(&mut self, context: &mut PollContext) -> Result<(), Failure> {
@@ -94,6 +120,9 @@ impl Job {
         };
         let polled = self.poller.poll(context).await;
         self.checkpoint = Some(context.checkpoint.clone());
+        if context.is_skipped {
+            return polled;
+        }
 
         let problem = polled.as_ref().err().map(Failure::to_string).or(context.problem.clone()).unwrap_or_default();
         let mut ending = Event {
@@ -120,7 +149,7 @@ impl Job {
         let (mut pauses, mut last_problem, mut last_warning) = (backoff.build(), None, None);
         loop {
             let start = Instant::now();
-            let PollReport { problem, failure, warning, .. } = self.poll(&ledger, Mode::Follow).await;
+            let PollReport { problem, failure, warning, is_idle, .. } = self.poll(&ledger, Mode::Follow).await;
             if warning.is_some() && warning != last_warning {
                 tracing::warn!(poller = self.name, warning, "a poller leaves something unread");
                 last_warning = warning;
@@ -138,7 +167,9 @@ impl Job {
                 }
                 None => {
                     pauses = backoff.build();
-                    self.every.saturating_sub(start.elapsed()).mul_f64(1.0 - fastrand::f64() / 10.0)
+                    let at_leisure = (self.every * IDLE_INTERVALS).min(ledger.stale_after / 3).max(self.every);
+                    let every = if is_idle { at_leisure } else { self.every };
+                    every.saturating_sub(start.elapsed()).mul_f64(1.0 - fastrand::f64() / 10.0)
                 }
             })
             .await;

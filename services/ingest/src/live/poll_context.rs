@@ -29,6 +29,13 @@ pub trait Poller: Send + Sync {
     async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure>;
 }
 
+#[async_trait]
+impl Poller for Box<dyn Poller> {
+    async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
+        (**self).poll(context).await
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     /// A watch or a queue is listened to until the next poll is due.
@@ -44,6 +51,8 @@ pub enum Side {
     Vms,
     Claims,
     History,
+    /// It asks about what the others have found, so a scan runs it after them.
+    FollowUp,
     /// History that is gone from its source once it has been read.
     Queue,
 }
@@ -74,6 +83,12 @@ pub struct PollContext {
     pub mode: Mode,
     pub every: Duration,
     pub timeout: Duration,
+    /// How far back the user wants it to read, whatever it has read before.
+    pub history: Option<Duration>,
+    /// There was nothing to read, and is unlikely to be soon.
+    pub is_idle: bool,
+    /// It has asked its source nothing, so the poll is not recorded.
+    pub is_skipped: bool,
     /// Empty at first.
     pub checkpoint: String,
     /// Something for a person to know, that is no failure.
@@ -82,7 +97,6 @@ pub struct PollContext {
     pub warning: Option<String>,
     /// Most of what it takes, it has taken in earlier polls. So what the store has is left out.
     pub rereads: bool,
-    /// How many things it has seen, or seen happen.
     pub(super) records: u64,
     /// The first thing that went wrong without stopping the poll.
     pub(super) problem: Option<String>,
@@ -194,6 +208,11 @@ impl PollContext {
         self.batch.write(events).await?;
         self.taken.extend(ids.into_iter().take(MOST_REMEMBERED.saturating_sub(self.taken.len())));
         Ok(())
+    }
+
+    /// How many things it has seen, or seen happen.
+    pub fn records(&self) -> u64 {
+        self.records
     }
 
     pub fn complain(&mut self, problem: impl ToString) {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -12,7 +13,10 @@ use serde_json::{Map, Value};
 use super::endpoint::WebhookEndpoint;
 use super::failure::Failure;
 use super::job::{Job, PollerSpec};
+use super::poll_context::Side;
+use super::survey::{SURVEY, Survey, SurveyOutcome};
 use super::webhook::{Sender, Webhook};
+use crate::destination::Destination;
 
 /// Leaves room in a subject for the names of its pollers.
 const LONGEST_NAME: usize = 200;
@@ -34,9 +38,15 @@ impl SourceType {
     }
 }
 
-/// A source's own settings. None of this connects anywhere.
+/// A source's own settings. Only a survey connects anywhere.
+#[async_trait]
 pub trait Connector: Send + Sync {
-    /// Relative paths start at `folder`.
+    /// Finds out what there is to read.
+    async fn survey(&self, folder: &Path, _timeout: Duration) -> Survey {
+        Survey::of(self.pollers(folder))
+    }
+
+    /// Those that its settings alone call for. Relative paths start at `folder`.
     fn pollers(&self, _folder: &Path) -> Vec<PollerSpec> {
         Vec::new()
     }
@@ -137,12 +147,16 @@ impl Source {
         Ok(())
     }
 
-    pub fn jobs(&self) -> Vec<Job> {
-        self.connector
-            .pollers(&self.folder)
-            .into_iter()
-            .map(|spec| Job::new(&self.name, spec, self.every, self.timeout))
-            .collect()
+    /// A survey's problem is told by a poller of its own, so that it shows and clears as any other does.
+    pub async fn survey(&self, ledger: &Destination) -> Survey<Job> {
+        let mut survey = self.connector.survey(&self.folder, self.timeout).await;
+        let name = format!("{}/{SURVEY}", self.name);
+        let last = async { ledger.store.snapshot().await?.last_polls(Some(&name)).await };
+        let has_failed = last.await.is_ok_and(|last| last.iter().any(|poll| poll.problem.is_some()));
+        if survey.problem.is_some() || has_failed {
+            survey.pollers.push(PollerSpec::new(SURVEY, Side::History, SurveyOutcome(survey.problem.clone())));
+        }
+        survey.map(|spec| Job::new(&self.name, spec, self.every, self.timeout))
     }
 
     pub fn endpoint(&self) -> Option<WebhookEndpoint> {

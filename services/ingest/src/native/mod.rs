@@ -105,8 +105,11 @@ impl Submission {
 }
 
 fn checked(mut event: Event) -> Result<Event, String> {
-    if event::is_shared(&event) || matches!(event.change, Some(Change::Listing(_))) {
-        return Err(format!("`{}` is part of a listing, which only an import can write", event::kind(&event)));
+    if event::is_shared(&event) || matches!(event.change, Some(Change::Listing(_) | Change::Billed(_))) {
+        return Err(format!(
+            "`{}` is part of a listing or a bill, which only an import can write",
+            event::kind(&event)
+        ));
     }
     if event::is_bookkeeping(&event) {
         return Err(format!("only vmledger itself can write `{}`", event::kind(&event)));

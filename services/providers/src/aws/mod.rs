@@ -1,19 +1,20 @@
 //! AWS: EC2, Auto Scaling and EKS.
 
+mod bill;
 mod commands;
 mod ids;
 mod parse;
 mod poll;
 mod tags;
 
-use formats::Format;
+use formats::{Cause, Format};
 use ingest::live::{Source, SourceType};
 use model::classify::{Description, Origin, VmTraits};
 use model::commands::VmCommands;
 use model::{Place, VmId};
 use proto::Event;
 
-use crate::provider::{Cloud, Provider};
+use crate::provider::{BillRow, BilledResource, Cloud, Provider};
 pub use ids::vm;
 pub use parse::calls_read;
 pub use poll::download;
@@ -67,6 +68,14 @@ impl Cloud for Aws {
         Some(ids::scope(place.account.as_deref()?, place.region.as_deref()?))
     }
 
+    fn names_in_bills(&self) -> &'static [&'static str] {
+        &["aws", "amazon"]
+    }
+
+    fn billed(&self, row: &BillRow) -> Result<Option<BilledResource>, Cause> {
+        bill::resource(row)
+    }
+
     fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], _: &str) -> Option<VmId> {
         match (scheme, parts) {
             ("aws" | "", [.., id]) if !id.starts_with("i-placeholder") => ids::vm(id),
@@ -78,8 +87,8 @@ impl Cloud for Aws {
         ids::vm(id)
     }
 
-    /// The only call of AWS's that ends a cluster is EKS's.
+    /// Of AWS's services, only EKS tells of a cluster's end.
     fn deleting_service(&self, retirement: &Event) -> Option<&'static str> {
-        (retirement.source == parse::CLOUDTRAIL).then_some(tags::EKS)
+        [parse::CLOUDTRAIL, poll::EKS].contains(&retirement.source.as_str()).then_some(tags::EKS)
     }
 }

@@ -9,6 +9,8 @@ pub const AUTO_SCALING_GROUP: &str = "aws:autoscaling:groupName";
 pub const EKS: &str = "EKS";
 /// EKS's own tags for a cluster's name, and then those that other clusters have too.
 const EKS_NAMES: [&str; 3] = ["eks:cluster-name", "aws:eks:cluster-name", "eks:eks-cluster-name"];
+/// Karpenter puts the third of those on the instances of any cluster, so it does not show that EKS should have it.
+pub const NAMES_GIVEN_BY_EKS: [&str; 2] = ["aws:eks:cluster-name", "eks:cluster-name"];
 const OTHER_NAMES: [&str; 2] = ["karpenter.sh/managed-by", "KubernetesCluster"];
 const AUTO_MODE_POOL: &str = "eks:kubernetes-node-pool-name";
 

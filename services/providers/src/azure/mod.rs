@@ -1,18 +1,19 @@
 //! Azure. A VM's id is its name, which comes back.
 
+mod bill;
 mod commands;
 mod ids;
 mod parse;
 mod poll;
 mod tags;
 
-use formats::Format;
+use formats::{Cause, Format};
 use ingest::live::{Source, SourceType};
 use model::classify::{Description, IdReuse, Origin, VmTraits};
 use model::commands::VmCommands;
 use model::{Place, VmId};
 
-use crate::provider::{Cloud, Provider};
+use crate::provider::{BillRow, BilledResource, Cloud, Provider};
 use ids::ResourceId;
 
 pub struct Azure;
@@ -62,6 +63,14 @@ impl Cloud for Azure {
 
     fn scope(&self, vm: &VmId, _: &Place) -> Option<String> {
         Some(ResourceId::parse(vm.local())?.scope())
+    }
+
+    fn names_in_bills(&self) -> &'static [&'static str] {
+        &["microsoft", "azure"]
+    }
+
+    fn billed(&self, row: &BillRow) -> Result<Option<BilledResource>, Cause> {
+        Ok(bill::resource(row))
     }
 
     fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], _: &str) -> Option<VmId> {

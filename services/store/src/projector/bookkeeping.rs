@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use model::{Subject, Time, event};
-use proto::{Change, Event, Polled, Refused, SignedOut};
+use prost::Message;
+use proto::{Change, Event, Polled, Refused, SignedOut, notice};
 
 use crate::Result;
 use crate::database::Transaction;
@@ -22,6 +23,10 @@ const EARLIER_REFUSAL: &str = " ON CONFLICT (id, at, is_refused) DO UPDATE
 const EARLIER_RETRACTION: &str = " ON CONFLICT (batch) DO UPDATE
     SET retracted_at = excluded.retracted_at WHERE excluded.retracted_at < retractions.retracted_at";
 
+const SETTLED_NOTICE: &str = " ON CONFLICT (destination, cause, queued_at) DO UPDATE
+    SET is_closing = excluded.is_closing, is_settled = excluded.is_settled, notice = excluded.notice
+    WHERE (excluded.is_closing, excluded.is_settled, excluded.notice) > (notices.is_closing, notices.is_settled, notices.notice)";
+
 /// No statement may change one row twice, so each map has one entry for each row.
 #[derive(Default)]
 pub struct Bookkeeping {
@@ -32,6 +37,8 @@ pub struct Bookkeeping {
     refusals: BTreeMap<(String, Time, bool), (Time, [String; 3])>,
     sign_outs: Vec<[Cell; 1]>,
     retractions: BTreeMap<String, Time>,
+    /// In the order of their columns.
+    notices: BTreeMap<(String, String, Time), (bool, bool, Vec<u8>)>,
 }
 
 impl Bookkeeping {
@@ -51,6 +58,11 @@ impl Bookkeeping {
                 );
             }
             (Some(Change::SignedOut(SignedOut { session })), _) => self.sign_outs.push([session.into()]),
+            (Some(Change::Notice(notice)), _) => {
+                let row = (notice.kind() == notice::Kind::Closed, notice.settled, notice.encode_to_vec());
+                let key = (notice.destination, notice.cause, notice.queued_at.map_or(at, Time::from));
+                keep(&mut self.notices, key, row, Ord::max);
+            }
             _ => {}
         }
     }
@@ -81,6 +93,19 @@ impl Bookkeeping {
             });
         Sql::insert("refusals", refusals.collect()).text(EARLIER_REFUSAL).run(transaction).await?;
         Sql::insert("sign_outs", self.sign_outs).text(" ON CONFLICT DO NOTHING").run(transaction).await?;
+
+        let notices =
+            self.notices.into_iter().map(|((destination, cause, queued_at), (is_closing, is_settled, notice))| {
+                [
+                    destination.into(),
+                    cause.into(),
+                    queued_at.into(),
+                    is_closing.into(),
+                    is_settled.into(),
+                    notice.into(),
+                ]
+            });
+        Sql::insert("notices", notices.collect()).text(SETTLED_NOTICE).run(transaction).await?;
 
         let retractions =
             self.retractions.into_iter().map(|(batch, at)| [batch_key(&batch).into(), batch.into(), at.into()]);

@@ -16,6 +16,7 @@ use super::listings::NewListings;
 use crate::database::Transaction;
 use crate::sorter::{Sorter, SpillFolder};
 use crate::sql::{Cell, Sql};
+use crate::tables::charges::NewCharges;
 use crate::tables::event_id::EventId;
 use crate::tables::manifests;
 use crate::tables::retractions::batch_key;
@@ -32,8 +33,9 @@ pub struct Intake {
     pub events: u64,
     pub last_recorded_at: Time,
     now: Time,
-    /// The position of each sighting and manifest, by its id.
+    /// The position of each event that is shared, by its id.
     shared: Sorter,
+    charges: NewCharges,
     listings: NewListings,
     bookkeeping: Bookkeeping,
     manifests: Vec<[Cell; 3]>,
@@ -65,6 +67,7 @@ impl Intake {
             last_recorded_at: Time::MIN,
             now,
             shared: Sorter::new(folder, MEMORY_FOR_SHARED),
+            charges: NewCharges::new(folder),
             listings: NewListings::default(),
             bookkeeping: Bookkeeping::default(),
             manifests: Vec::new(),
@@ -131,6 +134,10 @@ impl Intake {
                 self.manifests.push(manifests::row(&id, manifest.clone())?);
                 self.add_shared(&id, position)?;
             }
+            (Some(Change::Charges(part)), _) => {
+                self.charges.add(&event.id, part)?;
+                self.add_shared(&event.id.as_str().into(), position)?;
+            }
             (Some(Change::Listing(listing)), _) => {
                 self.batches.include(&event);
                 self.listings.add(&event, listing, position);
@@ -176,6 +183,6 @@ impl Intake {
         while let Some(rows) = sorted.chunk(SHARED_AT_ONCE, row)? {
             Sql::insert("shared", rows).text(" ON CONFLICT DO NOTHING").run(transaction).await?;
         }
-        Ok(())
+        self.charges.write(transaction).await
     }
 }

@@ -26,6 +26,8 @@ pub struct StandingCounts {
 
 /// How many alive VMs have all of these in common.
 pub struct Tally {
+    /// What the store calls them.
+    pub facets: i64,
     pub standing: Standing,
     pub scope: Option<String>,
     pub cluster: Option<String>,
@@ -33,6 +35,8 @@ pub struct Tally {
     pub team: Option<String>,
     /// For VMs that are uncovered, the kind of listing that would cover them.
     pub unread: Option<String>,
+    /// For VMs that are unowned or uncovered, and not stopped, their type. Empty if that is unknown.
+    pub running_as: Option<String>,
     pub vms: u64,
 }
 
@@ -44,6 +48,8 @@ impl Snapshot {
             Sql::new("SELECT * FROM facets WHERE standing IS NOT NULL AND facets").with_keys(counts.keys().copied());
         let tally = |row: &Row| {
             Ok(Tally {
+                facets: row.integer("facets")?,
+                running_as: row.nullable_text("running_as")?,
                 standing: row.parsed("standing", |text| text.parse().ok())?,
                 scope: row.nullable_text("scope")?,
                 cluster: row.nullable_text("cluster")?,

@@ -16,6 +16,11 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// Everything, as it is now.
+    pub fn present(now: Time) -> Self {
+        Self { at: Time::LATEST, now, provider: None, account: None, clusters: Vec::new(), team: None }
+    }
+
     /// About the same time, and narrowed to nothing.
     pub fn widened(&self) -> Self {
         Self { provider: None, account: None, clusters: Vec::new(), team: None, ..*self }

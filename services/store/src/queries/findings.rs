@@ -22,6 +22,8 @@ pub struct FindingFilter {
     pub kind: Option<Kind>,
     pub id_prefix: Option<String>,
     pub parent: Option<FindingId>,
+    /// Any of these. With `None`, any at all.
+    pub ids: Option<Vec<String>>,
     /// Any of these, unless there are none.
     pub subjects: Vec<Subject>,
 }
@@ -78,6 +80,14 @@ impl Snapshot {
         let mut findings = self.worded(filter, rows).await?;
         findings.retain(|finding| only.parent.is_none() || finding.parent == only.parent);
         Ok(findings)
+    }
+
+    /// Those that are open now. Unlike [`Self::findings`], this loads nothing.
+    pub async fn open_finding_ids(&mut self) -> Result<BTreeSet<String>> {
+        let select = Sql::new("SELECT finding FROM finding_spans")
+            .with(" WHERE closed_at = ", Time::MAX)
+            .text(" AND until = closed_at");
+        Ok(select.map(&self.transaction, |row| row.text("finding")).await?.into_iter().collect())
     }
 
     /// Gives each its parent, its sentences, and the acknowledgement that it has at the filter's time.
@@ -152,6 +162,9 @@ fn narrowed(filter: &Filter, only: &FindingFilter) -> Sql {
         sql = sql.with_list(" AND kind IN ", kinds);
         let members = " AND entity IN (SELECT entities.entity FROM storm_members CROSS JOIN entities WHERE is_vm = 1 AND name = vm AND storm = ";
         sql = sql.with(members, storm.as_str()).text(")");
+    }
+    if let Some(ids) = &only.ids {
+        sql = sql.text(" AND finding").with_keys(ids.iter().map(String::as_str));
     }
     if let Some(prefix) = &only.id_prefix {
         sql = sql.with(" AND finding >= ", prefix.as_str()).with(" AND finding < ", format!("{prefix}z"));

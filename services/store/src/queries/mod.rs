@@ -1,14 +1,18 @@
 //! What can be asked of the store. Lists come from its tables, and details from the engine, on demand.
 
+mod bills;
 mod blind_spots;
 mod counts;
 mod filter;
 mod findings;
 mod history;
 mod inventory;
+mod notices;
 mod snapshot;
 mod sources;
+mod unaccounted;
 
+pub use bills::{Bill, DailyCharge};
 pub use blind_spots::{Deferred, RefusedDelivery};
 pub use counts::{Census, StandingCounts, Tally};
 pub use filter::Filter;

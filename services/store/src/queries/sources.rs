@@ -129,7 +129,7 @@ impl Snapshot {
         Sql::new("SELECT 1 FROM sign_outs").with(" WHERE session = ", session).has_rows(&self.transaction).await
     }
 
-    /// Those of these sightings and manifests that the log already has.
+    /// Those of these shared events that the log already has.
     pub async fn shared_among(&mut self, ids: Vec<&str>) -> Result<HashSet<String>> {
         // A store that has stopped may hold what its log has lost.
         if self.progress.halted.is_some() {

@@ -35,6 +35,7 @@ pub struct FacetsRow {
     pub scope: Option<Scope>,
     pub unread: Option<&'static str>,
     pub cluster_id: Option<ClusterId>,
+    pub running_as: Option<String>,
     pub is_wanted: bool,
 }
 
@@ -86,7 +87,7 @@ async fn last_id(transaction: &Transaction) -> Result<i64> {
 }
 
 impl FacetsRow {
-    fn cells(&self, id: FacetsId, digest: Cell) -> [Cell; 11] {
+    fn cells(&self, id: FacetsId, digest: Cell) -> [Cell; 12] {
         let Facets { provider, account, cluster, team } = self.facets.clone();
         [
             id.into(),
@@ -99,6 +100,7 @@ impl FacetsRow {
             self.scope.clone().map(String::from).into(),
             self.unread.map(String::from).into(),
             self.cluster_id.clone().map(String::from).into(),
+            self.running_as.clone().into(),
             self.is_wanted.into(),
         ]
     }

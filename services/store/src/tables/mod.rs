@@ -1,6 +1,7 @@
 //! What the tables hold, and how it is read and written. `migrations/sqlite/store` describes each column.
 
 pub mod balance;
+pub mod charges;
 pub mod dependencies;
 pub mod entities;
 pub mod event_body;

@@ -56,8 +56,9 @@ impl SpanRows {
     }
 
     fn add_vm(&mut self, id: EntityId, span: Span, vm: VmRow) {
-        let VmRow { facets, ended_at, scope, standing, group, unread, cluster_id, is_wanted } = vm;
-        let (facets, _) = self.facets.insert_full(FacetsRow { facets, standing, scope, unread, cluster_id, is_wanted });
+        let VmRow { facets, ended_at, scope, standing, group, unread, cluster_id, running_as, is_wanted } = vm;
+        let (facets, _) =
+            self.facets.insert_full(FacetsRow { facets, standing, scope, unread, cluster_id, running_as, is_wanted });
         let group = group.map(|name| {
             let key = group_key(&name);
             self.groups.insert(key, name);

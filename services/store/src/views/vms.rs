@@ -60,6 +60,7 @@ impl VmDetails {
             text(vm.launched_by),
             time(vm.ended_at),
             text(vm.ended_by),
+            vm.kept.map_or(Time::MIN, |kept| kept.until.unwrap_or(Time::MAX)).into(),
             search::normalised(&vm.aliases.join(" ")).into(),
         ];
         let tags = vm.tags.into_iter().flat_map(|(key, value)| [text(key), text(value)]);

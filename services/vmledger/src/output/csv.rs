@@ -10,10 +10,10 @@ pub fn of<T: Printable>(answer: &T, with_header: bool) -> anyhow::Result<String>
     let rows = T::ROWS.and_then(|field| answer[field].as_array()).map_or(std::slice::from_ref(&answer), Vec::as_slice);
     let mut writer = csv::Writer::from_writer(Vec::new());
     if with_header {
-        writer.write_record(T::COLUMNS)?;
+        writer.write_record(T::COLUMNS.iter().map(|column| column.replace('.', "_")))?;
     }
     for row in rows {
-        writer.write_record(T::COLUMNS.iter().map(|&column| inert(printable(&field(row, column)))))?;
+        writer.write_record(T::COLUMNS.iter().map(|&column| field(row, column)))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
@@ -33,13 +33,15 @@ pub fn of_values(columns: &[String], rows: &[Vec<Value>]) -> anyhow::Result<Stri
 }
 
 fn field(row: &Value, column: &str) -> String {
-    match row[column].as_array() {
+    let text = match column.split('.').fold(row, |value, key| &value[key]) {
+        Value::Number(number) => return number.to_string(),
         // After a semicolon, the next would run even if a drain had failed.
-        Some(commands) if matches!(column, "commands" | "guards") => {
+        Value::Array(commands) if matches!(column, "commands" | "guards") => {
             commands.iter().map(cell).collect::<Vec<_>>().join(" && ")
         }
-        _ => cell(&row[column]),
-    }
+        value => cell(value),
+    };
+    inert(printable(&text))
 }
 
 fn cell(value: &Value) -> String {

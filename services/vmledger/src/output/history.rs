@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::Context;
 use api::PostMortem;
 use app::{Diff, Replay, Waste, WasteRow};
+use cost::{Basis, LIST_PRICE_BASIS};
 use explain::Scene;
 
+use super::gaps;
 use super::layout::{Text, or_dash};
-use super::leaks::{MOST_GAPS, gaps};
 use super::lists::short_principal;
 use super::printable::Printable;
 use super::streams::{tell, write};
@@ -46,7 +47,7 @@ impl Printable for Replay {
         if self.abridged {
             text.line("Too much happened to tell it all. Choose a shorter window, or a cluster or an account.");
         }
-        gaps(text, &self.coverage.gaps, MOST_GAPS);
+        gaps::describe_worst(text, &self.coverage.gaps);
     }
 }
 
@@ -66,34 +67,51 @@ impl Printable for Diff {
         });
         text.listing("", ["TIME", "CHANGE", "SUBJECT", "NAME", "BY", "DETAIL"], rows);
         text.gap();
-        gaps(text, &self.gaps, MOST_GAPS);
+        gaps::describe_worst(text, &self.gaps);
     }
 }
 
 impl Printable for Waste {
-    const COLUMNS: &[&str] =
-        &["name", "vms", "vm_hours", "suspected_vm_hours", "unpriced_vm_hours", "cost", "known_cost"];
+    const COLUMNS: &[&str] = &[
+        "name",
+        "vms",
+        "vm_hours",
+        "suspected_vm_hours",
+        "unpriced_vm_hours",
+        "cost",
+        "known_cost",
+        "currency",
+        "basis",
+        "acknowledged_vm_hours",
+    ];
 
     fn describe(&self, text: &mut Text) {
         let window = format!("from {} to {}", self.from.format("%FT%TZ"), self.to.format("%FT%TZ"));
         if self.page.items.is_empty() {
             text.line(&format!("The ledger knows of no orphan {window}."));
-            return gaps(text, &self.gaps, MOST_GAPS);
+            return gaps::describe_worst(text, &self.gaps);
         }
         let row = |name: String, waste: &WasteRow| {
-            [name, waste.vms.to_string(), format!("{:.1}", waste.vm_hours), waste.price_tag(&self.currency)]
+            let [all, suspected, acknowledged] =
+                [waste.vm_hours, waste.suspected_vm_hours, waste.acknowledged_vm_hours]
+                    .map(|hours| format!("{hours:.1}"));
+            [name, waste.vms.to_string(), all, suspected, acknowledged, waste.price_tag(), or_dash(waste.basis)]
         };
         let rows = self.page.items.iter().map(|waste| row(or_dash(waste.name.as_ref()), waste));
         let total = (self.page.items.len() > 1).then(|| row("Total".into(), &self.total));
-        text.listing("", [&self.by.to_string().to_uppercase(), "VMS", "VM-HOURS", "COST"], rows.chain(total));
+        text.listing(
+            "",
+            [&self.by.to_string().to_uppercase(), "VMS", "VM-HOURS", "SUSPECTED", "ACKNOWLEDGED", "COST", "BASIS"],
+            rows.chain(total),
+        );
         text.gap();
         text.line(&format!("Hours spent orphaned {window}."));
-        if self.total.suspected_vm_hours > 0.0 {
-            text.line(&format!("{:.1} of them rest on suspected findings.", self.total.suspected_vm_hours));
+        if matches!(self.total.basis, Some(Basis::Estimated | Basis::Mixed)) {
+            text.prose("", &format!("Estimates are {LIST_PRICE_BASIS}."));
         }
         if self.total.unpriced_vm_hours > 0.0 {
-            text.line(&format!("{:.1} of them have no price under [prices].", self.total.unpriced_vm_hours));
+            text.line(&format!("{:.1} of them have no price; give one under [prices].", self.total.unpriced_vm_hours));
         }
-        gaps(text, &self.gaps, MOST_GAPS);
+        gaps::describe_worst(text, &self.gaps);
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use comfy_table::{Table, presets};
+use cost::Cost;
 use model::Time;
 use text::{duration, printable};
 
@@ -12,13 +13,15 @@ const WIDEST_PROSE: usize = 120;
 pub struct Text {
     lines: Vec<String>,
     now: Time,
+    /// The items are in the order that the user chose, and a table must keep it.
+    pub is_sorted: bool,
     /// The width of the terminal, if it is one.
     width: Option<usize>,
 }
 
 impl Text {
-    pub fn new(now: Time) -> Self {
-        Self { lines: Vec::new(), now, width: Table::new().width().map(usize::from) }
+    pub fn new(now: Time, is_sorted: bool) -> Self {
+        Self { lines: Vec::new(), now, is_sorted, width: Table::new().width().map(usize::from) }
     }
 
     pub fn finish(self) -> String {
@@ -88,6 +91,10 @@ pub fn aligned(rows: impl IntoIterator<Item = impl AsRef<[String]>>) -> Vec<Stri
 
 pub fn or_dash(value: Option<impl Display>) -> String {
     value.map(|value| value.to_string()).filter(|text| !text.is_empty()).unwrap_or_else(|| "-".into())
+}
+
+pub fn monthly(cost: &Option<Cost>) -> String {
+    or_dash(cost.as_ref().map(Cost::monthly))
 }
 
 pub fn joined(items: &[String]) -> String {

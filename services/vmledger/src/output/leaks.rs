@@ -1,27 +1,23 @@
-//! `leaks` and `sources`.
+//! `leaks`: the findings, what they cost, what else is worth a look, and what the ledger could not see.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 
-use app::{Gap, GapKind, Leaks, PollerStatus, SourceCoverage, Sources};
+use app::{Leaks, SourceCoverage, TeamCost, WorthALook};
+use cost::{Basis, Cost, LIST_PRICE_BASIS};
 use engine::rules::Kind;
-use explain::{Finding, by_cause};
+use explain::{Cause, Finding, worst_first};
 use model::listing::{CLUSTERS, VMS};
-use text::count;
+use text::{count, list};
 
-use super::layout::{Text, aligned, joined, or_dash};
+use super::gaps;
+use super::layout::{Text, aligned, monthly, or_dash};
+use super::lists::short_principal;
 use super::printable::Printable;
 
-pub const EMPTY_LEDGER: &str = "\
-The ledger is empty. `vmledger scan` fills it with the logins that this machine has.
-Or give it what your provider has, and then what your cluster holds:
-  aws ec2 describe-instances --include-managed-resources --output json | vmledger import - --observed-at now --complete
-  kubectl get nodes,nodeclaims.karpenter.sh -o json | vmledger import - --observed-at now --complete --cluster NAME
-Or see it work first: vmledger demo";
-
-/// `sources` lists the rest.
-pub const MOST_GAPS: usize = 5;
-/// More orphans than this of one cause are one row.
+/// More findings than this of one cause are one row.
 const MOST_REPEATS: usize = 5;
+const MOST_TEAMS: usize = 10;
 
 impl Printable for Leaks {
     const COLUMNS: &[&str] = &[
@@ -41,79 +37,176 @@ impl Printable for Leaks {
         "acknowledged",
         "summary",
         "next_step",
+        "cause",
+        "name",
+        "instance_type",
+        "region",
+        "launched_by",
+        "cost.per_hour",
+        "cost.per_month",
+        "cost.currency",
+        "cost.basis",
     ];
 
     fn describe(&self, text: &mut Text) {
-        let (findings, coverage) = (&self.page.items, &self.coverage);
-        if is_empty(&coverage.gaps) {
-            return EMPTY_LEDGER.lines().for_each(|line| text.line(line));
+        let coverage = &self.coverage;
+        if gaps::explain_if_empty(text, &coverage.gaps) {
+            return;
         }
-        // Each finding that gets a row, and how many more that row stands for.
-        let mut shown: Vec<(&Finding, usize)> = Vec::new();
-        for (first, others) in by_cause(findings) {
-            let folds = others.len() >= MOST_REPEATS && status(first).is_empty();
-            shown.push((first, if folds { others.len() } else { 0 }));
-            shown.extend(others.into_iter().filter(|_| !folds).map(|other| (other, 0)));
+        let rows = rows(&self.page.items, text.is_sorted);
+        if rows.is_empty() {
+            text.line(&none_found(coverage.is_blind(), self.acknowledged));
         }
-
-        let header = ["ID", "KIND", "CLUSTER", "VMS", "AGE", "CONFIDENCE", ""].map(String::from);
-        let rows = shown.iter().map(|(finding, _)| {
-            let (kind, vms) = (finding.kind.to_string(), finding.vms.len().to_string());
-            [
-                finding.id.to_string(),
-                kind,
-                or_dash(finding.cluster.as_ref()),
-                vms,
-                text.age(finding.since),
-                finding.confidence.to_string(),
-                status(finding),
-            ]
-        });
-        let mut lines = aligned([header].into_iter().chain(rows)).into_iter();
-        text.line(
-            &lines.next().filter(|_| !shown.is_empty()).unwrap_or_else(|| none_found(coverage.is_blind()).into()),
-        );
-        for ((finding, more), line) in shown.into_iter().zip(lines) {
-            text.line(&line);
-            explain(text, finding);
-            if let Some(cluster) = finding.cluster.as_ref().filter(|_| more > 0) {
-                let cluster = shlex::try_quote(cluster).unwrap_or_default();
-                text.prose(
-                    "  ",
-                    &format!("And {more} more like it: vmledger vms --standing orphaned --cluster {cluster}"),
-                );
-            }
-        }
+        describe_findings(text, &rows);
+        describe_cost(text, self.cost.as_ref(), &self.teams);
+        self.worth_a_look.iter().for_each(|unowned| describe_unowned(text, unowned));
 
         text.gap();
+        let mut costs = self.cost.iter().chain(self.worth_a_look.iter().flat_map(|unowned| &unowned.cost));
+        if costs.any(|cost| matches!(cost.basis, Basis::Estimated | Basis::Mixed)) {
+            text.prose("", &format!("Estimates are {LIST_PRICE_BASIS}. Import a bill for your own."));
+        }
         text.prose("", &format!("{}.  {}", self.balance, reads(text, &coverage.sources)));
-        gaps(text, &coverage.gaps, MOST_GAPS);
+        gaps::describe_worst(text, &coverage.gaps);
     }
 }
 
-fn explain(text: &mut Text, finding: &Finding) {
-    text.prose("  ", &finding.summary);
-    match (finding.closed_at, finding.kind) {
+/// One for each large cause, and one for each finding of a small one.
+fn rows(findings: &[Finding], is_sorted: bool) -> Vec<Cause<'_>> {
+    let mut rows = Vec::new();
+    for cause in worst_first(findings) {
+        if cause.others.len() >= MOST_REPEATS {
+            rows.push(cause);
+        } else {
+            rows.extend(cause.findings().map(|first| Cause { first, others: Vec::new() }));
+        }
+    }
+    if is_sorted {
+        let positions: HashMap<_, usize> =
+            findings.iter().map(|finding| (&finding.id, finding.opened_at)).zip(0..).collect();
+        rows.sort_by_key(|row| row.findings().map(|finding| positions[&(&finding.id, finding.opened_at)]).min());
+    } else {
+        rows.sort_by_cached_key(|row| Reverse((row.first.needs_attention(), Cost::rank(&row.cost()))));
+    }
+    rows
+}
+
+fn describe_findings(text: &mut Text, rows: &[Cause]) {
+    let cells = |row: &Cause| {
+        let (first, commonest) = (row.first, |field| commonest(&row.distinct(field)));
+        [
+            if row.others.is_empty() { first.id.to_string() } else { first.cause.to_string() },
+            first.kind.to_string(),
+            or_dash(first.cluster.as_ref()),
+            row.vms().len().to_string(),
+            commonest(|finding| &finding.instance_type),
+            commonest(|finding| &finding.region),
+            text.age(row.since()),
+            monthly(&row.cost()),
+            first.confidence.to_string(),
+            status(first),
+        ]
+    };
+    let header =
+        ["ID", "KIND", "CLUSTER", "VMS", "TYPE", "REGION", "AGE", "A MONTH", "CONFIDENCE", ""].map(String::from);
+    let mut lines = aligned([header].into_iter().chain(rows.iter().map(cells))).into_iter();
+    lines.next().filter(|_| !rows.is_empty()).iter().for_each(|header| text.line(header));
+    for (row, line) in rows.iter().zip(lines) {
+        text.line(&line);
+        explain(text, row);
+    }
+}
+
+fn commonest(values: &[&str]) -> String {
+    if values.len() > 1 { format!("{} +{}", values[0], values.len() - 1) } else { or_dash(values.first()) }
+}
+
+fn explain(text: &mut Text, row: &Cause) {
+    let first = row.first;
+    text.prose("  ", &first.summary);
+    let launchers =
+        list(row.distinct(|finding| &finding.launched_by).into_iter().map(|name| short_principal(name).into()));
+    let who = [
+        first.team.as_ref().map(|team| format!("Team {team}.")),
+        (!launchers.is_empty()).then(|| format!("Launched by {launchers}.")),
+    ];
+    if let who @ [_, ..] = &who.into_iter().flatten().collect::<Vec<_>>()[..] {
+        text.prose("  ", &who.join(" "));
+    }
+    match (first.closed_at, first.kind) {
         (Some(_), _) => {}
-        (None, Kind::LaunchStorm) => text.prose("  ", &format!("Next: vmledger show {}", finding.id)),
-        (None, _) => text.prose("  ", &format!("Next: {}", finding.next_step)),
+        (None, Kind::LaunchStorm) => text.prose("  ", &format!("Next: vmledger show {}", first.id)),
+        (None, _) => text.prose("  ", &format!("Next: {}", first.next_step)),
+    }
+    if !row.others.is_empty() {
+        text.prose("  ", &format!("And {} more like it: vmledger show {}", row.others.len(), first.cause));
     }
 }
 
-fn none_found(is_blind: bool) -> &'static str {
-    if is_blind { "No leaks in what the ledger can see." } else { "No leaks." }
+fn describe_cost(text: &mut Text, cost: Option<&Cost>, teams: &[TeamCost]) {
+    let Some(cost) = cost else { return };
+    text.heading(&format!("Wasted: {cost}"));
+    if teams.iter().any(|team| team.team.is_some()) {
+        let row = |team: &TeamCost| {
+            [team.team.clone().unwrap_or("no team".into()), count(team.vms as usize, "VM"), monthly(&team.cost)]
+        };
+        text.table("  ", teams.iter().take(MOST_TEAMS).map(row));
+    }
+    if teams.len() > MOST_TEAMS {
+        text.line(&format!("  and {} more: vmledger leaks -o json", teams.len() - MOST_TEAMS));
+    }
+}
+
+fn describe_unowned(text: &mut Text, WorthALook { vms, cost, dearest, owner_rules }: &WorthALook) {
+    if *vms == 0 {
+        return;
+    }
+    let cost = cost.as_ref().map(|cost| format!(", for {cost}")).unwrap_or_default();
+    text.gap();
+    text.prose("", &format!("Worth a look: {} unowned or uncovered{cost}", count(*vms as usize, "VM")));
+    let rows: Vec<_> = dearest
+        .iter()
+        .map(|vm| {
+            [
+                vm.id.to_string(),
+                or_dash(vm.name.as_ref()),
+                or_dash(vm.instance_type.as_ref()),
+                or_dash(vm.region.as_ref()),
+                or_dash(vm.launched_at.map(|at| text.age(at))),
+                monthly(&vm.cost),
+                or_dash(vm.launched_by.as_deref().map(short_principal)),
+            ]
+        })
+        .collect();
+    text.listing("  ", ["ID", "NAME", "TYPE", "REGION", "AGE", "A MONTH", "LAUNCHED BY"], rows);
+    for rule in owner_rules {
+        text.prose(
+            "  ",
+            "Some look like those of a tool that should have ended them. This rule makes the old ones orphans:",
+        );
+        rule.lines().for_each(|line| text.line(&format!("    {line}")));
+    }
+}
+
+fn none_found(is_blind: bool, acknowledged: u64) -> String {
+    let seen = if is_blind { " in what the ledger can see" } else { "" };
+    if acknowledged == 0 {
+        format!("No leaks{seen}.")
+    } else {
+        format!("No new leaks{seen}; {acknowledged} acknowledged: vmledger leaks --all")
+    }
 }
 
 pub fn status(finding: &Finding) -> String {
-    match finding.closed_at {
-        Some(at) => format!("closed {at}"),
-        None if finding.acknowledged => "acknowledged".into(),
-        None => String::new(),
+    match (finding.closed_at, &finding.acknowledgement) {
+        (Some(at), _) => format!("closed {at}"),
+        (None, Some(word)) => if word.kept { "kept" } else { "acknowledged" }.into(),
+        (None, None) => String::new(),
     }
 }
 
 fn reads(text: &Text, sources: &[SourceCoverage]) -> String {
-    let sources = || sources.iter().filter(|source| !source.retired);
+    let sources = || sources.iter().filter(|source| source.is_missed());
     // An account's scopes differ only after a slash, by their region.
     let accounts: BTreeSet<_> =
         sources().filter(|source| source.kind == VMS).map(|source| source.scope.split('/').next()).collect();
@@ -127,79 +220,5 @@ fn reads(text: &Text, sources: &[SourceCoverage]) -> String {
             text.age(oldest)
         ),
         None => "Read: no listing.".into(),
-    }
-}
-
-fn is_empty(gaps: &[Gap]) -> bool {
-    gaps.iter().any(|gap| gap.kind == GapKind::Empty)
-}
-
-pub fn gaps(text: &mut Text, gaps: &[Gap], most: usize) {
-    if !gaps.is_empty() {
-        text.line("Blind spots:");
-    }
-    gaps.iter().take(most).for_each(|gap| text.prose("  ", &gap.message));
-    if gaps.len() > most {
-        text.line(&format!("  and {} more: vmledger sources", gaps.len() - most));
-    }
-}
-
-impl Printable for Sources {
-    const COLUMNS: &[&str] = &[
-        "scope",
-        "kind",
-        "clusters",
-        "last_read_at",
-        "completeness",
-        "members",
-        "last_complete_at",
-        "lag_seconds",
-        "retired",
-    ];
-
-    fn describe(&self, text: &mut Text) {
-        if is_empty(&self.gaps) {
-            return EMPTY_LEDGER.lines().for_each(|line| text.line(line));
-        }
-        let sources: Vec<_> = self
-            .items
-            .iter()
-            .map(|source| {
-                let age = if source.retired { "retired".into() } else { text.age(source.last_read_at) };
-                [
-                    source.scope.clone(),
-                    source.kind.clone(),
-                    joined(&source.clusters),
-                    source.members.to_string(),
-                    source.last_read_at.to_string(),
-                    age,
-                    source.completeness.to_string(),
-                ]
-            })
-            .collect();
-        text.listing("", ["SCOPE", "KIND", "CLUSTER", "MEMBERS", "LAST READ", "AGE", "COMPLETENESS"], sources);
-        text.gap();
-        let outcome = |poller: &PollerStatus| if poller.problem.is_some() { "failed" } else { "ok" };
-        let pollers: Vec<_> = self
-            .pollers
-            .iter()
-            .map(|poller| [poller.name.clone(), text.age(poller.polled_at), outcome(poller).into()])
-            .collect();
-        text.listing("", ["POLLER", "AGE", "LAST POLL"], pollers);
-        text.gap();
-        gaps(text, &self.gaps, usize::MAX);
-        text.gap();
-        let imports = self.imports.iter().map(|import| {
-            let retracted = if import.retracted { "retracted" } else { "" };
-            [
-                import.batch.clone(),
-                import.recorded_at.to_string(),
-                import.source.clone(),
-                import.events.to_string(),
-                import.newest_event_at.to_string(),
-                retracted.into(),
-            ]
-        });
-        text.listing("", ["BATCH", "IMPORTED", "SOURCE", "EVENTS", "NEWEST EVENT", ""], imports);
     }
 }

@@ -3,7 +3,7 @@
 use app::{LoggedEvent, Page};
 use explain::{ClaimView, VmView};
 
-use super::layout::{Text, joined, or_dash};
+use super::layout::{Text, joined, monthly, or_dash};
 use super::printable::Printable;
 
 impl Printable for Page<VmView> {
@@ -27,6 +27,12 @@ impl Printable for Page<VmView> {
         "launched_by",
         "ended_at",
         "ended_by",
+        "key_name",
+        "image",
+        "cost.per_hour",
+        "cost.per_month",
+        "cost.currency",
+        "cost.basis",
     ];
 
     fn describe(&self, text: &mut Text) {
@@ -38,11 +44,18 @@ impl Printable for Page<VmView> {
                 or_dash(vm.standing),
                 or_dash(vm.cluster.as_ref()),
                 joined(&vm.roles),
+                or_dash(vm.instance_type.as_ref()),
+                or_dash(vm.region.as_ref()),
+                monthly(&vm.cost),
                 or_dash(vm.launched_at),
                 or_dash(vm.launched_by.as_deref().map(short_principal)),
             ]
         });
-        text.listing("", ["ID", "NAME", "STATE", "STANDING", "CLUSTER", "ROLES", "LAUNCHED", "BY"], rows);
+        text.listing(
+            "",
+            ["ID", "NAME", "STATE", "STANDING", "CLUSTER", "ROLES", "TYPE", "REGION", "A MONTH", "LAUNCHED", "BY"],
+            rows,
+        );
     }
 }
 

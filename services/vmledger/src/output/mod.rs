@@ -2,6 +2,7 @@
 
 mod csv;
 mod diagnosis;
+mod gaps;
 mod history;
 mod layout;
 mod leaks;
@@ -11,6 +12,7 @@ mod printable;
 mod query_answer;
 mod receipts;
 mod show;
+mod sources;
 mod streams;
 
 use app::{LoggedEvent, Page};
@@ -18,8 +20,8 @@ use model::Time;
 use serde::Deserialize;
 use text::is_control;
 
+pub use gaps::EMPTY_LEDGER;
 pub use history::write_report;
-pub use leaks::EMPTY_LEDGER;
 pub use printable::Printable;
 pub use streams::{tell, tell_lines, write};
 
@@ -32,30 +34,38 @@ pub enum OutputFormat {
 }
 
 pub struct Printer {
-    format: OutputFormat,
+    pub format: OutputFormat,
     /// What ages are counted from.
-    now: Time,
+    pub now: Time,
+    /// The user has chosen the order of the items.
+    pub is_sorted: bool,
 }
 
 impl Printer {
     pub fn new(format: OutputFormat, now: Time) -> Self {
-        Self { format, now }
+        Self { format, now, is_sorted: false }
     }
 
     pub fn print<T: Printable>(&self, answer: &T) -> anyhow::Result<()> {
         answer.messages().iter().for_each(|message| tell(message));
         write(match self.format {
-            OutputFormat::Table => answer.to_text(self.now),
+            OutputFormat::Table => self.text_of(answer),
             OutputFormat::Json => json(&serde_json::to_string_pretty(answer)?),
             OutputFormat::Csv => csv::of(answer, true)?,
         })
+    }
+
+    fn text_of(&self, answer: &impl Printable) -> String {
+        let mut text = layout::Text::new(self.now, self.is_sorted);
+        answer.describe(&mut text);
+        text.finish()
     }
 
     /// Prints one more part of an answer that has no end.
     pub fn print_more(&self, events: &Page<LoggedEvent>, is_first: bool) -> anyhow::Result<()> {
         write(match self.format {
             OutputFormat::Table => {
-                events.to_text(self.now).lines().skip(usize::from(!is_first)).map(|line| format!("{line}\n")).collect()
+                self.text_of(events).lines().skip(usize::from(!is_first)).map(|line| format!("{line}\n")).collect()
             }
             OutputFormat::Json => events
                 .items

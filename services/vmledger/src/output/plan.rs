@@ -4,8 +4,8 @@ use api::script;
 use app::{Plan, PlanStep};
 use text::count;
 
+use super::gaps;
 use super::layout::Text;
-use super::leaks::MOST_GAPS;
 use super::printable::Printable;
 
 impl Printable for Plan {
@@ -28,6 +28,10 @@ impl Printable for Plan {
         "launched_at",
         "launched_by",
         "group",
+        "cost.per_hour",
+        "cost.per_month",
+        "cost.currency",
+        "cost.basis",
     ];
 
     fn describe(&self, text: &mut Text) {
@@ -38,6 +42,9 @@ impl Printable for Plan {
             text,
             &format!("As of {}: commands for {findings}, and {} withheld.", self.at.format("%FT%TZ"), withheld.len()),
         );
+        if let Some(savings) = &self.savings {
+            comment(text, &format!("They save {}.", savings.to_string().replace(" (", ", ").replace(')', "")));
+        }
         if !given.is_empty() {
             comment(
                 text,
@@ -56,9 +63,7 @@ impl Printable for Plan {
         if !self.gaps.is_empty() {
             text.gap();
         }
-        self.gaps
-            .iter()
-            .take(MOST_GAPS)
+        gaps::worst(&self.gaps)
             .for_each(|gap| comment(text, &format!("Blind spot: {}", gap.message.replace(['(', ')'], ""))));
     }
 }

@@ -46,7 +46,7 @@ fn table(columns: &[String], rows: &[Vec<Value>], now: Time) -> String {
         other => other.to_string(),
     };
     let header: Vec<String> = columns.iter().map(|column| column.to_uppercase()).collect();
-    let mut text = Text::new(now);
+    let mut text = Text::new(now, true);
     text.table("", [header].into_iter().chain(rows.iter().map(|row| row.iter().map(cell).collect())));
     text.finish()
 }

@@ -1,13 +1,15 @@
 //! What the commands that change something say afterwards.
 
-use app::{Rebuilt, RetirementReceipt, Retraction, Verified};
+use app::{Acknowledged, Forgotten, NotifyTest, Rebuilt, RetirementReceipt, Retraction, Verified};
 use explain::Finding;
 use ingest::Report;
-use text::count;
+use text::{count, list};
 
 use super::layout::Text;
 use super::printable::Printable;
 use crate::backup::Restored;
+
+const MOST_LISTED: usize = 10;
 
 fn number(number: u64, noun: &str) -> String {
     count(number as usize, noun)
@@ -106,6 +108,45 @@ impl Printable for Finding {
             Some(word) => text.prose("", &format!("{} {} is {word}", self.kind, self.id)),
             None => text.line(&format!("{} {} is not acknowledged.", self.kind, self.id)),
         }
+    }
+}
+
+impl Printable for Acknowledged {
+    const COLUMNS: &[&str] = Finding::COLUMNS;
+
+    fn describe(&self, text: &mut Text) {
+        self.items.iter().take(MOST_LISTED).for_each(|finding| finding.describe(text));
+        if let Some(others) = self.items.get(MOST_LISTED..).filter(|others| !others.is_empty()) {
+            let acknowledged = others.iter().filter(|finding| finding.acknowledged).count();
+            text.line(&format!("Of {} more, {acknowledged} are acknowledged.", others.len()));
+        }
+        for gap in &self.gaps {
+            let word = gap.acknowledgement.as_ref().map_or("not acknowledged.".into(), ToString::to_string);
+            text.prose("", &format!("The blind spot {} is {word}", gap.id));
+        }
+    }
+}
+
+impl Printable for Forgotten {
+    const COLUMNS: &[&str] = &["forgotten", "batch"];
+    const ROWS: Option<&str> = None;
+
+    fn describe(&self, text: &mut Text) {
+        text.prose("", &format!("Forgot {}. A later read undoes that.", list(self.forgotten.clone())));
+        self.batch.iter().for_each(|batch| text.line(&format!("To take this back: vmledger retract {batch}")));
+    }
+}
+
+impl Printable for NotifyTest {
+    const COLUMNS: &[&str] = &["name", "ok", "detail"];
+
+    fn describe(&self, text: &mut Text) {
+        text.table(
+            "",
+            self.items.iter().map(|outcome| {
+                [if outcome.ok { "ok" } else { "FAILED" }.into(), outcome.name.clone(), outcome.detail.clone()]
+            }),
+        );
     }
 }
 

@@ -1,11 +1,11 @@
 //! `show`: the thing itself, its lineage as a tree, and then its timeline.
 
 use app::Shown;
-use explain::{Ancestor, CheckView, ClaimView, Finding, LinkBasis, VmView};
+use explain::{Ancestor, Cause, CheckView, ClaimView, Finding, LinkBasis, VmView};
 use model::Time;
 use text::count;
 
-use super::layout::{Text, joined, or_dash};
+use super::layout::{Text, joined, monthly, or_dash};
 use super::printable::Printable;
 use super::{leaks, lists};
 
@@ -16,6 +16,9 @@ impl Printable for Shown {
     fn describe(&self, text: &mut Text) {
         if let Some(finding) = &self.finding {
             describe_finding(text, finding);
+        }
+        if let Some(cause) = self.cause.as_ref().and(Cause::of(&self.findings)) {
+            describe_cause(text, &cause);
         }
         match (&self.vm, &self.claim, &self.group) {
             (Some(vm), ..) => describe_vm(text, vm),
@@ -60,9 +63,24 @@ impl Printable for Shown {
     }
 }
 
+fn describe_cause(text: &mut Text, cause: &Cause) {
+    let (first, findings) = (cause.first, count(cause.findings().count(), "finding"));
+    text.line(&format!("{}  {}: {findings}, since {}", first.cause, first.kind, cause.since()));
+    text.prose("  ", &first.summary);
+    cause.cost().iter().for_each(|cost| text.prose("  ", &format!("Cost: {cost}")));
+    if first.closed_at.is_none() {
+        text.prose("  ", &format!("Next: {}", first.next_step));
+        text.prose(
+            "  ",
+            &format!("For all of them: vmledger plan {0}, or vmledger ack {0} --reason TEXT", first.cause),
+        );
+    }
+}
+
 fn describe_finding(text: &mut Text, finding: &Finding) {
     text.line(headline(finding).trim_end());
     text.prose("  ", &finding.summary);
+    finding.cost.iter().for_each(|cost| text.prose("  ", &format!("Cost: {cost}")));
     if finding.closed_at.is_none() {
         text.prose("  ", &format!("Next: {}", finding.next_step));
     }
@@ -108,6 +126,15 @@ fn describe_vm(text: &mut Text, vm: &VmView) {
         ("State", listed(&[&Some(vm.state.to_string()), &vm.standing.map(|standing| standing.to_string())])),
         ("Place", listed(&[&vm.account, &vm.region])),
         ("Type", vm.instance_type.clone()),
+        ("Cost", vm.cost.as_ref().map(ToString::to_string)),
+        (
+            "Kept",
+            vm.kept
+                .as_ref()
+                .map(|kept| kept.until.map_or(kept.reason.clone(), |until| format!("until {until}: {}", kept.reason))),
+        ),
+        ("Image", vm.image.clone()),
+        ("Key", vm.key_name.clone()),
         ("Host", vm.host.clone()),
         ("Life", (vm.life > 1).then(|| vm.life.to_string())),
         ("Team", vm.team.clone()),
@@ -184,7 +211,16 @@ fn describe_members(text: &mut Text, shown: &Shown) {
         )
     };
     let rows = shown.vms.iter().map(|vm| {
-        [vm.id.to_string(), or_dash(vm.name.as_ref()), vm.state.to_string(), or_dash(vm.launched_at), open(vm)]
+        [
+            vm.id.to_string(),
+            or_dash(vm.name.as_ref()),
+            vm.state.to_string(),
+            or_dash(vm.instance_type.as_ref()),
+            or_dash(vm.region.as_ref()),
+            monthly(&vm.cost),
+            or_dash(vm.launched_at),
+            open(vm),
+        ]
     });
-    text.listing("  ", ["ID", "NAME", "STATE", "LAUNCHED", "FINDING"], rows);
+    text.listing("  ", ["ID", "NAME", "STATE", "TYPE", "REGION", "A MONTH", "LAUNCHED", "FINDING"], rows);
 }

@@ -1,9 +1,7 @@
 //! A VM has outlived what its owner rule allows: `max_age`, or the date in its keep tag if that is later.
 
-use std::time::Duration;
-
 use model::check::{Check, Listed, OwnTags};
-use model::{At, Fact, OwnerRule, Segments, Span, Time, segments};
+use model::{At, Fact, OwnerRule, Segments, Span, Time, end_of_keeping, segments};
 
 use super::cause::{Orphan, OrphanReason};
 use crate::link::{Expectation, LinkedVm, VmFacts};
@@ -42,10 +40,4 @@ fn expiry(vm: &LinkedVm, rule: &OwnerRule, span: Span, keep_tag: Option<&str>) -
             evidence: life.launch_evidence().into_iter().chain([alive.shows(Fact::StillAlive)]).collect(),
         })
     }))
-}
-
-/// A date alone keeps the VM through that whole day.
-fn end_of_keeping(value: &str) -> Option<Time> {
-    let rest_of_day = if value.contains(':') { Duration::ZERO } else { Duration::from_hours(24) };
-    Some(Time::parse(value)? + rest_of_day)
 }

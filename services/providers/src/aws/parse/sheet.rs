@@ -8,8 +8,8 @@ use super::cloudtrail;
 use crate::aws::ids::vm;
 
 pub const SHEETS: &[Sheet] = &[
-    Sheet { columns: &["eventtime", "eventname"], read },
-    Sheet { columns: &["timestamp", "message"], read: |row, context| context.nested(row.text("message").as_bytes()) },
+    Sheet::new(&["eventtime", "eventname"], read),
+    Sheet::new(&["timestamp", "message"], |row, context| context.nested(row.text("message").as_bytes())),
 ];
 
 fn read(row: &Value, context: &mut Context) -> Result<Verdict, Cause> {

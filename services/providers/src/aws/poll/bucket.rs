@@ -164,7 +164,7 @@ impl Bucket {
     async fn get(&self, path: &str, permission: &str) -> Result<Response, Failure> {
         let (session, bucket) = (self.client.session().await?, &self.location.bucket);
         let own_region = || self.region.lock().unwrap_or_else(PoisonError::into_inner);
-        let region = own_region().clone().or(session.region.clone()).unwrap_or_else(|| "us-east-1".into());
+        let region = own_region().clone().unwrap_or_else(|| session.region.clone());
         let url = match session.other_endpoint(S3) {
             Some(endpoint) => format!("{endpoint}/{bucket}{path}"),
             // S3's certificate does not cover a name with dots in it.

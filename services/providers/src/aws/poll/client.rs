@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ingest::live::http::{self, Reply};
-use ingest::live::{Failure, retry};
+use ingest::live::{FORBIDDEN, Failure, Location, retry};
+use model::known;
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::Value;
@@ -15,9 +16,6 @@ use super::session::{AwsLogin, AwsService, AwsSession, domain};
 use super::xml;
 use crate::aws::ids;
 
-/// The code of every failure for want of a permission.
-pub const DENIED: &str = "AccessDenied";
-
 const STS: AwsService = AwsService { name: "sts", id: "STS" };
 
 #[derive(Deserialize)]
@@ -27,19 +25,46 @@ struct CallerIdentityResponse {
 }
 
 #[derive(Deserialize)]
-struct CallerIdentity {
-    #[serde(rename = "Account")]
-    account: String,
+#[serde(rename_all = "PascalCase")]
+pub struct CallerIdentity {
+    pub account: String,
+    #[serde(default)]
+    pub arn: String,
 }
 
+/// The account and region that a client reads.
+pub struct Whereabouts {
+    pub account: String,
+    pub region: String,
+    pub scope: String,
+}
+
+impl Whereabouts {
+    pub fn location(&self) -> Location<'_> {
+        Location { scope: &self.scope, account: &self.account, region: &self.region }
+    }
+}
+
+#[derive(Clone)]
 pub struct AwsClient {
-    login: AwsLogin,
-    session: Mutex<Option<Arc<AwsSession>>>,
+    login: Arc<AwsLogin>,
+    session: Arc<Mutex<Option<Arc<AwsSession>>>>,
+    /// Where that is not the login's.
+    region: Option<String>,
 }
 
 impl AwsClient {
     pub fn new(login: AwsLogin) -> Self {
-        Self { login, session: Mutex::default() }
+        Self { login: login.into(), session: Arc::default(), region: None }
+    }
+
+    /// It shares this one's credentials.
+    pub fn in_region(&self, region: &str) -> Self {
+        Self { region: Some(region.into()), ..self.clone() }
+    }
+
+    pub async fn region(&self) -> Result<String, Failure> {
+        Ok(self.region.clone().unwrap_or(self.session().await?.region.clone()))
     }
 
     pub async fn session(&self) -> Result<Arc<AwsSession>, Failure> {
@@ -51,11 +76,26 @@ impl AwsClient {
         Ok(kept.insert(session).clone())
     }
 
-    /// The account and region that it reads, as a scope. A profile can be pointed at another at any time.
-    pub async fn scope(&self, timeout: Duration) -> Result<String, Failure> {
+    pub async fn identity(&self, timeout: Duration) -> Result<CallerIdentity, Failure> {
         let answer = self.query(timeout, (STS, "2011-06-15"), "GetCallerIdentity", &[]).await?;
-        let CallerIdentityResponse { result: CallerIdentity { account } } = xml::parse(&answer)?;
-        Ok(ids::scope(&account, region(&*self.session().await?)?))
+        xml::parse(&answer).map(|CallerIdentityResponse { result }| result)
+    }
+
+    /// It is asked at each poll, since a profile can be pointed at another account at any time.
+    pub async fn whereabouts(&self, timeout: Duration) -> Result<Whereabouts, Failure> {
+        let (account, region) = (self.identity(timeout).await?.account, self.region().await?);
+        Ok(Whereabouts { scope: ids::scope(&account, &region), account, region })
+    }
+
+    /// Calls an API that takes a path and a query.
+    pub async fn get(
+        &self,
+        timeout: Duration,
+        service: AwsService,
+        action: &str,
+        path: &str,
+    ) -> Result<Reply, Failure> {
+        retry(timeout, || self.send(service, action, (Method::GET, path), &[], &[])).await
     }
 
     /// Calls an API that takes a form, and answers in XML.
@@ -70,7 +110,7 @@ impl AwsClient {
         let form: Vec<_> = [("Action", action), ("Version", version)].into_iter().chain(params).collect();
         let form = serde_urlencoded::to_string(form).unwrap_or_default();
         let headers = [("content-type", "application/x-www-form-urlencoded; charset=utf-8")];
-        Ok(retry(timeout, || self.post(service, action, &headers, form.as_bytes())).await?.body)
+        Ok(retry(timeout, || self.send(service, action, (Method::POST, "/"), &headers, form.as_bytes())).await?.body)
     }
 
     /// Calls an API that speaks JSON of this version, and whose actions have this prefix.
@@ -83,21 +123,21 @@ impl AwsClient {
     ) -> Result<Reply, Failure> {
         let (media_type, target) = (format!("application/x-amz-json-{version}"), format!("{prefix}.{action}"));
         let (headers, body) = ([("content-type", &*media_type), ("x-amz-target", &*target)], request.to_string());
-        retry(timeout, || self.post(service, action, &headers, body.as_bytes())).await
+        retry(timeout, || self.send(service, action, (Method::POST, "/"), &headers, body.as_bytes())).await
     }
 
-    async fn post(
+    async fn send(
         &self,
         service: AwsService,
         action: &str,
+        (method, path): (Method, &str),
         headers: &[(&str, &str)],
         body: &[u8],
     ) -> Result<Reply, Failure> {
-        let session = self.session().await?;
-        let region = region(&session)?;
+        let (session, region) = (self.session().await?, &self.region().await?);
         let own = || format!("https://{}.{region}.{}", service.name, domain(region));
-        let url = session.other_endpoint(service).unwrap_or_else(own) + "/";
-        let reply = http::send(session.signed((service, region), (Method::POST, &url), headers, body)?).await?;
+        let url = session.other_endpoint(service).unwrap_or_else(own) + path;
+        let reply = http::send(session.signed((service, region), (method, &url), headers, body)?).await?;
         match reply.status.is_success() {
             true => Ok(reply),
             false => Err(self.refusal(&reply, &format!("{}:{action}", service.name)).await),
@@ -107,15 +147,23 @@ impl AwsClient {
     /// Turns a refusal into a failure that says what to do.
     pub async fn refusal(&self, reply: &Reply, permission: &str) -> Failure {
         let ApiError { code, message } = ApiError::of(&reply.body);
+        // An API that takes a path names its error in a header.
+        let code = known(&code)
+            .or(reply.header("x-amzn-errortype").and_then(|header| header.split(':').next()))
+            .unwrap_or_default();
         let code = code.rsplit('#').next().unwrap_or_default();
         let said = format!("{code} {message}");
         let is = |words: &[&str]| words.iter().any(|word| code.contains(word));
         if is(&["Throttl", "LimitExceeded", "SlowDown", "TooManyRequests"]) {
             return Failure::transient(format!("AWS throttles {permission}"));
         }
+        if is(&["AccessDenied", "Unauthorized"]) && message.contains("service control policy") {
+            return Failure::permanent(format!("the organisation's policy forbids {permission}")).coded(FORBIDDEN);
+        }
         if is(&["AccessDenied", "Unauthorized"]) {
             let advice = "`vmledger doctor --permissions aws` prints a policy";
-            return Failure::permanent(format!("the login lacks the permission {permission}; {advice}")).coded(DENIED);
+            return Failure::permanent(format!("the login lacks the permission {permission}; {advice}"))
+                .coded(FORBIDDEN);
         }
         if is(&[
             "Expired",
@@ -132,11 +180,4 @@ impl AwsClient {
         }
         reply.failure(&said).of(permission).coded(code)
     }
-}
-
-fn region(session: &AwsSession) -> Result<&str, Failure> {
-    session
-        .region
-        .as_deref()
-        .ok_or_else(|| Failure::permanent("no AWS region is set; give --region, or set AWS_REGION"))
 }

@@ -1,16 +1,16 @@
 //! DescribeInstances, with Auto Scaling's word for each instance.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use formats::Options;
-use ingest::live::{Failure, PageTokens, Pages, PollContext, Poller};
+use ingest::live::{FORBIDDEN, Failure, Mode, PageTokens, Pages, PollContext, Poller};
 use serde::Deserialize;
 
-use super::client::{AwsClient, DENIED};
+use super::client::AwsClient;
 use super::session::AwsService;
 use super::xml;
 use crate::aws::parse;
+
+pub const EC2: (AwsService, &str) = (AwsService { name: "ec2", id: "EC2" }, "2016-11-15");
 
 struct List {
     api: (AwsService, &'static str),
@@ -25,7 +25,7 @@ const LIFECYCLES: List = List {
 };
 
 const INSTANCES: List = List {
-    api: (AwsService { name: "ec2", id: "EC2" }, "2016-11-15"),
+    api: EC2,
     action: "DescribeInstances",
     // EKS Auto Mode's instances are hidden otherwise, and their NodeClaims would seem to be ghosts.
     params: &[("MaxResults", "500"), ("IncludeManagedResources", "true")],
@@ -46,19 +46,22 @@ impl Ec2Page {
     }
 }
 
-pub struct Ec2Poller(pub Arc<AwsClient>);
+pub struct Ec2Poller(pub AwsClient);
 
 #[async_trait]
 impl Poller for Ec2Poller {
     async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
-        let scope = self.0.scope(context.timeout).await?;
+        let scope = self.0.whereabouts(context.timeout).await?.scope;
         let mut listing =
             context.listing(INSTANCES.action, parse::INSTANCES, Options { scope: Some(scope), ..context.options() });
-        match self.read(&LIFECYCLES, &mut listing, context).await {
-            Err(failure) if failure.code == DENIED => context.complain(failure.of("warm pools cannot be told")),
-            outcome => outcome?,
-        }
+        let refusal = match self.read(&LIFECYCLES, &mut listing, context).await {
+            Err(failure) if failure.code == FORBIDDEN => Some(failure),
+            outcome => outcome.map(|()| None)?,
+        };
         self.read(&INSTANCES, &mut listing, context).await?;
+        if let Some(failure) = refusal.filter(|_| context.records() > 0 || context.mode == Mode::Trial) {
+            context.complain(failure.of("warm pools cannot be told"));
+        }
         context.finish(listing).await
     }
 }

@@ -9,7 +9,8 @@ use ingest::live::{Document, Failure, Mode, PageTokens, PollContext, Poller};
 use ingest::now;
 use model::{Span, Time};
 use serde_json::{Value, json};
-use tokio::time::{Interval, MissedTickBehavior};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 use super::client::AwsClient;
 use super::session::AwsService;
@@ -29,40 +30,52 @@ const SWEEP_BACK: Duration = Duration::from_hours(24);
 const REST: u32 = 10;
 /// After a long pause, the checkpoint moves by this much at a time.
 const STRIDE: Duration = Duration::from_hours(25);
-const KEPT_FOR: Duration = Duration::from_hours(90 * 24);
+pub const KEPT_FOR: Duration = Duration::from_hours(90 * 24);
 
 /// How far back a first poll reads.
 pub fn usual_history() -> Duration {
     Duration::from_hours(24)
 }
 
+/// One account's history in one region. Its clones share the account's allowance of calls.
+#[derive(Clone)]
+pub struct EventHistory {
+    pub client: AwsClient,
+    next_turn: Arc<Mutex<Instant>>,
+}
+
 pub struct Lookup {
-    pub client: Arc<AwsClient>,
+    pub events: EventHistory,
     pub history: Duration,
 }
 
 #[async_trait]
 impl Poller for Lookup {
     async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
-        let (scope, end) = (self.client.scope(context.timeout).await?, now());
-        let mut pace = tokio::time::interval(PACE);
-        pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let (scope, end) = (self.events.client.whereabouts(context.timeout).await?.scope, now());
         if context.mode == Mode::Trial {
-            return self.read("RunInstances", Span::new(end - LOOK_BACK, end), &mut pace, context).await.map(drop);
+            return self
+                .events
+                .read(("EventName", "RunInstances"), Span::new(end - LOOK_BACK, end), context)
+                .await
+                .map(drop);
         }
         // The checkpoint is the scope, how far it has been read, and when the next sweep is due.
         let mut times = context.checkpoint.strip_prefix(&scope).unwrap_or_default().split_whitespace().map(Time::parse);
         let (reached, mut sweep_at) = (times.next().flatten(), times.next().flatten().unwrap_or(end));
         let is_sweep = sweep_at <= end;
         let look_back = if is_sweep { SWEEP_BACK } else { LOOK_BACK };
-        let mut from = reached.map_or(end - self.history, |reached| reached.min(end) - look_back).max(end - KEPT_FOR);
+        let usual = reached.map_or(end - self.history, |reached| reached.min(end) - look_back);
+        let mut from = context.history.map_or(usual, |history| usual.min(end - history)).max(end - KEPT_FOR);
+        // Each window takes a call for every name, and somebody is waiting.
+        let stride = if context.history.is_some() { KEPT_FOR } else { STRIDE };
         let mut further_pages = 0;
         context.rereads = true;
         while from < end {
-            let window = Span::new(from, end.min(from + STRIDE));
+            let window = Span::new(from, end.min(from + stride));
             // A request can name only one.
             for name in calls_read() {
-                further_pages += self.read(name, window, &mut pace, context).await?;
+                further_pages += self.events.read(("EventName", name), window, context).await?;
             }
             from = window.until;
             if is_sweep {
@@ -74,21 +87,24 @@ impl Poller for Lookup {
     }
 }
 
-impl Lookup {
-    /// Returns how many pages there were after the first.
-    async fn read(
+impl EventHistory {
+    pub fn new(client: AwsClient) -> Self {
+        Self { client, next_turn: Arc::new(Instant::now().into()) }
+    }
+
+    /// Takes the records whose attribute has a value. Returns how many pages there were after the first.
+    pub async fn read(
         &self,
-        name: &str,
+        (key, value): (&str, &str),
         window: Span,
-        pace: &mut Interval,
         context: &mut PollContext,
     ) -> Result<u32, Failure> {
         let [start, end] = [window.from, window.until].map(|time| time.millis() / 1000);
-        let attributes = [json!({"AttributeKey": "EventName", "AttributeValue": name})];
+        let attributes = [json!({"AttributeKey": key, "AttributeValue": value})];
         let mut request = json!({"LookupAttributes": attributes, "StartTime": start, "EndTime": end, "MaxResults": 50});
         let (mut paging, mut further_pages) = (PageTokens::default(), 0);
         loop {
-            pace.tick().await;
+            self.wait_for_turn().await;
             let page = self.client.json(context.timeout, API, "LookupEvents", &request).await?.json()?;
             if !page.list("Events").is_empty() {
                 context
@@ -101,6 +117,12 @@ impl Lookup {
             further_pages += 1;
             request["NextToken"] = paging.token.as_str().into();
         }
+    }
+
+    async fn wait_for_turn(&self) {
+        let mut next_turn = self.next_turn.lock().await;
+        tokio::time::sleep_until(*next_turn).await;
+        *next_turn = Instant::now() + PACE;
     }
 }
 

@@ -1,30 +1,33 @@
-//! Instances, CloudTrail by its API or its bucket, a queue, and two webhooks.
+//! Instances, EKS's clusters, CloudTrail by its API or its bucket, a queue, and two webhooks.
 
+mod accounts;
 mod api_error;
 mod bucket;
 mod client;
+mod eks;
+mod estate;
 mod iam;
 mod instances;
+mod launches;
 mod lookup;
 mod queue;
+mod region;
 mod session;
 mod sns;
 mod trail;
 mod xml;
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
-use ingest::live::{Connector, PollerSpec, Sender, Side, Source, SourceType, Webhook};
+use ingest::live::{Connector, Sender, Source, SourceType, Webhook};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::environment::{in_home, variable};
+use accounts::Accounts;
 pub use bucket::download;
-use client::AwsClient;
-use iam::{allow, assuming};
-use session::AwsLogin;
+pub use eks::SOURCE as EKS;
 
 pub const TYPES: &[SourceType] = &[
     SourceType::polled::<Accounts>("aws"),
@@ -79,58 +82,6 @@ impl Connector for EventBridge {
 impl Webhook for EventBridge {
     fn accounts(&self) -> &[String] {
         &self.accounts
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Accounts {
-    profile: Option<String>,
-    /// One in each account. Without any, the login's own account is read.
-    role_arns: Vec<String>,
-    regions: Vec<String>,
-    lookup_events: bool,
-    #[serde(with = "humantime_serde")]
-    history: Duration,
-}
-
-impl Default for Accounts {
-    fn default() -> Self {
-        Self {
-            profile: None,
-            role_arns: Vec::new(),
-            regions: Vec::new(),
-            lookup_events: true,
-            history: lookup::usual_history(),
-        }
-    }
-}
-
-impl Connector for Accounts {
-    fn pollers(&self, _: &Path) -> Vec<PollerSpec> {
-        let each =
-            |given: &[String]| if given.is_empty() { vec![None] } else { given.iter().cloned().map(Some).collect() };
-        let mut specs = Vec::new();
-        for (role_arn, region) in each(&self.role_arns)
-            .iter()
-            .flat_map(|role| each(&self.regions).into_iter().map(|region| (role.clone(), region)))
-        {
-            let account = role_arn.as_deref().and_then(|arn| arn.split(':').nth(4));
-            let place: String = account.into_iter().chain(region.as_deref()).map(|name| format!("{name}/")).collect();
-            let client = Arc::new(AwsClient::new(AwsLogin { profile: self.profile.clone(), role_arn, region }));
-            specs.push(PollerSpec::new(format!("{place}instances"), Side::Vms, instances::Ec2Poller(client.clone())));
-            let lookup = lookup::Lookup { client, history: self.history };
-            if self.lookup_events {
-                specs.push(PollerSpec::new(format!("{place}cloudtrail"), Side::History, lookup));
-            }
-        }
-        specs
-    }
-
-    fn permissions(&self) -> Vec<Value> {
-        let mut actions = vec!["ec2:DescribeInstances", "autoscaling:DescribeAutoScalingInstances"];
-        actions.extend(self.lookup_events.then_some("cloudtrail:LookupEvents"));
-        [allow(&actions, "*")].into_iter().chain(assuming(&self.role_arns)).collect()
     }
 }
 

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use formats::Lenient;
 use futures::future::try_join_all;
-use ingest::live::{Connector, Document, Failure, Mode, PollContext, Poller, PollerSpec, Side};
+use ingest::live::{Connector, Document, FORBIDDEN, Failure, Mode, PollContext, Poller, PollerSpec, Side};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::client::{AwsClient, DENIED};
+use super::client::AwsClient;
 use super::iam::{allow, assuming};
 use super::session::{AwsLogin, AwsService};
 use crate::aws::parse;
@@ -62,7 +62,7 @@ impl Poller for Queue {
             self.receive(json!({"VisibilityTimeout": 0, "WaitTimeSeconds": 0}), context.timeout).await?;
             // The handle is refused only after the permission has been checked.
             return match self.delete("none", context.timeout).await {
-                Err(failure) if failure.code == DENIED || failure.pause.is_some() => Err(failure),
+                Err(failure) if failure.code == FORBIDDEN || failure.pause.is_some() => Err(failure),
                 _ => Ok(()),
             };
         }

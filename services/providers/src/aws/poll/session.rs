@@ -18,6 +18,8 @@ use reqwest::{Method, RequestBuilder};
 
 use crate::environment::variable;
 
+/// Every account has it, so a login that names no region starts there.
+pub const FIRST_REGION: &str = "us-east-1";
 const RENEW_BEFORE: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
@@ -38,7 +40,7 @@ pub struct AwsService {
 pub const S3: AwsService = AwsService { name: "s3", id: "S3" };
 
 pub struct AwsSession {
-    pub region: Option<String>,
+    pub region: String,
     config: SdkConfig,
     credentials: Credentials,
     http: reqwest::Client,
@@ -59,7 +61,10 @@ impl AwsSession {
         if let Some(region) = region {
             loader = loader.region(Region::new(region.clone()));
         }
-        let config = loader.load().await;
+        let mut config = loader.load().await;
+        if config.region().is_none() {
+            config = config.into_builder().region(Region::new(FIRST_REGION)).build();
+        }
         let provided = match (role_arn, config.credentials_provider()) {
             (Some(role), _) => {
                 let role = AssumeRoleProvider::builder(role).session_name("vmledger").configure(&config);
@@ -70,7 +75,7 @@ impl AwsSession {
         };
         let credentials = provided.map_err(|error| no_login(&error, profile.as_deref(), role_arn.as_deref()))?;
         let http = http::client(variable("AWS_CA_BUNDLE").as_ref().map(AsRef::as_ref))?;
-        Ok(Self { region: config.region().map(Region::to_string), config, credentials, http })
+        Ok(Self { region: config.region().map_or(FIRST_REGION.into(), Region::to_string), config, credentials, http })
     }
 
     pub fn is_expiring(&self) -> bool {

@@ -69,6 +69,8 @@ impl Poller for Trail {
     async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
         let (start, timeout) = (now(), context.timeout);
         let since = Time::parse(&context.checkpoint).map_or(start - self.history, |reached| reached - OVERLAP);
+        let since = context.history.map_or(since, |history| since.min(start - history));
+        context.rereads = context.history.is_some();
         let objects = self.bucket.objects(since, timeout).await?;
         let mut keys: Vec<String> =
             objects.into_iter().map(|object| object.key).filter(|key| key.contains(".json")).collect();

@@ -62,6 +62,13 @@ pub async fn current_subscription() -> Result<String, Failure> {
     }
 }
 
+pub async fn principal() -> Result<String, Failure> {
+    match (variable("AZURE_TENANT_ID"), variable("AZURE_CLIENT_ID"), proof()?) {
+        (Some(_), Some(id), Some(_)) => Ok(format!("the application {id}")),
+        _ => Ok(az("show", &[]).await?.text("user.name").into()),
+    }
+}
+
 async fn az(verb: &str, arguments: &[String]) -> Result<Value, Failure> {
     let mut command = Command::new("az");
     command.args(["account", verb, "--output=json"]).args(arguments).stdin(Stdio::null()).kill_on_drop(true);

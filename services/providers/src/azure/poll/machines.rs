@@ -1,18 +1,16 @@
 //! A subscription's VMs, and the members of its uniform scale sets, which that list leaves out.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use formats::{Lenient, Options};
-use ingest::live::{Api, Connector, Failure, PageTokens, Pages, PollContext, Poller, PollerSpec, Side, retry};
+use ingest::live::{Api, Failure, PageTokens, Pages, PollContext, Poller, retry};
 use model::listing::VMS;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
-use super::login::{Entra, current_subscription};
+use super::login::current_subscription;
 use crate::azure::parse;
 
 pub const ACTIONS: [&str; 3] = [
@@ -23,38 +21,10 @@ pub const ACTIONS: [&str; 3] = [
 
 const COMPUTE: (&str, &str) = ("api-version", "2024-07-01");
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct AzureSettings {
-    /// By their ids. Without any, the login's own is read.
-    #[serde(default)]
-    subscriptions: Vec<String>,
-    endpoint: Option<String>,
-}
-
-impl Connector for AzureSettings {
-    fn pollers(&self, _: &Path) -> Vec<PollerSpec> {
-        let endpoint = self.endpoint.as_deref().unwrap_or("https://management.azure.com");
-        let spec = |id: Option<&String>| {
-            let login = Entra { resource: endpoint.into(), subscription: id.cloned() };
-            let api = Api::new(endpoint, login, "the role that `vmledger doctor --permissions azure` prints");
-            PollerSpec::new(
-                id.map_or("vms".into(), |id| format!("{id}/vms")),
-                Side::Vms,
-                Subscription { api, id: id.cloned() },
-            )
-        };
-        if self.subscriptions.is_empty() {
-            vec![spec(None)]
-        } else {
-            self.subscriptions.iter().map(Some).map(spec).collect()
-        }
-    }
-}
-
-struct Subscription {
-    api: Api,
-    id: Option<String>,
+pub struct Subscription {
+    pub api: Api,
+    /// `None` until the login has named its own.
+    pub id: Option<String>,
 }
 
 #[async_trait]
@@ -108,7 +78,7 @@ async fn add(context: &mut PollContext, listing: &mut Pages, machines: &[Value])
 }
 
 impl Subscription {
-    async fn list(&self, path: &str, query: &[(&str, &str)], timeout: Duration) -> Result<Vec<Value>, Failure> {
+    pub async fn list(&self, path: &str, query: &[(&str, &str)], timeout: Duration) -> Result<Vec<Value>, Failure> {
         let (mut page, mut items, mut paging) =
             (self.api.get(path, query, timeout).await?.json()?, Vec::new(), PageTokens::default());
         loop {

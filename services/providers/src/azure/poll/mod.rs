@@ -3,6 +3,7 @@
 mod event_grid;
 mod login;
 mod machines;
+mod subscriptions;
 
 use ingest::live::SourceType;
 use serde_json::json;
@@ -10,7 +11,7 @@ use serde_json::json;
 use crate::environment::{in_home, variable};
 
 pub const TYPES: &[SourceType] = &[
-    SourceType::polled::<machines::AzureSettings>("azure"),
+    SourceType::polled::<subscriptions::AzureSettings>("azure"),
     SourceType::webhook::<event_grid::EventGridSettings>("event-grid", event_grid::SENDER),
 ];
 

@@ -1,6 +1,8 @@
 //! Each project's instances, and Pub/Sub's push of its audit log.
 
 mod instances;
+mod login;
+mod projects;
 mod pubsub;
 
 use ingest::live::SourceType;
@@ -8,7 +10,7 @@ use ingest::live::SourceType;
 use crate::environment::{in_home, variable};
 
 pub const TYPES: &[SourceType] = &[
-    SourceType::polled::<instances::GcpSettings>("gcp"),
+    SourceType::polled::<projects::GcpSettings>("gcp"),
     SourceType::webhook::<pubsub::PubSubSettings>("pubsub", pubsub::SENDER),
 ];
 
@@ -20,5 +22,9 @@ pub fn has_login() -> bool {
 }
 
 pub fn role() -> String {
-    format!("title: vmledger\nstage: GA\nincludedPermissions:\n  - {}\n", instances::PERMISSION)
+    format!(
+        "title: vmledger\nstage: GA\nincludedPermissions:\n  - {}\n  - {}\n",
+        instances::PERMISSION,
+        projects::TO_LIST_PROJECTS
+    )
 }

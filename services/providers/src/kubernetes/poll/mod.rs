@@ -11,8 +11,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use formats::Options;
-use ingest::live::{Connector, PollerSpec, Sender, Side, SourceType, Webhook};
+use ingest::live::{Connector, PollerSpec, Sender, Side, SourceType, Survey, Webhook};
 use serde::Deserialize;
 
 use super::ids;
@@ -33,7 +34,12 @@ const AUDIT: Sender = Sender {
     speaks_for: &["kubernetes-audit"],
 };
 
+#[async_trait]
 impl Connector for KubernetesSettings {
+    async fn survey(&self, folder: &Path, _: Duration) -> Survey {
+        Survey { summary: self.summary(folder), ..Survey::of(self.pollers(folder)) }
+    }
+
     fn pollers(&self, folder: &Path) -> Vec<PollerSpec> {
         let kubeconfig = self.kubeconfig.as_ref().map(|path| folder.join(path));
         let cluster = Arc::new(ApiServer::new(Self { kubeconfig, ..self.clone() }));

@@ -1,6 +1,7 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use kube::config::Kubeconfig;
 use serde::Deserialize;
 
 use crate::environment::{in_home, variable};
@@ -21,6 +22,20 @@ pub struct KubernetesSettings {
     /// Resources that are left alone, such as `pods`.
     #[serde(default)]
     pub without: Vec<String>,
+}
+
+impl KubernetesSettings {
+    /// Whom its kubeconfig logs in, and where. `None` in a Pod.
+    pub fn summary(&self, folder: &Path) -> Option<String> {
+        let file = self
+            .kubeconfig
+            .as_ref()
+            .map_or_else(Kubeconfig::read, |path| Kubeconfig::read_from(folder.join(path)))
+            .ok()?;
+        let name = self.context.as_ref().or(file.current_context.as_ref())?;
+        let context = file.contexts.iter().find(|context| context.name == *name)?.context.as_ref()?;
+        Some(format!("logged in as {}; reading the cluster of the context {name}", context.user.as_ref()?))
+    }
 }
 
 fn usual_relist() -> Duration {

@@ -20,7 +20,7 @@ pub const FORMAT: Format = Format {
             .or_else(|| heat::read(record, context))
             .or_else(|| magnum::read(record, context))
     },
-    sheets: &[Sheet { columns: &["id", "name", "status", "networks"], read: server::read_sighting }],
+    sheets: &[Sheet::new(&["id", "name", "status", "networks"], server::read_sighting)],
     screens: &[
         Screen {
             words: &["ID", "Name", "Status", "Networks"],

@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::amount::Basis;
+use crate::list_prices;
+use crate::tariff::Rate;
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(try_from = "BTreeMap<String, PriceEntry>")]
 pub struct Prices {
-    pub(crate) currency: Option<String>,
+    currency: Option<String>,
     hourly: BTreeMap<String, f64>,
 }
 
@@ -21,10 +25,23 @@ enum PriceEntry {
 }
 
 impl Prices {
+    /// That of the user's prices.
+    pub fn currency(&self) -> &str {
+        self.currency.as_deref().unwrap_or(list_prices::CURRENCY)
+    }
+
+    /// What a type costs, where no bill is asked.
+    pub fn rate(&self, provider: &str, instance_type: Option<&str>) -> Option<Rate> {
+        let listed =
+            || Some(Rate::new(list_prices::hourly(provider, instance_type?)?, list_prices::CURRENCY, Basis::Estimated));
+        self.configured(provider, instance_type).or_else(listed)
+    }
+
     /// The first that is given: for the type on this provider, for the type, or for all of the provider's VMs.
-    pub(crate) fn hourly(&self, provider: &str, instance_type: Option<&str>) -> Option<f64> {
+    fn configured(&self, provider: &str, instance_type: Option<&str>) -> Option<Rate> {
         let of_type = |name| self.hourly.get(&format!("{provider}:{name}")).or(self.hourly.get(name));
-        instance_type.and_then(of_type).or(self.hourly.get(provider)).copied()
+        let hourly = instance_type.and_then(of_type).or(self.hourly.get(provider))?;
+        Some(Rate::new(*hourly, self.currency(), Basis::Configured))
     }
 
     fn add(&mut self, key: String, entry: PriceEntry) -> Result<(), String> {

@@ -1,10 +1,12 @@
+mod targets;
+
 use std::collections::HashMap;
 use std::str::FromStr;
 
 use engine::load::Loader;
 use explain::{Acknowledgement, Finding, acknowledgements};
-use model::{FindingId, Subject, Time};
-use proto::{Acknowledged, Change, Event};
+use model::{FindingId, Span, Subject, Time};
+use proto::{Change, Event};
 use serde::{Deserialize, Serialize};
 use tokio::sync::MutexGuard;
 use utoipa::{IntoParams, ToSchema};
@@ -14,6 +16,7 @@ use crate::lookup;
 use crate::params::{View, When};
 use crate::record::user_event;
 use crate::service::Service;
+pub use targets::{AckTarget, Acknowledged};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, ToSchema)]
 #[into_params(parameter_in = Query)]
@@ -58,25 +61,35 @@ impl TryFrom<String> for Expiry {
     }
 }
 
+impl AckParams {
+    fn checked_until(&self) -> Result<Option<Time>, Error> {
+        match self.until.map(|Expiry(until)| until) {
+            _ if self.reason.trim().is_empty() => Err(Error::invalid("give a `reason`, for whoever looks next")),
+            Some(until) if until <= ingest::now() => {
+                Err(Error::invalid(format!("`until` is {until}, which has passed")))
+            }
+            until => Ok(until),
+        }
+    }
+}
+
 impl Service {
     /// Silences an open finding, and a storm's children with it.
     pub async fn ack(&self, id: &str, params: AckParams, by: Option<String>) -> Result<Finding, Error> {
-        let AckParams { reason, until, replace } = params;
-        let until = until.map(|Expiry(until)| until);
-        if reason.trim().is_empty() {
-            return Err(Error::invalid("give a `reason`, for whoever looks next"));
-        }
-        if let Some(until) = until.filter(|&until| until <= ingest::now()) {
-            return Err(Error::invalid(format!("`until` is {until}, which has passed")));
-        }
+        let until = params.checked_until()?;
+        let AckParams { reason, replace, .. } = params;
         let _acknowledging = self.acknowledging.lock().await;
         let finding = self.open_finding(id).await?;
         match own_acknowledgement(&finding) {
             Some(first) if (&first.by, &first.reason, first.until) == (&by, &reason, until) => Ok(finding),
             Some(first) if !replace => Err(taken(first, "give --replace to put yours in its place")),
             _ => {
-                self.append_to(finding, by, Acknowledged { reason, until: until.map(Into::into), withdrawn: false })
-                    .await
+                self.append_to(
+                    finding,
+                    by,
+                    proto::Acknowledged { reason, until: until.map(Into::into), withdrawn: false },
+                )
+                .await
             }
         }
     }
@@ -84,12 +97,15 @@ impl Service {
     /// Lets a finding show again.
     pub async fn unack(&self, id: &str, by: Option<String>) -> Result<Finding, Error> {
         let finding = self.open_finding(id).await?;
+        if let Some(kept) = finding.acknowledgement.as_ref().filter(|word| word.kept) {
+            return Err(Error::conflict(format!("{} is {kept}; take away that rule or tag", finding.id)));
+        }
         match finding.acknowledgement.as_ref().map(|acknowledgement| &acknowledgement.finding) {
             None => Ok(finding),
             Some(storm) if *storm != finding.id => {
                 Err(Error::conflict(format!("{} is silenced by its storm; run: vmledger unack {storm}", finding.id)))
             }
-            Some(_) => self.append_to(finding, by, Acknowledged { withdrawn: true, ..Acknowledged::default() }).await,
+            Some(_) => self.append_to(finding, by, proto::Acknowledged { withdrawn: true, ..Default::default() }).await,
         }
     }
 
@@ -136,21 +152,37 @@ impl Service {
         }
     }
 
-    async fn append_to(&self, finding: Finding, by: Option<String>, change: Acknowledged) -> Result<Finding, Error> {
-        // It counts only within the episode, and after the one before it, whichever clocks dated those.
-        let (id, episode) = (finding.id.clone(), finding.episode());
-        let earlier = |loader: Loader| async move { acknowledgements(&loader, &id, episode).await };
-        let earlier = self.store.snapshot().await?.load(earlier).await?;
-        let at = earlier.last().map_or(finding.opened_at, |last| last.at.next()).max(ingest::now());
-        self.record(vec![user_event(by, Subject::Finding(finding.id.clone()), at, Change::Acknowledged(change))])
-            .await?;
+    async fn append_to(
+        &self,
+        finding: Finding,
+        by: Option<String>,
+        change: proto::Acknowledged,
+    ) -> Result<Finding, Error> {
+        self.append_to_all(vec![(finding.id.clone(), finding.episode(), change)], by).await?;
         self.latest_episode(&finding.id).await
+    }
+
+    /// Each counts only within its episode, and after the one before it, whichever clocks dated those.
+    async fn append_to_all(
+        &self,
+        words: Vec<(FindingId, Span, proto::Acknowledged)>,
+        by: Option<String>,
+    ) -> Result<(), Error> {
+        let dated = |loader: Loader, (id, episode, word): (FindingId, Span, proto::Acknowledged)| async move {
+            let earlier = acknowledgements(&loader, &id, episode).await;
+            (id, earlier.last().map_or(episode.from, |last| last.at.next()), word)
+        };
+        let dated = self.store.snapshot().await?.load_each(words, dated).await?;
+        let event = |(id, at, word): (_, Time, _)| {
+            user_event(by.clone(), Subject::Finding(id), at.max(ingest::now()), Change::Acknowledged(word))
+        };
+        self.record(dated.into_iter().map(event).collect()).await.map(drop)
     }
 }
 
-/// Not that of its storm.
+/// Not that of its storm, or of its being kept.
 fn own_acknowledgement(finding: &Finding) -> Option<&Acknowledgement> {
-    finding.acknowledgement.as_ref().filter(|own| own.finding == finding.id && finding.closed_at.is_none())
+    finding.acknowledgement.as_ref().filter(|own| own.finding == finding.id && !own.kept && finding.closed_at.is_none())
 }
 
 fn taken(first: &Acknowledgement, advice: &str) -> Error {

@@ -1,0 +1,92 @@
+//! The pollers of one account in one region.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use ingest::live::{Failure, Mode, Optional, PollContext, Poller, PollerSpec, Side};
+use tokio::sync::watch;
+
+use super::client::AwsClient;
+use super::eks::Clusters;
+use super::instances::Ec2Poller;
+use super::launches::Launches;
+use super::lookup::{EventHistory, Lookup};
+
+pub struct Region {
+    pub client: AwsClient,
+    /// What its pollers' names begin with.
+    pub prefix: String,
+    /// How far back a first poll of CloudTrail reads. With `None`, that is not read.
+    pub history: Option<Duration>,
+}
+
+impl Region {
+    /// Of one that the user or the login names.
+    pub fn named_pollers(self) -> Vec<PollerSpec> {
+        let (instances, others) = (Ec2Poller(self.client.clone()), self.follow_ups());
+        let mut specs = vec![PollerSpec::new(format!("{}instances", self.prefix), Side::Vms, instances)];
+        specs.extend(others.into_iter().map(|(name, side, poller)| match side {
+            Side::History => PollerSpec { name, side, poller },
+            _ => PollerSpec::new(name, side, Optional(poller)),
+        }));
+        specs
+    }
+
+    /// Of one that is merely enabled. Most such regions are empty, and some are forbidden.
+    pub fn found_pollers(self) -> Vec<PollerSpec> {
+        let (occupancy, watched) = watch::channel(None);
+        let instances = Scout { inner: Optional(Ec2Poller(self.client.clone())), occupancy };
+        let mut specs = vec![PollerSpec::new(format!("{}instances", self.prefix), Side::Vms, instances)];
+        specs.extend(self.follow_ups().into_iter().map(|(name, side, poller)| {
+            PollerSpec::new(name, side, WhereOccupied { inner: Optional(poller), occupancy: watched.clone() })
+        }));
+        specs
+    }
+
+    fn follow_ups(&self) -> Vec<(String, Side, Box<dyn Poller>)> {
+        let name = |own: &str| format!("{}{own}", self.prefix);
+        let mut pollers: Vec<(_, _, Box<dyn Poller>)> =
+            vec![(name("eks"), Side::FollowUp, Box::new(Clusters(self.client.clone())))];
+        if let Some(history) = self.history {
+            let events = EventHistory::new(self.client.clone());
+            pollers.push((name("cloudtrail"), Side::History, Box::new(Lookup { events: events.clone(), history })));
+            pollers.push((name("launches"), Side::FollowUp, Box::new(Launches::new(events))));
+        }
+        pollers
+    }
+}
+
+/// Lists a region's instances, and tells its other pollers whether there are any.
+struct Scout {
+    inner: Optional<Ec2Poller>,
+    occupancy: watch::Sender<Option<bool>>,
+}
+
+#[async_trait]
+impl Poller for Scout {
+    async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
+        let outcome = self.inner.poll(context).await;
+        context.is_idle = context.records() == 0;
+        self.occupancy.send_replace(Some(!context.is_idle));
+        outcome
+    }
+}
+
+/// Asks nothing in a region that has no instances, unless the user wants its history.
+struct WhereOccupied {
+    inner: Optional<Box<dyn Poller>>,
+    occupancy: watch::Receiver<Option<bool>>,
+}
+
+#[async_trait]
+impl Poller for WhereOccupied {
+    async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
+        let is_wanted = |occupancy: &Option<bool>| {
+            *occupancy == Some(true) || (occupancy.is_some() && context.mode != Mode::Follow)
+        };
+        // A service waits here for as long as the region stays empty.
+        let is_occupied = self.occupancy.wait_for(is_wanted).await.is_ok_and(|occupancy| *occupancy == Some(true));
+        context.is_skipped = !is_occupied && context.history.is_none();
+        if context.is_skipped { Ok(()) } else { self.inner.poll(context).await }
+    }
+}

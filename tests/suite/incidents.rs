@@ -84,6 +84,10 @@ impl Incident {
         self.config.as_ref().map(|name| fs::read_to_string(self.folder.join(name)).unwrap()).unwrap_or_default()
     }
 
+    pub fn played(&self) -> Ledger {
+        self.play(self.imports.iter())
+    }
+
     fn play<'a>(&self, steps: impl Iterator<Item = &'a Step>) -> Ledger {
         let ledger = Ledger::configured(&self.configuration());
         self.import(&ledger, steps);
@@ -193,11 +197,12 @@ fn the_demo_gives_each_story_the_findings_that_it_has_alone() {
     let mut expected = Vec::new();
     for story in serde_json::from_slice::<Value>(&stories).unwrap().items() {
         let incident = Incident::named(story["incident"].text());
-        let alone = incident.play(incident.imports.iter()).json(&format!("leaks --at {}", story["until"].text()));
+        let alone = incident.played().json(&format!("leaks --at {}", story["until"].text()));
         assert!(!alone.items().is_empty(), "{story} has no open finding");
         expected.extend(alone.items().iter().map(essence));
     }
-    let mut together: Vec<_> = Ledger::new().json("demo --no-serve").items().iter().map(essence).collect();
+    let mut together: Vec<_> =
+        Ledger::new().json("demo --no-serve --original-dates").items().iter().map(essence).collect();
     together.sort();
     expected.sort();
     assert_eq!(together, expected);
@@ -206,7 +211,7 @@ fn the_demo_gives_each_story_the_findings_that_it_has_alone() {
 #[test]
 fn the_demo_shows_a_storm_as_one_row_and_leaves_the_users_ledger_alone() {
     let ledger = Ledger::new();
-    let table = ledger.text("demo --no-serve");
+    let table = ledger.text("demo --no-serve --original-dates");
     let rows: Vec<&str> = table.lines().filter(|line| line.starts_with("f-") && line.contains("quay-k7x2m")).collect();
     assert!(matches!(rows[..], [row] if row.contains("launch-storm") && row.contains(" 30 ")), "{table}");
     assert!(table.contains("wanted 1 VM and launched 31 in 90 s"), "{table}");
@@ -216,6 +221,6 @@ fn the_demo_shows_a_storm_as_one_row_and_leaves_the_users_ledger_alone() {
 #[tokio::test]
 async fn the_demo_serves_its_ledger() {
     let ledger = Ledger::new();
-    let demo = Server::start(&ledger, "demo");
+    let demo = Server::start(&ledger, "demo --original-dates");
     assert_eq!(demo.get("/v1/vms?standing=orphaned&cluster=quay-k7x2m").await.items().len(), 30);
 }

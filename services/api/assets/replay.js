@@ -1,15 +1,25 @@
 // The time control. It fetches the page of another moment, and swaps in the parts that differ, so it keeps the focus.
 
-const PARTS = ["chips", "chart", "steps", "moment"];
+const PARTS = ["filters", "chips", "chart", "steps", "moment"];
 const KEYS_ACROSS = 100;
 
 const slider = /** @type {HTMLInputElement} */ (document.getElementById("time"));
-const start = Date.parse(slider.dataset.from ?? "");
+const [start, end] = [slider.dataset.from, slider.dataset.to].map((time) => Date.parse(time ?? ""));
 let loading = new AbortController();
 
-/** @returns {string} The slider's time, in RFC 3339. */
+/** @returns {string} The slider's time, in RFC 3339. Its last step is to the very end of the window. */
 function time() {
-  return new Date(start + slider.valueAsNumber * 1000).toISOString().replace(".000", "");
+  const at = slider.value === slider.max ? end : start + slider.valueAsNumber * 1000;
+  return new Date(at).toISOString().replace(".000", "");
+}
+
+/**
+ * @param {boolean} isLoading
+ * @returns {void}
+ */
+function showLoading(isLoading) {
+  document.getElementById("moment")?.setAttribute("aria-busy", String(isLoading));
+  document.getElementById("loading")?.replaceChildren(isLoading ? "Loading…" : "");
 }
 
 /** @returns {void} */
@@ -17,8 +27,8 @@ function preview() {
   const clock = time().slice(0, 19).replace("T", " ");
   slider.setAttribute("aria-valuetext", clock);
   document.getElementById("clock")?.replaceChildren(clock);
-  for (const end of ["x1", "x2"]) {
-    document.getElementById("cursor")?.setAttribute(end, `${(100 * slider.valueAsNumber) / (Number(slider.max) || 1)}%`);
+  for (const name of ["x1", "x2"]) {
+    document.getElementById("cursor")?.setAttribute(name, `${(100 * slider.valueAsNumber) / (Number(slider.max) || 1)}%`);
   }
 }
 
@@ -29,6 +39,7 @@ function preview() {
 async function seek(address) {
   loading.abort();
   const { signal } = (loading = new AbortController());
+  showLoading(true);
   const text = await fetch(address, { signal }).then((answer) => (answer.ok ? answer.text() : "")).catch(() => "");
   if (signal.aborted) return;
   // Loading it whole shows why it failed.
@@ -39,6 +50,8 @@ async function seek(address) {
   for (const id of PARTS) document.getElementById(id)?.replaceWith(page.getElementById(id) ?? "");
   document.querySelector("header nav")?.replaceWith(page.querySelector("header nav") ?? "");
   slider.value = page.getElementById("time")?.getAttribute("value") ?? "";
+  slider.setAttribute("aria-valuetext", document.getElementById("clock")?.textContent ?? "");
+  showLoading(false);
   document.getElementById(focused)?.focus();
   history.replaceState(null, "", address);
 }
@@ -51,7 +64,6 @@ function seekSlider() {
 }
 
 slider.hidden = false;
-preview();
 slider.addEventListener("input", preview);
 slider.addEventListener("change", seekSlider);
 // By itself it would move one second for each key.
@@ -63,6 +75,9 @@ slider.addEventListener("keydown", (event) => {
   preview();
   seekSlider();
 });
+document.getElementById("window")?.addEventListener("submit", () => showLoading(true));
+// A page that the Back button restores is as it was left.
+addEventListener("pageshow", () => showLoading(false));
 document.addEventListener("click", (event) => {
   const link = /** @type {Element} */ (event.target).closest("a[data-seek]");
   if (!(link instanceof HTMLAnchorElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;

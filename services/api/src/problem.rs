@@ -133,7 +133,10 @@ impl IntoResponse for Problem {
 pub async fn from_plain_error(response: Response) -> Response {
     let status = response.status();
     if !(status.is_client_error() || status.is_server_error())
-        || response.headers().get(header::CONTENT_TYPE).is_some_and(|media_type| media_type == MEDIA_TYPE)
+        || response
+            .headers()
+            .get(header::CONTENT_TYPE)
+            .is_some_and(|media_type| media_type == MEDIA_TYPE || media_type.as_bytes().starts_with(b"text/html"))
     {
         return response;
     }

@@ -87,6 +87,10 @@ type Cursor = (Frontier, usize);
 
 const EVENTS_AT_ONCE: usize = 512;
 
+fn was_known(event: &Event, known_at: Option<When>) -> bool {
+    known_at.is_none_or(|When(known_at)| event.recorded_at.is_none_or(|at| Time::from(at) <= known_at))
+}
+
 impl Service {
     /// The log with its evidence, in order of arrival.
     pub async fn events(&self, params: &EventParams, view: &View, paging: &Paging) -> Result<EventPage, Error> {
@@ -107,7 +111,7 @@ impl Service {
                 && subject.as_ref().is_none_or(|(subject, _)| *subject == event.subject)
                 && params.id.as_ref().is_none_or(|id| *id == event.id)
                 && event.occurred_at.map_or(window == Span::ALWAYS, |at| window.contains(at.into()))
-                && view.known_at.is_none_or(|known_at| event.recorded_at.is_none_or(|at| Time::from(at) <= known_at.0))
+                && was_known(event, view.known_at)
         };
 
         let (from, mut skip): Cursor = paging.after()?.unwrap_or_default();
@@ -155,7 +159,12 @@ impl Service {
     }
 
     /// One event with its evidence. It is looked for among the listings and this subject's events, and then everywhere.
-    pub async fn event(&self, id: &str, subject: Option<Subject>) -> Result<Option<LoggedEvent>, Error> {
+    pub async fn event(
+        &self,
+        id: &str,
+        subject: Option<Subject>,
+        known_at: Option<When>,
+    ) -> Result<Option<LoggedEvent>, Error> {
         let mut snapshot = self.store.snapshot().await?;
         let mut positions = snapshot.listed_positions(id).await?;
         if let Some(subject) = &subject {
@@ -166,14 +175,15 @@ impl Service {
             let mut log = self.log.reader(Default::default());
             log.skip_to(position);
             for mut block in log.read(&Frontier::past(position), 1).await?.into_iter().flat_map(|batch| batch.blocks) {
-                if let Some(index) = block.events.iter().position(|event| event.id == id) {
+                if let Some(index) = block.events.iter().position(|event| event.id == id && was_known(event, known_at))
+                {
                     self.log.add_evidence(&mut block).await?;
                     return Ok(Some(block.events.swap_remove(index).into()));
                 }
             }
         }
         let params = EventParams { id: Some(id.into()), ..EventParams::default() };
-        let found = self.events(&params, &View::default(), &Paging::default()).await?;
+        let found = self.events(&params, &View { known_at, ..View::default() }, &Paging::default()).await?;
         Ok(found.page.items.into_iter().next())
     }
 }

@@ -76,8 +76,8 @@ impl TeamCost {
 pub(crate) struct Selection {
     pub findings: Vec<Finding>,
     pub vms: FlaggedVms,
-    /// How many open findings are acknowledged.
-    pub acknowledged: usize,
+    /// Those that are open and acknowledged, whether they are among `findings` or not.
+    pub acknowledged: Vec<Finding>,
 }
 
 impl Selection {
@@ -89,18 +89,17 @@ impl Selection {
             finding.opened_at >= since && refinement.admits_finding(finding, vms.of(finding), reader.filter.now)
         });
         let acknowledged =
-            findings.iter().filter(|finding| finding.acknowledged && finding.closed_at.is_none()).count();
+            findings.iter().filter(|finding| finding.acknowledged && finding.closed_at.is_none()).cloned().collect();
         findings.retain(|finding| params.all || !finding.acknowledged);
         Ok(Self { findings, vms, acknowledged })
     }
 
     /// A VM that is acknowledged by itself is left out of its storm too.
-    pub fn wasted(&self) -> Vec<&VmView> {
+    pub fn wasted(&self, counts: fn(&Finding) -> bool) -> Vec<&VmView> {
         let has_children =
             |storm: &Finding| self.findings.iter().any(|finding| finding.parent.as_ref() == Some(&storm.id));
-        self.vms.wasted_by(
-            self.findings.iter().filter(|finding| finding.kind != Kind::LaunchStorm || !has_children(finding)),
-        )
+        let findings = self.findings.iter().filter(|finding| counts(finding));
+        self.vms.wasted_by(findings.filter(|finding| finding.kind != Kind::LaunchStorm || !has_children(finding)))
     }
 }
 
@@ -115,7 +114,7 @@ impl Service {
     ) -> Result<Leaks, Error> {
         let mut reader = self.read(view).await?;
         let selection = Selection::load(&mut reader, params, refinement).await?;
-        let wasted = selection.wasted();
+        let wasted = selection.wasted(|_| true);
         let (cost, teams) = (Cost::total(wasted.iter().map(|vm| &vm.cost)), TeamCost::of(wasted));
         let page = match refinement.sort {
             Some(sort) => paging.sorted(selection.findings, reader.lag.events, |finding| sort.of_finding(finding))?,
@@ -129,7 +128,7 @@ impl Service {
             page,
             cost,
             teams,
-            acknowledged: selection.acknowledged as u64,
+            acknowledged: selection.acknowledged.len() as u64,
             worth_a_look: if is_narrowed { None } else { Some(worth_a_look(&mut reader, &tallies).await?) },
             balance: Balance::of(&tallies),
             coverage: coverage(self, &mut reader, view, &tallies).await?,

@@ -6,7 +6,7 @@ use cost::Cost;
 use engine::rules::Kind;
 use explain::Finding;
 use model::{Span, Time};
-use store::{FindingFilter, Tally};
+use store::{FilterValues, FindingFilter, Tally};
 
 use crate::balance::{Balance, Headcount, census};
 use crate::coverage::{Coverage, coverage};
@@ -16,20 +16,30 @@ use crate::params::{View, Window};
 use crate::refinement::Refinement;
 use crate::service::Service;
 use crate::waste::{self, Grouping, Waste};
-use crate::worth_a_look::worth_a_look;
+use crate::worth_a_look::{WorthALook, worth_a_look};
 
 pub struct Overview {
     pub now: Time,
     /// Acknowledged ones only if all were asked for.
     pub findings: Vec<Finding>,
-    /// Of those that are open, counting each VM once.
+    /// Of those that are open and not acknowledged, counting each VM once.
     pub cost: Option<Cost>,
-    /// How many open findings are acknowledged.
-    pub acknowledged: usize,
+    pub teams: Vec<TeamCost>,
+    /// The open findings that are acknowledged.
+    pub acknowledged: Vec<Finding>,
+    pub worth_a_look: WorthALook,
     pub balance: Balance,
     /// From `census_from` until now.
     pub census: Vec<Headcount>,
     pub census_from: Time,
+    pub coverage: Coverage,
+}
+
+/// The ledger at one time of a replay.
+pub struct Glance {
+    /// The open ones, acknowledged or not.
+    pub findings: Vec<Finding>,
+    pub balance: Balance,
     pub coverage: Coverage,
 }
 
@@ -58,7 +68,8 @@ impl Service {
     ) -> Result<Overview, Error> {
         let mut reader = self.read(view).await?;
         let selection = Selection::load(&mut reader, params, &Refinement::default()).await?;
-        let cost = Cost::total(selection.wasted().iter().map(|vm| &vm.cost));
+        let wasted = selection.wasted(Finding::needs_attention);
+        let (cost, teams) = (Cost::total(wasted.iter().map(|vm| &vm.cost)), TeamCost::of(wasted));
         let Selection { findings, acknowledged, .. } = selection;
 
         let now = reader.filter.now.min(Time::LATEST);
@@ -73,7 +84,9 @@ impl Service {
             now,
             findings,
             cost,
+            teams,
             acknowledged,
+            worth_a_look: worth_a_look(&mut reader, &tallies).await?,
             balance: Balance::of(&tallies),
             census,
             census_from,
@@ -81,16 +94,16 @@ impl Service {
         })
     }
 
-    /// The open findings, acknowledged ones too, and the balance.
-    pub async fn open_findings(&self, view: &View) -> Result<(Vec<Finding>, Balance), Error> {
+    pub async fn glance(&self, view: &View) -> Result<Glance, Error> {
         let mut reader = self.read(view).await?;
         let (findings, _) = reader.findings(&FindingFilter::default()).await?;
-        Ok((findings, Balance::of(&reader.snapshot.tallies(&reader.filter).await?)))
+        let tallies = reader.snapshot.tallies(&reader.filter).await?;
+        let coverage = coverage(self, &mut reader, view, &tallies).await?;
+        Ok(Glance { findings, balance: Balance::of(&tallies), coverage })
     }
 
-    pub async fn last_listed_at(&self, view: &View) -> Result<Option<Time>, Error> {
-        let listings = self.read(view).await?.snapshot.last_listings(Time::LATEST).await?;
-        Ok(listings.into_iter().map(|listing| listing.at).max())
+    pub async fn filter_values(&self) -> Result<FilterValues, Error> {
+        Ok(self.read(&View::default()).await?.snapshot.filter_values().await?)
     }
 
     pub async fn gauges(&self) -> Result<Gauges, Error> {

@@ -49,7 +49,11 @@ impl View {
         all.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)))
     }
 
-    pub(crate) fn is_narrowed(&self) -> bool {
+    pub fn is_of_the_past(&self) -> bool {
+        self.at.or(self.known_at).is_some()
+    }
+
+    pub fn is_narrowed(&self) -> bool {
         self.filters().next().is_some()
     }
 }
@@ -94,12 +98,18 @@ impl FromStr for When {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
         let age = || if text == "now" { Some(Default::default()) } else { humantime::parse_duration(text).ok() };
-        Time::parse(text)
-            .or_else(|| Some(Self::now().0 - age()?))
-            .map(Self)
-            .ok_or_else(|| format!("{text:?} is not a time such as 2026-02-10T08:00:00Z, 2026-02-10, now or 90m"))
+        typed_time(text).or_else(|| Some(Self::now().0 - age()?)).map(Self).ok_or_else(|| {
+            format!("{text:?} is not a time such as 2026-02-10T08:00:00Z, 2026-02-10 08:00, 2026-02-10, now or 90m")
+        })
     }
+}
+
+/// Also as the pages print it: in UTC, and perhaps without its seconds.
+pub(crate) fn typed_time(text: &str) -> Option<Time> {
+    let zoneless = text.trim().trim_end_matches("UTC").trim_end_matches('Z').trim_end();
+    Time::parse(text).or_else(|| Time::parse(zoneless)).or_else(|| Time::parse(&format!("{zoneless}:00")))
 }
 
 impl TryFrom<String> for When {
@@ -107,5 +117,18 @@ impl TryFrom<String> for When {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_taken_as_it_is_printed() {
+        for text in ["2021-11-22 10:20", " 2021-11-22 10:20:00 ", "2021-11-22 10:20 UTC", "2021-11-22T10:20Z"] {
+            assert_eq!(text.parse::<When>().unwrap().0.to_string(), "2021-11-22T10:20:00Z", "{text}");
+        }
+        assert!("2021-11-22 10".parse::<When>().is_err());
     }
 }

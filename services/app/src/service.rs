@@ -1,6 +1,6 @@
 //! An open ledger: its log and its store.
 
-use std::path::PathBuf;
+use std::path::{PathBuf, absolute};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -55,6 +55,8 @@ impl Default for Settings {
 pub struct Service {
     pub log: Log,
     pub store: Arc<Store>,
+    /// Its folder or its topic, for people.
+    pub whereabouts: String,
     pub(crate) stale_after: Duration,
     prices: Arc<Prices>,
     pub(crate) notify: Vec<notify::Destination>,
@@ -82,6 +84,12 @@ pub(crate) struct QueryContext {
 impl Service {
     pub async fn open(location: Location, settings: Settings, duty: Duty) -> Result<Self, Error> {
         let (policy, registry) = (&settings.policy, &Registry);
+        let whereabouts = match &location {
+            Location::Embedded(folder) => {
+                format!("the folder {}", absolute(folder).as_ref().unwrap_or(folder).display())
+            }
+            Location::Cluster { kafka, .. } => format!("the topic {}", kafka.topic.name),
+        };
         let store = Arc::new(match location {
             Location::Embedded(folder) => Store::embedded(&folder, policy, registry, duty).await?,
             Location::Cluster { kafka, database_url } => {
@@ -95,6 +103,7 @@ impl Service {
         Ok(Self {
             log: store.log().clone(),
             store,
+            whereabouts,
             stale_after: settings.stale_after,
             prices: settings.prices.into(),
             notify: settings.notify,
@@ -132,18 +141,19 @@ impl Service {
         };
 
         // A cluster goes by its tag, and by the label that it was imported under.
-        let mut clusters = Vec::from_iter(view.cluster.clone());
-        let scopes = view.cluster.as_deref().map(providers::scopes_labelled).unwrap_or_default();
+        let trimmed = |name: &Option<String>| name.as_deref().map(|name| name.trim().to_owned());
+        let mut clusters = Vec::from_iter(trimmed(&view.cluster));
+        let scopes = clusters.first().map(String::as_str).map(providers::scopes_labelled).unwrap_or_default();
         let names = snapshot.load_each(scopes, |loader, scope| async move { names_of_scope(&loader, &scope).await });
         clusters.extend(names.await?.into_iter().flatten());
         let at = view.at.map_or(Time::LATEST, |at| at.0.min(Time::LATEST));
         let filter = Filter {
             at,
             now: view.now(),
-            provider: view.provider.clone(),
-            account: view.account.clone(),
+            provider: trimmed(&view.provider).map(|name| name.to_lowercase()),
+            account: trimmed(&view.account),
             clusters,
-            team: view.team.clone(),
+            team: trimmed(&view.team),
         };
         let (lag, billed_months) = (snapshot.lag().await?, snapshot.billed_months().await?);
         Ok(QueryContext { snapshot, filter, lag, prices: self.prices.clone(), billed_months, _store: store })

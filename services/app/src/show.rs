@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 use crate::error::Error;
 use crate::lookup::{self, Matches, find, lineage_at};
-use crate::params::View;
+use crate::params::{View, When};
 use crate::service::{QueryContext, Service};
 
 /// The most VMs, or findings, that one answer lists.
@@ -43,12 +43,25 @@ pub struct Shown {
 impl Service {
     /// A VM by its id, name, Node name or address, an alive one first; or a finding, a claim or a group.
     pub async fn show(&self, word: &str, view: &View) -> Result<Shown, Error> {
+        if let Some(shown) = self.show_if_any(word, view).await? {
+            return Ok(shown);
+        }
+        let later = if view.is_of_the_past() { self.show_if_any(word, &View::default()).await? } else { None };
+        Err(Error::not_found(match later {
+            Some(later) => too_early(word, &later, view),
+            None => format!(
+                "no VM, finding, claim or group is called {word:?}; `vmledger vms --search` finds a part of a name"
+            ),
+        }))
+    }
+
+    async fn show_if_any(&self, word: &str, view: &View) -> Result<Option<Shown>, Error> {
         let mut reader = self.read(view).await?;
         if let Some(shown) = of_finding(&mut reader, word).await? {
-            return Ok(Shown { lag: reader.lag.events, ..shown });
+            return Ok(Some(Shown { lag: reader.lag.events, ..shown }));
         }
         if let Some(shown) = of_cause(&mut reader, word).await? {
-            return Ok(Shown { lag: reader.lag.events, ..shown });
+            return Ok(Some(Shown { lag: reader.lag.events, ..shown }));
         }
         let Matches { vms, claims } = find(&mut reader, word).await?;
         let (mut vms, claim) = (vms.into_iter(), claims.into_iter().next());
@@ -62,11 +75,7 @@ impl Service {
             }
             (None, None) => of_group(&mut reader, word).await?,
         };
-        shown.map(|shown| Shown { lag: reader.lag.events, ..shown }).ok_or_else(|| {
-            Error::not_found(format!(
-                "no VM, finding, claim or group is called {word:?}; `vmledger vms --search` finds a part of a name"
-            ))
-        })
+        Ok(shown.map(|shown| Shown { lag: reader.lag.events, ..shown }))
     }
 
     /// A VM's states, claims and taints over time.
@@ -78,8 +87,27 @@ impl Service {
     /// A finding, by its id or the start of it.
     pub async fn show_finding(&self, id: &str, view: &View) -> Result<Shown, Error> {
         let mut reader = self.read(view).await?;
-        let shown = of_finding(&mut reader, id).await?.map(|shown| Shown { lag: reader.lag.events, ..shown });
-        shown.ok_or_else(|| lookup::no_finding(id))
+        if let Some(shown) = of_finding(&mut reader, id).await? {
+            return Ok(Shown { lag: reader.lag.events, ..shown });
+        }
+        drop(reader);
+        let later = of_finding(&mut self.read(&View::default()).await?, id).await?;
+        Err(later.map_or_else(|| lookup::no_finding(id), |later| Error::not_found(too_early(id, &later, view))))
+    }
+}
+
+/// Of something that the ledger has today, and that the view is too early for.
+fn too_early(word: &str, today: &Shown, view: &View) -> String {
+    let of_cause = today.findings.iter().filter(|_| today.cause.is_some());
+    let opened_at = today.finding.iter().chain(of_cause).map(|finding| finding.opened_at).min();
+    match (view.at, opened_at) {
+        (Some(When(at)), Some(opened_at)) if at < opened_at => {
+            format!("{word} had not opened yet at {at}; it opened at {opened_at}")
+        }
+        _ => match view.known_at {
+            Some(When(known_at)) => format!("the ledger did not know of {word} yet at {known_at}"),
+            None => format!("{word} was not there yet at {}", view.now()),
+        },
     }
 }
 

@@ -108,8 +108,12 @@ impl Cost {
 
     /// For a column: `70.08 USD`, with a plus sign if that leaves anything out.
     pub fn monthly(&self) -> String {
-        let is_whole = self.unpriced_vms == 0 && self.other_currencies.is_empty();
-        money(self.per_month, &self.currency) + if is_whole { "" } else { " +" }
+        money(self.per_month, &self.currency) + if self.is_whole() { "" } else { " +" }
+    }
+
+    /// Whether its figure takes in all its VMs.
+    pub fn is_whole(&self) -> bool {
+        self.unpriced_vms == 0 && self.other_currencies.is_empty()
     }
 }
 

@@ -26,7 +26,7 @@ pub use entity::Entity;
 pub use policy::{GracePolicy, Policy, ProjectionConfig};
 
 /// Raise it whenever the same events would fold differently. Adding a rule needs no change here.
-const REVISION: u32 = 5;
+const REVISION: u32 = 6;
 
 /// A store of another version rebuilds itself.
 pub const FOLD_VERSION: u32 = REVISION * 100 + rules::Kind::ALL.len() as u32;

@@ -46,6 +46,10 @@ impl<'a> Cause<'a> {
         Some(Self { first, others: others.to_vec() })
     }
 
+    pub fn alone(first: &'a Finding) -> Self {
+        Self { first, others: Vec::new() }
+    }
+
     pub fn findings(&self) -> impl Iterator<Item = &'a Finding> {
         [self.first].into_iter().chain(self.others.iter().copied())
     }

@@ -27,4 +27,4 @@ pub use lanes::{Bar, LaneKind, bars, states};
 pub use lineage::{Ancestor, LineagePart, LinkBasis, lineage};
 pub use story::{Repeats, Scene, StoryItem, finding_story, story, tell};
 pub use timeline::{Moment, timeline};
-pub use vm::{Keeping, VmView};
+pub use vm::{Keeping, VmView, short_principal};

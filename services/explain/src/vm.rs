@@ -116,6 +116,11 @@ impl VmView {
     }
 }
 
+/// An ARN's last part says who.
+pub fn short_principal(principal: &str) -> &str {
+    principal.strip_prefix("arn:").and_then(|arn| arn.splitn(5, ':').nth(4)).unwrap_or(principal)
+}
+
 /// One that was terminating or free is terminated once a listing lacks it, unless it is only soft-deleted.
 fn shown_state(life: &Life, at: Time) -> State {
     let is_unlisted = || life.missed(life.born, || None).is_some_and(|end| end.at <= at);

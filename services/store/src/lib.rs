@@ -35,8 +35,8 @@ pub use error::{Error, Result};
 pub use opening::Checkpoints;
 pub use policy::Configured;
 pub use queries::{
-    BatchRecord, Bill, Census, ClusterSample, DailyCharge, Deferred, Episode, Filter, FindingFilter, Lag, LastListing,
-    LastPoll, RefusedDelivery, Snapshot, StandingCounts, Tally, VmFilter,
+    BatchRecord, Bill, Census, ClusterSample, DailyCharge, Deferred, Episode, Filter, FilterValues, FindingFilter, Lag,
+    LastListing, LastPoll, RefusedDelivery, Snapshot, StandingCounts, Tally, VmFilter,
 };
 pub use store::Store;
 pub use verify::Verification;

@@ -71,6 +71,9 @@ pub enum Command {
         /// Stop after printing
         #[arg(long)]
         no_serve: bool,
+        /// Date the incidents as the manual's examples do, and not within the last weeks
+        #[arg(long)]
+        original_dates: bool,
         #[command(flatten)]
         listen: Listen,
     },

@@ -64,7 +64,9 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<ExitStatus> {
     };
     match command {
         Command::Export { file, salvage } => backup::export(&config, &file, salvage).await?,
-        Command::Demo { no_serve, listen } => demo::run(&config, (!no_serve).then_some(&listen)).await?,
+        Command::Demo { no_serve, original_dates, listen } => {
+            demo::run(&config, (!no_serve).then_some(&listen), original_dates).await?
+        }
         Command::Doctor { permissions: Some(of), .. } => {
             output::write(providers::policy(&of, &config.settings.sources).unwrap_or_default())?
         }

@@ -160,7 +160,10 @@ fn has_its_columns(panel: &Value, target: &Value, types: &BTreeMap<String, Strin
 fn with_the_demos_data(site: &Site) -> Ledger {
     let source = Ledger::new();
     fs::create_dir(source.path("tmp")).unwrap();
-    let _demo = Server::of(&source, source.command("demo --listen 127.0.0.1:0").env("TMPDIR", source.path("tmp")));
+    let _demo = Server::of(
+        &source,
+        source.command("demo --original-dates --listen 127.0.0.1:0").env("TMPDIR", source.path("tmp")),
+    );
     let data = fs::read_dir(source.path("tmp")).unwrap().next().unwrap().unwrap().path();
     source.text(&format!("export demo.export --data-dir {}", data.display()));
 

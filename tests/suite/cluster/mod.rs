@@ -7,6 +7,7 @@ mod faults;
 mod neighbours;
 mod notices;
 mod outages;
+mod pages;
 mod peers;
 mod projector;
 mod prometheus;

@@ -28,7 +28,7 @@ fn named(ledger: &Ledger, clock: &str) -> Vec<String> {
 #[test]
 fn the_demos_plans_read_as_reviewed() {
     let ledger = Ledger::new();
-    let demo = Server::start(&ledger, "demo");
+    let demo = Server::start(&ledger, "demo --original-dates");
     let plans = [
         "--at 2018-04-30T15:25:00Z",
         "--at 2019-11-26T09:50:00Z --cluster analytics",

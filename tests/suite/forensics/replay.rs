@@ -14,7 +14,7 @@ fn window(from: &str, to: &str) -> String {
 #[test]
 fn the_reports_of_the_five_incidents_read_as_reviewed() {
     let ledger = Ledger::new();
-    let demo = Server::start(&ledger, "demo");
+    let demo = Server::start(&ledger, "demo --original-dates");
     let replay = |flags: &str| ledger.text(&format!("replay {flags} --server {}", demo.url));
     let storm = "--from 2021-11-22T09:50:00Z --to 2021-11-22T13:05:00Z --cluster quay-k7x2m";
     for (name, flags) in [

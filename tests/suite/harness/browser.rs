@@ -13,6 +13,7 @@ use super::{Answer, Json, Process, client, eventually, free_port, installed};
 pub const ENTER: &str = "\u{e007}";
 pub const TAB: &str = "\u{e004}";
 pub const LEFT: &str = "\u{e012}";
+pub const END: &str = "\u{e010}";
 pub const HOME: &str = "\u{e011}";
 
 pub struct Browser {
@@ -98,12 +99,35 @@ impl Browser {
 
     /// Clicks the first link or button whose text begins so.
     pub fn click(&self, text: &str) {
-        self.on(&format!("(//a | //button)[starts-with(normalize-space(), '{text}')]"), "click", json!({}));
+        self.on(&format!("(//a | //button | //summary)[starts-with(normalize-space(), '{text}')]"), "click", json!({}));
     }
 
     /// Types into the field that has this name or id.
     pub fn type_into(&self, field: &str, keys: &str) {
         self.on(&format!("//*[@name='{field}' or @id='{field}']"), "value", json!({"text": keys}));
+    }
+
+    /// Takes the place of what the field has.
+    pub fn fill(&self, field: &str, keys: &str) {
+        self.on(&format!("//input[@name='{field}' and not(@type='hidden')]"), "clear", json!({}));
+        self.on(&format!("//input[@name='{field}' and not(@type='hidden')]"), "value", json!({"text": keys}));
+    }
+
+    /// The texts of all the elements that fit the selector.
+    pub fn texts(&self, selector: &str) -> Vec<String> {
+        let texts =
+            self.evaluate(&format!("[...document.querySelectorAll({selector:?})].map(it => it.textContent.trim())"));
+        texts.items().iter().map(|text| text.text().into()).collect()
+    }
+
+    /// What the first link whose text begins so leads to.
+    pub fn download(&self, text: &str) -> String {
+        let link = format!("[...document.links].find(it => it.innerText.startsWith({text:?}))");
+        self.evaluate(&format!("fetch({link}.href).then(it => it.text())")).text().into()
+    }
+
+    pub fn forget_cookies(&self) {
+        self.devtools("Network.clearBrowserCookies", json!({}));
     }
 
     pub fn press(&self, key: &str) {

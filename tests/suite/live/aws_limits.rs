@@ -304,8 +304,7 @@ fn an_old_launch_is_asked_for_where_it_will_be_shown_or_with_the_history() {
     let node = crate::sources::kubernetes::node("node-1", now(), "aws:///us-west-2a/i-1");
     ledger.import(crate::sources::kubernetes::list(&[&node]), "--complete --cluster prod --observed-at now");
 
-    let scan = ledger.run("scan");
-    assert!(scan.stdout.contains("Launched by user/deployer."), "{scan:?}");
+    ledger.text("scan");
     assert_eq!(ledger.json("vms").column("launched_by"), ["-", crate::sources::aws::CALLER]);
     ledger.text("scan --history 60d");
     assert_eq!(ledger.json("vms").column("launched_by"), [crate::sources::aws::CALLER; 2]);

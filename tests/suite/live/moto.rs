@@ -53,10 +53,9 @@ impl Moto {
     /// Calls an API that speaks JSON.
     #[track_caller]
     pub fn post(&self, service: &str, (path, target): (&str, &str), body: Value) -> Value {
-        serde_json::from_str(&succeed(
-            self.request(service, Method::POST, path).header("x-amz-target", target).json(&body),
-        ))
-        .unwrap()
+        let media_type = if target.is_empty() { "application/json" } else { "application/x-amz-json-1.1" };
+        let request = self.request(service, Method::POST, path).header("x-amz-target", target);
+        serde_json::from_str(&succeed(request.header("content-type", media_type).body(body.to_string()))).unwrap()
     }
 
     #[track_caller]

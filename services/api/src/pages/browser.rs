@@ -40,11 +40,10 @@ pub async fn for_browsers(request: Request, next: Next) -> Response {
 }
 
 async fn serve_page(request: Request, next: Next) -> Response {
-    let (mut frame, is_get) = (Frame::from(request.uri()), request.method() == Method::GET);
-    // A form sends its empty fields too.
-    if is_get && session::is_local(&frame.path) && frame.query.iter().any(|(_, value)| value.is_empty()) {
-        frame.query.retain(|(_, value)| !value.is_empty());
-        return Redirect::to(&frame.to_string()).into_response();
+    let (frame, is_get) = (Frame::from(request.uri()), request.method() == Method::GET);
+    let (tidied, is_local) = (frame.tidied(), session::is_local(&frame.path));
+    if is_get && is_local && tidied.query != frame.query {
+        return Redirect::to(&tidied.to_string()).into_response();
     }
     let accepted = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok());
     let is_person = accepted.is_some_and(|types| types.contains("text/html"));
@@ -52,11 +51,29 @@ async fn serve_page(request: Request, next: Next) -> Response {
     let response = next.run(request).await;
     match response.extensions().get::<Problem>().filter(|_| is_person) {
         Some(_) if response.status() == StatusCode::UNAUTHORIZED && frame.path != SIGN_IN => {
-            let sign_in =
-                Frame::default().to(SIGN_IN).with("next", if is_get { frame.to_string() } else { String::new() });
-            Redirect::to(&sign_in.to_string()).into_response()
+            let sign_in = |page: &Frame| Frame::default().to(SIGN_IN).with("next", page).to_string();
+            match is_get {
+                true => Redirect::to(&sign_in(&frame)).into_response(),
+                // The browser then sends its form there, so that what was typed can be kept.
+                false => Redirect::temporary(&sign_in(&frame.above())).into_response(),
+            }
         }
-        Some(problem) => (response.status(), render(ProblemPage { frame: Frame::default(), problem })).into_response(),
+        Some(problem) => {
+            let frame = if is_get && is_local { frame } else { Frame::default() };
+            (response.status(), render(ProblemPage { frame, problem })).into_response()
+        }
         None => response,
+    }
+}
+
+impl ProblemPage<'_> {
+    /// What was typed, with its labels, if that is what is wrong.
+    fn fields(&self) -> Vec<(&str, String, &str)> {
+        let label = |key: &str| match Frame::KEPT.iter().find(|(kept, ..)| *kept == key) {
+            Some((_, label, _)) => (*label).into(),
+            None => key.replace('_', " "),
+        };
+        let typed = self.frame.besides(&[]).into_iter().filter(|_| self.problem.status == StatusCode::BAD_REQUEST);
+        typed.map(|(key, value)| (key.as_str(), label(key), value.as_str())).collect()
     }
 }

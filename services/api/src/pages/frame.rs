@@ -3,9 +3,12 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use axum::extract::FromRequestParts;
+use app::When;
+use axum::extract::{FromRequestParts, OriginalUri};
 use axum::http::Uri;
 use axum::http::request::Parts;
+use explain::Cause;
+use model::CauseId;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::access::{Token, TokenScope};
@@ -23,7 +26,8 @@ impl<S: Sync> FromRequestParts<S> for Frame {
     type Rejection = Infallible;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, Infallible> {
-        Ok(Self { token: request.extensions.get().cloned(), ..Self::from(&request.uri) })
+        let uri = request.extensions.get::<OriginalUri>().map_or(&request.uri, |OriginalUri(uri)| uri);
+        Ok(Self { token: request.extensions.get().cloned(), ..Self::from(uri) })
     }
 }
 
@@ -37,13 +41,39 @@ impl From<&Uri> for Frame {
 impl Frame {
     /// The parameters that go from page to page, each with its label and an example.
     pub const KEPT: [(&str, &str, &str); 6] = [
-        ("at", "As it was at", "2026-02-10T08:00:00Z or 90m"),
-        ("known_at", "As known at", "2026-02-10T08:00:00Z or 90m"),
+        ("at", "As it was at", "2026-02-10 08:00 or 90m"),
+        ("known_at", "As known at", "2026-02-10 08:00 or 90m"),
         ("provider", "Provider", "aws"),
         ("account", "Account", ""),
         ("cluster", "Cluster", ""),
         ("team", "Team", ""),
     ];
+
+    /// The replay's window goes from page to page too, so that it is there on coming back.
+    const WINDOW: [&str; 2] = ["from", "to"];
+
+    pub fn is_of_the_past(&self) -> bool {
+        !self.get("at").is_empty() || !self.get("known_at").is_empty()
+    }
+
+    pub fn in_the_present(&self) -> Self {
+        self.with("at", "").with("known_at", "")
+    }
+
+    /// With no empty field or stray space, and with each time in full, so that the address means the same tomorrow.
+    pub fn tidied(&self) -> Self {
+        let tidy = |(key, value): &(String, String)| {
+            let is_time = ["at", "known_at"].iter().chain(&Self::WINDOW).any(|name| name == key);
+            let time = value.parse::<When>().ok().filter(|_| is_time);
+            (key.clone(), time.map_or(value.trim().into(), |When(time)| time.to_string()))
+        };
+        let tidied = Self {
+            query: self.query.iter().map(tidy).filter(|(_, value)| !value.is_empty()).collect(),
+            ..self.clone()
+        };
+        let is_open_ended = tidied.get("to").is_empty() && tidied.get("from").parse::<When>().is_ok();
+        if is_open_ended { tidied.with("to", When::now().0) } else { tidied }
+    }
 
     pub fn user(&self) -> Option<&str> {
         self.token.as_ref().map(|token| token.name.as_str())
@@ -64,7 +94,10 @@ impl Frame {
 
     /// Another page, at the same time and with the same filters.
     pub fn to(&self, path: &str) -> Self {
-        let query = self.query.iter().filter(|(key, _)| Self::KEPT.iter().any(|(kept, ..)| kept == key));
+        let query = self
+            .query
+            .iter()
+            .filter(|(key, _)| Self::KEPT.iter().map(|(kept, ..)| kept).chain(&Self::WINDOW).any(|kept| kept == key));
         Self { path: path.into(), query: query.cloned().collect(), token: None }
     }
 
@@ -73,9 +106,33 @@ impl Frame {
         self.to(&format!("/{of}/{}", utf8_percent_encode(id, ENCODED)))
     }
 
-    /// The page of a VM, a claim or a finding.
+    /// The page of a VM, a claim, a finding or a cause.
     pub fn to_subject(&self, id: &str) -> Self {
-        self.to_one(if id.starts_with("f-") { "findings" } else { "vms" }, id)
+        let of = match id.get(..2) {
+            Some("f-") => "findings",
+            Some(CauseId::PREFIX) => "causes",
+            _ => "vms",
+        };
+        self.to_one(of, id)
+    }
+
+    /// A row that has one finding opens that, and any other opens its cause.
+    pub fn to_cause(&self, cause: &Cause) -> Self {
+        self.to_subject(if cause.others.is_empty() { &cause.first.id } else { &cause.first.cause })
+    }
+
+    /// Something that belongs to this page, such as a download.
+    pub fn below(&self, name: &str) -> Self {
+        Self { path: format!("{}/{name}", self.path), ..self.clone() }
+    }
+
+    /// The page that this belongs to.
+    pub fn above(&self) -> Self {
+        Self { path: self.path.rsplit_once('/').map_or("", |(page, _)| page).into(), ..self.clone() }
+    }
+
+    pub fn without_filters(&self) -> Self {
+        ["provider", "account", "cluster", "team"].iter().fold(self.clone(), |frame, name| frame.with(name, ""))
     }
 
     /// The same, with one parameter changed. An empty value removes it.

@@ -1,29 +1,49 @@
-use app::{Balance, Coverage, GapKind, LeakParams, Overview, View};
+use std::cmp::Reverse;
+
+use app::{GapKind, LeakParams, Overview, View};
 use askama::Template;
 use axum::extract::{Query, State};
-use explain::{Cause, by_cause};
-use model::Time;
+use cost::{Cost, money};
+use engine::rules::Kind;
+use explain::{Cause, by_cause, worst_first};
+use serde::Deserialize;
+use strum::VariantArray;
+use text::count;
 
 use super::frame::Frame;
-use super::page::{Rendered, render};
+use super::page::{MOST_CAUSES, Rendered, render};
 use crate::extract::Ledger;
 use crate::render::Chart;
-
-/// Filters find the rest.
-const MOST_CAUSES: usize = 100;
 
 #[derive(Template)]
 #[template(path = "overview.html")]
 struct OverviewPage<'a> {
     frame: Frame,
-    now: Time,
-    balance: Balance,
+    overview: &'a Overview,
     chart: Chart,
-    open: usize,
-    acknowledged: usize,
     causes: Vec<Cause<'a>>,
-    more_causes: usize,
-    coverage: Coverage,
+    order: Order,
+    /// By more than the kind of finding.
+    is_filtered: bool,
+    kind: Option<Kind>,
+    whereabouts: &'a str,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize, strum::Display, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+enum Order {
+    #[default]
+    Dearest,
+    Largest,
+    Newest,
+    Oldest,
+}
+
+#[derive(Deserialize)]
+pub struct Ordering {
+    #[serde(default)]
+    order: Order,
 }
 
 pub async fn page(
@@ -31,20 +51,69 @@ pub async fn page(
     frame: Frame,
     Query(view): Query<View>,
     Query(params): Query<LeakParams>,
+    Query(Ordering { order }): Query<Ordering>,
 ) -> Rendered {
     let history = humantime::parse_duration(frame.get("last")).ok();
-    let Overview { now, findings, acknowledged, balance, census, census_from, coverage, .. } =
-        service.overview(&params, &view, history).await?;
-    let mut causes = by_cause(&findings);
-    causes.reverse();
-    let more_causes = causes.drain(MOST_CAUSES.min(causes.len())..).len();
-    let open = findings.iter().filter(|finding| finding.closed_at.is_none() && !finding.acknowledged).count();
-    let chart = Chart::new(&census, census_from, now, None);
-    render(OverviewPage { frame, now, balance, chart, open, acknowledged, causes, more_causes, coverage })
+    let overview = service.overview(&params, &view, history).await?;
+    let mut causes = worst_first(&overview.findings);
+    match order {
+        Order::Dearest => {}
+        Order::Largest => causes.sort_by_cached_key(|cause| Reverse(cause.vms().len())),
+        Order::Newest => causes.sort_by_cached_key(|cause| Reverse(cause.since())),
+        Order::Oldest => causes.sort_by_cached_key(Cause::since),
+    }
+    render(OverviewPage {
+        frame,
+        overview: &overview,
+        chart: Chart::new(&overview.census, overview.census_from, overview.now, None),
+        causes,
+        order,
+        is_filtered: view.is_narrowed(),
+        kind: params.kind,
+        whereabouts: &service.whereabouts,
+    })
 }
 
 impl OverviewPage<'_> {
     fn is_empty(&self) -> bool {
-        self.coverage.gaps.iter().any(|gap| gap.kind == GapKind::Empty)
+        self.overview.coverage.gaps.iter().any(|gap| gap.kind == GapKind::Empty)
     }
+
+    /// Such a filter is most likely mistyped, so it must not look like a clean fleet.
+    fn matches_nothing(&self) -> bool {
+        let Overview { findings, acknowledged, balance, coverage, .. } = self.overview;
+        self.is_filtered
+            && findings.is_empty()
+            && acknowledged.is_empty()
+            && balance.alive() == 0
+            && coverage.sources.is_empty()
+    }
+
+    fn headline(&self) -> String {
+        let Overview { findings, cost, acknowledged, coverage, .. } = self.overview;
+        let open = findings.iter().filter(|finding| finding.needs_attention()).count();
+        if open > 0 {
+            let causes = self.causes.iter().filter(|cause| cause.first.needs_attention()).count();
+            let cost = cost.as_ref().map(|cost| format!("{} a month: ", at_least(cost))).unwrap_or_default();
+            let causes = if causes < open { format!(", of {}", count(causes, "cause")) } else { String::new() };
+            return format!("{cost}{}{causes}", count(open, "open finding"));
+        }
+        let kind = self.kind.map(|kind| format!(" of the kind {kind}")).unwrap_or_default();
+        let seen = if coverage.is_blind() { " in what the ledger can see" } else { "" };
+        let silenced = by_cause(acknowledged);
+        let vms: usize = silenced.iter().map(|cause| cause.vms().len()).sum();
+        match silenced.iter().flat_map(Cause::findings).count() {
+            0 => format!("No leaks{kind}{seen}"),
+            findings => format!("No new leaks{kind}{seen}; {findings} acknowledged ({})", count(vms, "VM")),
+        }
+    }
+}
+
+fn at_least(cost: &Cost) -> String {
+    let amount = money(cost.per_month, &cost.currency);
+    if cost.is_whole() { amount } else { format!("Over {amount}") }
+}
+
+fn vms(number: &u64) -> String {
+    count(*number as usize, "VM")
 }

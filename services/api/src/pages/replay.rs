@@ -1,13 +1,13 @@
-use app::{Balance, Replay, Service, View, When, Window};
+use app::{Glance, Replay, Service, View, When, Window};
 use askama::Template;
 use axum::extract::{Query, State};
 use axum::http::header;
 use axum::response::{Html, IntoResponse};
-use explain::{Cause, Scene, by_cause};
+use explain::{Cause, Scene, worst_first};
 use model::Time;
 
 use super::frame::Frame;
-use super::page::{Rendered, render};
+use super::page::{MOST_CAUSES, Rendered, render};
 use crate::extract::Ledger;
 use crate::problem::Problem;
 use crate::render::{Chart, PostMortem};
@@ -23,7 +23,7 @@ struct ReplayPage<'a> {
     chart: Chart,
     /// The moment that the time control is at.
     now: Time,
-    balance: Balance,
+    glance: &'a Glance,
     causes: Vec<Cause<'a>>,
     scenes: &'a [Scene],
     earlier: Option<Time>,
@@ -38,7 +38,7 @@ pub async fn page(
 ) -> Rendered {
     let replay = story(&service, window, &view).await?;
     let now = view.at.map_or(replay.to, |at| at.0.clamp(replay.from, replay.to));
-    let (open, balance) = service.open_findings(&View { at: Some(When(now)), ..view }).await?;
+    let glance = service.glance(&View { at: Some(When(now)), ..view }).await?;
 
     let scenes = &replay.page.items;
     let passed = scenes.partition_point(|scene| scene.moment.at <= now);
@@ -48,15 +48,22 @@ pub async fn page(
         replay: &replay,
         chart: Chart::new(&replay.census, replay.from, replay.to, Some(now)),
         now,
-        balance,
-        causes: by_cause(&open),
+        glance: &glance,
+        causes: worst_first(&glance.findings),
         scenes: &scenes[passed.saturating_sub(MOST_SCENES)..scenes.len().min(passed + MOST_SCENES)],
         earlier: scenes.iter().map(|scene| scene.moment.at).rfind(|&at| at < now),
         later: scenes.get(passed).map(|scene| scene.moment.at),
     })
 }
 
-pub async fn report(
+impl ReplayPage<'_> {
+    /// At the replay's time; or at the line's own, if that is still to come.
+    fn subject_of(&self, Scene { moment, .. }: &Scene) -> Frame {
+        self.frame.with("at", moment.at.max(self.now)).to_subject(&moment.subject)
+    }
+}
+
+pub async fn html_report(
     State(service): Ledger,
     Query(window): Query<Window>,
     Query(view): Query<View>,
@@ -65,11 +72,23 @@ pub async fn report(
     Ok(([(header::CONTENT_DISPOSITION, r#"attachment; filename="post-mortem.html""#)], Html(html)))
 }
 
-/// Here `at` is the time control, and not the end of the story. Without a window, that ends with the latest read.
+pub async fn markdown_report(
+    State(service): Ledger,
+    Query(window): Query<Window>,
+    Query(view): Query<View>,
+) -> Result<impl IntoResponse, Problem> {
+    let markdown = PostMortem::of(&story(&service, window, &view).await?).markdown()?;
+    Ok(([(header::CONTENT_DISPOSITION, r#"attachment; filename="post-mortem.md""#)], markdown))
+}
+
+/// Here `at` is the time control, and not the end of the story. The window grows to take it in.
 async fn story(service: &Service, mut window: Window, view: &View) -> Result<Replay, Problem> {
     if window.from.is_none() && window.to.is_none() {
-        let latest = service.last_listed_at(view).await?;
-        window.to = view.at.or(latest.map(When));
+        window = service.incident_window(view).await?;
+    }
+    if let Some(When(at)) = view.at {
+        window.from = window.from.map(|When(from)| When(from.min(at)));
+        window.to = window.to.map(|When(to)| When(to.max(at)));
     }
     Ok(service.replay(&window, &View { at: None, ..view.clone() }).await?)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use app::When;
 use askama::Template;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form};
 use axum_extra::extract::CookieJar;
@@ -15,6 +15,7 @@ use axum_extra::headers::{HeaderMapExt, Origin};
 use model::{Time, event};
 use serde::Deserialize;
 
+use super::acknowledge::AckForm;
 use super::frame::Frame;
 use super::page::render;
 use crate::access::{SIGN_IN, Token, TokenScope};
@@ -29,18 +30,22 @@ const LASTS: Duration = Duration::from_hours(12);
 struct SignInPage {
     frame: Frame,
     refusal: Option<String>,
+    /// A form came here because its session had ended.
+    was_interrupted: bool,
 }
 
 #[derive(Deserialize)]
 pub struct SignInForm {
-    token: String,
+    token: Option<String>,
+    #[serde(flatten)]
+    draft: AckForm,
 }
 
 pub async fn page(frame: Frame, Extension(tokens): Tokens) -> Response {
     if tokens.is_empty() {
         Redirect::to("/").into_response()
     } else {
-        render(SignInPage { frame, refusal: None }).into_response()
+        render(SignInPage { frame, refusal: None, was_interrupted: false }).into_response()
     }
 }
 
@@ -50,12 +55,20 @@ pub async fn sign_in(
     headers: HeaderMap,
     Form(login): Form<SignInForm>,
 ) -> Response {
-    let token =
-        Token::find(&tokens, login.token.trim().as_bytes()).ok_or("the service does not know this token".into());
+    let Some(secret) = login.token else {
+        let page = frame.get("next").parse::<Uri>().map(|uri| Frame::from(&uri)).unwrap_or_default();
+        let frame = frame.with("next", login.draft.kept_in(&page));
+        return render(SignInPage { frame, refusal: None, was_interrupted: true }).into_response();
+    };
+    let token = Token::find(&tokens, secret.trim().as_bytes()).ok_or("the service does not know this token".into());
     let token = match token.and_then(|token| token.require(&[TokenScope::Read]).map(|()| token)) {
         Ok(token) => token,
         Err(refusal) => {
-            return (StatusCode::FORBIDDEN, render(SignInPage { frame, refusal: Some(refusal) })).into_response();
+            return (
+                StatusCode::FORBIDDEN,
+                render(SignInPage { frame, refusal: Some(refusal), was_interrupted: false }),
+            )
+                .into_response();
         }
     };
     let expiry = When::now().0 + LASTS;

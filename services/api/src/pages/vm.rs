@@ -1,13 +1,14 @@
 //! The page of a VM; or of a claim or a group, which have some of the same parts.
 
-use app::{Shown, View, When};
+use app::{Shown, View, VmTotal, When};
 use askama::Template;
 use axum::extract::{Path, Query, State};
-use explain::VmView;
+use explain::{Cause, VmView, worst_first};
 use model::Time;
 
 use super::frame::Frame;
-use super::page::{Rendered, render};
+use super::lineage;
+use super::page::{MOST_CAUSES, Rendered, render};
 use crate::extract::Ledger;
 use crate::render::{Graph, Lanes};
 
@@ -19,6 +20,7 @@ struct VmPage<'a> {
     name: String,
     shown: &'a Shown,
     graph: Graph<'a>,
+    causes: Vec<Cause<'a>>,
     lanes: Option<Lanes>,
 }
 
@@ -40,7 +42,14 @@ pub async fn page(
         (None, Some(claim)) => format!("{} {}", claim.kind, claim.name),
         (None, None) => word,
     };
-    render(VmPage { frame, now: view.now(), name, shown: &shown, graph: Graph::new(&shown.lineage), lanes })
+    let (graph, causes) = (
+        lineage::graph(&shown, &frame),
+        match shown.vm {
+            Some(_) => shown.findings.iter().map(Cause::alone).collect(),
+            None => worst_first(&shown.findings),
+        },
+    );
+    render(VmPage { frame, now: view.now(), name, shown: &shown, graph, causes, lanes })
 }
 
 fn facts(vm: &VmView) -> [(&str, &Option<String>); 5] {

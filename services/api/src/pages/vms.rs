@@ -1,4 +1,4 @@
-use app::{Paging, Refinement, View, VmParams};
+use app::{Paging, Refinement, View, VmParams, VmTotal};
 use askama::Template;
 use axum::extract::Query;
 use explain::VmView;
@@ -14,6 +14,7 @@ use crate::extract::Ledger;
 struct VmsPage {
     frame: Frame,
     vms: app::Page<VmView>,
+    total: VmTotal,
     standings: &'static [Standing],
     states: &'static [State],
 }
@@ -27,5 +28,9 @@ pub async fn page(
     Query(paging): Query<Paging>,
 ) -> Rendered {
     let vms = service.vms(&params, &refinement, &view, &paging).await?;
-    render(VmsPage { frame, vms, standings: Standing::VARIANTS, states: State::VARIANTS })
+    let total = match (&paging.cursor, &vms.next) {
+        (None, None) => VmTotal::of(&vms.items),
+        _ => service.vm_total(&params, &refinement, &view).await?,
+    };
+    render(VmsPage { frame, vms, total, standings: Standing::VARIANTS, states: State::VARIANTS })
 }

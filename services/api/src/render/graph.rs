@@ -11,12 +11,14 @@ pub struct Graph<'a> {
 
 struct Tier<'a> {
     links: &'a [Ancestor],
+    /// Of each link's page, if it has one.
+    addresses: Vec<Option<String>>,
     /// From the tier above: where each starts and ends, in per cent of the width.
     edges: Vec<(usize, usize, LinkBasis)>,
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(lineage: &'a [Ancestor]) -> Self {
+    pub fn new(lineage: &'a [Ancestor], address: impl Fn(&Ancestor) -> Option<String>) -> Self {
         let middles = |links: &'a [Ancestor]| {
             links.iter().enumerate().map(|(index, link)| ((index * 100 + 50) / links.len(), link))
         };
@@ -28,7 +30,7 @@ impl<'a> Graph<'a> {
                 let basis = |child: &Ancestor| if parent.part == LineagePart::Vm { child.basis } else { parent.basis };
                 edges.extend(middles(links).map(|(end, child)| (start, end, basis(child))));
             }
-            tiers.push(Tier { links, edges });
+            tiers.push(Tier { links, addresses: links.iter().map(&address).collect(), edges });
         }
         Self { tiers }
     }

@@ -1,6 +1,6 @@
 //! A post-mortem, for someone who was not there.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use app::{Headcount, LauncherSummary, Replay, SourceCoverage, Waste, WasteRow};
 use askama::Template;
@@ -14,12 +14,15 @@ use super::chart::Chart;
 use super::style::STYLE;
 
 const UNKNOWN: &str = "unknown";
+const NAMELESS: &str = "Someone whom no record names";
 const BAR_ROWS: usize = 12;
 const BAR_WIDTH: u64 = 40;
 
 pub struct PostMortem<'a> {
     replay: &'a Replay,
     causes: Vec<Cause<'a>>,
+    /// The pattern of its times. They leave out their date only if all have the same.
+    clock: &'static str,
 }
 
 /// A section that both formats lay out alike.
@@ -50,7 +53,15 @@ struct MarkdownReport<'a> {
 
 impl<'a> PostMortem<'a> {
     pub fn of(replay: &'a Replay) -> Self {
-        Self { replay, causes: by_cause(&replay.findings) }
+        let of_findings = replay
+            .findings
+            .iter()
+            .flat_map(|finding| [Some(finding.since), Some(finding.opened_at), finding.closed_at]);
+        let of_launches = replay.launchers.iter().flat_map(|launcher| [launcher.first_at, launcher.last_at]);
+        let of_reads = replay.coverage.sources.iter().map(|source| source.last_read_at);
+        let mut times = of_findings.chain(of_launches).flatten().chain(of_reads).chain([replay.to]);
+        let is_one_day = times.all(|time| time.format("%F") == replay.from.format("%F"));
+        Self { replay, causes: by_cause(&replay.findings), clock: if is_one_day { "%T" } else { "%F %T" } }
     }
 
     /// One file that needs no other.
@@ -75,13 +86,8 @@ impl<'a> PostMortem<'a> {
         format!("From {} to {}{known}. All times are UTC.", from.format("%F %R"), to.format("%F %R"))
     }
 
-    /// Whether a time of day alone says when.
-    fn clock(&self) -> &'static str {
-        if self.replay.from.format("%F") == self.replay.to.format("%F") { "%T" } else { "%F %T" }
-    }
-
     fn time(&self, time: Time) -> String {
-        time.format(if time.format("%F") == self.replay.from.format("%F") { self.clock() } else { "%F %T" })
+        time.format(self.clock)
     }
 
     fn overview(&self) -> String {
@@ -146,27 +152,26 @@ impl<'a> PostMortem<'a> {
         lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
     }
 
+    /// Where there are several, each with its VMs.
     fn launchers_of(&self, cause: &Cause) -> Option<String> {
-        let ids: HashSet<&str> = cause.findings().map(|finding| finding.id.as_str()).collect();
-        let launchers = self
-            .replay
-            .launchers
-            .iter()
-            .filter(|launcher| launcher.findings.iter().any(|id| ids.contains(id.as_str())))
-            .filter_map(|launcher| {
-                let who = match (&launcher.controller, &launcher.principal) {
-                    (Some(controller), principal) if launcher.controller_basis == Some(LinkBasis::Inferred) => {
-                        format!(
-                            "{}, with the tags of {controller}",
-                            principal.as_deref().unwrap_or("Someone whom no record names")
-                        )
-                    }
-                    (Some(controller), Some(principal)) => format!("{controller}, acting as {principal}"),
-                    (controller, principal) => controller.clone().or(principal.clone())?,
-                };
-                Some(who + &launcher.purpose.as_ref().map(|purpose| format!(", for {purpose}")).unwrap_or_default())
+        let vms = cause.vms();
+        let launched_by = |launcher: &LauncherSummary| -> BTreeSet<&VmId> {
+            let own = self.replay.findings.iter().filter(|finding| {
+                finding.kind != Kind::LaunchStorm && launcher.findings.iter().any(|id| *id == *finding.id)
             });
-        Some(launchers.collect::<Vec<_>>().join("; ")).filter(|launchers| !launchers.is_empty())
+            own.flat_map(|finding| &finding.vms).filter(|vm| vms.contains(vm)).collect()
+        };
+        let mut launchers: Vec<_> =
+            self.replay.launchers.iter().map(|launcher| (who(launcher), launched_by(launcher))).collect();
+        launchers.retain(|(_, vms)| !vms.is_empty());
+        if let [] | [_] = launchers[..] {
+            return launchers.pop()?.0;
+        }
+        let with_vms = |(who, vms): (Option<String>, BTreeSet<&VmId>)| {
+            let vms = Vec::from_iter(vms.into_iter().map(VmId::as_str)).join(", ");
+            format!("{} ({vms})", who.as_deref().unwrap_or(NAMELESS))
+        };
+        Some(Vec::from_iter(launchers.into_iter().map(with_vms)).join("; "))
     }
 
     fn tables(&self) -> [Table; 4] {
@@ -278,17 +283,28 @@ impl<'a> PostMortem<'a> {
         let is_shown = |&(index, headcount): &(usize, &Headcount)| {
             index % census.len().div_ceil(BAR_ROWS) == 0 || index + 1 == census.len() || Some(headcount.at) == worst
         };
-        let width = self.replay.from.format(self.clock()).len();
+        let width = self.replay.from.format(self.clock).len();
         let row = |(_, Headcount { at, wanted, alive, balance }): (usize, &Headcount)| {
             let [claimed, all] = [balance.claimed, *alive].map(|vms| (vms * BAR_WIDTH).div_ceil(top) as usize);
             let bar = "█".repeat(claimed) + &"░".repeat(all - claimed);
-            format!("{}  {wanted:>6}  {alive:>6}  {:>7}  {bar}", at.format(self.clock()), balance.claimed)
+            format!("{}  {wanted:>6}  {alive:>6}  {:>7}  {bar}", at.format(self.clock), balance.claimed)
                 .trim_end()
                 .into()
         };
         let header = format!("{:width$}  wanted   alive  claimed", "");
         [header].into_iter().chain(census.iter().enumerate().filter(is_shown).map(row)).collect()
     }
+}
+
+fn who(launcher: &LauncherSummary) -> Option<String> {
+    let who = match (&launcher.controller, &launcher.principal) {
+        (Some(controller), principal) if launcher.controller_basis == Some(LinkBasis::Inferred) => {
+            format!("{}, with the tags of {controller}", principal.as_deref().unwrap_or(NAMELESS))
+        }
+        (Some(controller), Some(principal)) => format!("{controller}, acting as {principal}"),
+        (controller, principal) => controller.clone().or(principal.clone())?,
+    };
+    Some(who + &launcher.purpose.as_ref().map(|purpose| format!(", for {purpose}")).unwrap_or_default())
 }
 
 /// The command that prints what would clean it up.

@@ -1,11 +1,37 @@
-//! A plan's steps as a shell script, for the command line and for pages alike.
+//! A plan as a shell script, for the command line and for pages alike.
 
-use app::PlanStep;
+use app::{Gap, Plan, PlanStep};
 use model::Time;
-use text::duration;
+use text::{count, duration};
+
+pub fn lines(plan: &Plan) -> Vec<String> {
+    let (given, withheld): (Vec<&PlanStep>, Vec<&PlanStep>) =
+        plan.items.iter().partition(|step| step.withheld.is_none());
+    let (at, findings) = (plan.at.format("%FT%TZ"), count(given.len(), "finding"));
+    let preamble = [
+        Some(format!("As of {at}: commands for {findings}, and {} withheld.", withheld.len())),
+        plan.savings
+            .as_ref()
+            .map(|cost| format!("They save {}.", cost.to_string().replace(" (", ", ").replace(')', ""))),
+        (!given.is_empty()).then(|| {
+            "Nothing has been run. Read it all first. Each step checks the login and its target, and then acts.".into()
+        }),
+    ];
+    let mut paragraphs: Vec<Vec<String>> = vec![preamble.iter().flatten().map(|text| comment(text)).collect()];
+    paragraphs.extend(given.iter().map(|step| guarded(step, plan.at)));
+    for alike in withheld.chunk_by(|one, other| one.why == other.why) {
+        let why = comment(&format!("Withheld, because {}:", alike[0].why.as_deref().unwrap_or_default()));
+        paragraphs
+            .push([why].into_iter().chain(alike.iter().map(|step| comment(&format!("  {}", heading(step))))).collect());
+    }
+    let blind_spot = |gap: &Gap| comment(&format!("Blind spot: {}", gap.message.replace(['(', ')'], "")));
+    paragraphs.push(Gap::worst(&plan.gaps).map(blind_spot).collect());
+    paragraphs.retain(|lines| !lines.is_empty());
+    paragraphs.join(&String::new())
+}
 
 /// A step's commands behind their guards, below what they are about. Ages are counted from `now`.
-pub fn of(step: &PlanStep, now: Time) -> Vec<String> {
+fn guarded(step: &PlanStep, now: Time) -> Vec<String> {
     let age = step.last_seen_at.map(|at| format!(", last seen {} ago", duration(now.since(at))));
     let about = [Some(heading(step) + &age.unwrap_or_default()), description(step, now), step.caution.clone()];
     let mut lines: Vec<String> = about.iter().flatten().map(|text| comment(text)).collect();
@@ -19,7 +45,7 @@ pub fn of(step: &PlanStep, now: Time) -> Vec<String> {
     lines
 }
 
-pub fn heading(step: &PlanStep) -> String {
+fn heading(step: &PlanStep) -> String {
     let PlanStep { finding, kind, vm, account, region, cluster, .. } = step;
     let facts = [("VM", vm), ("account", account), ("region", region), ("cluster", cluster)];
     let facts = facts.into_iter().filter_map(|(name, value)| Some(format!(", {name} {}", value.as_ref()?)));
@@ -46,7 +72,7 @@ fn all_of(commands: &[String]) -> Vec<String> {
 }
 
 /// Pasted into zsh, a comment is a command. So it has no character that means anything to a shell.
-pub fn comment(text: &str) -> String {
+fn comment(text: &str) -> String {
     let inert = |c: char| if c.is_alphanumeric() || " .,:/-_@+".contains(c) { c } else { '_' };
     format!("# {}", String::from_iter(text.chars().map(inert)))
 }

@@ -1,3 +1,4 @@
+mod history;
 mod targets;
 
 use std::collections::HashMap;
@@ -13,9 +14,10 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::error::Error;
 use crate::lookup;
-use crate::params::{View, When};
+use crate::params::{View, When, typed_time};
 use crate::record::user_event;
 use crate::service::Service;
+pub use history::AckRecord;
 pub use targets::{AckTarget, Acknowledged};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, ToSchema)]
@@ -48,7 +50,7 @@ impl FromStr for Expiry {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let time = Time::parse(text).or_else(|| Some(When::now().0 + humantime::parse_duration(text).ok()?));
+        let time = typed_time(text).or_else(|| Some(When::now().0 + humantime::parse_duration(text).ok()?));
         time.map(Self).ok_or_else(|| format!("{text:?} is not a time such as 2026-02-10T08:00:00Z, 2026-02-10 or 4h"))
     }
 }

@@ -119,6 +119,12 @@ impl Gap {
         Self { advice: subject.map(|subject| format!("If {condition}: vmledger {command} {subject}")), ..self.clone() }
     }
 
+    /// The first few that nobody has acknowledged.
+    pub fn worst(gaps: &[Self]) -> impl Iterator<Item = &Self> {
+        const FEW: usize = 5;
+        gaps.iter().filter(|gap| gap.acknowledgement.is_none()).take(FEW)
+    }
+
     pub fn blinds(&self) -> bool {
         self.kind != GapKind::Undeclared && self.acknowledgement.is_none()
     }

@@ -1,6 +1,7 @@
 //! The story of a window, with all that a post-mortem needs.
 
 mod launchers;
+mod window;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

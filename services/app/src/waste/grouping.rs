@@ -3,12 +3,11 @@ use std::str::FromStr;
 
 use explain::{Finding, VmView};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
+use utoipa::{PartialSchema, ToSchema};
 
-/// One of team, cluster, account, type, launcher, vm and tag:KEY.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
-#[schema(value_type = String)]
 pub enum Grouping {
     #[default]
     Team,
@@ -35,6 +34,15 @@ impl Grouping {
         }
     }
 }
+
+impl PartialSchema for Grouping {
+    fn schema() -> RefOr<Schema> {
+        let description = "One of team, cluster, account, type, launcher, vm and tag:KEY";
+        ObjectBuilder::new().schema_type(Type::String).description(Some(description)).into()
+    }
+}
+
+impl ToSchema for Grouping {}
 
 impl fmt::Display for Grouping {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -187,6 +187,16 @@ impl LinkedVm {
         roles
     }
 
+    /// All that a search may find it by, at one time or another.
+    pub fn search_words(&self) -> impl Iterator<Item = &str> {
+        let of_time = move |at: Time| {
+            let of_claims = self.bindings_at(at).flat_map(move |binding| &binding.claim.at(at).meaning.roles);
+            of_claims.chain(&self.life.at(at).origin.roles).map(String::as_str).chain(self.cluster_name(at))
+        };
+        let times = self.change_times().chain([Time::LATEST]);
+        self.life.aliases().into_iter().chain(self.life.launched_by()).chain(times.flat_map(of_time))
+    }
+
     /// When anything happened to the life, or to a claim on it. They are in no order, and some repeat.
     pub fn change_times(&self) -> impl Iterator<Item = Time> {
         let life = &self.life;

@@ -25,8 +25,8 @@ pub async fn assess(
     let events = loader.events(id.clone().into()).await;
     let changes = lives.iter().filter(|vm| vm.life.is_shown()).flat_map(LinkedVm::change_times);
     rows.changed_in.extend(changes.chain(events.omitted_at.iter().copied()).map(ChangePeriod::of));
-    let aliases: BTreeSet<&str> = lives.iter().flat_map(|vm| vm.life.aliases()).collect();
-    rows.aliases = Vec::from_iter(aliases).join(" ");
+    let words: BTreeSet<&str> = lives.iter().flat_map(LinkedVm::search_words).collect();
+    rows.search_words = Vec::from_iter(words).join(" ");
     let graces = Graces { unclaimed: config.grace(Kind::Orphan), node_wait: config.grace(Kind::NeverJoined) };
 
     let mut entries = Vec::new();

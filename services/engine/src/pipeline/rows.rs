@@ -11,8 +11,8 @@ use crate::rules::{Condition, FindingCause};
 #[derive(Default, Serialize)]
 pub struct Rows {
     pub vms: Vec<(Span, VmRow)>,
-    /// Every name and address that the VM's id ever had, with spaces between them.
-    pub aliases: String,
+    /// Every name, address, role, cluster and launcher that the VM's id ever had, with spaces between them.
+    pub search_words: String,
     /// When anything happened to the VM, or to a claim on it.
     pub changed_in: BTreeSet<ChangePeriod>,
     pub claims: Vec<(Span, ClaimRow, Facets)>,

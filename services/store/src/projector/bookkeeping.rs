@@ -37,9 +37,12 @@ pub struct Bookkeeping {
     refusals: BTreeMap<(String, Time, bool), (Time, [String; 3])>,
     sign_outs: Vec<[Cell; 1]>,
     retractions: BTreeMap<String, Time>,
-    /// In the order of their columns.
-    notices: BTreeMap<(String, String, Time), (bool, bool, Vec<u8>)>,
+    /// Whether each is a closing, whether it is settled, and its message.
+    notices: BTreeMap<NoticeKey, (bool, bool, Vec<u8>)>,
 }
+
+/// Its destination, its cause, and when it was queued.
+type NoticeKey = (String, String, Time);
 
 impl Bookkeeping {
     pub fn add(&mut self, event: Event) {

@@ -165,7 +165,8 @@ impl Revision {
 
     fn replace_rows(&mut self, entity: &Entity, had_rows: bool, rows: Rows) {
         if let Entity::Vm(vm) = entity {
-            self.search_line = Some(if rows.vms.is_empty() { String::new() } else { search::line(vm, &rows.aliases) });
+            self.search_line =
+                Some(if rows.vms.is_empty() { String::new() } else { search::line(vm, &rows.search_words) });
         }
         (self.has_outdated_rows, self.new_rows) = (had_rows, Some(rows));
     }

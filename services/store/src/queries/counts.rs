@@ -14,6 +14,7 @@ use crate::tables::facets::FacetsId;
 
 /// Finer than a chart can show.
 const CENSUS_STEPS: i64 = 720;
+const MOST_FILTER_VALUES: usize = 2000;
 
 /// The counts at the start of a window, and after each step in which they changed.
 pub type Census = Vec<(Time, StandingCounts)>;
@@ -40,7 +41,29 @@ pub struct Tally {
     pub vms: u64,
 }
 
+/// What each filter can be given, in order.
+pub struct FilterValues {
+    pub providers: Vec<String>,
+    pub accounts: Vec<String>,
+    pub clusters: Vec<String>,
+    pub teams: Vec<String>,
+}
+
 impl Snapshot {
+    pub async fn filter_values(&mut self) -> Result<FilterValues> {
+        let values = async |column| {
+            let select = Sql::new("SELECT DISTINCT ").text(column).text(" AS name FROM facets WHERE ").text(column);
+            let select = select.with(" IS NOT NULL ORDER BY 1 LIMIT ", MOST_FILTER_VALUES);
+            select.map(&self.transaction, |row| Ok(row.text("name")?.to_owned())).await
+        };
+        Ok(FilterValues {
+            providers: values("provider").await?,
+            accounts: values("account").await?,
+            clusters: values("cluster").await?,
+            teams: values("team").await?,
+        })
+    }
+
     pub async fn tallies(&mut self, filter: &Filter) -> Result<Vec<Tally>> {
         let counts = self.count_changes(Span::instant(filter.at)).await?;
         let counts: HashMap<FacetsId, i64> = counts.into_iter().map(|change| (change.facets, change.by)).collect();

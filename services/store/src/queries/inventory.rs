@@ -21,7 +21,7 @@ pub struct VmFilter {
     pub alive: bool,
     pub standing: Option<Standing>,
     pub group: Option<String>,
-    /// A part of an id, a name or an address. It may let through some that lack it, and `ids` go before it.
+    /// A part of an id, a name, an address, a role, a cluster or a launcher. It may let through some that lack it, and `ids` go before it.
     pub search: Option<String>,
     /// Any of these. With `None`, any at all.
     pub ids: Option<Vec<VmId>>,

@@ -14,7 +14,7 @@ mod unaccounted;
 
 pub use bills::{Bill, DailyCharge};
 pub use blind_spots::{Deferred, RefusedDelivery};
-pub use counts::{Census, StandingCounts, Tally};
+pub use counts::{Census, FilterValues, StandingCounts, Tally};
 pub use filter::Filter;
 pub use findings::FindingFilter;
 pub use history::Episode;

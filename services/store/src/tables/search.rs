@@ -1,4 +1,4 @@
-//! Finds VMs by any part of an id, a name or an address.
+//! Finds VMs by any part of an id, a name, an address, a role, a cluster or a launcher.
 //!
 //! No index of substrings is cheap to write. But a page of plain text, with a line for each entity, is quick to go through.
 
@@ -19,8 +19,8 @@ pub fn normalised(text: &str) -> String {
     if lower.contains(char::is_control) { lower.replace(char::is_control, " ") } else { lower }
 }
 
-pub fn line(vm: &str, aliases: &str) -> String {
-    normalised(&[vm, aliases].join(" "))
+pub fn line(vm: &str, words: &str) -> String {
+    normalised(&[vm, words].join(" "))
 }
 
 /// The column `lines`.

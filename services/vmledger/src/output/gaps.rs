@@ -12,9 +12,6 @@ Or give it what your provider has, and then what your cluster holds:
   kubectl get nodes,nodeclaims.karpenter.sh -o json | vmledger import - --observed-at now --complete --cluster NAME
 Or see it work first: vmledger demo";
 
-/// `sources` lists the rest.
-const MOST_GAPS: usize = 5;
-
 /// Says how to fill the ledger, if it is empty.
 pub fn explain_if_empty(text: &mut Text, gaps: &[Gap]) -> bool {
     let is_empty = gaps.iter().any(|gap| gap.kind == GapKind::Empty);
@@ -22,17 +19,13 @@ pub fn explain_if_empty(text: &mut Text, gaps: &[Gap]) -> bool {
     is_empty
 }
 
-/// The first few that nobody has acknowledged.
-pub fn worst(gaps: &[Gap]) -> impl Iterator<Item = &Gap> {
-    gaps.iter().filter(|gap| gap.acknowledgement.is_none()).take(MOST_GAPS)
-}
-
 pub fn describe_worst(text: &mut Text, gaps: &[Gap]) {
-    let (shown, acknowledged) = (worst(gaps).count(), gaps.iter().filter(|gap| gap.acknowledgement.is_some()).count());
+    let (shown, acknowledged) =
+        (Gap::worst(gaps).count(), gaps.iter().filter(|gap| gap.acknowledgement.is_some()).count());
     if shown > 0 {
         text.line("Blind spots:");
     }
-    worst(gaps).for_each(|gap| text.prose("  ", &with_advice(gap)));
+    Gap::worst(gaps).for_each(|gap| text.prose("  ", &with_advice(gap)));
     if gaps.len() > shown + acknowledged {
         text.line(&format!("  and {} more: vmledger sources", gaps.len() - shown - acknowledged));
     }

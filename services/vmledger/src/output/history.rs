@@ -7,11 +7,10 @@ use anyhow::Context;
 use api::PostMortem;
 use app::{Diff, Replay, Waste, WasteRow};
 use cost::{Basis, LIST_PRICE_BASIS};
-use explain::Scene;
+use explain::{Scene, short_principal};
 
 use super::gaps;
 use super::layout::{Text, or_dash};
-use super::lists::short_principal;
 use super::printable::Printable;
 use super::streams::{tell, write};
 

@@ -6,13 +6,12 @@ use std::collections::{BTreeSet, HashMap};
 use app::{Leaks, SourceCoverage, TeamCost, WorthALook};
 use cost::{Basis, Cost, LIST_PRICE_BASIS};
 use engine::rules::Kind;
-use explain::{Cause, Finding, worst_first};
+use explain::{Cause, Finding, short_principal, worst_first};
 use model::listing::{CLUSTERS, VMS};
 use text::{count, list};
 
 use super::gaps;
 use super::layout::{Text, aligned, monthly, or_dash};
-use super::lists::short_principal;
 use super::printable::Printable;
 
 /// More findings than this of one cause are one row.
@@ -78,7 +77,7 @@ fn rows(findings: &[Finding], is_sorted: bool) -> Vec<Cause<'_>> {
         if cause.others.len() >= MOST_REPEATS {
             rows.push(cause);
         } else {
-            rows.extend(cause.findings().map(|first| Cause { first, others: Vec::new() }));
+            rows.extend(cause.findings().map(Cause::alone));
         }
     }
     if is_sorted {

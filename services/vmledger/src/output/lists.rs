@@ -1,7 +1,7 @@
 //! `vms`, `claims` and `events`.
 
 use app::{LoggedEvent, Page};
-use explain::{ClaimView, VmView};
+use explain::{ClaimView, VmView, short_principal};
 
 use super::layout::{Text, joined, monthly, or_dash};
 use super::printable::Printable;
@@ -57,11 +57,6 @@ impl Printable for Page<VmView> {
             rows,
         );
     }
-}
-
-/// An ARN's last part says who; `show` has the whole.
-pub fn short_principal(principal: &str) -> &str {
-    principal.strip_prefix("arn:").and_then(|arn| arn.splitn(5, ':').nth(4)).unwrap_or(principal)
 }
 
 impl Printable for Page<ClaimView> {

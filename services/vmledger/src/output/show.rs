@@ -49,7 +49,7 @@ impl Printable for Shown {
         if !self.timeline.is_empty() {
             text.heading("Timeline");
             let by = |by: &Option<String>| {
-                by.as_deref().map(|by| format!(", by {}", lists::short_principal(by))).unwrap_or_default()
+                by.as_deref().map(|by| format!(", by {}", explain::short_principal(by))).unwrap_or_default()
             };
             text.table(
                 "  ",

@@ -1,5 +1,12 @@
 //! The pages, in a real browser; and what keeps other sites away from them.
 
+pub mod causes;
+mod dead_ends;
+mod moments;
+
+use std::time::Duration;
+
+use model::Time;
 use reqwest::{Method, header};
 use serde_json::json;
 
@@ -22,7 +29,7 @@ fn guarded() -> (Ledger, Server) {
 fn one_goes_from_the_overview_to_a_finding_to_a_vm_and_its_evidence() {
     let Some(browser) = Browser::start() else { return };
     let ledger = Ledger::new();
-    let demo = Server::start(&ledger, "demo");
+    let demo = Server::start(&ledger, "demo --original-dates");
     assert!(demo.process.output().contains(&format!("Look at them at {}/ ", demo.url)));
 
     let view = "?at=2021-11-22T11:00:00Z&cluster=quay-k7x2m";
@@ -52,7 +59,7 @@ fn one_goes_from_the_overview_to_a_finding_to_a_vm_and_its_evidence() {
 fn the_time_control_moves_by_keyboard_and_its_address_keeps_the_moment() {
     let Some(browser) = Browser::start() else { return };
     let ledger = Ledger::new();
-    let demo = Server::start(&ledger, "demo");
+    let demo = Server::start(&ledger, "demo --original-dates");
     browser.open(&format!("{}{STORM}", demo.url));
     browser.sees("#moment .findings", "launch-storm");
     browser.press(TAB);
@@ -67,6 +74,7 @@ fn the_time_control_moves_by_keyboard_and_its_address_keeps_the_moment() {
 
     browser.click("Later");
     browser.sees("#moment .tiles", "6\nalive");
+    assert_eq!(browser.evaluate("document.getElementById('time').ariaValueText"), "2021-11-22 10:00:00");
     assert!(
         browser.address().ends_with("&at=2021-11-22T10:00:00Z") && browser.address().contains("cluster=quay-k7x2m")
     );
@@ -107,27 +115,39 @@ fn one_signs_in_and_acknowledges() {
 }
 
 #[test]
-fn every_page_fits_a_wide_and_a_narrow_screen_in_both_themes() {
+fn every_page_fits_a_wide_screen_and_a_narrow_one_with_large_text_in_both_themes() {
     let Some(browser) = Browser::start() else { return };
     let ledger = Ledger::new();
     let demo = Server::start(&ledger, "demo");
-    let storm = demo.ask("/v1/leaks?kind=launch-storm").ok()["items"][0].take();
-    let window = "--from 2021-11-22T09:50:00Z --to 2021-11-22T13:05:00Z --cluster quay-k7x2m";
-    ledger.text(&format!("replay {window} --report report.html --server {}", demo.url));
+    let [storm, orphan] = ["launch-storm&cluster=quay-k7x2m", "orphan&provider=maas"]
+        .map(|which| demo.ask(&format!("/v1/leaks?kind={which}")).ok()["items"][0].take());
+    let [since, opened_at] = ["since", "opened_at"].map(|field| Time::parse(storm[field].text()).unwrap());
+    let (from, to) = (since - Duration::from_mins(10), opened_at + Duration::from_mins(15));
+    ledger.text(&format!(
+        "replay --from {from} --to {to} --cluster quay-k7x2m --report report.html --server {}",
+        demo.url
+    ));
 
     let page = |path: &str| format!("{}{path}", demo.url);
     for (name, url) in [
         ("overview", page("/")),
-        ("finding", page(&format!("/findings/{}?at=2021-11-22T10:21:00Z", storm["id"].text()))),
+        ("finding", page(&format!("/findings/{}", storm["id"].text()))),
+        ("cause", page(&format!("/causes/{}", orphan["cause"].text()))),
+        ("sources", page("/sources")),
+        ("mistake", page("/vms?selector=a+in+(&team=web")),
         ("vms", page("/vms?standing=orphaned")),
         ("vm", page("/vms/fgnh8m")),
         ("evidence", page(&format!("/evidence/{}", storm["evidence"][0].text()))),
-        ("replay", page(&format!("{STORM}&at=2021-11-22T10:25:00Z"))),
+        ("replay", page(&format!("/replay?from={from}&to={to}&cluster=quay-k7x2m&at={opened_at}"))),
         ("report", format!("file://{}", ledger.path("report.html").display())),
     ] {
         browser.open(&url);
-        for (theme, width, ground) in [("light", 1280, "245"), ("dark", 1280, "15"), ("light", 360, "245")] {
+        for (theme, width, ground) in
+            [("light", 1280, "245"), ("dark", 1280, "15"), ("light", 360, "245"), ("dark", 360, "15")]
+        {
             browser.emulate(theme, width);
+            let text_size = if width == 360 { "150%" } else { "100%" };
+            browser.evaluate(&format!("document.documentElement.style.fontSize = '{text_size}'"));
             assert_eq!(browser.evaluate("document.documentElement.scrollWidth"), width, "{name}");
             assert!(
                 browser
@@ -142,10 +162,8 @@ fn every_page_fits_a_wide_and_a_narrow_screen_in_both_themes() {
             fetched.items().iter().all(|it| name != "report" && it.text().starts_with(&demo.url)),
             "{name}: {fetched}"
         );
-        assert_eq!(browser.complaints(), NOTHING, "{name}");
+        assert_eq!(browser.complaints().len(), usize::from(name == "mistake"), "{name}");
     }
-    browser.open(&page("/vms?selector=a+in+("));
-    browser.sees("h1", "Bad Request");
 }
 
 #[test]

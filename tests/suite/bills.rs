@@ -143,6 +143,8 @@ fn a_bill_that_a_spreadsheet_has_saved_reads_alike() {
     assert_eq!(wasted(&ledger), json!([2.5, "billed"]));
     ledger.write("rounded.csv", cur(&so_far(10)).replace(ACCOUNT, "1.11222E+10"));
     assert!(ledger.refusal("import rounded.csv").contains("a spreadsheet took it for a number"));
+    ledger.write("nameless.csv", focus(&so_far(10)).replace(",AWS,", ",,"));
+    assert!(ledger.refusal("import nameless.csv").contains("expected a provider"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! FOCUS 1.0 to 1.3.
 
-use formats::{Cause, Context, Sheet, Verdict};
+use formats::{Cause, Context, Lenient, Sheet, Verdict};
 use serde_json::Value;
 
 use super::{Columns, cells};
@@ -46,6 +46,9 @@ const COLUMNS: Columns = Columns {
 fn read(row: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     let is = |column, word: &str| cells::text(row, column).eq_ignore_ascii_case(word);
     let provider = cells::first(row, &["serviceprovidername", "providername"]).to_lowercase();
+    if provider.is_empty() && is("chargecategory", "Usage") {
+        return Err(row.unexpected("providername", "a provider such as AWS"));
+    }
     let cloud = clouds(PROVIDERS).find(|(_, cloud)| cloud.names_in_bills().iter().any(|name| provider.contains(name)));
     match cloud.filter(|_| is("chargecategory", "Usage") && !is("commitmentdiscountstatus", "Unused")) {
         Some(cloud) => COLUMNS.read(row, cloud, &["effectivecost"], context),

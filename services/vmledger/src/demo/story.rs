@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use app::{ImportParams, Service, When};
+use chrono::{NaiveDate, NaiveTime};
 use clap::Parser;
 use formats::File;
 use include_dir::{Dir, include_dir};
@@ -20,6 +21,7 @@ static INCIDENTS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../tests/incidents"
 
 /// The account in which every incident is told.
 const ACCOUNT: &str = "011122223333";
+const JUJU_DATE: &str = "%d %b %Y";
 const DAY: Duration = Duration::from_hours(24);
 
 /// An entry of `demo.json`.
@@ -101,6 +103,11 @@ impl Story {
             text(&format!("{}/{file}", self.incident))?.replace(ACCOUNT, self.account.as_deref().unwrap_or(ACCOUNT));
         let date = Regex::new(r"(\b)(\d{4}-\d\d-\d\d)")?;
         let content = replace_times(&content, &date, |day| (day + self.moved_by).format("%F"));
+        let of_juju = |found: &Captures| match NaiveDate::parse_from_str(&found[0], JUJU_DATE) {
+            Ok(day) => (Time::from(day.and_time(NaiveTime::MIN).and_utc()) + self.moved_by).format(JUJU_DATE),
+            Err(_) => found[0].into(),
+        };
+        let content = Regex::new(r"\d\d [A-Z][a-z]{2} \d{4}")?.replace_all(&content, of_juju);
         // CloudTrail gives some times in milliseconds since 1970, and a taint gives one in seconds.
         let moved = |found: &Captures| {
             let seconds = found[1].parse::<u64>().unwrap_or_default() + self.moved_by.as_secs();

@@ -19,6 +19,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .boxed(".vmledger.v1.Terminated.vm")
         .boxed(".vmledger.v1.Sighted.what.vm")
         .boxed(".vmledger.v1.Sighted.what.resource")
+        .boxed(".vmledger.v1.Sighted.what.cloud_resource")
+        .boxed(".vmledger.v1.CloudResourceChanged.resource")
         .compile_well_known_types()
         .extern_path(".google.protobuf", "::pbjson_types")
         .compile_fds(descriptors)?;

@@ -1,6 +1,7 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Description: >-
-  A queue of this region's events about instances, and a role with which vmledger reads that queue and lists the instances.
+  A queue of this region's events about instances and their resources, and a role with which vmledger reads that queue
+  and lists them.
   Given a webhook's URL, SNS sends the events there, and the queue gets those that it gives up on.
   The events of API calls need an active CloudTrail trail.
 
@@ -41,7 +42,7 @@ Resources:
     Properties:
       EventPattern:
         $or:
-          - source: [aws.ec2, aws.autoscaling, aws.eks]
+          - source: [aws.ec2, aws.autoscaling, aws.eks, aws.elasticloadbalancing]
             detail:
               eventName:
                 - RunInstances
@@ -55,6 +56,18 @@ Resources:
                 - EnterStandby
                 - ExitStandby
                 - DeleteCluster
+                - CreateVolume
+                - AttachVolume
+                - DetachVolume
+                - DeleteVolume
+                - CreateNetworkInterface
+                - AttachNetworkInterface
+                - DeleteNetworkInterface
+                - AllocateAddress
+                - AssociateAddress
+                - ReleaseAddress
+                - CreateLoadBalancer
+                - DeleteLoadBalancer
           - source: [aws.ec2, aws.autoscaling]
             detail-type:
               - EC2 Instance State-change Notification
@@ -142,6 +155,13 @@ Resources:
                   - autoscaling:DescribeAutoScalingInstances
                   - eks:ListClusters
                   - cloudtrail:LookupEvents
+                  - ec2:DescribeVolumes
+                  - ec2:DescribeAddresses
+                  - ec2:DescribeNetworkInterfaces
+                  - elasticloadbalancing:DescribeLoadBalancers
+                  - elasticloadbalancing:DescribeTags
+                  - elasticloadbalancing:DescribeTargetGroups
+                  - elasticloadbalancing:DescribeTargetHealth
                 Resource: "*"
               - Effect: Allow
                 Action: ["sqs:ReceiveMessage", "sqs:DeleteMessage"]

@@ -5,7 +5,10 @@ metadata:
   name: vmledger
 rules:
   - apiGroups: [""]
-    resources: [nodes, pods]
+    resources: [nodes, pods, persistentvolumes, services]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
     verbs: [list, watch]
   # Its UID tells this cluster from another.
   - apiGroups: [""]

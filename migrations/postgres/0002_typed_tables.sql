@@ -274,6 +274,36 @@ CREATE TABLE claim_spans (
 CREATE INDEX ON claim_spans (since);
 CREATE INDEX ON claim_spans (until);
 
+CREATE TABLE resource_spans (
+    entity        bigint NOT NULL,
+    since         bigint NOT NULL,
+    until         bigint NOT NULL,
+    facets        bigint NOT NULL,
+    kind          text COLLATE "C" NOT NULL,
+    provider_id   text COLLATE "C" NOT NULL,
+    resource_name text COLLATE "C",
+    region        text COLLATE "C",
+    resource_type text COLLATE "C",
+    size_gib      bigint,
+    in_use        bigint,
+    own_standing  text COLLATE "C" NOT NULL,
+    created_at    bigint NOT NULL,
+    kept_until    bigint NOT NULL,
+    PRIMARY KEY (entity, since)
+);
+CREATE INDEX ON resource_spans (until, in_use);
+
+CREATE TABLE rule_failures (
+    entity  bigint NOT NULL,
+    since   bigint NOT NULL,
+    until   bigint NOT NULL,
+    facets  bigint NOT NULL,
+    rule    text COLLATE "C" NOT NULL,
+    problem text COLLATE "C" NOT NULL,
+    PRIMARY KEY (entity, rule, since)
+);
+CREATE INDEX ON rule_failures (until);
+
 CREATE TABLE finding_spans (
     entity    bigint NOT NULL,
     since     bigint NOT NULL,
@@ -417,6 +447,12 @@ SELECT entities.name AS claim, as_time(since) AS since, as_time(until) AS until,
     vm COLLATE "default" AS vm, provider, account, cluster, team, is_wanted = 1 AS wanted
 FROM claim_spans JOIN entities USING (entity) JOIN facets USING (facets);
 
+CREATE VIEW vmledger_v1.resources AS
+SELECT entities.name AS resource, kind, provider, provider_id, resource_name AS name, account, region, cluster, team,
+    in_use = 1 AS in_use, own_standing AS standing, resource_type, size_gib, as_time(created_at) AS created_at
+FROM resource_spans JOIN entities USING (entity) JOIN facets USING (facets)
+WHERE until = 253402300799999;
+
 -- The open episodes that the last word on them silences.
 CREATE VIEW silenced AS
 SELECT finding FROM finding_spans AS spans
@@ -436,6 +472,9 @@ SELECT spans.finding AS id, kind, reason, confidence,
         AND (
             EXISTS (SELECT FROM silenced WHERE silenced.finding IN (spans.finding, storms.parent))
             OR EXISTS (
+            SELECT FROM resource_spans AS own WHERE own.entity = spans.entity AND own.until = 253402300799999 AND kept_until > extract(epoch FROM now()) * 1000
+        )
+        OR EXISTS (
                 SELECT FROM vm_details
                 WHERE vm_details.entity = spans.entity AND kept_until > extract(epoch FROM now()) * 1000
             )

@@ -325,6 +325,39 @@ CREATE TABLE claim_spans (
 CREATE INDEX claim_spans_by_start ON claim_spans (since);
 CREATE INDEX claim_spans_by_end ON claim_spans (until);
 
+-- A resource has none once it has ended.
+CREATE TABLE resource_spans (
+    entity        INTEGER NOT NULL,
+    since         INTEGER NOT NULL,
+    until         INTEGER NOT NULL,
+    facets        INTEGER NOT NULL,
+    kind          TEXT NOT NULL,
+    provider_id   TEXT NOT NULL,
+    resource_name TEXT,
+    region        TEXT,
+    resource_type TEXT,
+    size_gib      INTEGER,
+    in_use        INTEGER,
+    own_standing  TEXT NOT NULL,
+    created_at    INTEGER NOT NULL,
+    -- Until when a rule or a tag keeps it. It is long past if none does.
+    kept_until    INTEGER NOT NULL,
+    PRIMARY KEY (entity, since)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX resource_spans_by_end ON resource_spans (until, in_use);
+
+-- When one of the user's rules is neither true nor false of a VM or a resource.
+CREATE TABLE rule_failures (
+    entity  INTEGER NOT NULL,
+    since   INTEGER NOT NULL,
+    until   INTEGER NOT NULL,
+    facets  INTEGER NOT NULL,
+    rule    TEXT NOT NULL,
+    problem TEXT NOT NULL,
+    PRIMARY KEY (entity, rule, since)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX rule_failures_by_end ON rule_failures (until);
+
 CREATE TABLE finding_spans (
     entity    INTEGER NOT NULL,
     since     INTEGER NOT NULL,

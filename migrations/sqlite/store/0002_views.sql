@@ -126,6 +126,12 @@ SELECT entities.name AS claim, as_time(since) AS since, as_time(until) AS until,
     provider, account, cluster, team, is_wanted AS wanted
 FROM claim_spans JOIN entities USING (entity) JOIN facets USING (facets);
 
+CREATE VIEW resources AS
+SELECT entities.name AS resource, kind, provider, provider_id, resource_name AS name, account, region, cluster, team,
+    in_use AS in_use, own_standing AS standing, resource_type, size_gib, as_time(created_at) AS created_at
+FROM resource_spans JOIN entities USING (entity) JOIN facets USING (facets)
+WHERE until = 253402300799999;
+
 -- The open episodes that the last word on them silences.
 CREATE VIEW silenced AS
 SELECT finding FROM finding_spans AS spans
@@ -147,6 +153,9 @@ SELECT finding AS id, kind, reason, confidence,
         AND (
             EXISTS (SELECT 1 FROM silenced WHERE silenced.finding IN (episodes.finding, parent))
             OR EXISTS (
+            SELECT 1 FROM resource_spans AS own WHERE own.entity = episodes.entity AND own.until = 253402300799999 AND kept_until > unixepoch('subsec') * 1000
+        )
+        OR EXISTS (
                 SELECT 1 FROM vm_details WHERE vm_details.entity = episodes.entity AND kept_until > unixepoch('subsec') * 1000
             )
         ) AS acknowledged,

@@ -5,7 +5,7 @@ use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use engine::rules::Kind;
-use model::{Standing, State};
+use model::{ResourceKind, Standing, State};
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -19,7 +19,7 @@ const LARGEST_FORM: usize = 64 * 1024;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "vmledger", description = "An event-sourced inventory ledger of VMs, their lineage and their leaks."),
-    components(schemas(Problem, Kind, State, Standing))
+    components(schemas(Problem, Kind, ResourceKind, State, Standing))
 )]
 struct ApiDescription;
 

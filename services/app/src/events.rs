@@ -17,7 +17,7 @@ use crate::service::{QueryContext, Service};
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct EventParams {
-    /// Only the events of this VM or claim, named as for `show`; or of a subject such as scope:kubernetes:prod
+    /// Only the events of this VM, resource or claim, named as for `show`; or of a subject such as scope:kubernetes:prod
     pub subject: Option<String>,
     /// Only this event, as a finding's evidence names it
     pub id: Option<String>,
@@ -192,7 +192,13 @@ impl Service {
 async fn subject(reader: &mut QueryContext, word: &str) -> Result<(String, BTreeSet<Position>), Error> {
     let found = lookup::find(reader, word).await?;
     let exact_claim = found.claims.iter().map(|claim| &*claim.id).find(|&id| id == word);
-    let likeliest = found.vms.first().map(|vm| &*vm.id).or(found.claims.first().map(|claim| &*claim.id));
+    let resources = lookup::resources(reader, word).await?;
+    let likeliest = found
+        .vms
+        .first()
+        .map(|vm| &*vm.id)
+        .or(resources.first().map(|resource| &*resource.id))
+        .or(found.claims.first().map(|claim| &*claim.id));
     let id = exact_claim.or(likeliest).unwrap_or(word);
     let positions = match Subject::parse(id) {
         Some(subject) => reader.snapshot.positions(&subject).await?,

@@ -1,14 +1,12 @@
-use std::cmp::Reverse;
-
 use cost::Cost;
 use engine::rules::Kind;
-use explain::{Finding, VmView};
+use explain::Finding;
 use model::Time;
 use serde::{Deserialize, Serialize};
 use store::FindingFilter;
 use utoipa::{IntoParams, ToSchema};
 
-use crate::appraisal::FlaggedVms;
+use crate::appraisal::{Flagged, TeamCost, Wasted};
 use crate::balance::Balance;
 use crate::coverage::{Coverage, coverage};
 use crate::error::Error;
@@ -37,7 +35,7 @@ pub struct Leaks {
     #[serde(flatten)]
     #[schema(inline)]
     pub page: Page<Finding>,
-    /// Of the open findings of all the pages together, counting each VM once.
+    /// Of the open findings of all the pages together, counting each VM and resource once.
     pub cost: Option<Cost>,
     /// The same for each team, the dearest first.
     pub teams: Vec<TeamCost>,
@@ -49,33 +47,10 @@ pub struct Leaks {
     pub coverage: Coverage,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct TeamCost {
-    /// Null for the VMs that have none.
-    pub team: Option<String>,
-    pub vms: u64,
-    pub cost: Option<Cost>,
-}
-
-impl TeamCost {
-    /// The dearest first.
-    pub(crate) fn of(mut vms: Vec<&VmView>) -> Vec<Self> {
-        vms.sort_by_key(|vm| &vm.team);
-        let of_team = |vms: &[&VmView]| Self {
-            team: vms[0].team.clone(),
-            vms: vms.len() as u64,
-            cost: Cost::total(vms.iter().map(|vm| &vm.cost)),
-        };
-        let mut teams: Vec<Self> = vms.chunk_by(|one, other| one.team == other.team).map(of_team).collect();
-        teams.sort_by_key(|team| Reverse(Cost::rank(&team.cost)));
-        teams
-    }
-}
-
 /// The findings that a query asks for.
 pub(crate) struct Selection {
     pub findings: Vec<Finding>,
-    pub vms: FlaggedVms,
+    pub flagged: Flagged,
     /// Those that are open and acknowledged, whether they are among `findings` or not.
     pub acknowledged: Vec<Finding>,
 }
@@ -83,23 +58,23 @@ pub(crate) struct Selection {
 impl Selection {
     pub async fn load(reader: &mut QueryContext, params: &LeakParams, refinement: &Refinement) -> Result<Self, Error> {
         let only = FindingFilter { closed: params.all, kind: params.kind, ..FindingFilter::default() };
-        let (mut findings, vms) = reader.findings(&only).await?;
+        let (mut findings, flagged) = reader.findings(&only).await?;
         let since = params.since.map_or(Time::MIN, |When(since)| since);
         findings.retain(|finding| {
-            finding.opened_at >= since && refinement.admits_finding(finding, vms.of(finding), reader.filter.now)
+            finding.opened_at >= since && refinement.admits_finding(finding, &flagged, reader.filter.now)
         });
         let acknowledged =
             findings.iter().filter(|finding| finding.acknowledged && finding.closed_at.is_none()).cloned().collect();
         findings.retain(|finding| params.all || !finding.acknowledged);
-        Ok(Self { findings, vms, acknowledged })
+        Ok(Self { findings, flagged, acknowledged })
     }
 
     /// A VM that is acknowledged by itself is left out of its storm too.
-    pub fn wasted(&self, counts: fn(&Finding) -> bool) -> Vec<&VmView> {
+    pub fn wasted(&self, counts: fn(&Finding) -> bool) -> Wasted<'_> {
         let has_children =
             |storm: &Finding| self.findings.iter().any(|finding| finding.parent.as_ref() == Some(&storm.id));
         let findings = self.findings.iter().filter(|finding| counts(finding));
-        self.vms.wasted_by(findings.filter(|finding| finding.kind != Kind::LaunchStorm || !has_children(finding)))
+        self.flagged.wasted_by(findings.filter(|finding| finding.kind != Kind::LaunchStorm || !has_children(finding)))
     }
 }
 
@@ -115,7 +90,7 @@ impl Service {
         let mut reader = self.read(view).await?;
         let selection = Selection::load(&mut reader, params, refinement).await?;
         let wasted = selection.wasted(|_| true);
-        let (cost, teams) = (Cost::total(wasted.iter().map(|vm| &vm.cost)), TeamCost::of(wasted));
+        let (cost, teams) = (wasted.cost(), wasted.by_team());
         let page = match refinement.sort {
             Some(sort) => paging.sorted(selection.findings, reader.lag.events, |finding| sort.of_finding(finding))?,
             None => paging

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use engine::index::{Alias, CLAIMS_BY_ALIAS, VMS_BY_ALIAS};
+use engine::index::{Alias, CLAIMS_BY_ALIAS, RESOURCES_BY_ALIAS, VMS_BY_ALIAS};
 use engine::link::LinkedVm;
 use engine::load::Loader;
-use explain::{Ancestor, ClaimView, Finding, VmView, claims_of, lineage};
-use model::{CauseId, ClaimId, Time, VmId};
+use explain::{Ancestor, ClaimView, Finding, ResourceView, VmView, claims_of, lineage};
+use model::{CauseId, ClaimId, ResourceId, Time, VmId};
 use store::{FindingFilter, VmFilter};
 
 use crate::error::Error;
@@ -69,7 +69,7 @@ pub async fn finding(reader: &mut QueryContext, id: &str) -> Result<Option<Findi
         return Err(Error::invalid(format!("several findings' ids begin with {id:?}; give more of it")));
     }
     let mut latest = Vec::from_iter(episodes.pop());
-    reader.add_vms(&mut latest).await?;
+    reader.appraise(&mut latest).await?;
     Ok(latest.pop())
 }
 
@@ -83,7 +83,7 @@ pub async fn cause(reader: &mut QueryContext, id: &str) -> Result<Vec<Finding>, 
             return Err(Error::invalid(format!("several causes' ids begin with {id:?}; give more of it")));
         }
         if !findings.is_empty() {
-            return reader.add_vms(&mut findings).await.map(|_| findings);
+            return reader.appraise(&mut findings).await.map(|_| findings);
         }
     }
     Ok(Vec::new())
@@ -96,4 +96,23 @@ pub fn no_finding(id: &str) -> Error {
 /// Of the life that the VM had at a time.
 pub async fn lineage_at(loader: &Loader, id: &VmId, at: Time) -> Vec<Ancestor> {
     lineage(loader, &LinkedVm::load_at(loader, id, at).await, at).await
+}
+
+/// The resources that the word is the id, a name or an address of: those that exist first, and then the latest.
+pub async fn resources(reader: &mut QueryContext, word: &str) -> Result<Vec<ResourceView>, Error> {
+    if !reader.has_resources {
+        return Ok(Vec::new());
+    }
+    let (at, alias) = (reader.filter.at, Alias::of(word));
+    let mut ids = match ResourceId::parse(word) {
+        Some(id) => vec![id],
+        None => reader.snapshot.load(|loader| async move { loader.entries(&RESOURCES_BY_ALIAS, &alias).await }).await?,
+    };
+    ids.truncate(MOST_NAMESAKES);
+    let mut found = reader.resources_by_id(ids.clone()).await?;
+    let load = |loader: Loader, id: ResourceId| async move { ResourceView::load(&loader, &id, at, None).await };
+    found
+        .extend(reader.snapshot.load_each(ids, load).await?.into_iter().flatten().filter(|own| own.ended_at.is_some()));
+    found.sort_by_key(|own| Reverse((own.provider_id == word, own.ended_at.unwrap_or(Time::MAX), own.created_at)));
+    Ok(found)
 }

@@ -6,12 +6,13 @@ use cost::Cost;
 use engine::rules::Kind;
 use explain::Finding;
 use model::{Span, Time};
-use store::{FilterValues, FindingFilter, Tally};
+use store::{FilterValues, FindingFilter, ResourceFacets, Tally};
 
+use crate::appraisal::TeamCost;
 use crate::balance::{Balance, Headcount, census};
 use crate::coverage::{Coverage, coverage};
 use crate::error::Error;
-use crate::leaks::{LeakParams, Selection, TeamCost};
+use crate::leaks::{LeakParams, Selection};
 use crate::params::{View, Window};
 use crate::refinement::Refinement;
 use crate::service::Service;
@@ -46,11 +47,15 @@ pub struct Glance {
 pub struct Gauges {
     /// The open ones.
     pub findings: Vec<Finding>,
-    /// Of the VMs that those waste, by whether they are acknowledged.
+    /// Of what those waste, by whether they are acknowledged.
     pub costs: [(bool, Vec<TeamCost>); 2],
     /// Of the VMs that are unowned or uncovered.
     pub unaccounted: Option<Cost>,
+    /// Of the resources that are so, and unused.
+    pub unaccounted_resources: Option<Cost>,
     pub tallies: Vec<Tally>,
+    /// How many there are of each sort.
+    pub resources: Vec<(ResourceFacets, u64)>,
     /// How many messages wait for each destination.
     pub outboxes: Vec<(String, usize)>,
     /// Of the last day, by team.
@@ -69,7 +74,7 @@ impl Service {
         let mut reader = self.read(view).await?;
         let selection = Selection::load(&mut reader, params, &Refinement::default()).await?;
         let wasted = selection.wasted(Finding::needs_attention);
-        let (cost, teams) = (Cost::total(wasted.iter().map(|vm| &vm.cost)), TeamCost::of(wasted));
+        let (cost, teams) = (wasted.cost(), wasted.by_team());
         let Selection { findings, acknowledged, .. } = selection;
 
         let now = reader.filter.now.min(Time::LATEST);
@@ -111,19 +116,30 @@ impl Service {
         // Before the read, or the day would end after the reader's time, and fall short.
         let last_day = Window::default().ends(&view)?;
         let mut reader = self.read(&view).await?;
-        let (findings, vms) = reader.findings(&FindingFilter::default()).await?;
+        let (findings, flagged) = reader.findings(&FindingFilter::default()).await?;
         let of_vms = || findings.iter().filter(|finding| finding.kind != Kind::LaunchStorm);
         let costs = [false, true].map(|acknowledged| {
-            (acknowledged, TeamCost::of(vms.wasted_by(of_vms().filter(|finding| finding.acknowledged == acknowledged))))
+            (acknowledged, flagged.wasted_by(of_vms().filter(|finding| finding.acknowledged == acknowledged)).by_team())
         });
         let tallies = reader.snapshot.tallies(&reader.filter).await?;
         let waste = waste::add_up(&mut reader, last_day, Grouping::Team).await?;
-        let unaccounted = worth_a_look(&mut reader, &tallies).await?.cost;
+        let WorthALook { cost: unaccounted, unused, .. } = worth_a_look(&mut reader, &tallies).await?;
+        let resources = reader.snapshot.resource_tallies(&reader.filter).await?;
         let mut outboxes = Vec::new();
         for destination in &self.notify {
             outboxes.push((destination.name.clone(), reader.snapshot.outbox(&destination.name).await?.len()));
         }
         let coverage = coverage(self, &mut reader, &view, &tallies).await?;
-        Ok(Gauges { findings, costs, unaccounted, tallies, waste, coverage, outboxes })
+        Ok(Gauges {
+            findings,
+            costs,
+            unaccounted,
+            unaccounted_resources: unused.cost,
+            tallies,
+            resources,
+            waste,
+            coverage,
+            outboxes,
+        })
     }
 }

@@ -1,12 +1,15 @@
-//! The filters and orders that lists of VMs and of findings share.
+//! The filters and orders that lists of VMs, of resources and of findings share.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use cost::Cost;
-use explain::{Finding, VmView};
-use model::Time;
+use explain::{Finding, ResourceView, VmView};
+use model::{Selector, Time};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+
+use crate::appraisal::Flagged;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -15,14 +18,14 @@ pub struct Refinement {
     /// The dearest first, the oldest first, or by name
     #[param(inline)]
     pub sort: Option<Sort>,
-    /// Only VMs in this region
+    /// Only those in this region
     pub region: Option<String>,
-    /// Only VMs of this type
+    /// Only those of this type
     #[serde(rename = "type")]
     pub instance_type: Option<String>,
-    /// Only VMs whose launcher has this text in its name
+    /// Only those whose launcher has this text in its name
     pub launched_by: Option<String>,
-    /// Only VMs that were launched, or findings that began, longer ago than this
+    /// Only those that were made, or findings that began, longer ago than this
     #[serde(with = "humantime_serde")]
     #[param(value_type = Option<String>)]
     pub older_than: Option<Duration>,
@@ -51,34 +54,76 @@ pub enum Sort {
 /// An item's place in an order. It ends with the item's id, so it can be a cursor.
 pub type SortKey = (i64, String, String);
 
+/// A VM or a resource.
+pub trait Item {
+    fn attributes(&self) -> Attributes<'_>;
+}
+
+/// What lists filter and sort by.
+pub struct Attributes<'a> {
+    pub id: &'a str,
+    name: &'a Option<String>,
+    region: &'a Option<String>,
+    type_name: &'a Option<String>,
+    made_by: &'a Option<String>,
+    made_at: Option<Time>,
+    cost: &'a Option<Cost>,
+    tags: &'a BTreeMap<String, String>,
+}
+
+impl Item for VmView {
+    fn attributes(&self) -> Attributes<'_> {
+        let Self { id, name, region, instance_type, launched_by, launched_at, cost, tags, .. } = self;
+        Attributes {
+            id,
+            name,
+            region,
+            type_name: instance_type,
+            made_by: launched_by,
+            made_at: *launched_at,
+            cost,
+            tags,
+        }
+    }
+}
+
+impl Item for ResourceView {
+    fn attributes(&self) -> Attributes<'_> {
+        let Self { id, name, region, resource_type, created_by, created_at, cost, tags, .. } = self;
+        Attributes { id, name, region, type_name: resource_type, made_by: created_by, made_at: *created_at, cost, tags }
+    }
+}
+
+impl Attributes<'_> {
+    pub fn is_selected_by(&self, selector: &Selector) -> bool {
+        selector.matches(|key| self.tags.get(key).map(String::as_str))
+    }
+}
+
 impl Refinement {
-    pub(crate) fn admits_vm(&self, vm: &VmView, now: Time) -> bool {
-        self.fits(vm) && self.is_old_enough(vm.launched_at, now)
+    pub(crate) fn admits(&self, item: &Attributes, now: Time) -> bool {
+        self.fits(item) && self.is_old_enough(item.made_at, now)
     }
 
-    pub(crate) fn admits_finding<'a>(
-        &self,
-        finding: &Finding,
-        mut vms: impl Iterator<Item = &'a VmView>,
-        now: Time,
-    ) -> bool {
-        let asks_of_vms = self.region.is_some() || self.instance_type.is_some() || self.launched_by.is_some();
-        (!asks_of_vms || vms.any(|vm| self.fits(vm))) && self.is_old_enough(Some(finding.since), now)
+    pub(crate) fn admits_finding(&self, finding: &Finding, flagged: &Flagged, now: Time) -> bool {
+        let asks_of_items = self.region.is_some() || self.instance_type.is_some() || self.launched_by.is_some();
+        (!asks_of_items || flagged.attributes(finding).any(|item| self.fits(&item)))
+            && self.is_old_enough(Some(finding.since), now)
     }
 
     pub(crate) fn is_narrowing(&self) -> bool {
         self.region.is_some() || self.instance_type.is_some() || self.launched_by.is_some() || self.older_than.is_some()
     }
 
-    fn fits(&self, vm: &VmView) -> bool {
+    fn fits(&self, item: &Attributes) -> bool {
         let is = |wanted: &Option<String>, own: &Option<String>| {
             wanted.as_ref().is_none_or(|wanted| own.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(wanted.trim())))
         };
         let has = |part: &String| {
-            vm.launched_by.as_ref().is_some_and(|name| name.to_lowercase().contains(&part.trim().to_lowercase()))
+            item.made_by.as_ref().is_some_and(|name| name.to_lowercase().contains(&part.trim().to_lowercase()))
         };
-        is(&self.region, &vm.region)
-            && is(&self.instance_type, &vm.instance_type)
+        is(&self.region, item.region)
+            && is(&self.instance_type, item.type_name)
             && self.launched_by.as_ref().is_none_or(has)
     }
 
@@ -88,8 +133,9 @@ impl Refinement {
 }
 
 impl Sort {
-    pub fn of_vm(self, vm: &VmView) -> SortKey {
-        self.key(&vm.cost, vm.launched_at, &vm.name, &vm.id)
+    pub fn of(self, item: &impl Item) -> SortKey {
+        let Attributes { cost, made_at, name, id, .. } = item.attributes();
+        self.key(cost, made_at, name, id)
     }
 
     pub fn of_finding(self, finding: &Finding) -> SortKey {

@@ -78,6 +78,7 @@ pub(crate) struct QueryContext {
     pub prices: Arc<Prices>,
     /// Those for which a bill was ever imported, in order.
     pub billed_months: Vec<String>,
+    pub has_resources: bool,
     _store: Arc<Store>,
 }
 
@@ -156,7 +157,16 @@ impl Service {
             team: trimmed(&view.team),
         };
         let (lag, billed_months) = (snapshot.lag().await?, snapshot.billed_months().await?);
-        Ok(QueryContext { snapshot, filter, lag, prices: self.prices.clone(), billed_months, _store: store })
+        let has_resources = snapshot.has_resources().await?;
+        Ok(QueryContext {
+            snapshot,
+            filter,
+            lag,
+            prices: self.prices.clone(),
+            billed_months,
+            has_resources,
+            _store: store,
+        })
     }
 
     /// The ledger's own, unless this process answers by another policy.

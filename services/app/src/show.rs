@@ -3,7 +3,10 @@ use std::collections::BTreeSet;
 use engine::link::LinkedVm;
 use engine::load::Loader;
 use engine::rules::Kind;
-use explain::{Ancestor, Bar, ClaimView, Finding, Moment, VmView, bars, claims_of, timeline};
+use explain::{
+    Ancestor, Bar, ClaimView, Finding, Moment, ResourceHistory, ResourceView, VmView, bars, claims_of, resources_of_vm,
+    timeline,
+};
 use model::{FindingId, Subject, VmId};
 use serde::{Deserialize, Serialize};
 use store::{FindingFilter, VmFilter};
@@ -17,7 +20,7 @@ use crate::service::{QueryContext, Service};
 /// The most VMs, or findings, that one answer lists.
 const MOST_LISTED: usize = 1000;
 
-/// All about one VM, finding, cause, claim or group. What does not apply is null or empty.
+/// All about one VM, resource, finding, cause, claim or group. What does not apply is null or empty.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Shown {
     pub finding: Option<Finding>,
@@ -26,6 +29,8 @@ pub struct Shown {
     pub group: Option<String>,
     /// The VM itself, or that of the finding or the claim.
     pub vm: Option<VmView>,
+    /// The resource itself, or that of the finding.
+    pub resource: Option<ResourceView>,
     pub lineage: Vec<Ancestor>,
     /// Ended ones too.
     pub claims: Vec<ClaimView>,
@@ -34,14 +39,16 @@ pub struct Shown {
     pub timeline: Vec<Moment>,
     /// The VMs of a storm, a cause or a group: at most 1000.
     pub vms: Vec<VmView>,
-    /// The ids of other VMs that have had the name or address that was asked for.
+    /// Those of a cause; or those that are attached to a VM, or that it has left behind.
+    pub resources: Vec<ResourceView>,
+    /// The ids of other VMs or resources that have had the name or address that was asked for.
     pub namesakes: Vec<String>,
     /// How many events of the log the answer does not reflect yet.
     pub lag: u64,
 }
 
 impl Service {
-    /// A VM by its id, name, Node name or address, an alive one first; or a finding, a claim or a group.
+    /// A VM by its id, name, Node name or address, an alive one first; or a resource, a finding, a claim or a group.
     pub async fn show(&self, word: &str, view: &View) -> Result<Shown, Error> {
         if let Some(shown) = self.show_if_any(word, view).await? {
             return Ok(shown);
@@ -50,7 +57,7 @@ impl Service {
         Err(Error::not_found(match later {
             Some(later) => too_early(word, &later, view),
             None => format!(
-                "no VM, finding, claim or group is called {word:?}; `vmledger vms --search` finds a part of a name"
+                "no VM, resource, finding, claim or group is called {word:?}; `vmledger vms --search` finds a part of a name"
             ),
         }))
     }
@@ -65,15 +72,20 @@ impl Service {
         }
         let Matches { vms, claims } = find(&mut reader, word).await?;
         let (mut vms, claim) = (vms.into_iter(), claims.into_iter().next());
-        let shown = match (vms.next(), claim) {
-            (Some(vm), claim) => {
+        let mut resources = lookup::resources(&mut reader, word).await?.into_iter();
+        let shown = match (vms.next(), resources.next(), claim) {
+            (Some(vm), _, claim) => {
                 let claim = claim.filter(|claim| claim.vm.as_ref() == Some(&vm.id));
                 Some(Shown { claim, namesakes: vms.map(|vm| vm.id.into()).collect(), ..of_vm(&mut reader, vm).await? })
             }
-            (None, Some(claim)) => {
+            (None, Some(resource), _) => Some(Shown {
+                namesakes: resources.map(|own| own.id.into()).collect(),
+                ..of_resource(&mut reader, resource).await?
+            }),
+            (None, None, Some(claim)) => {
                 Some(Shown { claim: Some(claim.clone()), ..of_subject(&mut reader, &claim.id.into()).await? })
             }
-            (None, None) => of_group(&mut reader, word).await?,
+            (None, None, None) => of_group(&mut reader, word).await?,
         };
         Ok(shown.map(|shown| Shown { lag: reader.lag.events, ..shown }))
     }
@@ -115,10 +127,18 @@ async fn of_finding(reader: &mut QueryContext, id: &str) -> Result<Option<Shown>
     let Some(finding) = lookup::finding(reader, id).await? else { return Ok(None) };
     let ids = finding.vms.iter().take(MOST_LISTED).cloned().collect();
     let mut vms = vms(reader, VmFilter { ids: Some(ids), ..VmFilter::default() }).await?;
+    let resource = match finding.resources.first() {
+        Some(own) => lookup::resources(reader, &own.id).await?.pop(),
+        None => None,
+    };
     let shown = if finding.kind == Kind::LaunchStorm {
         let children =
             findings(reader, FindingFilter { parent: Some(finding.id.clone()), ..FindingFilter::default() }).await?;
         Shown { findings: children, ..of_many(reader, vms).await? }
+    } else if let Some(resource) = resource {
+        of_resource(reader, resource).await?
+    } else if vms.len() > 1 {
+        of_many(reader, vms).await?
     } else if let Some(vm) = vms.pop() {
         of_vm(reader, vm).await?
     } else if let Some(claim) = finding.claims.first() {
@@ -138,14 +158,49 @@ async fn of_cause(reader: &mut QueryContext, id: &str) -> Result<Option<Shown>, 
         VmFilter { ids: Some(ids.into_iter().take(MOST_LISTED).cloned().collect()), ..VmFilter::default() },
     )
     .await?;
-    Ok(Some(Shown { cause: Some(cause), findings, ..of_many(reader, vms).await? }))
+    let ids = findings.iter().flat_map(|finding| &finding.resources).take(MOST_LISTED).map(|own| own.id.clone());
+    let resources = reader.resources_by_id(ids.collect()).await?;
+    Ok(Some(Shown { cause: Some(cause), findings, resources, ..of_many(reader, vms).await? }))
 }
 
 async fn of_vm(reader: &mut QueryContext, vm: VmView) -> Result<Shown, Error> {
     let (id, at) = (vm.id.clone(), reader.filter.at);
     let lineage = reader.snapshot.load(|loader| async move { lineage_at(&loader, &id, at).await }).await?;
-    let shown = of_subject(reader, &vm.id.clone().into()).await?;
-    Ok(Shown { vm: Some(vm), lineage, ..shown })
+    let mut shown = of_subject(reader, &vm.id.clone().into()).await?;
+    let resources = resources_of(reader, &vm.id).await?;
+    if !resources.is_empty() {
+        let subjects = resources.iter().map(|own| own.id.clone().into()).collect();
+        shown.findings.extend(findings(reader, FindingFilter { subjects, ..FindingFilter::default() }).await?);
+    }
+    Ok(Shown { vm: Some(vm), lineage, resources, ..shown })
+}
+
+/// Those that are attached to it, and those that no other VM has had since.
+async fn resources_of(reader: &mut QueryContext, vm: &VmId) -> Result<Vec<ResourceView>, Error> {
+    let (vm, at) = (vm.clone(), reader.filter.at);
+    let own = |loader: Loader| async move {
+        let life = LinkedVm::load_at(&loader, &vm, at).await.life;
+        let mut ids = Vec::new();
+        for mut resource in resources_of_vm(&loader, &life).await {
+            resource.load_vms(&loader).await;
+            let is_last = resource.last_attachment(at).is_none_or(|last| last.life.id == vm);
+            if is_last || resource.life.at(at).vms().any(|id| id == vm) {
+                ids.push(resource.life.id);
+            }
+        }
+        ids
+    };
+    let ids = reader.snapshot.load(own).await?;
+    reader.resources_by_id(ids).await
+}
+
+async fn of_resource(reader: &mut QueryContext, resource: ResourceView) -> Result<Shown, Error> {
+    let (id, at) = (resource.id.clone(), reader.filter.at);
+    let history = reader.snapshot.load(|loader| async move { ResourceHistory::load(&loader, &id, at).await }).await?;
+    let ResourceHistory { lineage, claims, timeline } = history.unwrap_or_default();
+    let findings = with_parents(reader, vec![resource.id.clone().into()]).await?;
+    let timeline = with_episodes(timeline, &findings);
+    Ok(Shown { resource: Some(resource), lineage, claims, findings, timeline, ..Shown::default() })
 }
 
 /// The claims, findings and timeline of a VM or a claim.
@@ -154,18 +209,22 @@ async fn of_subject(reader: &mut QueryContext, subject: &Subject) -> Result<Show
     let own = subject.clone();
     let history =
         |loader: Loader| async move { (claims_of(&loader, &own, at).await, timeline(&loader, &own, at).await) };
-    let (claims, mut timeline) = reader.snapshot.load(history).await?;
+    let (claims, timeline) = reader.snapshot.load(history).await?;
 
     let mut subjects = vec![subject.clone()];
     subjects.extend(claims.iter().map(|claim| Subject::Claim(claim.id.clone())));
     subjects.extend(claims.iter().filter_map(|claim| claim.vm.clone()).map(Subject::Vm));
     let findings = with_parents(reader, subjects).await?;
-    for Finding { id, kind, opened_at, closed_at, .. } in &findings {
+    Ok(Shown { claims, timeline: with_episodes(timeline, &findings), findings, ..Shown::default() })
+}
+
+fn with_episodes(mut timeline: Vec<Moment>, findings: &[Finding]) -> Vec<Moment> {
+    for Finding { id, kind, opened_at, closed_at, .. } in findings {
         timeline.push(Moment::new(*opened_at, "opened", id, format!("{kind} {id} opened")));
         timeline.extend(closed_at.map(|at| Moment::new(at, "closed", id, format!("{kind} {id} closed"))));
     }
     timeline.sort_by_key(|moment| moment.at);
-    Ok(Shown { claims, findings, timeline, ..Shown::default() })
+    timeline
 }
 
 async fn of_group(reader: &mut QueryContext, name: &str) -> Result<Option<Shown>, Error> {
@@ -209,7 +268,7 @@ async fn with_parents(reader: &mut QueryContext, subjects: Vec<Subject>) -> Resu
 async fn findings(reader: &mut QueryContext, only: FindingFilter) -> Result<Vec<Finding>, Error> {
     let only = FindingFilter { closed: true, ..only };
     let mut findings = reader.snapshot.findings(&reader.filter.widened(), &only, None, MOST_LISTED).await?;
-    reader.add_vms(&mut findings).await.map(|_| findings)
+    reader.appraise(&mut findings).await.map(|_| findings)
 }
 
 async fn vms(reader: &mut QueryContext, only: VmFilter) -> Result<Vec<VmView>, Error> {

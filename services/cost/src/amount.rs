@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use text::count;
 use utoipa::ToSchema;
 
 use crate::tariff::Rate;
@@ -32,7 +31,7 @@ pub struct Amount {
     pub basis: Basis,
 }
 
-/// What one VM, or several together, cost while they run.
+/// What one VM or resource, or several together, cost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Cost {
     pub per_hour: f64,
@@ -42,6 +41,8 @@ pub struct Cost {
     pub basis: Basis,
     /// How many of the VMs have no price, and are left out.
     pub unpriced_vms: u64,
+    /// The same, of the resources.
+    pub unpriced_resources: u64,
     /// For a month, of the VMs that are priced in other currencies, and are left out.
     pub other_currencies: Vec<Amount>,
 }
@@ -86,15 +87,52 @@ impl Cost {
                 None => unpriced_vms += number,
             }
         }
-        let mut amounts = sum.amounts().into_iter();
-        let Amount { amount: per_month, currency, basis } = amounts.next()?;
-        let (per_hour, other_currencies) = (rounded(per_month / HOURS_IN_A_MONTH), amounts.collect());
-        Some(Self { per_hour, per_month, currency, basis, unpriced_vms, other_currencies })
+        Self::of_sum(sum, unpriced_vms, 0)
+    }
+
+    /// The same, of resources.
+    pub fn of_resources(resources: impl IntoIterator<Item = (Option<Rate>, u64)>) -> Option<Self> {
+        Self::of(resources).map(|cost| Self { unpriced_resources: cost.unpriced_vms, unpriced_vms: 0, ..cost })
     }
 
     /// Of VMs that each have their own.
     pub fn total<'a>(vms: impl IntoIterator<Item = &'a Option<Self>>) -> Option<Self> {
-        Self::of(vms.into_iter().map(|cost| (cost.as_ref().map(Self::rate), 1)))
+        Self::total_with(vms, [])
+    }
+
+    /// The same, with resources.
+    pub fn total_with<'a>(
+        vms: impl IntoIterator<Item = &'a Option<Self>>,
+        resources: impl IntoIterator<Item = &'a Option<Self>>,
+    ) -> Option<Self> {
+        let (mut sum, mut unpriced_vms, mut unpriced_resources) = (Sum::default(), 0, 0);
+        let vms = vms.into_iter().map(|cost| (cost, true));
+        for (cost, is_vm) in vms.chain(resources.into_iter().map(|cost| (cost, false))) {
+            match cost {
+                Some(cost) => {
+                    sum.add(cost.rate().over(HOURS_IN_A_MONTH));
+                    cost.other_currencies.iter().for_each(|other| sum.add(other.clone()));
+                    unpriced_vms += cost.unpriced_vms;
+                    unpriced_resources += cost.unpriced_resources;
+                }
+                None if is_vm => unpriced_vms += 1,
+                None => unpriced_resources += 1,
+            }
+        }
+        Self::of_sum(sum, unpriced_vms, unpriced_resources)
+    }
+
+    fn of_sum(monthly: Sum, unpriced_vms: u64, unpriced_resources: u64) -> Option<Self> {
+        let mut amounts = monthly.amounts().into_iter();
+        let Amount { amount: per_month, currency, basis } = amounts.next()?;
+        let (per_hour, other_currencies) = (rounded(per_month / HOURS_IN_A_MONTH), amounts.collect());
+        Some(Self { per_hour, per_month, currency, basis, unpriced_vms, unpriced_resources, other_currencies })
+    }
+
+    /// For a total that has taken in only the rate of one of its parts.
+    pub fn count_unpriced_of(&mut self, part: &Self) {
+        self.unpriced_vms += part.unpriced_vms;
+        self.unpriced_resources += part.unpriced_resources;
     }
 
     pub fn rate(&self) -> Rate {
@@ -113,7 +151,7 @@ impl Cost {
 
     /// Whether its figure takes in all its VMs.
     pub fn is_whole(&self) -> bool {
-        self.unpriced_vms == 0 && self.other_currencies.is_empty()
+        self.unpriced_vms == 0 && self.unpriced_resources == 0 && self.other_currencies.is_empty()
     }
 }
 
@@ -126,9 +164,9 @@ impl fmt::Display for Cost {
             .try_for_each(|other| write!(f, " and {}", money(other.amount, &other.currency)))?;
         let is_alike = self.other_currencies.iter().all(|other| other.basis == self.basis);
         write!(f, " a month ({})", if is_alike { self.basis } else { Basis::Mixed })?;
-        match self.unpriced_vms {
-            0 => Ok(()),
-            vms => write!(f, ", and {} with no price", count(vms as usize, "VM")),
+        match text::counts([(self.unpriced_vms as usize, "VM"), (self.unpriced_resources as usize, "resource")]) {
+            Some(unpriced) => write!(f, ", and {unpriced} with no price"),
+            None => Ok(()),
         }
     }
 }

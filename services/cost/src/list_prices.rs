@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 pub const CURRENCY: &str = "USD";
 
-pub const LIST_PRICE_BASIS: &str = "on-demand Linux list prices of mid-2026 in one US region, without disks";
+pub const LIST_PRICE_BASIS: &str = "on-demand Linux list prices of mid-2026 in one US region";
 
 /// By provider and type, in lower case.
 static HOURLY: LazyLock<HashMap<String, f64>> = LazyLock::new(|| {

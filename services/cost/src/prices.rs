@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use model::ResourceKind;
 use serde::Deserialize;
 
 use crate::amount::Basis;
 use crate::list_prices;
+use crate::resource_prices::{self, ResourceSort};
 use crate::tariff::Rate;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -35,6 +37,18 @@ impl Prices {
         let listed =
             || Some(Rate::new(list_prices::hourly(provider, instance_type?)?, list_prices::CURRENCY, Basis::Estimated));
         self.configured(provider, instance_type).or_else(listed)
+    }
+
+    /// The same, of a resource. The user's price of a disk is for each GiB.
+    pub fn resource_rate(&self, resource: ResourceSort) -> Option<Rate> {
+        let ResourceSort { provider, kind, .. } = resource;
+        let names = resource.resource_type.map(|name| format!("{kind}/{name}")).into_iter().chain([kind.to_string()]);
+        let mut keys = names.flat_map(|name| [format!("{provider}:{name}"), name]);
+        let Some(hourly) = keys.find_map(|key| self.hourly.get(&key)) else {
+            return Some(Rate::new(resource_prices::hourly(resource)?, list_prices::CURRENCY, Basis::Estimated));
+        };
+        let units = if kind == ResourceKind::Disk { resource.size_gib? } else { 1 };
+        Some(Rate::new(hourly * f64::from(units), self.currency(), Basis::Configured))
     }
 
     /// The first that is given: for the type on this provider, for the type, or for all of the provider's VMs.

@@ -20,6 +20,10 @@ impl Rate {
         Self { hourly, currency: currency.into(), basis }
     }
 
+    pub fn shared_by(self, users: usize) -> Self {
+        Self { hourly: self.hourly / users as f64, ..self }
+    }
+
     pub fn over(&self, hours: f64) -> Amount {
         Amount { amount: self.hourly * hours, currency: self.currency.clone(), basis: self.basis }
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use model::event::digest;
-use model::{ClaimId, ClusterId, Subject, Time, VmId};
+use model::{ClaimId, ClusterId, ResourceId, Subject, Time, VmId};
 use serde::{Deserialize, Serialize};
 
 const HOUR_MILLIS: i64 = 3_600_000;
@@ -13,6 +13,7 @@ const DAY_MILLIS: i64 = 24 * HOUR_MILLIS;
 pub enum Entity {
     Vm(VmId),
     Claim(ClaimId),
+    Resource(ResourceId),
     ClusterDay(ClusterDay),
     Cluster(ClusterKey),
     GroupHour(GroupHour),
@@ -80,6 +81,7 @@ impl Entity {
         match subject {
             Subject::Vm(id) => Some(Self::Vm(id.clone())),
             Subject::Claim(id) => Some(Self::Claim(id.clone())),
+            Subject::Resource(id) => Some(Self::Resource(id.clone())),
             _ => None,
         }
     }
@@ -89,6 +91,7 @@ impl Entity {
         match self {
             Self::Vm(id) => Some(Subject::Vm(id.clone())),
             Self::Claim(id) => Some(Subject::Claim(id.clone())),
+            Self::Resource(id) => Some(Subject::Resource(id.clone())),
             _ => None,
         }
     }
@@ -118,6 +121,7 @@ impl fmt::Display for Entity {
         match self {
             Self::Vm(id) => id.fmt(f),
             Self::Claim(id) => id.fmt(f),
+            Self::Resource(id) => id.fmt(f),
             Self::ClusterDay(ClusterDay { cluster: ClusterKey(key), day }) => write!(f, "holdings:{key}/{day}"),
             Self::Cluster(ClusterKey(key)) => write!(f, "holdings:{key}"),
             Self::GroupHour(GroupHour { group: GroupKey(path), hour }) => write!(f, "launches:{hour}/{path}"),

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use utoipa::openapi::{ObjectBuilder, RefOr, Schema, Type};
 
-use crate::rules::Kind;
+use crate::rules::{Kind, Remedy};
 
 #[derive(Debug, thiserror::Error)]
 #[error("unknown kind `{0}`, expected one of {names}", names = Kind::names().collect::<Vec<_>>().join(", "))]
@@ -15,6 +15,11 @@ pub struct UnknownKind(String);
 impl Kind {
     pub fn name(self) -> &'static str {
         self.rule().name
+    }
+
+    /// It fails no check, raises no alert, and gets no command.
+    pub fn is_advisory(self) -> bool {
+        self.rule().remedy == Remedy::Advice
     }
 
     pub fn names() -> impl Iterator<Item = &'static str> {

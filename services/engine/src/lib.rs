@@ -4,7 +4,7 @@
 //! events ─► fold ─► link ─► rules ─► rows
 //! ```
 //!
-//! [`fold`] works out one VM or one claim from its own events. [`link`] loads its neighbours, which gives the facts that
+//! [`fold`] works out one VM, claim or resource from its own events. [`link`] loads its neighbours, which gives the facts that
 //! [`rules`] are plain functions of. [`pipeline`] has the order in which a store does that for whatever has changed.
 //!
 //! This crate does no I/O, reads no clock, writes no English and knows no provider's spelling.
@@ -21,12 +21,14 @@ mod proof;
 pub mod rules;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
+mod user_rule;
 
 pub use entity::Entity;
 pub use policy::{GracePolicy, Policy, ProjectionConfig};
+pub use user_rule::{RESOURCE, UserRule, VM};
 
 /// Raise it whenever the same events would fold differently. Adding a rule needs no change here.
-const REVISION: u32 = 6;
+const REVISION: u32 = 7;
 
 /// A store of another version rebuilds itself.
 pub const FOLD_VERSION: u32 = REVISION * 100 + rules::Kind::ALL.len() as u32;

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::load::LinkConfig;
 use crate::rules::Kind;
+use crate::user_rule::{UserRule, VM};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
@@ -23,6 +24,7 @@ pub struct Policy {
     pub team_tag: String,
     pub owners: Vec<OwnerRule>,
     pub keep: Vec<KeepRule>,
+    pub rules: Vec<UserRule>,
 }
 
 impl Default for Policy {
@@ -33,6 +35,7 @@ impl Default for Policy {
             team_tag: "team".into(),
             owners: Vec::new(),
             keep: Vec::new(),
+            rules: Vec::new(),
         }
     }
 }
@@ -91,6 +94,7 @@ impl ProjectionConfig {
             .chain(self.policy.keep.iter().flat_map(KeepRule::tag_keys));
         selectors.flat_map(Selector::keys).chain(of_rules).any(|read| read == key)
             || [KEEP_TAG, &self.policy.team_tag].iter().any(|read| read.eq_ignore_ascii_case(key))
+            || self.policy.rules.iter().any(|rule| rule.when.is_about(VM) && rule.when.reads("tags"))
             || self.providers.reads_tag(key)
     }
 }

@@ -5,20 +5,30 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use cost::Cost;
 use engine::rules::FindingCause;
+use engine::rules::leftover::LeftBy;
 use engine::rules::orphan::OrphanReason;
-use model::{CauseId, FindingId, Time, VmId};
+use model::{CauseId, FindingId, ResourceId, ResourceKind, Time, VmId};
+use strum::VariantArray;
 
 use crate::finding::{Finding, Reason, StoredFinding};
 
-/// A storm and its children have one cause. So have the findings of one kind and reason, in one cluster and one team.
+/// A storm and its children have one cause. So have the findings of one kind and reason, in one cluster and one team;
+/// and outside any cluster, the leftovers of one VM.
 pub(crate) fn cause_id(StoredFinding { id, parent, facets, condition, .. }: &StoredFinding) -> CauseId {
     let detail = match (&condition.cause, parent) {
         (_, Some(storm)) => return CauseId::new(&[storm]),
         (FindingCause::LaunchStorm(_), _) => return CauseId::new(&[id]),
-        (FindingCause::StuckTaint(taint), _) => taint.keys.first(),
+        (FindingCause::Churn(_), _) => return CauseId::new(&[id]),
+        (FindingCause::StuckTaint(taint), _) => taint.keys.first().map(String::as_str),
+        (FindingCause::Custom(custom), _) => Some(custom.rule.as_str()),
+        (FindingCause::OutsideTermination(ended), _) => Some(ended.principal.as_str()),
+        (FindingCause::Leftover(leftover), _) => match &leftover.left_by {
+            LeftBy::Vm { vm, .. } if facets.cluster.is_none() => Some(vm.id.as_str()),
+            _ => None,
+        },
         (FindingCause::Orphan(orphan), _) => {
             if let OrphanReason::Expired { rule, .. } = &orphan.reason {
-                Some(rule)
+                Some(rule.as_str())
             } else {
                 None
             }
@@ -26,8 +36,9 @@ pub(crate) fn cause_id(StoredFinding { id, parent, facets, condition, .. }: &Sto
         _ => None,
     };
     let reason = Reason::of(&condition.cause).map(|reason| reason.to_string());
-    let parts = [reason.as_ref(), detail, facets.account.as_ref(), facets.cluster.as_ref(), facets.team.as_ref()];
-    CauseId::new(&[&[condition.cause.kind().name()][..], &parts.map(|part| part.map_or("", String::as_str))].concat())
+    let parts =
+        [reason.as_deref(), detail, facets.account.as_deref(), facets.cluster.as_deref(), facets.team.as_deref()];
+    CauseId::new(&[&[condition.cause.kind().name()][..], &parts.map(Option::unwrap_or_default)].concat())
 }
 
 /// Findings of one cause. A storm stands for its children.
@@ -58,16 +69,26 @@ impl<'a> Cause<'a> {
         self.findings().flat_map(|finding| &finding.vms).collect()
     }
 
+    pub fn resources(&self) -> BTreeSet<&'a ResourceId> {
+        self.findings().flat_map(|finding| &finding.resources).map(|resource| &resource.id).collect()
+    }
+
+    /// Such as `3 VMs`, or `1 disk and 2 addresses`. `None` if it is only about claims.
+    pub fn size(&self) -> Option<String> {
+        let resources = self.resources();
+        let of_kind = |&kind: &ResourceKind| (resources.iter().filter(|id| id.kind() == kind).count(), kind.noun());
+        text::counts([(self.vms().len(), "VM")].into_iter().chain(ResourceKind::VARIANTS.iter().map(of_kind)))
+    }
+
     /// When the first of its conditions began.
     pub fn since(&self) -> Time {
         self.findings().map(|finding| finding.since).fold(Time::MAX, Time::min)
     }
 
     pub fn cost(&self) -> Option<Cost> {
-        match self.others.is_empty() {
-            true => self.first.cost.clone(),
-            false => Cost::total(self.findings().map(|finding| &finding.cost)),
-        }
+        let (of_vms, of_resources): (Vec<_>, Vec<_>) =
+            self.findings().partition(|finding| finding.resources.is_empty());
+        Cost::total_with(of_vms.iter().map(|finding| &finding.cost), of_resources.iter().map(|finding| &finding.cost))
     }
 
     /// Each value that its findings have, the commonest first.
@@ -98,7 +119,7 @@ pub fn by_cause(findings: &[Finding]) -> Vec<Cause<'_>> {
 pub fn worst_first(findings: &[Finding]) -> Vec<Cause<'_>> {
     let mut causes = by_cause(findings);
     causes.sort_by_cached_key(|cause| {
-        Reverse((cause.first.needs_attention(), Cost::rank(&cause.cost()), cause.vms().len()))
+        Reverse((cause.first.needs_attention(), Cost::rank(&cause.cost()), cause.vms().len() + cause.resources().len()))
     });
     causes
 }

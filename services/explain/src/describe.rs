@@ -1,5 +1,7 @@
+use proto::cloud_resource::Usage;
+use proto::cloud_resource_changed::Action;
 use proto::sighted::What;
-use proto::{Change, Completeness, Event, State};
+use proto::{Change, CloudResource, CloudResourceChanged, Completeness, Event, State};
 use text::{count, list};
 
 /// What happened, in a few words.
@@ -28,6 +30,7 @@ pub fn describe(event: &Event) -> String {
         Change::Sighted(sighted) => match &sighted.what {
             Some(What::Vm(vm)) => format!("listed as {}", state(vm.state())),
             Some(What::Resource(record)) => format!("{} {} listed", record.kind, record.name),
+            Some(What::CloudResource(record)) => describe_listed(record),
             None => "listed".into(),
         },
         Change::Manifest(manifest) if manifest.parts.is_empty() => {
@@ -50,6 +53,7 @@ pub fn describe(event: &Event) -> String {
         Change::SignedOut(_) => "signed out".into(),
         Change::Charges(part) => format!("{} of a bill", count(part.charges.len(), "charge")),
         Change::Billed(bill) => format!("billed {:.2} for VMs and their resources", bill.micros as f64 / 1e6),
+        Change::ResourceChanged(change) => describe_change(change),
         Change::Forgotten(_) => "no longer missed".into(),
         Change::Notice(notice) => match (notice.settled, notice.problem.as_str()) {
             (false, _) => format!("queued for {}: {}", notice.destination, notice.title),
@@ -57,4 +61,30 @@ pub fn describe(event: &Event) -> String {
             (true, problem) => format!("not sent to {}, since {problem}: {}", notice.destination, notice.title),
         },
     }
+}
+
+pub fn describe_listed(record: &CloudResource) -> String {
+    match record.usage() {
+        _ if !record.vms.is_empty() => format!("listed as in use by {}", vms(record)),
+        Usage::InUse => "listed as in use".into(),
+        Usage::Unused => "listed as unused".into(),
+        Usage::Unspecified => "listed".into(),
+    }
+}
+
+fn describe_change(change: &CloudResourceChanged) -> String {
+    let named = change.resource.as_deref().filter(|record| !record.vms.is_empty()).map(vms);
+    match (change.action(), named) {
+        (Action::Created, _) => "created".into(),
+        (Action::Attached, Some(vms)) => format!("attached to {vms}"),
+        (Action::Attached, None) => "attached".into(),
+        (Action::Detached, Some(vms)) => format!("detached from {vms}"),
+        (Action::Detached, None) => "detached".into(),
+        (Action::Deleted, _) => "deleted".into(),
+        (Action::Unspecified, _) => "changed".into(),
+    }
+}
+
+fn vms(record: &CloudResource) -> String {
+    list(record.vms.iter().map(|attached| attached.vm.clone()))
 }

@@ -6,14 +6,15 @@ use engine::rules::{Condition, FindingCause, Kind};
 use futures::future::join_all;
 use model::check::Check;
 use model::commands::Commands;
-use model::{CauseId, ClaimId, ClaimSummary, Evidence, FindingId, Span, Time, VmId};
+use model::{CauseId, ClaimId, ClaimSummary, Evidence, FindingId, ResourceId, ResourceKind, Span, Time, VmId};
 use serde::{Deserialize, Serialize};
 use strum::Display;
 use utoipa::ToSchema;
 
 use crate::acknowledgement::Acknowledgement;
 use crate::cause::cause_id;
-use crate::vm::VmView;
+use crate::resource::ResourceView;
+use crate::vm::{Keeping, VmView};
 use crate::wording::{self, Tense};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -27,6 +28,10 @@ pub struct Finding {
     /// Findings of one cause share it.
     #[schema(value_type = String)]
     pub cause: CauseId,
+    /// Nothing leaks, so it fails no check, raises no alert and gets no command.
+    pub advisory: bool,
+    /// The name of the user's rule, for the kind `rule`.
+    pub rule: Option<String>,
     pub confidence: Confidence,
     /// When the condition began.
     pub since: Time,
@@ -36,15 +41,16 @@ pub struct Finding {
     #[schema(value_type = Vec<String>)]
     pub vms: Vec<VmId>,
     pub claims: Vec<ClaimRef>,
+    pub resources: Vec<ResourceRef>,
     pub account: Option<String>,
     pub cluster: Option<String>,
     pub team: Option<String>,
-    /// Its VM's, as are the three that follow. Of several VMs, the commonest.
+    /// Its VM's or its resource's, as are the three that follow. Of several VMs, the commonest.
     pub name: Option<String>,
     pub instance_type: Option<String>,
     pub region: Option<String>,
     pub launched_by: Option<String>,
-    /// Of the VMs that it wastes. Null if it wastes none, or none that has a price.
+    /// Of the VMs or the resource that it wastes. Null if it wastes none, or none that has a price.
     pub cost: Option<Cost>,
     /// The launch storm that it is a part of.
     #[schema(value_type = Option<String>)]
@@ -90,6 +96,13 @@ pub struct ClaimRef {
     pub name: String,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ResourceRef {
+    #[schema(value_type = String)]
+    pub id: ResourceId,
+    pub kind: ResourceKind,
+}
+
 /// One thing that must be shown before a finding is confirmed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Check)]
@@ -113,6 +126,7 @@ pub enum CheckName {
     Linked,
     InService,
     Wasted,
+    Disposable,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -149,12 +163,17 @@ impl Finding {
             kind: condition.cause.kind(),
             reason: Reason::of(&condition.cause),
             cause: cause_id(stored),
+            advisory: condition.cause.kind().is_advisory(),
+            rule: condition.cause.user_rule().map(String::from),
             confidence: Confidence::of(condition),
             since: condition.since,
             opened_at: stored.opened_at,
             closed_at: stored.closed_at,
             vms: condition.vms.clone(),
             claims: condition.claims.iter().map(ClaimRef::from).collect(),
+            resources: Vec::from_iter(
+                condition.cause.resource().map(|own| ResourceRef { id: own.id.clone(), kind: own.id.kind() }),
+            ),
             account: stored.facets.account.clone(),
             cluster: stored.facets.cluster.clone(),
             team: stored.facets.team.clone(),
@@ -182,27 +201,42 @@ impl Finding {
         self.launched_by = commonest(vms, |vm| &vm.launched_by);
 
         // A ghost's VM has ended, though its id may have another life by now.
-        let is_live = self.closed_at.is_none() && self.kind != Kind::Ghost;
+        let is_live = self.closed_at.is_none() && self.kind != Kind::Ghost && !self.advisory;
         let alive = || vms.iter().filter(|vm| vm.alive && is_live);
         self.cost = Cost::total(alive().filter(|_| self.wastes_its_vms()).map(|vm| &vm.cost));
         let first_to_end = alive().filter_map(|vm| vm.kept.as_ref()).min_by_key(|kept| kept.until.unwrap_or(Time::MAX));
         if let Some(kept) = first_to_end.filter(|_| alive().all(|vm| vm.is_kept(now))) {
-            let (finding, reason) = (self.id.clone(), kept.reason.clone());
-            let (at, until) = (self.opened_at, kept.until);
-            self.acknowledgement =
-                Some(Acknowledgement { finding, at, by: None, reason, until, withdrawn: false, kept: true });
-            self.acknowledged = true;
+            self.keep(kept);
         }
+    }
+
+    /// The same, of its resource.
+    pub fn add_resource(&mut self, resource: &ResourceView, now: Time) {
+        self.name = Some(resource.short_name().into());
+        self.instance_type.clone_from(&resource.resource_type);
+        self.region.clone_from(&resource.region);
+        self.launched_by.clone_from(&resource.created_by);
+        if self.closed_at.is_none() {
+            self.cost.clone_from(&resource.cost);
+            resource.kept.iter().filter(|kept| kept.holds(now)).for_each(|kept| self.keep(kept));
+        }
+    }
+
+    fn keep(&mut self, Keeping { reason, until }: &Keeping) {
+        let (finding, reason, at) = (self.id.clone(), reason.clone(), self.opened_at);
+        self.acknowledgement =
+            Some(Acknowledgement { finding, at, by: None, reason, until: *until, withdrawn: false, kept: true });
+        self.acknowledged = true;
     }
 
     /// A VM that two claims share is at work all the same.
     pub fn wastes_its_vms(&self) -> bool {
-        self.closed_at.is_none() && !matches!(self.kind, Kind::DoubleClaim | Kind::Ghost)
+        self.closed_at.is_none() && !self.advisory && !matches!(self.kind, Kind::DoubleClaim | Kind::Ghost)
     }
 
-    /// Whether it is open, and nobody has silenced it.
+    /// Whether it is open and no advisory, and nobody has silenced it.
     pub fn needs_attention(&self) -> bool {
-        self.closed_at.is_none() && !self.acknowledged
+        self.closed_at.is_none() && !self.acknowledged && !self.advisory
     }
 
     pub fn episode(&self) -> Span {
@@ -265,6 +299,7 @@ impl CheckView {
             Check::Linked(_) => CheckName::Linked,
             Check::InService(_) => CheckName::InService,
             Check::Wasted(_) => CheckName::Wasted,
+            Check::Disposable(_) => CheckName::Disposable,
         };
         Self { name, passed: check.passed(), detail: wording::check(check, commands) }
     }

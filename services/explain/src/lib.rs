@@ -11,6 +11,8 @@ mod describe;
 mod finding;
 mod lanes;
 mod lineage;
+mod resource;
+mod resource_history;
 mod story;
 mod timeline;
 mod vm;
@@ -22,9 +24,13 @@ pub use cause::{Cause, by_cause, worst_first};
 pub use change::{ChangeKind, FleetChange, changes, finding_changes};
 pub use claim::{ClaimView, TaintView, claims_of};
 pub use describe::describe;
-pub use finding::{CheckName, CheckView, ClaimRef, Confidence, EvidenceView, Finding, Reason, StoredFinding};
+pub use finding::{
+    CheckName, CheckView, ClaimRef, Confidence, EvidenceView, Finding, Reason, ResourceRef, StoredFinding,
+};
 pub use lanes::{Bar, LaneKind, bars, states};
 pub use lineage::{Ancestor, LineagePart, LinkBasis, lineage};
+pub use resource::{Attached, ResourceView, attached_to, resources_of_vm};
+pub use resource_history::ResourceHistory;
 pub use story::{Repeats, Scene, StoryItem, finding_story, story, tell};
 pub use timeline::{Moment, timeline};
 pub use vm::{Keeping, VmView, short_principal};

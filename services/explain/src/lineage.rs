@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 /// One link of a VM's lineage.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Ancestor {
-    /// `Principal`, `Controller`, `Cluster`, `Model`, `VM`, or the kind of a group or a claim.
+    /// `Principal`, `Controller`, `Cluster`, `Model`, `VM`, `Resource`, or the kind of a group or a claim.
     pub kind: String,
     pub name: String,
     pub part: LineagePart,
@@ -40,10 +40,11 @@ pub enum LineagePart {
     Group,
     Claim,
     Vm,
+    Resource,
 }
 
 impl Ancestor {
-    fn new(part: LineagePart, kind: &str, name: &str, is_stated: bool) -> Self {
+    pub(crate) fn new(part: LineagePart, kind: &str, name: &str, is_stated: bool) -> Self {
         let basis = if is_stated { LinkBasis::Stated } else { LinkBasis::Inferred };
         Self { kind: kind.into(), name: name.into(), part, basis, ended_at: None, tier: 0 }
     }
@@ -118,7 +119,11 @@ pub fn ancestors(vm: &LinkedVm, at: Time) -> Vec<Ancestor> {
     });
     chain.extend(nodes.into_iter().map(Ancestor::of_claim));
 
-    // Claims of one kind stand side by side.
+    in_tiers(chain, at)
+}
+
+/// Links of one kind stand side by side. An end after the time is left out.
+pub(crate) fn in_tiers(mut chain: Vec<Ancestor>, at: Time) -> Vec<Ancestor> {
     for (tier, alike) in (0..).zip(chain.chunk_by_mut(|one, other| one.kind == other.kind)) {
         for ancestor in alike {
             ancestor.tier = tier;

@@ -41,12 +41,12 @@ impl Moment {
         Self { text: format!("{label} {}", self.text), ..self }
     }
 
-    fn of_event(self, event: &Event) -> Self {
+    pub(crate) fn of_event(self, event: &Event) -> Self {
         Self { by: event::principal(event).map(String::from), event: Some(event.id.clone()), ..self }
     }
 
     /// The same, saying what shows it.
-    async fn observed(self, loader: &Loader, observation: &Observation) -> Self {
+    pub(crate) async fn observed(self, loader: &Loader, observation: &Observation) -> Self {
         Self { text: shown_by(&self.text, observation), event: loader.event_id(observation).await, ..self }
     }
 }
@@ -82,7 +82,7 @@ pub async fn of_lives(loader: &Loader, lives: &[LinkedVm]) -> Vec<Moment> {
     moments
 }
 
-async fn of_labelled_claim(loader: &Loader, claim: &Claim) -> Vec<Moment> {
+pub async fn of_labelled_claim(loader: &Loader, claim: &Claim) -> Vec<Moment> {
     let label = claim_label(&claim.summary());
     of_claim(loader, claim).await.into_iter().map(|moment| moment.labelled(&label)).collect()
 }

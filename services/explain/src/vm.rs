@@ -4,7 +4,7 @@ use cost::Cost;
 use engine::fold::Life;
 use engine::link::LinkedVm;
 use engine::load::Loader;
-use model::{KEEP_TAG, Standing, State, Time, VmId, end_of_keeping};
+use model::{KEEP_TAG, KeepRule, Standing, State, Tags, Time, VmId, end_of_keeping};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -26,7 +26,7 @@ pub struct VmView {
     pub cluster: Option<String>,
     pub team: Option<String>,
     pub instance_type: Option<String>,
-    /// Null if it has no price, is stopped, or has ended.
+    /// With its disks, which are all that it costs while it is stopped. Null if it has no price, or has ended.
     pub cost: Option<Cost>,
     /// The key pair that it was launched with.
     pub key_name: Option<String>,
@@ -47,7 +47,7 @@ pub struct VmView {
     pub aliases: Vec<String>,
 }
 
-/// The user's word that a VM is to stay: a `[[keep]]` rule, or its tag.
+/// The user's word that a VM or a resource is to stay: a `[[keep]]` rule, or its tag.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Keeping {
     pub reason: String,
@@ -56,12 +56,12 @@ pub struct Keeping {
 }
 
 impl Keeping {
-    fn of(vm: &LinkedVm, at: Time) -> Option<Self> {
-        if let Some(rule) = vm.keep_rule(at) {
+    pub(crate) fn of(rule: Option<&KeepRule>, tags: &Tags, tagged: &str) -> Option<Self> {
+        if let Some(rule) = rule {
             return Some(Self { reason: rule.reason.clone(), until: None });
         }
-        let value = vm.life.at(at).tags.get_in_any_case(KEEP_TAG)?;
-        Some(Self { reason: format!("its VM has the tag {KEEP_TAG}"), until: end_of_keeping(value) })
+        let value = tags.get_in_any_case(KEEP_TAG)?;
+        Some(Self { reason: format!("{tagged} has the tag {KEEP_TAG}"), until: end_of_keeping(value) })
     }
 
     pub fn holds(&self, now: Time) -> bool {
@@ -102,7 +102,7 @@ impl VmView {
             cost: None,
             key_name: version.key_name.as_deref().map(String::from),
             image: version.image.as_deref().map(String::from),
-            kept: Keeping::of(vm, at).filter(|_| state.is_alive()),
+            kept: Keeping::of(vm.keep_rule(at), &version.tags, "its VM").filter(|_| state.is_alive()),
             host: version.host.as_deref().map(String::from),
             addresses: version.addresses.to_vec(),
             tags: version.tags.iter().map(|(key, value)| (key.into(), value.into())).collect(),

@@ -105,6 +105,10 @@ impl Draft {
         all.find_map(|objects| (&mut **objects as &mut dyn Any).downcast_mut()).expect("it was just added")
     }
 
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn has_listing(&self) -> bool {
         !self.listed.is_empty()
     }

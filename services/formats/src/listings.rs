@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use model::listing::{self, Completeness, Members, Series, VMS};
-use model::{Scope, Time};
+use model::{ResourceKind, Scope, Time};
 use proto::{Event, Evidence};
 use text::count;
 
@@ -50,8 +50,10 @@ pub fn finish(mut drafts: Vec<Draft>, formats: Formats, options: &Options) -> Li
             continue;
         }
         let cluster = formats.0.iter().find_map(|format| (format.place)(&mut draft, at, options, &mut listings));
-        if draft.listed.keys().any(|(scope, _)| scope.ends_with(':')) {
-            draft.cut_short("it does not say where its VMs are; give --scope");
+        match draft.listed.keys().find(|(scope, _)| scope.ends_with(':')) {
+            Some((_, kind)) if kind == VMS => draft.cut_short("it does not say where its VMs are; give --scope"),
+            Some(_) => draft.cut_short("it does not say where its resources are; give --scope"),
+            None => {}
         }
         let (completeness, why) = completeness(&draft, dating, options);
         let (file, is_dated) = (draft.name.clone(), dating.is_some());
@@ -179,11 +181,12 @@ fn declared_kinds(
         .scope
         .clone()
         .filter(|scope| formats.is_scope_of_vms(scope) && draft.is_empty_list() && cluster.is_none());
-    let mut named = Vec::from_iter(provider.filter(|_| !options.kinds.is_empty()).map(|scope| (scope, VMS.to_owned())));
+    let mut named = Vec::from_iter(provider.zip(options.kind_of_empty_listing().map(String::from)));
     for word in &options.kinds {
         // Each of these is the only kind in its scope.
         if ["vm", "instance", "server", "cluster", "model", "resource"]
             .contains(&word.to_lowercase().trim_end_matches('s'))
+            || ResourceKind::of_listing(word).is_some()
         {
             continue;
         }

@@ -1,5 +1,6 @@
+use model::listing::VMS;
 use model::validity::{self, Invalid};
-use model::{Span, Time};
+use model::{ResourceKind, Span, Time};
 
 use crate::limits::Limits;
 use crate::local_time::{DateOrder, UtcOffset};
@@ -48,6 +49,12 @@ impl Options {
     /// Refuses a time in the future. A stream can last for hours, so the clock is asked again if need be.
     pub(crate) fn check_time(&self, at: Time) -> Result<(), Invalid> {
         validity::check_time(at, self.now).or_else(|_| validity::check_time(at, (self.clock)()))
+    }
+
+    /// What an empty listing of a provider's is of, if the user has said.
+    pub fn kind_of_empty_listing(&self) -> Option<&str> {
+        let of_resources = self.kinds.iter().find(|word| ResourceKind::of_listing(word).is_some());
+        of_resources.map(String::as_str).or((!self.kinds.is_empty()).then_some(VMS))
     }
 
     /// What `--scope` says after the prefix of a family of scopes, such as `aws`.

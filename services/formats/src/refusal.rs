@@ -61,7 +61,9 @@ pub enum Cause {
     OtherScope { found: String, declared: String },
     #[error("the listing is empty, so it does not say what it lists; add {0}")]
     EmptyListing(&'static str),
-    #[error("--kinds names {word:?}; expected vms, clusters, or one of {known}")]
+    #[error(
+        "--kinds names {word:?}; expected vms, clusters, disks, addresses, interfaces, load-balancers, or one of {known}"
+    )]
     UnknownKind { word: String, known: String },
     #[error(
         "--kinds names {word:?}, and the file has none. That short name fits two APIs, so the query may have gone to the \

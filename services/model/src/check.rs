@@ -15,12 +15,13 @@ pub enum Check {
     Linked(Linked),
     InService(InService),
     Wasted(Wasted),
+    Disposable(Disposable),
 }
 
 impl Check {
     /// Each lists the outcomes that pass, so a new one fails until it is named here.
     pub fn passed(&self) -> bool {
-        use {AccountedFor as A, InService as I, Listed as L, SameOwner as S};
+        use {AccountedFor as A, Disposable as D, InService as I, Listed as L, SameOwner as S};
         matches!(
             self,
             Self::Listed(L::AfterGrace | L::UnclaimedWhileAlive { .. } | L::NoNodeWhileThere)
@@ -32,6 +33,9 @@ impl Check {
                 | Self::Linked(Linked::ClaimHasId(_) | Linked::VmShown)
                 | Self::InService(I::WantedBy(_) | I::Lifecycle(_) | I::NotStopped)
                 | Self::Wasted(Wasted::SizeWatched | Wasted::Confirmed { .. })
+                | Self::Listed(L::Stated)
+                | Self::Idle(Idle::Unattached | Idle::NoTargets)
+                | Self::Disposable(D::PolicyWasDelete(_) | D::WasToGoWithVm | D::MadeBy(_))
         )
     }
 }
@@ -45,13 +49,22 @@ pub fn all_pass(checks: &[Check]) -> bool {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Listed {
     AfterGrace,
-    UnclaimedWhileAlive { unclaimed_at: Time, alive_at: Time },
+    /// The provider's own records say so.
+    Stated,
+    UnclaimedWhileAlive {
+        unclaimed_at: Time,
+        alive_at: Time,
+    },
     NoNodeWhileThere,
     DatedOnlyByFile,
     ZoneUnknown,
-    IncompleteClaims { listed_as: String },
+    IncompleteClaims {
+        listed_as: String,
+    },
     IncompleteClusterList,
-    NotSeenAlive { since: Time },
+    NotSeenAlive {
+        since: Time,
+    },
     MayHaveJoinedAndLeft,
 }
 
@@ -82,6 +95,8 @@ pub enum NamesakeRisk {
     UnknownNetwork,
     OtherNetwork,
     OtherNamespace,
+    /// A managed service has deleted a cluster of that name, and nothing shows that this one was that service's.
+    UnknownService,
 }
 
 /// No claim that could not be tied to a VM may mean this one.
@@ -94,7 +109,7 @@ pub enum AccountedFor {
     UnplacedNode(ClaimSummary),
 }
 
-/// The VM is no working Node.
+/// The VM is no working Node, or nothing uses the resource.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Idle {
     NoReadyNode,
@@ -102,6 +117,10 @@ pub enum Idle {
     ClaimHoldsAnotherVm(ClaimSummary),
     ReadyNode { node: ClaimSummary, claim_kind: Option<String> },
     NodesUnread,
+    Unattached,
+    NoTargets,
+    HasTargets,
+    TargetsUnread,
 }
 
 /// The VM's tags did not come with a copy, a restore or an earlier life.
@@ -157,6 +176,17 @@ pub enum InService {
     NotStopped,
     LifecycleUnread,
     MayBeStopped,
+}
+
+/// The resource was meant to go with its owner.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Disposable {
+    PolicyWasDelete(ClaimSummary),
+    WasToGoWithVm,
+    /// This controller made it, and would have deleted it.
+    MadeBy(String),
+    MayHoldData,
+    MayBeReserved,
 }
 
 /// A storm's launches were for nothing.

@@ -2,10 +2,10 @@
 //!
 //! A guard changes nothing, and succeeds only if things are still as the ledger last saw them.
 
-use proto::Resource;
+use proto::{CloudResource, Resource};
 
 use crate::classify::{ClaimKind, Classifier};
-use crate::{ClaimId, ClaimSummary, Place, Tags, VmId};
+use crate::{ClaimId, ClaimSummary, Place, ResourceId, Tags, VmId};
 
 /// What only a provider or an orchestrator can say to a person. Whoever can do that can also classify.
 pub trait Commands: Classifier {
@@ -13,6 +13,12 @@ pub trait Commands: Classifier {
 
     /// `None` for what takes a person.
     fn for_claim(&self, action: ClaimAction, target: ClaimTarget) -> Option<Script>;
+
+    /// Deletes a resource, after a snapshot if it is a disk. `None` for what takes a person.
+    fn delete_resource(&self, target: &ResourceTarget) -> Option<Script>;
+
+    /// A guard that no record of a kind, in the cluster with this label, has come to hold a resource.
+    fn is_resource_unclaimed(&self, listed_as: &str, label: &str, handle: &str) -> Option<String>;
 
     /// A guard that no record of a kind, in the cluster with this label, has come to hold a VM.
     fn is_unclaimed(&self, kind: ClaimKind, label: &str, vm: &VmId) -> Option<String>;
@@ -78,6 +84,14 @@ pub struct VmTarget<'a> {
     /// The provider's id for this one VM, where its id in the ledger is a name that can come back.
     pub incarnation: Option<&'a str>,
     pub is_stopped: bool,
+    pub tags: &'a Tags,
+}
+
+/// A resource that a command is about, as it was last seen.
+pub struct ResourceTarget<'a> {
+    pub id: &'a ResourceId,
+    pub place: &'a Place,
+    pub record: &'a CloudResource,
     pub tags: &'a Tags,
 }
 

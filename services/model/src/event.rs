@@ -106,6 +106,14 @@ pub fn resource(event: &Event) -> Option<&proto::Resource> {
     }
 }
 
+pub fn cloud_resource(event: &Event) -> Option<&proto::CloudResource> {
+    match event.change.as_ref()? {
+        Change::Sighted(proto::Sighted { what: Some(What::CloudResource(record)) }) => Some(record),
+        Change::ResourceChanged(change) => change.resource.as_deref(),
+        _ => None,
+    }
+}
+
 /// The name of the event's field in the contract.
 pub fn kind(event: &Event) -> &'static str {
     match event.change {
@@ -132,6 +140,7 @@ pub fn kind(event: &Event) -> &'static str {
         Some(Change::Billed(_)) => "billed",
         Some(Change::Forgotten(_)) => "forgotten",
         Some(Change::Notice(_)) => "notice",
+        Some(Change::ResourceChanged(_)) => "resource_changed",
         None => "unknown",
     }
 }

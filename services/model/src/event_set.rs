@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use prost::Message;
+use proto::cloud_resource_changed::Action;
 use proto::{Change, Event};
 
 use crate::listing::Series;
@@ -83,6 +84,8 @@ fn order(event: &Event) -> (Time, u64, u8, &str) {
     let rank = match event.change {
         Some(Change::Allocated(_) | Change::Claimed(_)) => 0,
         Some(Change::Terminated(_) | Change::Released(_)) => 2,
+        Some(Change::ResourceChanged(ref change)) if change.action() == Action::Created => 0,
+        Some(Change::ResourceChanged(ref change)) if change.action() == Action::Deleted => 2,
         _ => 1,
     };
     (event::time(event), event.sequence, rank, &event.id)

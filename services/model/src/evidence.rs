@@ -61,4 +61,8 @@ pub enum Fact {
     ClaimHasNoVm(ClaimSummary),
     TaintRemains(ClaimSummary),
     GroupWantsFewer(ClaimSummary),
+    Created,
+    StillUnused,
+    /// The expression of one of the user's rules is true of it.
+    FitsRule,
 }

@@ -2,7 +2,7 @@
 
 use prost::Message;
 use proto::sighted::What;
-use proto::{Change, Event, Resource, Sighted, StateChanged, Terminated, Vm};
+use proto::{Change, CloudResourceChanged, Event, Resource, Sighted, StateChanged, Terminated, Vm};
 
 /// What a tag, or any other item of a list, takes besides its text.
 const ITEM: usize = 128;
@@ -30,6 +30,10 @@ fn items(change: &Change) -> usize {
         Change::Claimed(record) | Change::Sighted(Sighted { what: Some(What::Resource(record)) }) => {
             resource_items(record)
         }
+        Change::Sighted(Sighted { what: Some(What::CloudResource(record)) })
+        | Change::ResourceChanged(CloudResourceChanged { resource: Some(record), .. }) => {
+            record.tags.len() + record.vms.len() + record.addresses.len()
+        }
         Change::Tagged(tagged) => tagged.tags.len(),
         Change::Untagged(untagged) => untagged.tags.len(),
         Change::Manifest(manifest) => manifest.members.len() + manifest.parts.len(),
@@ -45,5 +49,10 @@ fn vm_items(vm: &Vm) -> usize {
 fn resource_items(record: &Resource) -> usize {
     let lists =
         [&record.intended_taints, &record.startup_taints, &record.tolerations, &record.addresses, &record.workloads];
-    record.labels.len() + record.annotations.len() + record.taints.len() + lists.map(Vec::len).iter().sum::<usize>()
+    let handles = record.uses.as_ref().map_or(0, |uses| uses.handles.len());
+    handles
+        + record.labels.len()
+        + record.annotations.len()
+        + record.taints.len()
+        + lists.map(Vec::len).iter().sum::<usize>()
 }

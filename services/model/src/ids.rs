@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
+use crate::ResourceKind;
 use crate::event::digest;
 
 /// What begins the subjects that are not VMs, and the keys that the engine gives to what it works out.
@@ -53,7 +54,10 @@ id! {
 impl VmId {
     /// `None` for an empty id, or all the Machines that still wait for a VM would seem to share one.
     pub fn new(provider: &str, local: &str) -> Option<Self> {
-        let is_valid = !provider.is_empty() && !local.is_empty() && !RESERVED_PREFIXES.contains(&provider);
+        let is_valid = !provider.is_empty()
+            && !local.is_empty()
+            && !RESERVED_PREFIXES.contains(&provider)
+            && split_kind(local).is_none();
         is_valid.then(|| Self([provider, ":", local].concat()))
     }
 
@@ -75,6 +79,47 @@ impl VmId {
     pub fn last_part(&self) -> &str {
         self.local().rsplit('/').next().unwrap_or_default()
     }
+}
+
+id! {
+    /// A disk, an address, an interface or a load balancer, such as `aws:disk/vol-0abc`.
+    ResourceId
+}
+
+impl ResourceId {
+    /// `None` for an empty id.
+    pub fn new(provider: &str, kind: ResourceKind, provider_id: &str) -> Option<Self> {
+        Self::parse(&format!("{provider}:{kind}/{provider_id}"))
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let (provider, local) = text.split_once(':')?;
+        let (_, provider_id) = split_kind(local)?;
+        let is_valid = !provider.is_empty() && !provider_id.is_empty() && !RESERVED_PREFIXES.contains(&provider);
+        is_valid.then(|| Self(text.into()))
+    }
+
+    pub fn provider(&self) -> &str {
+        self.0.split_once(':').map_or("", |(provider, _)| provider)
+    }
+
+    pub fn kind(&self) -> ResourceKind {
+        split_kind(after_prefix(&self.0)).map_or(ResourceKind::Disk, |(kind, _)| kind)
+    }
+
+    pub fn provider_id(&self) -> &str {
+        self.0.split_once('/').map_or("", |(_, provider_id)| provider_id)
+    }
+
+    /// The provider's id, less any path before it.
+    pub fn last_part(&self) -> &str {
+        self.0.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+fn split_kind(local: &str) -> Option<(ResourceKind, &str)> {
+    let (kind, provider_id) = local.split_once('/')?;
+    Some((kind.parse().ok()?, provider_id))
 }
 
 id! {

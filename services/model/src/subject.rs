@@ -1,11 +1,12 @@
 use std::fmt;
 
-use crate::{ClaimId, ClusterId, FindingId, Scope, VmId};
+use crate::{ClaimId, ClusterId, FindingId, ResourceId, Scope, VmId};
 
 /// What an event is about.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Subject {
     Vm(VmId),
+    Resource(ResourceId),
     Claim(ClaimId),
     Cluster(ClusterId),
     Scope(Scope),
@@ -29,7 +30,9 @@ impl Subject {
             Some(("manifest", id)) => Some(Self::Manifest(id.into())),
             Some(("poller", name)) => Some(Self::Poller(name.into())),
             Some(("", _)) | None => FindingId::parse(text).map(Self::Finding),
-            Some((provider, local)) => VmId::new(provider, local).map(Self::Vm),
+            Some((provider, local)) => {
+                VmId::new(provider, local).map(Self::Vm).or_else(|| ResourceId::parse(text).map(Self::Resource))
+            }
         }
     }
 
@@ -52,6 +55,7 @@ impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Vm(id) => id.fmt(f),
+            Self::Resource(id) => id.fmt(f),
             Self::Claim(id) => id.fmt(f),
             Self::Finding(id) => id.fmt(f),
             Self::Cluster(name) => write!(f, "cluster:{name}"),
@@ -76,6 +80,12 @@ impl From<Subject> for String {
 impl From<VmId> for Subject {
     fn from(id: VmId) -> Self {
         Self::Vm(id)
+    }
+}
+
+impl From<ResourceId> for Subject {
+    fn from(id: ResourceId) -> Self {
+        Self::Resource(id)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ClaimId, VmId};
+use crate::{ClaimId, ResourceId, VmId};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct VmSummary {
@@ -26,4 +26,10 @@ pub struct ClusterSummary {
     /// `Cluster` or `Model`.
     pub kind: String,
     pub name: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ResourceSummary {
+    pub id: ResourceId,
+    pub name: Option<String>,
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use prost::Message;
-use proto::{Change, Event};
+use proto::sighted::What;
+use proto::{Change, Event, Sighted};
 
 use crate::event::{is_shared, kind, time};
 use crate::{Subject, Time};
@@ -65,12 +66,16 @@ pub fn check(event: &Event) -> Result<(), Invalid> {
 }
 
 fn other_subject_expected(change: &Change, subject: Option<Subject>) -> Option<&'static str> {
-    use Subject::{Batch, Claim, Cluster, Finding, Manifest, Poller, Scope, Vm};
+    use Subject::{Batch, Claim, Cluster, Finding, Manifest, Poller, Resource, Scope, Vm};
     let (fits, expected) = match change {
         Change::Claimed(_) | Change::Released(_) => (matches!(subject, Some(Claim(_))), "`claim:<id>`"),
         Change::Tainted(_) | Change::Untainted(_) => {
             (matches!(subject, Some(Claim(_) | Vm(_))), "a Node's `claim:<id>`, or a VM")
         }
+        Change::Sighted(Sighted { what: Some(What::CloudResource(_)) }) | Change::ResourceChanged(_) => {
+            (matches!(subject, Some(Resource(_))), "a resource, such as `aws:disk/vol-0abc`")
+        }
+        Change::Tagged(_) | Change::Untagged(_) if matches!(subject, Some(Resource(_))) => return None,
         Change::Sighted(_) => (matches!(subject, Some(Claim(_) | Vm(_))), "`claim:<id>`, or a VM"),
         Change::Manifest(_) | Change::Charges(_) => (matches!(subject, Some(Manifest(_))), "`manifest:<id>`"),
         Change::Listing(_) | Change::SignedOut(_) | Change::Billed(_) | Change::Notice(_) => {

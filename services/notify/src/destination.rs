@@ -36,7 +36,7 @@ pub struct Destination {
     /// Without any, all.
     #[serde(default)]
     teams: Vec<String>,
-    /// Without any, all.
+    /// Without any, all but advisories.
     #[serde(default)]
     kinds: Vec<Kind>,
     /// The least that is sent.
@@ -90,7 +90,7 @@ impl Destination {
 
     pub fn wants(&self, finding: &Finding) -> bool {
         (self.teams.is_empty() || finding.team.as_ref().is_some_and(|team| self.teams.contains(team)))
-            && (self.kinds.is_empty() || self.kinds.contains(&finding.kind))
+            && ((self.kinds.is_empty() && !finding.advisory) || self.kinds.contains(&finding.kind))
             && (self.confidence == Some(Confidence::Suspected) || finding.confidence == Confidence::Confirmed)
     }
 

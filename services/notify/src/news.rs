@@ -50,7 +50,7 @@ pub fn news(destination: &Destination, told: &[Notice], situation: &Situation) -
 
     let known: HashSet<&str> = told.iter().flat_map(|notice| &notice.members).map(String::as_str).collect();
     for (cause, mut findings) in by_cause {
-        findings.retain(|finding| finding.needs_attention() && !situation.historical.contains(&*finding.id));
+        findings.retain(|finding| !finding.acknowledged && !situation.historical.contains(&*finding.id));
         notices.extend(of_cause(&findings, last_of(cause), &known, situation.now));
     }
     notices.extend(situation.blind_spots.as_ref().and_then(|spots| {

@@ -17,10 +17,10 @@ const MOST_LINES: usize = 10;
 const LONGEST_LINE: usize = 1000;
 
 pub fn opening(cause: &Cause, findings: &[&Finding]) -> Notice {
-    let (first, vms) = (cause.first, cause.vms().len());
+    let first = cause.first;
     let place =
         first.cluster.as_ref().or(first.account.as_ref()).map(|place| format!(" in {place}")).unwrap_or_default();
-    let size = if vms > 0 { count(vms, "VM") } else { count(cause.findings().count(), "finding") };
+    let size = cause.size().unwrap_or_else(|| count(cause.findings().count(), "finding"));
     let cost = cause.cost().map(|cost| format!(", {cost}")).unwrap_or_default();
     let each = |label, field| {
         Some(cause.distinct(field))

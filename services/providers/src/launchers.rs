@@ -9,11 +9,15 @@ const RESTORERS: [&str; 3] = ["backup.amazonaws.com", "drs.amazonaws.com", "mgn.
 const PEOPLES_TOOLS: [&str; 6] =
     ["mozilla/", "console.amazonaws.com", "console.ec2.amazonaws.com", "signin.amazonaws.com", "aws-cli/", "gcloud/"];
 
+/// How the principals end that are a provider's own.
+const PROVIDERS_OWN: [&str; 3] = [".amazonaws.com", "system@google.com", "@cloudservices.gserviceaccount.com"];
+
 pub fn launcher(Actor { principal, user_agent, invoked_by }: &Actor) -> Launcher {
     let user_agent = user_agent.to_lowercase();
     let role = principal.rsplit_once('/').map(|(role, _session)| role).filter(|role| role.contains(":assumed-role/"));
     Launcher {
         name: (invoked_by.is_empty() && !principal.is_empty()).then(|| role.unwrap_or(principal).into()),
+        is_provider: !invoked_by.is_empty() || PROVIDERS_OWN.iter().any(|end| principal.ends_with(end)),
         is_no_controller: RESTORERS.contains(&invoked_by.as_str())
             || PEOPLES_TOOLS.iter().any(|tool| user_agent.contains(tool)),
     }

@@ -18,6 +18,8 @@ mod owner_tags;
 mod owners;
 mod provider;
 mod registry;
+mod resource_owners;
+mod resources;
 mod shell;
 mod sources;
 mod throwaways;

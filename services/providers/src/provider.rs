@@ -1,8 +1,8 @@
 use formats::{Cause, Format};
 use ingest::live::{Source, SourceType};
-use model::classify::{ClaimKind, ClaimMeaning, Description, Origin, VmTraits};
-use model::commands::{ClaimAction, ClaimTarget, Script, VmCommands};
-use model::{ClaimSummary, Place, VmId};
+use model::classify::{ClaimKind, ClaimMeaning, Description, Origin, ResourceDescription, ResourceOrigin, VmTraits};
+use model::commands::{ClaimAction, ClaimTarget, ResourceTarget, Script, VmCommands};
+use model::{ClaimSummary, Place, ResourceId, VmId};
 use proto::{Event, Resource};
 
 /// Every provider. An orchestrator's record can name a VM of any of them.
@@ -67,6 +67,11 @@ pub trait Cloud {
         None
     }
 
+    /// `None` if the ledger reads none of its disks, addresses, interfaces and load balancers.
+    fn resources(&self) -> Option<&dyn Resources> {
+        None
+    }
+
     /// Words by which a bill names it as a row's provider, in lower case.
     fn names_in_bills(&self) -> &'static [&'static str] {
         &[]
@@ -81,6 +86,22 @@ pub trait Cloud {
     fn deleting_service(&self, _retirement: &Event) -> Option<&'static str> {
         None
     }
+}
+
+/// What has disks, addresses, interfaces or load balancers. Each method is given only its own.
+pub trait Resources {
+    fn origin(&self, resource: &ResourceDescription) -> ResourceOrigin;
+
+    /// The scope whose listings would show the resource.
+    fn scope(&self, place: &Place) -> Option<String>;
+
+    /// The kind of those listings.
+    fn listed_as(&self, resource: &ResourceId) -> &'static str {
+        resource.kind().listed_as()
+    }
+
+    /// After a snapshot, if it is a disk. `None` for what takes a person.
+    fn delete(&self, target: &ResourceTarget) -> Option<Script>;
 }
 
 /// An empty field is unknown.
@@ -123,6 +144,11 @@ pub trait Orchestrator {
 
     /// The flag with which a record is removed and its VM left alone.
     fn detach_flag(&self, _claim: &ClaimSummary) -> Option<&'static str> {
+        None
+    }
+
+    /// A guard that no record of a kind has come to hold the resource that it would know by this handle.
+    fn is_resource_unclaimed(&self, _listed_as: &str, _label: &str, _handle: &str) -> Option<String> {
         None
     }
 

@@ -4,15 +4,15 @@ use std::sync::LazyLock;
 
 use formats::{Format, Formats};
 use model::classify::{
-    ClaimKind, ClaimMeaning, Classifier, Description, IdReuse, Launcher, Origin, Owner, Role, TaintMeaning, VmPointer,
-    VmTraits,
+    ClaimKind, ClaimMeaning, Classifier, Description, IdReuse, Launcher, Origin, Owner, ResourceDescription,
+    ResourceOrigin, Role, TaintMeaning, VmPointer, VmTraits,
 };
-use model::commands::{ClaimAction, ClaimTarget, Commands, Script, TaintAdvice, VmCommands};
-use model::{ClaimSummary, Place, Scope, VmId};
+use model::commands::{ClaimAction, ClaimTarget, Commands, ResourceTarget, Script, TaintAdvice, VmCommands};
+use model::{ClaimSummary, Place, ResourceId, Scope, VmId};
 use proto::{Actor, Event, Resource, Taint};
 
 use crate::owners::OWNERS;
-use crate::provider::{Cloud, Orchestrator, Providers, clouds};
+use crate::provider::{Cloud, Orchestrator, Providers, Resources, clouds};
 use crate::shell::command;
 use crate::{aws, azure, bills, gcp, juju, kubernetes, launchers, maas, openstack};
 
@@ -50,6 +50,17 @@ impl Classifier for Registry {
         let of_owners = OWNERS.iter().flat_map(|row| row.group_tags.iter().chain(&row.claim_tag));
         let mut prefixes = PROVIDERS.iter().flat_map(|provider| provider.tag_prefixes()).chain(of_owners);
         prefixes.any(|prefix| key.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)))
+    }
+
+    fn resource_origin(&self, resource: &ResourceDescription) -> ResourceOrigin {
+        resources_of(resource.id).map(|own| own.origin(resource)).unwrap_or_default()
+    }
+
+    fn resource_listings(&self, resource: &ResourceId, place: &Place) -> (Option<Scope>, &'static str) {
+        match resources_of(resource) {
+            Some(own) => (own.scope(place).map(Scope::new), own.listed_as(resource)),
+            None => (None, resource.kind().listed_as()),
+        }
     }
 
     fn launcher(&self, actor: &Actor) -> Launcher {
@@ -98,6 +109,14 @@ impl Commands for Registry {
         orchestrators().find_map(|orchestrator| orchestrator.is_unclaimed(kind, label, id))
     }
 
+    fn delete_resource(&self, target: &ResourceTarget) -> Option<Script> {
+        resources_of(target.id)?.delete(target)
+    }
+
+    fn is_resource_unclaimed(&self, listed_as: &str, label: &str, handle: &str) -> Option<String> {
+        orchestrators().find_map(|orchestrator| orchestrator.is_resource_unclaimed(listed_as, label, handle))
+    }
+
     fn inspect(&self, claim: &ClaimSummary) -> String {
         let own = orchestrators().find_map(|orchestrator| orchestrator.inspect(claim));
         own.unwrap_or_else(|| command(&["vmledger", "show", &claim.name]))
@@ -123,6 +142,10 @@ fn origin(vm: &Description) -> Origin {
 fn cloud_of(vm: &VmId) -> Option<&'static dyn Cloud> {
     let name = vm.provider();
     PROVIDERS.iter().find(|provider| provider.name() == name)?.cloud()
+}
+
+fn resources_of(resource: &ResourceId) -> Option<&'static dyn Resources> {
+    PROVIDERS.iter().find(|provider| provider.name() == resource.provider())?.cloud()?.resources()
 }
 
 fn orchestrators() -> impl Iterator<Item = &'static dyn Orchestrator> {

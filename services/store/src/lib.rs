@@ -36,7 +36,8 @@ pub use opening::Checkpoints;
 pub use policy::Configured;
 pub use queries::{
     BatchRecord, Bill, Census, ClusterSample, DailyCharge, Deferred, Episode, Filter, FilterValues, FindingFilter, Lag,
-    LastListing, LastPoll, RefusedDelivery, Snapshot, StandingCounts, Tally, VmFilter,
+    LastListing, LastPoll, RefusedDelivery, ResourceFacets, ResourceFilter, RuleFailure, Snapshot, StandingCounts,
+    Tally, VmFilter,
 };
 pub use store::Store;
 pub use verify::Verification;

@@ -19,7 +19,7 @@ const STEPS: u64 = 8;
 
 /// Ids depend on the order of arrival, so each query has names and digests in their place. The tables that are left out
 /// record how events arrived, which a fresh fold need not repeat.
-const CONTENTS: [(&str, &str); 18] = [
+const CONTENTS: [(&str, &str); 20] = [
     ("entities", "SELECT name, events FROM entities WHERE length(events) > 0 ORDER BY is_vm, name"),
     (
         "outputs",
@@ -52,6 +52,16 @@ const CONTENTS: [(&str, &str); 18] = [
         "claim_spans",
         "SELECT name, since, until, digest, kind, claim_name, vm, details
          FROM entities JOIN claim_spans USING (entity) JOIN facets USING (facets) ORDER BY is_vm, name, since",
+    ),
+    (
+        "resource_spans",
+        "SELECT name, since, until, digest, resource_name, region, resource_type, size_gib, in_use, own_standing, created_at, kept_until
+         FROM entities JOIN resource_spans USING (entity) JOIN facets USING (facets) ORDER BY is_vm, name, since",
+    ),
+    (
+        "rule_failures",
+        "SELECT name, rule, since, until, digest, problem
+         FROM entities JOIN rule_failures USING (entity) JOIN facets USING (facets) ORDER BY is_vm, name, rule, since",
     ),
     (
         "finding_spans",

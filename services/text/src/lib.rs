@@ -58,6 +58,13 @@ pub fn is_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Such as `2 VMs and 1 resource`. It leaves out what there is none of, and is `None` if that is all.
+pub fn counts<'a>(all: impl IntoIterator<Item = (usize, &'a str)>) -> Option<String> {
+    let some: Vec<String> =
+        all.into_iter().filter(|&(number, _)| number > 0).map(|(number, noun)| count(number, noun)).collect();
+    (!some.is_empty()).then(|| list(some))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

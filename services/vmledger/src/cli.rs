@@ -10,8 +10,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::flags::{
-    AckFlags, EventFlags, ForgetFlags, ImportFlags, LeakFlags, PlanFlags, RefinementFlags, RetireFlags, RetractFlags,
-    SignatureFlags, TargetFlags, ViewFlags, VmFlags, WasteFlags, WindowFlags,
+    AckFlags, EventFlags, ForgetFlags, ImportFlags, LeakFlags, PlanFlags, RefinementFlags, ResourceFlags, RetireFlags,
+    RetractFlags, SignatureFlags, TargetFlags, ViewFlags, VmFlags, WasteFlags, WindowFlags,
 };
 use crate::output::OutputFormat;
 
@@ -120,6 +120,8 @@ Reads:
   Juju        status, machines and models, as JSON or YAML
   MAAS        machines, VM hosts and events
   OpenStack   Nova's servers, notifications and instance actions, Magnum's clusters, Heat's resources
+  Resources   the lists of disks, addresses, interfaces and load balancers of AWS, GCP, Azure and OpenStack, and
+              Kubernetes' PersistentVolumes, Services and Ingresses
   Bills       FOCUS, and AWS's Cost and Usage Report, as CSV or Parquet. Import a delivery's files together
 
 Any of them may be in gzip, zstd, zip or tar.
@@ -168,7 +170,7 @@ Examples:
     },
     /// List every VM that a provider has shown
     #[command(
-        after_help = "Examples:\n  vmledger vms --standing unowned --older-than 30d --sort cost\n  vmledger vms --alive -l 'team=web,env!=prod' -o csv"
+        after_help = "Examples:\n  vmledger vms --standing unowned --older-than 30d --sort cost\n  vmledger vms --alive -l 'team=web,env!=prod' -o csv\n  vmledger vms --alive --where '!has(vm.tags.team)'"
     )]
     Vms {
         #[command(flatten)]
@@ -178,10 +180,22 @@ Examples:
         #[command(flatten)]
         view: ViewFlags,
     },
+    /// List the disks, addresses, interfaces and load balancers that exist
+    #[command(
+        after_help = "Examples:\n  vmledger resources --unused --sort cost\n  vmledger resources --kind disk -l team=web -o csv"
+    )]
+    Resources {
+        #[command(flatten)]
+        params: ResourceFlags,
+        #[command(flatten)]
+        refinement: RefinementFlags,
+        #[command(flatten)]
+        view: ViewFlags,
+    },
     /// List the orchestrators' machines and Nodes that have not ended, with their taints
     #[command(after_help = "Example:\n  vmledger claims --cluster prod --at 90m")]
     Claims(ViewFlags),
-    /// Tell the lineage, claims, findings and timeline of a VM; or of a finding, a cause, a claim or a group
+    /// Tell the lineage, claims, findings and timeline of a VM; or of a resource, a finding, a cause, a claim or a group
     #[command(
         after_help = "Examples:\n  vmledger show i-0abc123\n  vmledger show 10.6.13.66 --at 2025-09-09\n  vmledger show f-7c2a91"
     )]
@@ -267,13 +281,14 @@ It silences only what is open now. To keep a VM for good, give it the tag vmledg
     /// Print the commands that would clean up, and run none of them
     #[command(after_help = "\
 It withholds, saying why, whatever is suspected, acknowledged, stale, beyond the limit, or held by another claim.
+It acts on a [[rule]]'s findings only if they or the rule are named.
 
 Examples:
   vmledger scan && vmledger plan > clean-up.sh
   vmledger plan --action stop -l team=web
   vmledger plan f-7c2a91")]
     Plan {
-        /// Only these findings or causes; else all that are open
+        /// Only these findings, causes or rules; else all that are open
         #[arg(value_name = "FINDING")]
         findings: Vec<String>,
         #[command(flatten)]
@@ -286,7 +301,7 @@ Examples:
     Notify(NotifyCommand),
     /// Run one read-only SQL query on the public views
     #[command(after_help = "\
-The views are vms, tags, lives, standings, claims, findings, lineage, lanes and events. The SQL is SQLite's, or in cluster
+The views are vms, resources, tags, lives, standings, claims, findings, lineage, lanes and events. The SQL is SQLite's, or in cluster
 mode PostgreSQL's.
 
 Examples:

@@ -9,7 +9,7 @@ use app::{
 use axum::http::Method;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
-use explain::{ClaimView, Finding, VmView};
+use explain::{ClaimView, Finding, ResourceView, VmView};
 use store::Duty;
 use text::count;
 
@@ -18,8 +18,8 @@ use crate::client::{Call, Client};
 use crate::config::Config;
 use crate::flags::{TargetFlags, ViewFlags};
 use crate::output::{self, Printer};
-use crate::scan::Scan;
-use crate::{backup, demo, doctor, help, import, scan, serve};
+use crate::scan::{self, Scan};
+use crate::{backup, demo, doctor, help, import, serve};
 
 const FOLLOW_EVERY: Duration = Duration::from_secs(1);
 
@@ -128,10 +128,19 @@ async fn on_ledger(command: Command, client: &Client, config: &Config) -> anyhow
             let call = Call::get(&["vms"]).with(&params)?.with(&refinement)?.with(&view)?;
             let mut vms = client.all::<Page<VmView>, _>(call, |page| page).await?;
             if let Some(sort) = refinement.sort {
-                vms.items.sort_by_cached_key(|vm| sort.of_vm(vm));
+                vms.items.sort_by_cached_key(|vm| sort.of(vm));
             }
             printer(&view).print(&vms)?;
             explain_if_short(client, &vms).await?;
+        }
+        Command::Resources { params, refinement, view } => {
+            let call = Call::get(&["resources"]).with(&params)?.with(&refinement)?.with(&view)?;
+            let mut resources = client.all::<Page<ResourceView>, _>(call, |page| page).await?;
+            if let Some(sort) = refinement.sort {
+                resources.items.sort_by_cached_key(|resource| sort.of(resource));
+            }
+            printer(&view).print(&resources)?;
+            explain_if_short(client, &resources).await?;
         }
         Command::Claims(view) => {
             let claims = client.all::<Page<ClaimView>, _>(Call::get(&["claims"]).with(&view)?, |page| page).await?;

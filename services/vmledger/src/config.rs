@@ -9,7 +9,7 @@ use anyhow::{Context, bail, ensure};
 use api::{ProcessRole, Token, TokenScope};
 use app::{Location, Settings};
 use cost::Prices;
-use engine::{GracePolicy, Policy};
+use engine::{GracePolicy, Policy, UserRule};
 use etcetera::BaseStrategy;
 use formats::Limits;
 use ingest::live::{Secret, Source};
@@ -56,6 +56,7 @@ struct ConfigFile {
     team_tag: Option<String>,
     owner: Vec<OwnerRule>,
     keep: Vec<KeepRule>,
+    rule: Vec<UserRule>,
     prices: Prices,
     notify: Vec<notify::Destination>,
     #[serde(alias = "public-url")]
@@ -105,6 +106,10 @@ impl Config {
         }
         if let Some(reason) = file.keep.iter().find(|rule| rule.fits_everything()).map(|rule| &rule.reason) {
             bail!("the [[keep]] for {reason:?} has an empty entry in `match`, which would keep every VM");
+        }
+        let mut names = HashSet::new();
+        if let Some(rule) = file.rule.iter().find(|rule| rule.name.trim().is_empty() || !names.insert(&rule.name)) {
+            bail!("the [[rule]] {:?} needs a `name` of its own", rule.name);
         }
         if file.limits.nesting > Limits::DEEPEST_NESTING {
             bail!("`nesting` under [limits] can be at most {}", Limits::DEEPEST_NESTING);
@@ -222,13 +227,15 @@ impl ConfigFile {
             || !self.team.is_empty()
             || self.team_tag.is_some()
             || !self.owner.is_empty()
-            || !self.keep.is_empty();
+            || !self.keep.is_empty()
+            || !self.rule.is_empty();
         is_stated.then(|| Policy {
             grace: self.grace.clone().unwrap_or_default(),
             teams: self.team.clone(),
             team_tag: self.team_tag.clone().unwrap_or(Policy::default().team_tag),
             owners: self.owner.clone(),
             keep: self.keep.clone(),
+            rules: self.rule.clone(),
         })
     }
 }

@@ -8,7 +8,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use engine::rules::Kind;
 use formats::{DateOrder, UtcOffset};
-use model::{Selector, Standing, State, Time};
+use model::{ResourceKind, Selector, Standing, State, Time};
 use serde::Serialize;
 
 #[derive(Args, Serialize)]
@@ -101,17 +101,17 @@ pub struct RefinementFlags {
     #[arg(long, value_name = "ORDER", value_parser = one_of::<Sort>())]
     #[serde(skip)]
     pub sort: Option<Sort>,
-    /// Only VMs in this region
+    /// Only those in this region
     #[arg(long)]
     pub region: Option<String>,
-    /// Only VMs of this type
+    /// Only those of this type
     #[arg(long = "type", value_name = "TYPE")]
     #[serde(rename = "type")]
     pub instance_type: Option<String>,
-    /// Only VMs whose launcher has this text in its name
+    /// Only those whose launcher has this text in its name
     #[arg(long, value_name = "TEXT")]
     pub launched_by: Option<String>,
-    /// Only VMs that were launched, or findings that began, longer ago than this
+    /// Only those that were made, or findings that began, longer ago than this
     #[arg(long, value_name = "AGE", value_parser = humantime::parse_duration)]
     #[serde(with = "humantime_serde")]
     pub older_than: Option<Duration>,
@@ -134,11 +134,35 @@ pub struct VmFlags {
     /// Only those with this text in an id, name or address that they ever had
     #[arg(long, value_name = "TEXT")]
     pub search: Option<String>,
+    /// Only those of which this is true, in CEL as in a [[rule]], such as 'vm.state == "stopped"'
+    #[arg(long = "where", value_name = "EXPRESSION")]
+    #[serde(rename = "where")]
+    pub expression: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+pub struct ResourceFlags {
+    /// Only those of this kind
+    #[arg(long, value_parser = one_of::<ResourceKind>())]
+    pub kind: Option<ResourceKind>,
+    /// Only those that nothing is attached to, and leftovers
+    #[arg(long)]
+    pub unused: bool,
+    /// Only those of this standing
+    #[arg(long, value_parser = one_of::<Standing>())]
+    pub standing: Option<Standing>,
+    /// Only those whose tags fit, such as 'team=web,env in (dev,qa)'
+    #[arg(short = 'l', long)]
+    pub selector: Option<Selector>,
+    /// Only those of which this is true, in CEL as in a [[rule]], such as 'resource.resource_type == "gp2"'
+    #[arg(long = "where", value_name = "EXPRESSION")]
+    #[serde(rename = "where")]
+    pub expression: Option<String>,
 }
 
 #[derive(Args, Serialize)]
 pub struct EventFlags {
-    /// Only the events of this VM or claim, named as for `show`; or of a subject such as scope:kubernetes:prod
+    /// Only the events of this VM, resource or claim, named as for `show`; or of a subject such as scope:kubernetes:prod
     #[arg(long)]
     pub subject: Option<String>,
     /// Only this event, as a finding's evidence names it
@@ -164,7 +188,7 @@ pub struct PlanFlags {
     /// What to do to an orphan. Stopping keeps its disks, and can be undone
     #[arg(long, default_value = "terminate", value_parser = one_of::<Action>())]
     pub action: Action,
-    /// Only the findings of VMs whose tags fit, such as 'team=web,env in (dev,qa)'
+    /// Only the findings of VMs and resources whose tags fit, such as 'team=web,env in (dev,qa)'
     #[arg(short = 'l', long)]
     pub selector: Option<Selector>,
     /// Withhold what was last seen longer ago than this
@@ -179,9 +203,9 @@ pub struct PlanFlags {
 #[derive(Args, Serialize)]
 #[group(required = true, multiple = false)]
 pub struct TargetFlags {
-    /// A finding, a cause or a blind spot by its id, or a VM as `show` takes it
+    /// A finding, a cause or a blind spot by its id, or a VM or a resource as `show` takes it
     pub target: Option<String>,
-    /// The findings of the VMs whose tags fit, such as 'team=web,env in (dev,qa)'
+    /// The findings of the VMs and resources whose tags fit, such as 'team=web,env in (dev,qa)'
     #[arg(short = 'l', long)]
     pub selector: Option<Selector>,
 }

@@ -123,7 +123,7 @@ pub async fn poll_all(
     mode: Mode,
     mut report: impl FnMut(Job, PollReport),
 ) -> store::Result<()> {
-    for sides in [&[Side::Vms][..], &[Side::Claims, Side::History, Side::Queue], &[Side::FollowUp]] {
+    for sides in [&[Side::Vms][..], &[Side::Claims, Side::Resources, Side::History, Side::Queue], &[Side::FollowUp]] {
         let mut due: Vec<Job> = jobs.extract_if(.., |job| sides.contains(&job.side)).collect();
         // A claim shows most if it is read soon after its VM.
         due.sort_by_key(|job| job.side != Side::Claims);

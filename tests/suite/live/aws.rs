@@ -160,8 +160,8 @@ fn the_template_makes_a_queue_and_a_role_that_are_enough() {
     moto.call("iam", "PutUserPolicy", &[("UserName", "ledger"), ("PolicyName", "it"), ("PolicyDocument", &policy)]);
     // moto cannot enforce a policy that a template gave to a role, so the role gets the same actions in this way.
     let actions =
-        policy.split('"').filter(|word| ["ec2:", "autoscaling:", "eks:", "sqs:"].iter().any(|it| word.starts_with(it)));
-    assert_eq!(actions.filter(|action| template.contains(action)).count(), 5);
+        policy.split('"').filter(|word| ["ec2:", "autoscaling:", "eks:", "elasticloadbalancing:", "sqs:"].iter().any(|it| word.starts_with(it)));
+    assert_eq!(actions.filter(|action| template.contains(action)).count(), 12);
     let name = role.rsplit('/').next().unwrap();
     moto.call("iam", "PutRolePolicy", &[("RoleName", name), ("PolicyName", "vmledger"), ("PolicyDocument", &policy)]);
     moto.make_bucket("trail");

@@ -9,14 +9,19 @@ use model::listing::Completeness;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
+use store::ResourceFacets;
 use strum::VariantArray;
 use text::printable;
 
 use crate::problem::Problem;
 
 pub async fn register(service: &Service, registry: &mut Registry) -> Result<(), Problem> {
-    let Gauges { findings, costs, unaccounted, tallies, waste, coverage, outboxes } = service.gauges().await?;
+    let Gauges { findings, costs, unaccounted, unaccounted_resources, tallies, resources, waste, coverage, outboxes } =
+        service.gauges().await?;
 
+    let (advisories, findings): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| finding.advisory);
+    let series = advisories.iter().map(|own| ([own.kind.to_string(), text(&own.team), text(&own.cluster)], 1.0));
+    gauge(registry, "advisories", "Open advisories, where nothing leaks", ["kind", "team", "cluster"], series);
     let labels = ["kind", "confidence", "team", "cluster", "acknowledged", "in_storm"];
     let series = findings.iter().map(|finding| {
         let [acknowledged, in_storm] = [finding.acknowledged, finding.parent.is_some()].map(|flag| flag.to_string());
@@ -32,7 +37,7 @@ pub async fn register(service: &Service, registry: &mut Registry) -> Result<(), 
             1.0,
         )
     });
-    gauge(registry, "findings", "Open findings", labels, series);
+    gauge(registry, "findings", "Open findings, less advisories", labels, series);
 
     let zeros = Standing::VARIANTS
         .iter()
@@ -42,6 +47,7 @@ pub async fn register(service: &Service, registry: &mut Registry) -> Result<(), 
     });
     gauge(registry, "vms", "Alive VMs", ["standing", "provider", "team", "cluster"], zeros.chain(series));
     register_costs(registry, &costs, &unaccounted);
+    register_resources(registry, &resources, &unaccounted_resources);
     let waiting = outboxes.into_iter().map(|(destination, messages)| ([destination], messages as f64));
     gauge(registry, "outbox_messages", "Messages that have yet to be sent", ["destination"], waiting);
     register_waste(registry, &waste);
@@ -60,7 +66,7 @@ fn register_costs(registry: &mut Registry, costs: &[(bool, Vec<TeamCost>)], unac
     gauge(
         registry,
         "leak_monthly_cost",
-        "What the VMs of open findings cost in a month",
+        "What the VMs and resources of open findings cost in a month",
         ["team", "acknowledged", "currency"],
         series,
     );
@@ -70,6 +76,18 @@ fn register_costs(registry: &mut Registry, costs: &[(bool, Vec<TeamCost>)], unac
     gauge(registry, "leak_unpriced_vms", "How many of those VMs have no price", ["team", "acknowledged"], unpriced);
     let series = by_currency(unaccounted).map(|(currency, amount)| ([currency], amount));
     gauge(registry, "unowned_monthly_cost", "What unowned and uncovered VMs cost in a month", ["currency"], series);
+}
+
+fn register_resources(registry: &mut Registry, tallies: &[(ResourceFacets, u64)], unaccounted: &Option<Cost>) {
+    let series = tallies.iter().map(|(ResourceFacets { provider, kind, standing, in_use, .. }, resources)| {
+        let in_use = in_use.map_or("unknown".into(), |in_use| in_use.to_string());
+        ([kind.to_string(), standing.to_string(), provider.clone(), in_use], *resources as f64)
+    });
+    let labels = ["kind", "standing", "provider", "in_use"];
+    gauge(registry, "resources", "Disks, addresses, interfaces and load balancers", labels, series);
+    let series = by_currency(unaccounted).map(|(currency, amount)| ([currency], amount));
+    let help = "What unused resources that are unowned or uncovered cost in a month";
+    gauge(registry, "unused_resources_monthly_cost", help, ["currency"], series);
 }
 
 fn by_currency(cost: &Option<Cost>) -> impl Iterator<Item = (String, f64)> {

@@ -48,7 +48,7 @@ impl CleanUp {
 
     pub fn staleness(age: &Duration) -> String {
         format!(
-            "The reads that these commands rest on are up to {} old, and a VM may have come into use since.",
+            "The reads that these commands rest on are up to {} old, and what they remove may have come into use since.",
             duration(*age)
         )
     }

@@ -5,7 +5,7 @@ use askama::Template;
 use axum::extract::{Path, Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
-use explain::{Acknowledgement, Cause, CheckView, EvidenceView, Finding, VmView, short_principal};
+use explain::{Acknowledgement, Cause, CheckView, EvidenceView, Finding, ResourceView, VmView, short_principal};
 use model::{CauseId, Time};
 
 use super::clean_up::{self, CleanUp};
@@ -100,6 +100,10 @@ impl FindingPage<'_> {
         self.shown.vms.iter().chain(&self.shown.vm)
     }
 
+    fn resources(&self) -> Vec<&ResourceView> {
+        self.shown.resource.iter().chain(&self.shown.resources).collect()
+    }
+
     fn is_of_several(&self) -> bool {
         !self.cause.others.is_empty()
     }
@@ -165,9 +169,9 @@ impl FindingPage<'_> {
 
     /// A storm's lines of evidence each begin with their own VM.
     fn evidence(&self, EvidenceView { event, text, .. }: &EvidenceView) -> Frame {
-        let Finding { vms, claims, .. } = self.finding;
+        let Finding { vms, claims, resources, .. } = self.finding;
         let of = vms.iter().find(|vm| text.starts_with(vm.as_str())).or(vms.first()).map(|vm| vm.as_str());
-        let of = of.or(claims.first().map(|claim| &*claim.id));
+        let of = of.or(claims.first().map(|claim| &*claim.id)).or(resources.first().map(|resource| &*resource.id));
         self.frame.to_one("evidence", event).with("of", of.unwrap_or_default())
     }
 }

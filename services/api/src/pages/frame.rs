@@ -8,7 +8,7 @@ use axum::extract::{FromRequestParts, OriginalUri};
 use axum::http::Uri;
 use axum::http::request::Parts;
 use explain::Cause;
-use model::CauseId;
+use model::{CauseId, ResourceId};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::access::{Token, TokenScope};
@@ -106,11 +106,12 @@ impl Frame {
         self.to(&format!("/{of}/{}", utf8_percent_encode(id, ENCODED)))
     }
 
-    /// The page of a VM, a claim, a finding or a cause.
+    /// The page of a VM, a resource, a claim, a finding or a cause.
     pub fn to_subject(&self, id: &str) -> Self {
         let of = match id.get(..2) {
             Some("f-") => "findings",
             Some(CauseId::PREFIX) => "causes",
+            _ if ResourceId::parse(id).is_some() => "resources",
             _ => "vms",
         };
         self.to_one(of, id)

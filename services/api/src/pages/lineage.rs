@@ -14,6 +14,7 @@ pub fn graph<'a>(shown: &'a Shown, frame: &Frame) -> Graph<'a> {
         LineagePart::Controller => None,
         LineagePart::Cluster => Some(everywhere.to("/").with("cluster", name)),
         LineagePart::Group | LineagePart::Vm => Some(frame.to_one("vms", name)),
+        LineagePart::Resource => Some(frame.to_one("resources", name)),
         LineagePart::Claim => {
             let claim = shown.claims.iter().find(|claim| (&claim.kind, &claim.name) == (kind, name))?;
             Some(frame.to_one("vms", &claim.id))

@@ -10,6 +10,7 @@ mod lineage;
 mod overview;
 mod page;
 mod replay;
+mod resources;
 pub mod session;
 mod sources;
 mod suggestions;
@@ -40,6 +41,8 @@ pub fn router() -> Router<Arc<Service>> {
         .nest("/causes", of_findings)
         .route("/vms", get(vms::page))
         .route("/vms/{id}", get(vm::page))
+        .route("/resources", get(resources::page))
+        .route("/resources/{id}", get(vm::page))
         .route("/evidence/{id}", get(evidence::page))
         .route("/replay", get(replay::page))
         .route("/replay/report.html", get(replay::html_report))

@@ -58,7 +58,7 @@ pub async fn page(
     let mut causes = worst_first(&overview.findings);
     match order {
         Order::Dearest => {}
-        Order::Largest => causes.sort_by_cached_key(|cause| Reverse(cause.vms().len())),
+        Order::Largest => causes.sort_by_cached_key(|cause| Reverse(cause.vms().len() + cause.resources().len())),
         Order::Newest => causes.sort_by_cached_key(|cause| Reverse(cause.since())),
         Order::Oldest => causes.sort_by_cached_key(Cause::since),
     }
@@ -101,10 +101,11 @@ impl OverviewPage<'_> {
         let kind = self.kind.map(|kind| format!(" of the kind {kind}")).unwrap_or_default();
         let seen = if coverage.is_blind() { " in what the ledger can see" } else { "" };
         let silenced = by_cause(acknowledged);
-        let vms: usize = silenced.iter().map(|cause| cause.vms().len()).sum();
+        let size =
+            Cause::of(acknowledged).and_then(|all| all.size()).map(|size| format!(" ({size})")).unwrap_or_default();
         match silenced.iter().flat_map(Cause::findings).count() {
             0 => format!("No leaks{kind}{seen}"),
-            findings => format!("No new leaks{kind}{seen}; {findings} acknowledged ({})", count(vms, "VM")),
+            findings => format!("No new leaks{kind}{seen}; {findings} acknowledged{size}"),
         }
     }
 }

@@ -1,9 +1,9 @@
-//! The page of a VM; or of a claim or a group, which have some of the same parts.
+//! The page of a VM; or of a resource, a claim or a group, which have some of the same parts.
 
 use app::{Shown, View, VmTotal, When};
 use askama::Template;
 use axum::extract::{Path, Query, State};
-use explain::{Cause, VmView, worst_first};
+use explain::{Cause, ResourceView, VmView, worst_first};
 use model::Time;
 
 use super::frame::Frame;
@@ -37,10 +37,11 @@ pub async fn page(
         let at = view.at.map_or(Time::LATEST, |When(at)| at.min(Time::LATEST));
         lanes = Lanes::new(service.bars(vm.id.clone(), &view).await?, &shown.findings, at);
     }
-    let name = match (&shown.vm, &shown.claim) {
-        (Some(vm), _) => vm.name.clone().unwrap_or_else(|| vm.id.to_string()),
-        (None, Some(claim)) => format!("{} {}", claim.kind, claim.name),
-        (None, None) => word,
+    let name = match (&shown.vm, &shown.resource, &shown.claim) {
+        (Some(vm), ..) => vm.name.clone().unwrap_or_else(|| vm.id.to_string()),
+        (_, Some(resource), _) => resource.short_name().into(),
+        (.., Some(claim)) => format!("{} {}", claim.kind, claim.name),
+        _ => word,
     };
     let (graph, causes) = (
         lineage::graph(&shown, &frame),
@@ -60,4 +61,10 @@ fn facts(vm: &VmView) -> [(&str, &Option<String>); 5] {
         ("Type", &vm.instance_type),
         ("Host", &vm.host),
     ]
+}
+
+fn resource_facts(resource: &ResourceView) -> [(&str, Option<&str>); 4] {
+    let ResourceView { account, region, team, resource_type, .. } = resource;
+    [("Account", account), ("Region", region), ("Team", team), ("Type", resource_type)]
+        .map(|(label, value)| (label, value.as_deref()))
 }

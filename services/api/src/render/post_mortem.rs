@@ -128,8 +128,12 @@ impl<'a> PostMortem<'a> {
     fn account(&self, cause: &Cause) -> Vec<(&'static str, String)> {
         let Cause { first: finding, others } = cause;
         let Finding { id, kind, opened_at, summary, next_step, .. } = finding;
-        let alike = Some(list(others.iter().flat_map(|other| other.vms.iter().map(VmId::to_string))))
-            .filter(|vms| !vms.is_empty());
+        let subjects = |other: &&Finding| {
+            Vec::from_iter(
+                other.vms.iter().map(VmId::to_string).chain(other.resources.iter().map(|own| own.id.to_string())),
+            )
+        };
+        let alike = Some(list(others.iter().flat_map(subjects))).filter(|vms| !vms.is_empty());
         let alike = alike.map(|vms| format!(" The same goes for {} more: {vms}.", others.len())).unwrap_or_default();
         let began = format!("{}, and a read showed it at {}.", self.time(cause.since()), self.time(*opened_at));
         let remedy = match finding.closed_at {
@@ -310,6 +314,6 @@ fn who(launcher: &LauncherSummary) -> Option<String> {
 /// The command that prints what would clean it up.
 fn plan_for(Cause { first: finding, others }: &Cause) -> Option<String> {
     let arguments = if others.is_empty() { finding.id.as_str() } else { finding.cause.as_str() };
-    (finding.kind.rule().remedy != Remedy::Manual || finding.kind == Kind::LaunchStorm)
+    (!matches!(finding.kind.rule().remedy, Remedy::Manual | Remedy::Advice) || finding.kind == Kind::LaunchStorm)
         .then(|| format!("vmledger plan {arguments}"))
 }

@@ -1,6 +1,6 @@
 //! A plan as a shell script, for the command line and for pages alike.
 
-use app::{Gap, Plan, PlanStep};
+use app::{Gap, Plan, PlanStep, Survivor};
 use model::Time;
 use text::{count, duration};
 
@@ -35,6 +35,7 @@ fn guarded(step: &PlanStep, now: Time) -> Vec<String> {
     let age = step.last_seen_at.map(|at| format!(", last seen {} ago", duration(now.since(at))));
     let about = [Some(heading(step) + &age.unwrap_or_default()), description(step, now), step.caution.clone()];
     let mut lines: Vec<String> = about.iter().flatten().map(|text| comment(text)).collect();
+    lines.extend(step.survivors.iter().map(|survivor| comment(&survival(survivor))));
     lines.push("if".into());
     lines.extend(if step.guards.is_empty() { vec!["  true".into()] } else { all_of(&step.guards) });
     lines.push("then".into());
@@ -46,24 +47,34 @@ fn guarded(step: &PlanStep, now: Time) -> Vec<String> {
 }
 
 fn heading(step: &PlanStep) -> String {
-    let PlanStep { finding, kind, vm, account, region, cluster, .. } = step;
-    let facts = [("VM", vm), ("account", account), ("region", region), ("cluster", cluster)];
+    let PlanStep { finding, kind, vm, resource, account, region, cluster, .. } = step;
+    let facts = [("VM", vm), ("resource", resource), ("account", account), ("region", region), ("cluster", cluster)];
     let facts = facts.into_iter().filter_map(|(name, value)| Some(format!(", {name} {}", value.as_ref()?)));
     format!("{finding} {kind}{}", String::from_iter(facts))
 }
 
-/// Who and what its VM is.
+/// Who and what its VM or its resource is.
 fn description(step: &PlanStep, now: Time) -> Option<String> {
     let name = step.name.as_ref().map_or("It has no name".into(), |name| format!("It is named {name}"));
-    let instance_type = step.instance_type.as_ref().map(|name| format!("{name}, ")).unwrap_or_default();
+    let (launched, launch) = match (&step.vm, &step.resource) {
+        (None, None) => return None,
+        (Some(_), _) => ("launched", "launch"),
+        (None, Some(_)) => ("made", "making"),
+    };
     let age = step.launched_at.map(|at| format!(" {} ago", duration(now.since(at))));
     let launch = match (age, &step.launched_by) {
-        (None, None) => "no record tells of its launch".into(),
-        (Some(age), None) => format!("launched{age}, and no record says by whom"),
-        (age, Some(launcher)) => format!("launched{} by {launcher}", age.unwrap_or_default()),
+        (None, None) => format!("no record tells of its {launch}"),
+        (Some(age), None) => format!("{launched}{age}, and no record says by whom"),
+        (age, Some(launcher)) => format!("{launched}{} by {launcher}", age.unwrap_or_default()),
     };
     let cost = step.cost.as_ref().map(|cost| format!(". It costs {} a month, {}", cost.monthly(), cost.basis));
-    Some(format!("{name}: {instance_type}{}, {launch}{}", step.state?, cost.unwrap_or_default()))
+    let facts = step.instance_type.iter().cloned().chain(step.state.map(|state| state.to_string())).chain([launch]);
+    Some(format!("{name}: {}{}", Vec::from_iter(facts).join(", "), cost.unwrap_or_default()))
+}
+
+fn survival(Survivor { kind, provider_id, certain, cost }: &Survivor) -> String {
+    let cost = cost.as_ref().map(|cost| format!(", at {} a month", cost.monthly())).unwrap_or_default();
+    format!("Its {} {provider_id} {} outlive it{cost}", kind.noun(), if *certain { "will" } else { "may" })
 }
 
 fn all_of(commands: &[String]) -> Vec<String> {

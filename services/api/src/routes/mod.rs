@@ -19,6 +19,7 @@ pub fn add_to(router: OpenApiRouter<Arc<Service>>) -> OpenApiRouter<Arc<Service>
     router
         .routes(routes!(queries::leaks))
         .routes(routes!(queries::vms))
+        .routes(routes!(queries::resources))
         .routes(routes!(queries::claims))
         .routes(routes!(queries::show))
         .routes(routes!(queries::show_finding))

@@ -1,12 +1,12 @@
 //! The routes that only read.
 
 use app::{
-    Diff, EventPage, EventParams, LeakParams, Leaks, Page, Paging, Plan, PlanParams, Refinement, Replay, Shown,
-    Sources, View, VmParams, Waste, WasteParams, Window,
+    Diff, EventPage, EventParams, LeakParams, Leaks, Page, Paging, Plan, PlanParams, Refinement, Replay,
+    ResourceParams, Shown, Sources, View, VmParams, Waste, WasteParams, Window,
 };
 use axum::Json;
 use axum::extract::{Path, Query, RawQuery, State};
-use explain::{ClaimView, VmView};
+use explain::{ClaimView, ResourceView, VmView};
 
 use crate::extract::{Answer, Ledger};
 use crate::parameters::all_named;
@@ -35,6 +35,18 @@ pub async fn vms(
     Ok(Json(service.vms(&params, &refinement, &view, &paging).await?))
 }
 
+/// The disks, addresses, interfaces and load balancers that exist, in order of id unless `sort` says otherwise.
+#[utoipa::path(get, path = "/v1/resources", params(ResourceParams, Refinement, View, Paging), responses((status = OK, body = Page<ResourceView>)))]
+pub async fn resources(
+    State(service): Ledger,
+    Query(params): Query<ResourceParams>,
+    Query(refinement): Query<Refinement>,
+    Query(view): Query<View>,
+    Query(paging): Query<Paging>,
+) -> Answer<Page<ResourceView>> {
+    Ok(Json(service.resources(&params, &refinement, &view, &paging).await?))
+}
+
 /// The claims that have not ended, with their taints, in order of name.
 #[utoipa::path(get, path = "/v1/claims", params(View, Paging), responses((status = OK, body = Page<ClaimView>)))]
 pub async fn claims(
@@ -45,7 +57,7 @@ pub async fn claims(
     Ok(Json(service.claims(&view, &paging).await?))
 }
 
-/// A VM by its id, name, Node name or address, an alive one first; or a finding, a cause, a claim or a group.
+/// A VM by its id, name, Node name or address, an alive one first; or a resource, a finding, a cause, a claim or a group.
 #[utoipa::path(get, path = "/v1/vms/{id}", params(("id" = String, Path), View), responses((status = OK, body = Shown)))]
 pub async fn show(State(service): Ledger, Path(word): Path<String>, Query(view): Query<View>) -> Answer<Shown> {
     Ok(Json(service.show(&word, &view).await?))
@@ -106,7 +118,7 @@ pub async fn waste(
 #[utoipa::path(
     get,
     path = "/v1/plan",
-    params(("finding" = Option<Vec<String>>, Query, description = "Only these findings or causes; else all that are open"), PlanParams, View),
+    params(("finding" = Option<Vec<String>>, Query, description = "Only these findings, causes or rules; else all that are open"), PlanParams, View),
     responses((status = OK, body = Plan))
 )]
 pub async fn plan(

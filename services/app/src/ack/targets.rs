@@ -23,9 +23,9 @@ const BLIND_SPOT_SILENCED_FOR: Duration = Duration::from_hours(30 * 24);
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct AckTarget {
-    /// A finding, a cause or a blind spot by its id, or a VM as `show` takes it
+    /// A finding, a cause or a blind spot by its id, or a VM or a resource as `show` takes it
     pub target: Option<String>,
-    /// The findings of the VMs whose tags fit, such as 'team=web,env in (dev,qa)'
+    /// The findings of the VMs and resources whose tags fit, such as 'team=web,env in (dev,qa)'
     #[param(value_type = Option<String>)]
     pub selector: Option<Selector>,
 }
@@ -100,7 +100,7 @@ impl Service {
         items.retain(|finding| finding.closed_at.is_none());
         if items.is_empty() {
             return Err(Error::not_found(format!(
-                "{what} has no open finding. To keep a VM whatever is found, give it the tag {}",
+                "{what} has no open finding. To keep a VM or a resource whatever is found, give it the tag {}",
                 model::KEEP_TAG
             )));
         }
@@ -127,27 +127,31 @@ async fn named(reader: &mut QueryContext, word: &str) -> Result<Vec<Finding>, Er
         return Ok(by_id);
     }
     let vms = lookup::find(reader, word).await?.vms;
-    let vm = match &vms[..] {
-        [] => return Err(Error::not_found(format!("no finding, cause, blind spot or VM is called {word:?}"))),
-        [first, second, ..] if second.alive && first.id.local() != word && *first.id != *word => {
-            return Err(Error::conflict(format!(
-                "several VMs are called {word:?}, such as {} and {}; give an id",
-                first.id, second.id
-            )));
-        }
-        [vm, ..] => vm.id.clone(),
-    };
+    let resources = lookup::resources(reader, word).await?;
     let (mut findings, _) = reader.findings(&FindingFilter::default()).await?;
-    findings.retain(|finding| finding.kind != Kind::LaunchStorm && finding.vms.contains(&vm));
+    let several = |first: &str, second: &str| {
+        Error::conflict(format!("several are called {word:?}, such as {first} and {second}; give an id"))
+    };
+    match (&vms[..], &resources[..]) {
+        ([], []) => {
+            return Err(Error::not_found(format!("no finding, cause, blind spot, VM or resource is called {word:?}")));
+        }
+        ([first, second, ..], _) if second.alive && first.id.local() != word && *first.id != *word => {
+            return Err(several(&first.id, &second.id));
+        }
+        ([vm, ..], _) => findings.retain(|finding| finding.kind != Kind::LaunchStorm && finding.vms.contains(&vm.id)),
+        ([], [first, second, ..]) if second.ended_at.is_none() && first.provider_id != word => {
+            return Err(several(&first.id, &second.id));
+        }
+        ([], [resource, ..]) => findings.retain(|finding| finding.resources.iter().any(|own| own.id == resource.id)),
+    }
     Ok(findings)
 }
 
-/// Those of which every VM fits.
+/// Those of which the resource, or every VM, fits.
 async fn selected(reader: &mut QueryContext, selector: &Selector) -> Result<Vec<Finding>, Error> {
-    let (mut findings, vms) = reader.findings(&FindingFilter::default()).await?;
-    findings.retain(|finding| {
-        !finding.vms.is_empty()
-            && vms.of(finding).all(|vm| selector.matches(|key| vm.tags.get(key).map(String::as_str)))
-    });
+    let (mut findings, flagged) = reader.findings(&FindingFilter::default()).await?;
+    findings
+        .retain(|finding| flagged.attributes(finding).map(|item| item.is_selected_by(selector)).min() == Some(true));
     Ok(findings)
 }

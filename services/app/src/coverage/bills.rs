@@ -33,7 +33,10 @@ pub fn unread_scopes(bills: &[Bill], sources: &[SourceCoverage]) -> Vec<Gap> {
     let last: BTreeMap<_, &Bill> = bills.iter().map(|bill| ((&bill.id.account, &bill.id.currency), bill)).collect();
     // A bill that names no region gives only the start of a scope.
     let is_read = |scope: &str| {
-        sources.iter().any(|source| source.scope == scope || (scope.ends_with('/') && source.scope.starts_with(scope)))
+        sources
+            .iter()
+            .filter(|source| !source.is_of_resources())
+            .any(|source| source.scope == scope || (scope.ends_with('/') && source.scope.starts_with(scope)))
     };
     let mut gaps = Vec::new();
     for Bill { id, content, .. } in last.into_values() {

@@ -1,19 +1,30 @@
 //! What counts as a blind spot, given what has been read and which VMs there are.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use model::listing::Completeness;
 use model::{Standing, Time};
-use store::Tally;
+use store::{RuleFailure, Tally};
 use text::{count, duration, list};
 
 use super::report::{Gap, GapKind, PollerStatus, SourceCoverage};
 
 const GONE: &str = "the cluster is gone for good";
 
-pub fn of_source(source: &SourceCoverage, now: Time, stale_after: Duration) -> Vec<Gap> {
+/// The gaps of a scope's resources are told only where its other listings have none of that kind.
+pub fn of_sources(sources: &[SourceCoverage], now: Time, stale_after: Duration) -> Vec<Gap> {
+    let (of_resources, others): (Vec<_>, Vec<_>) = sources.iter().partition(|source| source.is_of_resources());
+    let mut gaps: Vec<Gap> = others.into_iter().flat_map(|source| of_source(source, now, stale_after)).collect();
+    let mut told: HashSet<String> = gaps.iter().map(|gap| gap.id.clone()).collect();
+    let of_resources = of_resources.into_iter().flat_map(|source| of_source(source, now, stale_after));
+    gaps.extend(of_resources.filter(|gap| told.insert(gap.id.clone())));
+    gaps
+}
+
+fn of_source(source: &SourceCoverage, now: Time, stale_after: Duration) -> Vec<Gap> {
     let SourceCoverage { scope, kind, last_read_at, completeness, .. } = source;
+    let what = if source.is_of_resources() { format!("the list of {kind} in {scope}") } else { scope.clone() };
     let gap = |kind, message| Gap::new(kind, Some(scope), message);
     let (mut gaps, age) = (Vec::new(), now.since(*last_read_at));
     if !source.is_missed() {
@@ -21,7 +32,7 @@ pub fn of_source(source: &SourceCoverage, now: Time, stale_after: Duration) -> V
     }
     if age > stale_after {
         gaps.push(
-            gap(GapKind::Stale, format!("{scope} was last read {} ago", duration(age)))
+            gap(GapKind::Stale, format!("{what} was last read {} ago", duration(age)))
                 .advising("it is no longer to be read", "forget"),
         );
     }
@@ -29,10 +40,21 @@ pub fn of_source(source: &SourceCoverage, now: Time, stale_after: Duration) -> V
         Completeness::Partial => {
             gaps.push(gap(GapKind::Partial, format!("the last read of {kind} in {scope} was partial")))
         }
-        Completeness::Undeclared => gaps.push(gap(GapKind::Undeclared, format!("{scope} was not declared complete"))),
+        Completeness::Undeclared => gaps.push(gap(GapKind::Undeclared, format!("{what} was not declared complete"))),
         Completeness::Complete => {}
     }
     gaps
+}
+
+/// One for each rule. Takes the failures of one rule together, the commonest first.
+pub fn failed_rules(failures: &[RuleFailure]) -> Vec<Gap> {
+    let gap = |all: &[RuleFailure]| {
+        let RuleFailure { rule, problem, example, .. } = &all[0];
+        let others = all.iter().map(|failure| failure.subjects).sum::<u64>() - 1;
+        let others = if others == 0 { String::new() } else { format!(" and {}", count(others as usize, "other")) };
+        Gap::new(GapKind::Rule, Some(rule), format!("the rule {rule} fails on {example}{others}: {problem}"))
+    };
+    failures.chunk_by(|one, other| one.rule == other.rule).map(gap).collect()
 }
 
 /// A login that fails is one gap, however many pollers share it.
@@ -60,7 +82,7 @@ pub fn unlisted_vms(sources: &[SourceCoverage], tallies: &[Tally]) -> Vec<Gap> {
     let mut by_cluster: BTreeMap<(&String, &String), u64> = BTreeMap::new();
     for tally in tallies {
         if let Some(scope) = &tally.scope
-            && sources.iter().all(|source| source.scope != *scope)
+            && sources.iter().all(|source| source.scope != *scope || source.is_of_resources())
         {
             *by_scope.entry(scope).or_default() += tally.vms;
         }

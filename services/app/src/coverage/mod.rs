@@ -55,7 +55,8 @@ pub async fn coverage(
                 || clusters.iter().any(|cluster| source.is_of(cluster))
         });
     }
-    gaps.extend(sources.iter().flat_map(|source| gaps::of_source(source, reader.filter.now, service.stale_after)));
+    gaps.extend(gaps::of_sources(&sources, reader.filter.now, service.stale_after));
+    gaps.extend(gaps::failed_rules(&reader.snapshot.rule_failures(&reader.filter).await?));
 
     let lag = reader.lag.events;
     let pollers = pollers(service, reader).await?;

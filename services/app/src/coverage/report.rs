@@ -1,7 +1,7 @@
 use cost::Cost;
 use explain::Acknowledgement;
 use model::listing::Completeness;
-use model::{Time, event};
+use model::{ResourceKind, Time, event};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -97,6 +97,8 @@ pub enum GapKind {
     /// The last read failed, or was cut short.
     Partial,
     Stale,
+    /// One of the user's rules is neither true nor false of some VM or resource.
+    Rule,
     /// The last read was not declared complete. It can raise suspicion, so this alone is no blindness.
     Undeclared,
 }
@@ -136,6 +138,10 @@ impl Gap {
 }
 
 impl SourceCoverage {
+    pub fn is_of_resources(&self) -> bool {
+        ResourceKind::of_listing(&self.kind).is_some()
+    }
+
     pub fn is_missed(&self) -> bool {
         !self.retired && !self.forgotten
     }

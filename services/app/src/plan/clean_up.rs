@@ -10,6 +10,7 @@ use model::{At, Time};
 
 use super::last_reads::LastReads;
 use super::obstacle::Obstacle;
+use super::resource;
 use super::scripts::{self, Action};
 use super::target::{Involved, Target};
 
@@ -40,11 +41,14 @@ pub struct CleanUp {
 impl CleanUp {
     pub async fn load(loader: &Loader, commands: &dyn Commands, question: &Question) -> Result<Self, Obstacle> {
         let Question { ref finding, at, is_over, action } = *question;
+        if let Some(own) = finding.resources.first() {
+            return resource::clean_up(loader, commands, question, &own.id).await;
+        }
         let remedy = finding.kind.rule().remedy;
         let claim_ids = finding.claims.iter().map(|claim| claim.id.clone()).collect();
         let involved = Involved::load(loader, remedy, finding.vms.first(), claim_ids, at).await;
         let target = involved.target(remedy, at)?;
-        if action == Action::Stop && remedy != Remedy::EndVm {
+        if action == Action::Stop && remedy != Remedy::Remove {
             return Err(Obstacle::NothingToStop);
         }
 

@@ -32,7 +32,9 @@ impl LastReads {
         let until = at.next();
         let mut reads =
             Self { times: involved.claims.iter().map(|claim| claim.last_seen(until)).collect(), ..Self::default() };
-        let (Some(vm), Some(_)) = (&involved.vm, &finding.kind.rule().waste) else { return reads };
+        let (Some(vm), Remedy::Remove | Remedy::ReplaceVm) = (&involved.vm, finding.kind.rule().remedy) else {
+            return reads;
+        };
         reads.times.push(vm.life.last_seen_alive(until));
 
         let search = ClaimSearch { loader, vm, own_claims: &involved.claims, until };

@@ -4,12 +4,13 @@ mod clean_up;
 mod groups;
 mod last_reads;
 mod obstacle;
+mod resource;
 mod scripts;
 mod step;
 mod target;
 mod withheld;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use cost::Cost;
@@ -29,7 +30,8 @@ use crate::service::{QueryContext, Service};
 use clean_up::{CleanUp, Question};
 use obstacle::Obstacle;
 pub use scripts::Action;
-pub use step::PlanStep;
+use step::Asset;
+pub use step::{PlanStep, Survivor};
 pub use withheld::Withheld;
 use withheld::withholding;
 
@@ -40,7 +42,7 @@ pub struct PlanParams {
     /// What to do to an orphan. Stopping keeps its disks, and can be undone
     #[param(inline)]
     pub action: Action,
-    /// Only the findings of VMs whose tags fit, such as 'team=web,env in (dev,qa)'
+    /// Only the findings of VMs and resources whose tags fit, such as 'team=web,env in (dev,qa)'
     #[param(value_type = Option<String>)]
     pub selector: Option<Selector>,
     /// Withhold what was last seen longer ago than this
@@ -63,7 +65,7 @@ pub struct Plan {
     pub at: Time,
     /// One for each finding. A storm stands for its children.
     pub items: Vec<PlanStep>,
-    /// What the VMs cost that its commands end or stop.
+    /// What the VMs and resources cost that its commands end, stop or delete.
     pub savings: Option<Cost>,
     /// What the ledger could not see.
     pub gaps: Vec<Gap>,
@@ -76,16 +78,16 @@ impl Service {
     pub async fn plan(&self, named: &[String], params: &PlanParams, view: &View) -> Result<Plan, Error> {
         let mut reader = self.read(view).await?;
         let findings = chosen(&mut reader, named).await?;
-        let (mut findings, vms) = with_vms(&mut reader, findings, params.selector.as_ref()).await?;
+        let (mut findings, assets) = with_assets(&mut reader, findings, params.selector.as_ref()).await?;
         let (now, lag) = (reader.filter.now, reader.lag.events);
         let gaps = coverage_at(self, reader, view, Time::LATEST).await?.gaps;
         let mut present = self.read(&View::default()).await?;
         let clean_ups = clean_ups(&mut present, view, &mut findings, params.action).await?;
 
         let mut items = Vec::new();
-        for ((finding, vm), clean_up) in findings.into_iter().zip(vms).zip(clean_ups) {
+        for ((finding, asset), clean_up) in findings.into_iter().zip(assets).zip(clean_ups) {
             let withholding = withholding(&finding, &clean_up, !named.is_empty(), now, params.max_age);
-            let mut step = PlanStep::new(finding, vm, clean_up.ok());
+            let mut step = PlanStep::new(finding, asset, clean_up.ok(), params.action);
             if let Some(withholding) = withholding {
                 step.withhold(withholding);
             }
@@ -97,31 +99,50 @@ impl Service {
             step.withhold((Withheld::Limit, too_many.clone()));
         }
         groups::remove_whole(&mut present, &mut items).await?;
-        let carried_out = items.iter().filter(|step| matches!(step.withheld, None | Some(Withheld::Group)));
-        let savings = Cost::total(carried_out.filter(|step| step.saves_its_vm()).map(|step| &step.cost));
-        Ok(Plan { at: now, items, savings, gaps, lag })
+        Ok(Plan { at: now, savings: savings(&items), items, gaps, lag })
     }
 }
 
-/// The findings that the selector picks, and the VM of each.
-async fn with_vms(
+/// A VM that has several findings counts once.
+fn savings(steps: &[PlanStep]) -> Option<Cost> {
+    let mut counted = HashSet::new();
+    let carried_out =
+        steps.iter().filter(|step| step.saves_money() && matches!(step.withheld, None | Some(Withheld::Group)));
+    let saving = carried_out
+        .filter(|step| (step.saves.is_some() || step.cost.is_none()) && counted.insert((&step.vm, &step.resource)));
+    let (vms, resources): (Vec<_>, Vec<_>) = saving.partition(|step| step.resource.is_none());
+    Cost::total_with(vms.iter().map(|step| &step.saves), resources.iter().map(|step| &step.saves))
+}
+
+/// The findings that the selector picks, and the VM or the resource of each.
+async fn with_assets(
     reader: &mut QueryContext,
     findings: Vec<Finding>,
     selector: Option<&Selector>,
-) -> Result<(Vec<Finding>, Vec<Option<VmView>>), Error> {
+) -> Result<(Vec<Finding>, Vec<Option<Asset>>), Error> {
     let at = reader.filter.at;
-    let own_vm =
-        |finding: &Finding| if finding.kind == Kind::LaunchStorm { None } else { finding.vms.first().cloned() };
-    let ids = findings.iter().map(own_vm).collect();
-    let load = |loader: Loader, id: Option<VmId>| async move { Some(VmView::load(&loader, &id?, at, None).await) };
-    let mut vms = reader.snapshot.load_each(ids, load).await?;
-    reader.price(vms.iter_mut().flatten().collect()).await?;
-    let fits = |vm: &Option<VmView>| match (selector, vm) {
-        (Some(selector), Some(vm)) => selector.matches(|key| vm.tags.get(key).map(String::as_str)),
-        (Some(_), None) => false,
-        (None, _) => true,
+    let own_vm = |finding: &Finding| finding.vms.first().filter(|_| finding.kind != Kind::LaunchStorm).cloned();
+    let ids: Vec<(VmId, Time)> = findings.iter().filter_map(own_vm).map(|id| (id, at)).collect();
+    let load = |loader: Loader, (id, at): (VmId, Time)| async move { VmView::load(&loader, &id, at, None).await };
+    let mut vms = reader.snapshot.load_each(ids.clone(), load).await?;
+    reader.price_without_disks(vms.iter_mut().collect()).await?;
+    let mut vms = vms.into_iter().zip(reader.attached(ids).await?);
+    let ids = findings.iter().flat_map(|finding| &finding.resources).map(|own| own.id.clone()).collect();
+    let resources: HashMap<_, _> =
+        reader.resources_by_id(ids).await?.into_iter().map(|own| (own.id.clone(), own)).collect();
+    let mut asset = |finding: &Finding| match own_vm(finding) {
+        Some(_) => vms.next().map(|(vm, attached)| Asset::Vm(vm.into(), attached)),
+        None => Some(Asset::Resource(resources.get(&finding.resources.first()?.id)?.clone().into())),
     };
-    Ok(findings.into_iter().zip(vms).filter(|(_, vm)| fits(vm)).unzip())
+    let fits = |asset: &Option<Asset>| {
+        selector.is_none_or(|selector| asset.as_ref().is_some_and(|own| own.is_selected_by(selector)))
+    };
+    Ok(findings
+        .into_iter()
+        .map(|finding| (asset(&finding), finding))
+        .filter(|(asset, _)| fits(asset))
+        .map(|(asset, finding)| (finding, asset))
+        .unzip())
 }
 
 /// A plan of the past is run today, so a finding that has since been acknowledged or become suspected counts as that.
@@ -156,13 +177,17 @@ async fn chosen(reader: &mut QueryContext, named: &[String]) -> Result<Vec<Findi
     let mut findings = Vec::new();
     if named.is_empty() {
         findings = reader.findings(&FindingFilter::default()).await?.0;
+        findings.retain(|finding| !finding.advisory);
     }
     for id in named {
         if let of_cause @ [_, ..] = &lookup::cause(reader, id).await?[..] {
             findings.extend_from_slice(of_cause);
             continue;
         }
-        let finding = lookup::finding(reader, id).await?.ok_or_else(|| lookup::no_finding(id))?;
+        let Some(finding) = lookup::finding(reader, id).await? else {
+            findings.extend(of_rule(reader, id).await?);
+            continue;
+        };
         let children = FindingFilter { parent: Some(finding.id.clone()), ..FindingFilter::default() };
         findings.push(finding);
         findings.extend(reader.findings(&children).await?.0);
@@ -170,4 +195,12 @@ async fn chosen(reader: &mut QueryContext, named: &[String]) -> Result<Vec<Findi
     let mut done: HashSet<FindingId> = findings.iter().filter_map(|finding| finding.parent.clone()).collect();
     findings.retain(|finding| done.insert(finding.id.clone()));
     Ok(findings)
+}
+
+/// The open findings of one of the user's rules.
+async fn of_rule(reader: &mut QueryContext, name: &str) -> Result<Vec<Finding>, Error> {
+    let (mut findings, _) =
+        reader.findings(&FindingFilter { kind: Some(Kind::Custom), ..FindingFilter::default() }).await?;
+    findings.retain(|finding| finding.rule.as_deref() == Some(name));
+    if findings.is_empty() { Err(lookup::no_finding(name)) } else { Ok(findings) }
 }

@@ -3,6 +3,8 @@
 pub enum Obstacle {
     /// The commands would end a VM that this claim holds.
     Held(String),
+    /// They would delete a resource that is attached to something, or that a claim holds.
+    InUse,
     /// They would end a VM, or remove a record, whose machine or name has been handed out again.
     Reassigned,
     /// Removing the claim would drain and delete the Node of this name, which is now another VM's.

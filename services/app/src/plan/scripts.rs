@@ -120,7 +120,7 @@ fn for_claim(
     commands.for_claim(action, ClaimTarget { id: &claim.id, record, label, cluster }).ok_or(Obstacle::NeedsAPerson)
 }
 
-fn check_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<(), Obstacle> {
+pub fn check_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<(), Obstacle> {
     let is_unsafe = |name: &str| name.starts_with('-') || name.contains(is_control);
     if names.into_iter().any(is_unsafe) { Err(Obstacle::UnsafeName) } else { Ok(()) }
 }

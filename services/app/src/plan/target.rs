@@ -44,7 +44,7 @@ impl Involved {
     pub fn target(&self, remedy: Remedy, at: Time) -> Result<Target<'_>, Obstacle> {
         let claims: Vec<&Claim> = self.claims.iter().collect();
         match (remedy, &self.vm) {
-            (Remedy::EndVm | Remedy::ReplaceVm, Some(vm)) => match self.other_holder(vm, at) {
+            (Remedy::Remove | Remedy::ReplaceVm, Some(vm)) => match self.other_holder(vm, at) {
                 Some(claim) => Err(held_by(claim)),
                 None if self.is_reassigned => Err(Obstacle::Reassigned),
                 None if claims.is_empty() => Ok(Target::Vm(vm)),
@@ -158,13 +158,13 @@ mod tests {
     #[test]
     fn a_vm_is_ended_only_if_nothing_has_taken_it_since() {
         let leaked = |vm| History::of(vm).list_all("09:00", &[vm], &[]);
-        assert_eq!(target(leaked("a"), Remedy::EndVm, "a", &[]), Ok("cloud:a".into()));
+        assert_eq!(target(leaked("a"), Remedy::Remove, "a", &[]), Ok("cloud:a".into()));
 
         let adopted = leaked("a").list_cluster("10:00", &[machine("m", "a")]);
-        assert_eq!(target(adopted, Remedy::EndVm, "a", &[]), Err(Obstacle::Held("Machine m".into())));
+        assert_eq!(target(adopted, Remedy::Remove, "a", &[]), Err(Obstacle::Held("Machine m".into())));
 
         let reassigned = leaked("slot").terminate("10:00", "slot").launch("11:00", "slot");
-        assert_eq!(target(reassigned, Remedy::EndVm, "slot", &[]), Err(Obstacle::Reassigned));
+        assert_eq!(target(reassigned, Remedy::Remove, "slot", &[]), Err(Obstacle::Reassigned));
     }
 
     #[test]

@@ -17,13 +17,15 @@ pub enum Withheld {
     Closed,
     Suspected,
     Acknowledged,
-    /// They would take a VM from under another claim, or from a group that would replace it.
+    /// They would take a VM from under another claim, or from a group that would replace it; or a resource that is in use.
     Held,
     UnsafeName,
     /// No command mends it.
     Manual,
     /// They only make the orchestrator try again, and the finding was not named.
     Retry,
+    /// It is of one of the user's rules, and neither it nor the rule was named.
+    Unnamed,
     Stale,
     Limit,
     /// Another step removes its whole scaling group.
@@ -58,6 +60,9 @@ pub fn withholding(
             kept.map_or("it is acknowledged".into(), |word| format!("it is {word}")),
         ));
     }
+    if let (Some(rule), false) = (&finding.rule, is_named) {
+        return Some((Withheld::Unnamed, format!("it is of the rule {rule}, so plan it by its id or by that name")));
+    }
     let clean_up = match clean_up {
         Ok(clean_up) => clean_up,
         Err(obstacle) => return Some(because_of(obstacle)),
@@ -77,6 +82,7 @@ pub fn withholding(
 pub fn because_of(obstacle: &Obstacle) -> Withholding {
     match obstacle {
         Obstacle::Held(claim) => (Withheld::Held, format!("that would take the VM from under {claim}")),
+        Obstacle::InUse => (Withheld::Held, "it is in use, or a claim holds it".into()),
         Obstacle::Reassigned => (Withheld::Held, "its machine or its name has been handed out again since".into()),
         Obstacle::NodeTaken(node) => {
             (Withheld::Held, format!("that would drain and delete Node {node}, which is now a live VM's"))

@@ -54,7 +54,7 @@ impl Service {
         let episodes = reader.snapshot.episodes_in(&reader.filter, window, None).await?;
         let (openings, mut findings): (Vec<_>, Vec<_>) =
             episodes.into_iter().map(|episode| (episode.opening, episode.finding)).unzip();
-        reader.add_vms(&mut findings).await?;
+        reader.appraise(&mut findings).await?;
         let by_vm = findings_by_vm(&findings);
         let changed = reader.snapshot.changed(&reader.filter, window, MOST_SUBJECTS + 1).await?;
         let (subjects, abridged) = subjects(by_vm.keys().cloned().collect(), changed, MOST_SUBJECTS);

@@ -27,13 +27,13 @@ impl Service {
     /// That of the open findings; else of the cause that closed last; else the day before the latest read.
     pub async fn incident_window(&self, view: &View) -> Result<Window, Error> {
         let mut reader = self.read(view).await?;
-        let (mut findings, mut vms) = reader.findings(&FindingFilter::default()).await?;
+        let (mut findings, mut flagged) = reader.findings(&FindingFilter::default()).await?;
         if findings.is_empty() {
-            (findings, vms) = reader.findings(&FindingFilter { closed: true, ..FindingFilter::default() }).await?;
+            (findings, flagged) = reader.findings(&FindingFilter { closed: true, ..FindingFilter::default() }).await?;
             let last = findings.iter().max_by_key(|finding| finding.closed_at).map(|finding| finding.cause.clone());
             findings.retain(|finding| Some(&finding.cause) == last.as_ref());
         }
-        let of_findings = findings.iter().flat_map(|finding| vms.of(finding));
+        let of_findings = findings.iter().flat_map(|finding| flagged.vms(finding));
         if let Some(window) = Window::around(&Vec::from_iter(&findings), of_findings, view.now()) {
             return Ok(window);
         }

@@ -97,6 +97,10 @@ async fn candidates(reader: &mut QueryContext, name: &str) -> Result<BTreeSet<Ca
     all.extend(reader.snapshot.load_each(samples, by_its_vm).await?.into_iter().flatten());
     all.extend(reader.snapshot.load(|loader| by_tag(loader, tag)).await?);
     all.extend(reader.snapshot.load_each(scopes, by_scope).await?.into_iter().flatten());
+    if all.is_empty() {
+        let places = reader.snapshot.places_of_resources(name).await?;
+        all.extend(places.iter().map(|place| Candidate::new(Subject::Cluster(ClusterId::new(name)), place)));
+    }
     Ok(all)
 }
 

@@ -15,6 +15,7 @@ use model::{Intervals, Span, State, Time, VmId, segments};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::appraisal::disk_rates;
 use crate::coverage::{Gap, coverage_at};
 use crate::error::Error;
 use crate::paging::{Page, Paging};
@@ -102,10 +103,17 @@ async fn orphans(reader: &mut QueryContext, window: Span, by: &Grouping) -> Resu
             let vm = VmView::of(&lives, last_at, None);
             let orphan = Orphan { episodes: &episodes, is_kept: vm.is_kept(last_at), prices: &prices, days };
             let times = lives.iter().flat_map(|vm| orphan.wasted_times(&vm.life, window)).collect();
-            Some(WastefulVm { name: by.name_of(last, &vm), times })
+            Some(((id, last_at), WastefulVm { name: by.name_of(last, &vm), times }))
         }
     };
-    Ok(reader.snapshot.load_each(items, wasteful).await?.into_iter().flatten().collect())
+    let (last_seen, mut orphans): (Vec<_>, Vec<_>) =
+        reader.snapshot.load_each(items, wasteful).await?.into_iter().flatten().unzip();
+    if reader.has_resources {
+        for (orphan, attached) in orphans.iter_mut().zip(reader.attached(last_seen).await?) {
+            disk_rates(&attached).flatten().for_each(|rate| orphan.add_disk(&rate));
+        }
+    }
+    Ok(orphans)
 }
 
 struct Orphan<'a> {
@@ -135,7 +143,7 @@ impl Orphan<'_> {
                         days: self.days.clone(),
                     };
                     times.extend(tariff.over(span).into_iter().map(|(hours, cost)| {
-                        // Its disks are not counted.
+                        // It then costs only its disks, which are added later.
                         let cost = cost
                             .map(|cost| if state == State::Stopped { Amount { amount: 0.0, ..cost } } else { cost });
                         WastedTime { hours, is_suspected, is_acknowledged, cost }

@@ -1,4 +1,4 @@
-use cost::{Amount, Basis, Sum, money};
+use cost::{Amount, Basis, Rate, Sum, money};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -14,7 +14,7 @@ pub struct WasteRow {
     pub acknowledged_vm_hours: f64,
     /// The part of `vm_hours` that has no price.
     pub unpriced_vm_hours: f64,
-    /// Null unless every hour has a price in `currency`. A stopped VM's hours cost nothing.
+    /// Null unless every hour has a price in `currency`. A stopped VM's hours cost only its disks.
     pub cost: Option<f64>,
     /// Of the hours that have a price in `currency`; null if none has.
     pub known_cost: Option<f64>,
@@ -37,6 +37,21 @@ pub struct WastefulVm {
     /// What it is grouped by.
     pub name: Option<String>,
     pub times: Vec<WastedTime>,
+}
+
+impl WastefulVm {
+    /// A disk that it had at the end counts for all its hours.
+    pub fn add_disk(&mut self, rate: &Rate) {
+        let hours: f64 = self.times.iter().map(|time| time.hours).sum();
+        if hours > 0.0 {
+            self.times.push(WastedTime {
+                hours: 0.0,
+                is_suspected: false,
+                is_acknowledged: false,
+                cost: Some(rate.over(hours)),
+            });
+        }
+    }
 }
 
 impl WasteRow {

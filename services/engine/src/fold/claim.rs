@@ -88,6 +88,11 @@ impl ClaimHistory {
         self.meaning().role == Role::Node
     }
 
+    /// Whether it is a cluster's entry in its controller's list.
+    pub fn is_cluster(&self) -> bool {
+        matches!(self.meaning().role, Role::Cluster { .. })
+    }
+
     pub fn is_owner(&self) -> bool {
         self.owner().is_some()
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use model::classify::{ClaimMeaning, Classifier, TaintClass, VmPointer};
+use model::classify::{ClaimMeaning, Classifier, Reclaim, Role, TaintClass, VmPointer};
 use model::{Time, Timeline, event, known};
 use proto::{Change, Resource, Taint};
 
@@ -48,6 +48,20 @@ impl ClaimVersion {
     pub fn leaving_since(&self) -> Option<Time> {
         let leaving = self.taints.iter().filter(|taint| taint.class == TaintClass::Leaving);
         leaving.map(|taint| taint.since).chain(self.deleting_since).min()
+    }
+
+    /// All that it knows its resources by, and that they may know it by.
+    pub fn resource_handles(&self) -> impl Iterator<Item = &str> {
+        let lists = if let Role::ResourceHolder { handles, awaits, .. } = &self.meaning.role {
+            Some([handles, awaits])
+        } else {
+            None
+        };
+        lists.into_iter().flatten().flatten().map(String::as_str)
+    }
+
+    pub fn reclaim(&self) -> Option<Reclaim> {
+        if let Role::ResourceHolder { reclaim, .. } = self.meaning.role { reclaim } else { None }
     }
 
     pub fn taint(&self, key: &str, effect: &str) -> Option<&ActiveTaint> {

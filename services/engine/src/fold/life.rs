@@ -124,12 +124,27 @@ impl Life {
         self.launch.as_ref()?.actor.as_ref()
     }
 
+    /// Who ended it, where a record says.
+    pub fn end_actor(&self) -> Option<&Actor> {
+        let by = self.end.as_ref()?.by.as_deref()?;
+        let mut endings = self.statements.iter().map(|said| &said.event).filter(|event| shows_ended(event));
+        endings.find(|ending| event::principal(ending) == Some(by))?.actor.as_ref()
+    }
+
     pub fn launch_evidence(&self) -> Option<Evidence> {
         self.launch.as_ref().map(|launch| Observation::of_event(launch).shows(Fact::Launched))
     }
 
     pub fn launched_by(&self) -> Option<&str> {
         self.launch.as_deref().and_then(event::principal).or(self.versions.last().owner.as_deref())
+    }
+
+    /// It is the same for two sessions of one role.
+    pub fn launcher_name(&self) -> Option<String> {
+        match &self.launcher {
+            Some(launcher) => launcher.name.clone(),
+            None => self.launched_by().map(String::from),
+        }
     }
 
     /// Whether a record of its launch shows that this controller made it.
@@ -222,6 +237,11 @@ impl Life {
         let stated = self.versions.steps().find(|(_, version)| version.state.is_gone()).map(|(at, _)| at);
         let missed = self.missed(self.born, || None).map(|end| end.at);
         stated.into_iter().chain(missed).fold(self.window.until, Time::min)
+    }
+
+    /// The first complete listing of its provider's VMs from then on, whether that has it or not.
+    pub fn next_listing(&self, from: Time) -> Option<Time> {
+        self.listings.iter().filter_map(|listings| Some(listings.first_time(Span::onward(from))?.at)).min()
     }
 
     /// The time in which a stated end still counts.

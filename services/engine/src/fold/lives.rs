@@ -16,7 +16,7 @@ use super::vm_event::{is_soft_deletion, shows_alive, shows_ended};
 use super::vm_version::{SAME_MOMENT, versions};
 
 /// How long a provider may go on listing a VM as alive once it has ended.
-const LISTING_LAG: Duration = Duration::from_mins(5);
+pub(super) const LISTING_LAG: Duration = Duration::from_mins(5);
 
 /// There is always one: a VM that no provider has shown has no history, but claims can still point at it.
 ///
@@ -126,7 +126,7 @@ fn launched_at(statements: &[Statement]) -> Option<Time> {
     launches.chain(recorded.map(Time::from)).min()
 }
 
-fn place(statements: &[Statement]) -> Place {
+pub(super) fn place(statements: &[Statement]) -> Place {
     let first = |field: fn(&proto::Place) -> &str| {
         statements.iter().find_map(|statement| known(field(statement.event.place.as_ref()?))).map(String::from)
     };

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use model::classify::{Classifier, Description, Origin};
 use model::{State, Tags, Time, Timeline, VmId, event};
-use proto::{Actor, Change, Event, Untagged};
+use proto::{Actor, Attachment, Change, Event, Untagged};
 
 use super::presence::Statement;
 use super::vm_event::{is_soft_deletion, shows_ended, stated_state};
@@ -20,6 +20,7 @@ pub struct VmVersion {
     pub state: State,
     pub tags: Tags,
     pub addresses: Arc<[String]>,
+    pub attachments: Arc<[Attachment]>,
     pub instance_type: Option<Arc<str>>,
     pub key_name: Option<Arc<str>>,
     pub image: Option<Arc<str>>,
@@ -68,7 +69,7 @@ impl VmVersion {
                 }
                 self.tags.extend(&tagged.tags);
             }
-            (Some(Change::Untagged(untagged)), _) => self.untag(untagged, is_reserved_tag),
+            (Some(Change::Untagged(untagged)), _) => untag(&mut self.tags, untagged, is_reserved_tag),
             (Some(Change::StateChanged(change)), _) => update(&mut self.lifecycle, &change.lifecycle),
             _ => {}
         }
@@ -96,17 +97,6 @@ impl VmVersion {
         }
     }
 
-    fn untag(&mut self, untagged: &Untagged, is_reserved_tag: fn(&str) -> bool) {
-        if untagged.all {
-            self.tags.retain(is_reserved_tag);
-        }
-        for tag in &untagged.tags {
-            if tag.value.as_deref().is_none_or(|value| self.tags.get(&tag.key) == Some(value)) {
-                self.tags.remove(&tag.key);
-            }
-        }
-    }
-
     fn take_details(&mut self, record: &proto::Vm) {
         update(&mut self.own_name, &record.name);
         update(&mut self.instance_type, &record.instance_type);
@@ -119,6 +109,12 @@ impl VmVersion {
         update(&mut self.incarnation, &record.incarnation);
         if !record.addresses.is_empty() && *self.addresses != record.addresses {
             self.addresses = record.addresses.as_slice().into();
+        }
+        if !record.attachments.is_empty() && *self.attachments != record.attachments {
+            // Some sources name only one kind.
+            let is_unnamed = |old: &&Attachment| record.attachments.iter().all(|new| new.kind != old.kind);
+            self.attachments =
+                record.attachments.iter().chain(self.attachments.iter().filter(is_unnamed)).cloned().collect();
         }
     }
 
@@ -133,6 +129,17 @@ impl VmVersion {
         let origin = classifier.origin(&Description { id, name, tags: &self.tags, lifecycle, launcher });
         if origin != *self.origin {
             self.origin = origin.into();
+        }
+    }
+}
+
+pub fn untag(tags: &mut Tags, untagged: &Untagged, is_reserved_tag: fn(&str) -> bool) {
+    if untagged.all {
+        tags.retain(is_reserved_tag);
+    }
+    for tag in &untagged.tags {
+        if tag.value.as_deref().is_none_or(|value| tags.get(&tag.key) == Some(value)) {
+            tags.remove(&tag.key);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! What the indexes hold.
 
 use model::classify::Group;
-use model::{ClaimId, ClusterId, Evidence, Intervals, Place, Scope, Span, Time, VmId};
+use model::{ClaimId, ClusterId, Evidence, Intervals, Observation, Place, Scope, Span, Time, VmId};
 use serde::{Deserialize, Serialize};
 
 use crate::fold::End;
@@ -146,12 +146,22 @@ pub struct Launch {
     pub is_shown_to_be_owned: bool,
     /// When it was alive and not claimed.
     pub unclaimed: Intervals,
+    pub short_life: Option<ShortLife>,
+}
+
+/// The VM became a Node, and its owner ended it soon after its launch.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ShortLife {
+    pub end: Observation,
+    /// The scope whose listings would have shown it.
+    pub scope: Option<Scope>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum GroupFact {
     WastedLaunch(WastedLaunch),
     Burst(Burst),
+    ChurningHour(ChurningHour),
 }
 
 /// A launch that a finding has shown to be for nothing.
@@ -177,4 +187,12 @@ pub enum WasteKind {
 pub struct Burst {
     pub evidence: Evidence,
     pub launches: Vec<Launch>,
+}
+
+/// The short lives of the windows that begin in one hour, and that have too many of them.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ChurningHour {
+    /// The first few, each with the time from which it counts.
+    pub launches: Vec<(Time, Launch)>,
+    pub last_ended_at: Time,
 }

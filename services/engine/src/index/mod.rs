@@ -3,15 +3,15 @@
 mod definition;
 mod entries;
 
-use model::{ClaimId, ClusterId, Scope, VmId};
+use model::{ClaimId, ClusterId, ResourceId, Scope, VmId};
 use serde::Serialize;
 
 use crate::entity::{ClusterDay, ClusterKey, Entity, GroupHour, GroupKey};
 use definition::EntryKind::{Own, Shared, WriterId};
 pub use definition::{EntryKind, Index, IndexEntry, Key};
 pub use entries::{
-    Basis, Burst, ClaimLink, ClaimLinks, ClusterFact, GroupFact, Holding, Launch, Link, Profile, RankedFinding,
-    ScopeBinding, ScopeIdentity, Tenancy, TimedClaim, Traits, WasteKind, WastedLaunch,
+    Basis, Burst, ChurningHour, ClaimLink, ClaimLinks, ClusterFact, GroupFact, Holding, Launch, Link, Profile,
+    RankedFinding, ScopeBinding, ScopeIdentity, ShortLife, Tenancy, TimedClaim, Traits, WasteKind, WastedLaunch,
 };
 
 /// A name, an address or a part of an id. Its case does not matter.
@@ -29,6 +29,9 @@ impl Alias {
 pub const VMS_BY_ALIAS: Index<Alias, VmId> = Index::new("vms-by-alias", WriterId);
 /// By the name of the claim that their tags say they were launched for.
 pub const VMS_BY_CLAIM_NAME: Index<str, VmId> = Index::new("vms-by-claim-name", WriterId);
+
+/// By the id of each resource that could outlive them, as their own records spell it.
+pub const VMS_BY_ATTACHMENT: Index<Alias, VmId> = Index::new("vms-by-attachment", WriterId);
 
 // Written then, and until claims are linked.
 
@@ -48,6 +51,8 @@ pub const GROUPS_BY_NAME: Index<str, ClaimId> = Index::new("groups-by-name", Wri
 pub const UNLINKED_CLAIMS: Index<Alias, ClaimId> = Index::new("unlinked-claims", WriterId);
 /// Claims that still wait for a VM, by the name of their group.
 pub const LAUNCHING_CLAIMS: Index<str, ClaimId> = Index::new("launching-claims", WriterId);
+/// By each handle that they give of their resources, and each name that those would know them by.
+pub const RESOURCE_HOLDERS: Index<Alias, ClaimId> = Index::new("resource-holders", WriterId);
 /// Nodes that are on no known VM.
 pub const UNPLACED_NODES: Index<Scope, TimedClaim> =
     Index::new("unplaced-nodes", Own).timed(|node: &TimedClaim| node.span);
@@ -75,3 +80,8 @@ pub const LAUNCHES: Index<GroupHour, Launch> =
     Index::new("launches", Own).read_by(|hour| Entity::GroupHour(hour.clone()));
 pub const GROUP_FACTS: Index<GroupKey, GroupFact> =
     Index::new("group-facts", Shared).read_by(|group| Entity::Group(group.clone()));
+
+// Written when resources are assessed. Only queries read these.
+pub const RESOURCES_BY_ALIAS: Index<Alias, ResourceId> = Index::new("resources-by-alias", WriterId);
+/// By each VM that they have been attached to, or were made for.
+pub const RESOURCES_BY_VM: Index<VmId, ResourceId> = Index::new("resources-by-vm", WriterId);

@@ -8,7 +8,7 @@ use model::check::NamesakeRisk;
 use model::{ClusterId, Place, Scope, Subject, Time};
 
 use super::retirement::Retirement;
-use crate::fold::Life;
+use crate::fold::{Life, ResourceLife};
 use crate::index::{CLUSTER_FACTS, ClusterFact, ScopeBinding};
 use crate::load::Loader;
 
@@ -100,6 +100,33 @@ impl Cluster {
         let ended_scopes = self.scopes().into_iter().filter(|scope| self.is_ended_by(&retirement, scope));
         let places: Vec<Place> = ended_scopes.flat_map(|scope| self.places(&scope)).collect();
         (!vm.place.is_outside(&places)).then(|| (retirement, network_risk(&vm.place, &places)))
+    }
+
+    /// The stated end that best vouches for a resource. Unlike a VM, that has no tag of a managed service.
+    pub fn end_for_resource(&self, resource: &ResourceLife) -> Option<(Retirement, Option<NamesakeRisk>)> {
+        let mut ends = Vec::new();
+        for retirement in self.standing_retirements() {
+            let ended_scopes =
+                Vec::from_iter(self.scopes().into_iter().filter(|scope| self.is_ended_by(&retirement, scope)));
+            let places: Vec<Place> = ended_scopes.iter().flat_map(|scope| self.places(scope)).collect();
+            let is_of_another = resource.created_at >= Some(retirement.stated_at())
+                || resource.place.is_outside(&[retirement.place()])
+                || resource.place.is_outside(&places);
+            let survives_nearby = |scope: &Scope| {
+                !ended_scopes.contains(scope)
+                    && self.places(scope).iter().any(|place| place.may_share_network_with(&resource.place))
+            };
+            if is_of_another || self.scopes().iter().any(survives_nearby) {
+                continue;
+            }
+            let risk = if retirement.service.is_some() && places.is_empty() {
+                Some(NamesakeRisk::UnknownService)
+            } else {
+                resource.place.is_in_another_network(&places).then_some(NamesakeRisk::OtherNetwork)
+            };
+            ends.push((retirement, risk));
+        }
+        ends.into_iter().min_by_key(|(_, risk)| risk.is_some())
     }
 
     fn standing_retirements(&self) -> impl Iterator<Item = Retirement> {

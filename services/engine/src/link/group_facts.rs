@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use model::classify::Group;
-use model::{ClusterId, Span, Time};
+use model::listing::{Series, VMS};
+use model::{ClusterId, Scope, Span, Time};
 
 use super::claim::{Claim, complete_listings};
 use crate::entity::{GroupHour, GroupKey};
 use crate::fold::Listings;
-use crate::index::{Burst, GROUP_FACTS, GROUPS_BY_NAME, GroupFact, LAUNCHES, Launch, WastedLaunch};
+use crate::index::{Burst, ChurningHour, GROUP_FACTS, GROUPS_BY_NAME, GroupFact, LAUNCHES, Launch, WastedLaunch};
 use crate::load::Loader;
 
 /// Launches are loaded only around a burst, or where this many are wasted within this long.
@@ -24,15 +25,18 @@ pub struct StormLimits {
 pub struct GroupFacts {
     pub wastes: Vec<WastedLaunch>,
     pub bursts: Vec<Burst>,
+    pub churning_hours: Vec<ChurningHour>,
+    /// Those of the VMs that churned.
+    pub vm_listings: Vec<Listings>,
     pub launches: Vec<Launch>,
     /// Oldest first.
     pub records: Vec<Claim>,
 }
 
-/// One hour of a group's launches, in which a burst could begin.
+/// One hour of a group's launches, in which a burst or a churn could begin.
 #[derive(Default)]
 pub struct HourFacts {
-    /// With those of the next hour after them. Empty if the group has no record, which alone could show a burst.
+    /// With those of the next hour after them. Empty unless one had a short life, or the group has a record that could show a burst.
     pub launches: Vec<Launch>,
     /// How many of them are of this hour.
     pub own: usize,
@@ -51,8 +55,15 @@ impl GroupFacts {
             match fact {
                 GroupFact::WastedLaunch(waste) => facts.wastes.push(waste),
                 GroupFact::Burst(burst) => facts.bursts.push(burst),
+                GroupFact::ChurningHour(hour) => facts.churning_hours.push(hour),
             }
         }
+        let churned = facts.churning_hours.iter().flat_map(|hour| &hour.launches);
+        let scopes: BTreeSet<&Scope> =
+            churned.filter_map(|(_, launch)| launch.short_life.as_ref()?.scope.as_ref()).collect();
+        let series = scopes.into_iter().flat_map(|scope| Series::not_cut_short(scope, VMS)).collect();
+        facts.vm_listings = loader.all_listings(series).await;
+
         let suspects = facts.suspects(limits);
         let Some(first) = suspects.iter().min() else { return facts };
         let around =
@@ -92,7 +103,7 @@ impl HourFacts {
         for claim in group_records(loader, &first.group, first.cluster.as_ref()).await {
             records.push(GroupRecord { listings: complete_listings(loader, &claim).await, claim });
         }
-        if records.is_empty() {
+        if records.is_empty() && launches.iter().all(|launch| launch.short_life.is_none()) {
             return Self::default();
         }
         let own = launches.len();

@@ -73,10 +73,7 @@ pub fn profile(vm: &Life, owner: Owner) -> Profile {
     Profile {
         controller: owner.controller.into(),
         place: vm.place.clone(),
-        launcher: match &vm.launcher {
-            Some(launcher) => launcher.name.clone(),
-            None => vm.launched_by().map(String::from),
-        },
+        launcher: vm.launcher_name(),
         has_own_agent: vm.was_launched_by(owner),
         listed: vm.was_listed().then(traits),
     }

@@ -176,7 +176,7 @@ impl LinkedVm {
     }
 
     /// Those that its claims give, else its tags.
-    pub fn roles(&self, at: Time) -> Vec<String> {
+    pub fn roles(&self, at: impl At) -> Vec<String> {
         let mut roles: Vec<_> =
             self.bindings_at(at).flat_map(|binding| binding.claim.at(at).meaning.roles.clone()).collect();
         if roles.is_empty() {

@@ -1,11 +1,11 @@
-//! A span in which a VM is meant to become a Node and has not, with the listings that could show it.
+//! A span in which a VM is meant to be a Node and is none, with the listings that could show it.
 
 use std::time::Duration;
 
 use model::check::NamesakeRisk;
 use model::classify::ClaimKind;
 use model::listing::Series;
-use model::{At, ClusterId, Grace, Observation, Scope, Span, Time, segments};
+use model::{At, ClaimSummary, ClusterId, Grace, Observation, Scope, Span, Time, segments};
 
 use super::claim::Claim;
 use super::cluster::Cluster;
@@ -20,8 +20,12 @@ const BARE_METAL_GRACE: Duration = Duration::from_hours(1);
 
 pub struct NodeWait {
     pub span: Span,
-    /// The VM's launch, or its last restart.
+    /// The VM's launch or its Node's end; or else its last restart.
     pub since: Time,
+    /// The Node that it had.
+    pub former_node: Option<ClaimSummary>,
+    /// How long it takes this sort of VM, if that is longer than usual.
+    usual_grace: Option<Duration>,
     listings: Vec<(AuthoritativeScope, Listings)>,
     /// `None` where the scopes are those of the VM's own claim, which need nothing more to show that they are its cluster.
     holdings: Option<Holdings>,
@@ -49,11 +53,11 @@ impl LinkedVm {
         let version = self.life.at(at);
         let is_in_node_group =
             self.is_held_by_group(at) && version.origin.cluster.is_some() && !version.origin.is_bastion;
-        !version.is_idle() && (is_in_node_group || self.node_owner(at).is_some())
+        !version.is_idle() && !version.origin.is_leaving && (is_in_node_group || self.node_owner(at).is_some())
     }
 
     /// When a Node was first on it, or its owner first named one.
-    fn joined_at(&self) -> Option<Time> {
+    pub fn joined_at(&self) -> Option<Time> {
         let first_with_node = |Binding { claim, span, .. }: &Binding| {
             let mut times = [span.from].into_iter().chain(claim.versions.times().filter(|&at| span.contains(at)));
             times.find(|&at| claim.is_node() || claim.at(at).node_name().is_some())
@@ -63,19 +67,60 @@ impl LinkedVm {
 }
 
 impl NodeWait {
-    pub async fn load_all(loader: &Loader, vm: &LinkedVm, grace: &Grace) -> Vec<Self> {
-        let before_joining = vm.life.alive().before(vm.joined_at().unwrap_or(Time::MAX));
-        let spans = segments(before_joining, |now| {
-            vm.is_meant_to_join(now).then(|| (vm.life.at(now).restarted_at.unwrap_or(vm.life.born), vm.cluster(now)))
+    /// Those from before it first had a Node.
+    pub async fn for_first_node(loader: &Loader, vm: &LinkedVm, grace: &Grace) -> Vec<Self> {
+        let life = &vm.life;
+        let before_joining = life.alive().before(vm.joined_at().unwrap_or(Time::MAX));
+        let is_bare_metal = (life.traits.is_bare_metal)(life.versions.last().instance_type.as_deref());
+        let waits = segments(before_joining, |now| {
+            vm.is_meant_to_join(now).then(|| (life.at(now).restarted_at.unwrap_or(life.born), vm.cluster(now)))
         });
-        let mut waits = Vec::new();
-        for (span, (since, cluster)) in spans {
-            let mut wait = Self { span, since, listings: Vec::new(), holdings: None, unplaced: Vec::new() };
-            wait.load_listings(loader, vm, cluster, grace).await;
-            wait.load_unplaced(loader, vm, grace).await;
-            waits.push(wait);
+        let mut all = Vec::new();
+        for (span, (since, cluster)) in waits {
+            let wait = Self { usual_grace: is_bare_metal.then_some(BARE_METAL_GRACE), ..Self::new(span, since) };
+            all.push(wait.loaded(loader, vm, cluster, grace).await);
         }
-        waits
+        all
+    }
+
+    /// Those in which it has lost its Node, and nothing is deleting it.
+    pub async fn for_lost_node(loader: &Loader, vm: &LinkedVm, grace: &Grace) -> Vec<Self> {
+        let Some(joined_at) = vm.joined_at() else { return Vec::new() };
+        let waits = segments(vm.life.alive().starting(joined_at), |now| {
+            let is_node_or_leaving =
+                |binding: &Binding| binding.claim.is_node() || binding.claim.at(now).leaving_since().is_some();
+            if vm.bindings_at(now).any(is_node_or_leaving) || !vm.is_meant_to_join(now) {
+                return None;
+            }
+            let node =
+                vm.bindings_by(now).filter(|binding| binding.claim.is_node()).max_by_key(|binding| binding.span.until);
+            let lost_at = node.map_or(joined_at, |node| node.span.until);
+            let since = vm.life.at(now).restarted_at.into_iter().fold(lost_at, Time::max);
+            Some((since, vm.cluster(now), node.map(|node| node.claim.summary())))
+        });
+        let mut all = Vec::new();
+        for (span, (since, cluster, former_node)) in waits {
+            all.push(Self { former_node, ..Self::new(span, since) }.loaded(loader, vm, cluster, grace).await);
+        }
+        all
+    }
+
+    fn new(span: Span, since: Time) -> Self {
+        Self {
+            span,
+            since,
+            former_node: None,
+            usual_grace: None,
+            listings: Vec::new(),
+            holdings: None,
+            unplaced: Vec::new(),
+        }
+    }
+
+    async fn loaded(mut self, loader: &Loader, vm: &LinkedVm, cluster: Option<&ClusterId>, grace: &Grace) -> Self {
+        self.load_listings(loader, vm, cluster, grace).await;
+        self.load_unplaced(loader, vm, grace).await;
+        self
     }
 
     async fn load_listings(&mut self, loader: &Loader, vm: &LinkedVm, cluster: Option<&ClusterId>, grace: &Grace) {
@@ -107,8 +152,7 @@ impl NodeWait {
 
     /// The first listing of each scope after the grace period, and the first that is shown to be of this cluster; in order.
     pub fn absences(&self, vm: &LinkedVm, grace: &Grace) -> Vec<NodeAbsence> {
-        let is_bare_metal = (vm.life.traits.is_bare_metal)(vm.life.versions.last().instance_type.as_deref());
-        let usual = if is_bare_metal { BARE_METAL_GRACE } else { grace.default };
+        let usual = self.usual_grace.unwrap_or(grace.default);
         let due =
             self.span.starting(self.since + grace.configured_for(&vm.life.at(self.span.from).tags).unwrap_or(usual));
 

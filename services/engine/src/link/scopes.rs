@@ -42,14 +42,26 @@ pub async fn authoritative_scopes(
     kind: ClaimKind,
     vm: &Life,
 ) -> Vec<AuthoritativeScope> {
+    let namespace = vm.tagged_origin().and_then(|origin| origin.namespace.as_ref());
+    scopes_speaking_for(loader, cluster, kind, &vm.place, namespace).await
+}
+
+/// The same, for anything in this place whose tags may name a namespace.
+pub async fn scopes_speaking_for(
+    loader: &Loader,
+    cluster: &Cluster,
+    kind: ClaimKind,
+    place: &Place,
+    namespace: Option<&String>,
+) -> Vec<AuthoritativeScope> {
     let only_kind = kind.is_managed_remotely.then_some(kind.listed_as);
     let mut found = Vec::new();
     for scope in cluster.scopes() {
         let (bindings, places) = (cluster.bindings_in(&scope), cluster.places(&scope));
-        if !bindings.iter().any(|binding| binding.only_kind.as_deref() == only_kind) || vm.place.is_outside(&places) {
+        if !bindings.iter().any(|binding| binding.only_kind.as_deref() == only_kind) || place.is_outside(&places) {
             continue;
         }
-        let mut risk = namesake_risk(&bindings, &places, kind, vm);
+        let mut risk = namesake_risk(&bindings, &places, kind, place, namespace);
         let is_stated = bindings.iter().any(|binding| binding.is_stated);
         if !is_stated && clusters_of_scope(loader, &scope).await.len() > 1 {
             let tenancy = sole_tenancy(loader, &cluster.id, &scope).await;
@@ -64,17 +76,22 @@ pub async fn authoritative_scopes(
     found
 }
 
-fn namesake_risk(bindings: &[&ScopeBinding], places: &[Place], kind: ClaimKind, vm: &Life) -> Option<NamesakeRisk> {
-    let namespace = vm.tagged_origin().and_then(|origin| origin.namespace.as_ref());
+fn namesake_risk(
+    bindings: &[&ScopeBinding],
+    places: &[Place],
+    kind: ClaimKind,
+    place: &Place,
+    namespace: Option<&String>,
+) -> Option<NamesakeRisk> {
     let is_in_another_namespace = kind.is_managed_remotely
         && namespace.is_some()
         && bindings.iter().all(|binding| binding.namespace.as_ref() != namespace);
     let is_place_unknown = match places {
         [] => kind.is_managed_remotely,
-        places => places.iter().all(Place::is_unknown) && !vm.place.is_unknown(),
+        places => places.iter().all(Place::is_unknown) && !place.is_unknown(),
     };
     let is_place_guessed = bindings.iter().all(|binding| binding.is_guess);
-    network_risk(&vm.place, places)
+    network_risk(place, places)
         .or(is_in_another_namespace.then_some(NamesakeRisk::OtherNamespace))
         .or((is_place_unknown || is_place_guessed).then_some(NamesakeRisk::UnknownPlace))
 }

@@ -3,6 +3,7 @@ use model::{At, Grace, Intervals, Segments, Span, Standing, segments};
 use super::expectation::Expectation;
 use super::linked_vm::LinkedVm;
 use super::node_wait::NodeWait;
+use super::termination::OutsideEnd;
 use super::unclaimed::UnclaimedInterval;
 use crate::load::Loader;
 
@@ -12,12 +13,15 @@ pub struct VmFacts {
     pub unmet_expectations: Segments<Expectation>,
     pub unclaimed_intervals: Vec<UnclaimedInterval>,
     pub node_waits: Vec<NodeWait>,
+    pub node_losses: Vec<NodeWait>,
+    pub outside_end: Option<OutsideEnd>,
 }
 
 /// Neighbours are loaded only once a condition has outlasted its grace period. So a healthy VM does not depend on them.
 pub struct Graces<'a> {
     pub unclaimed: &'a Grace,
     pub node_wait: &'a Grace,
+    pub node_loss: &'a Grace,
 }
 
 impl VmFacts {
@@ -33,8 +37,10 @@ impl VmFacts {
                     .push(UnclaimedInterval::load(loader, &vm, *span, *owner, cluster, graces.unclaimed).await);
             }
         }
-        let node_waits = NodeWait::load_all(loader, &vm, graces.node_wait).await;
-        Self { vm, unmet_expectations, unclaimed_intervals, node_waits }
+        let node_waits = NodeWait::for_first_node(loader, &vm, graces.node_wait).await;
+        let node_losses = NodeWait::for_lost_node(loader, &vm, graces.node_loss).await;
+        let outside_end = OutsideEnd::load(loader, &vm).await;
+        Self { vm, unmet_expectations, unclaimed_intervals, node_waits, node_losses, outside_end }
     }
 
     /// For all the time that it is alive.

@@ -13,12 +13,17 @@ use crate::rules::{AnyFacts, Kind};
 
 pub async fn assess(loader: &Loader, config: &ProjectionConfig, id: &ClaimId) -> Rows {
     let mut rows = Rows::default();
-    let Some(claim) = Claim::load(loader, id).await.filter(|claim| claim.is_holder()) else { return rows };
+    let Some(claim) = Claim::load(loader, id).await.filter(|claim| claim.is_holder() || claim.is_cluster()) else {
+        return rows;
+    };
     let held = held_vms(loader, &claim.linked.links).await;
     let facts = ClaimFacts::load(loader, claim, config.grace(Kind::StuckTaint)).await;
     let claim = &facts.claim;
 
     let states = segments(claim.span(), |now| {
+        if !claim.is_holder() {
+            return None;
+        }
         let facets = facets(&config.link, claim, &held, now);
         let link = claim.linked.links.iter().find(|link| now.is_within(link.span));
         Some((ClaimRow::of(claim, now, link.map(|link| &link.vm), facets.cluster.clone()), facets))

@@ -9,22 +9,27 @@ use crate::index::{GROUP_FACTS, GroupFact, IndexEntry};
 use crate::link::{GroupFacts, HourFacts, LinkedVm};
 use crate::load::Loader;
 use crate::policy::ProjectionConfig;
-use crate::rules::{AnyFacts, launch_storm};
+use crate::rules::{AnyFacts, Kind, churn, launch_storm};
 
-pub async fn find_bursts(loader: &Loader, hour: &GroupHour) -> Vec<IndexEntry> {
-    let bursts = launch_storm::bursts(&HourFacts::load(loader, hour).await);
-    bursts.into_iter().map(|burst| GROUP_FACTS.entry(&hour.group, &GroupFact::Burst(burst))).collect()
+pub async fn summarise_hour(loader: &Loader, hour: &GroupHour) -> Vec<IndexEntry> {
+    let facts = HourFacts::load(loader, hour).await;
+    let bursts = launch_storm::bursts(&facts).into_iter().map(GroupFact::Burst);
+    let found = bursts.chain(churn::churning_hour(&facts).map(GroupFact::ChurningHour));
+    found.map(|fact| GROUP_FACTS.entry(&hour.group, &fact)).collect()
 }
 
 pub async fn assess(loader: &Loader, config: &ProjectionConfig, group: &GroupKey) -> Rows {
     let (entity, mut rows) = (Entity::Group(group.clone()), Rows::default());
     let facts = GroupFacts::load(loader, group, &launch_storm::LIMITS).await;
     for episodes in Episodes::of(AnyFacts::Group(&facts), config) {
-        let members = members(&facts, &episodes, &entity);
-        let Some((_, first)) = members.iter().min_by_key(|(span, member)| (span.from, member.launched_at)) else {
+        let members = if episodes.kind == Kind::LaunchStorm { members(&facts, &episodes, &entity) } else { Vec::new() };
+        let first_member = members.iter().min_by_key(|(span, member)| (span.from, member.launched_at));
+        let first_named = episodes.conditions.first().and_then(|(_, first)| Some((first.vms.first()?, first.since)));
+        let Some((vm, launched_at)) = first_member.map(|(_, member)| (&member.vm, member.launched_at)).or(first_named)
+        else {
             continue;
         };
-        let sample = LinkedVm::load_at(loader, &first.vm, first.launched_at).await;
+        let sample = LinkedVm::load_at(loader, vm, launched_at).await;
         rows.findings.extend(episodes.rows(&entity, |now| Facets::of_vm(&sample, now)));
         rows.storm_members.extend(members);
     }

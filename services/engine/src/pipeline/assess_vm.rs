@@ -2,17 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use model::{At, Evidence, Intervals, Segments, Standing, State, Time, VmId, segments};
+use model::{At, Cursor, Evidence, FindingId, Intervals, Segments, Standing, State, Time, VmId, segments};
 
 use super::findings::Episodes;
 use super::rows::{ChangePeriod, Facets, Rows, VmRow};
+use super::user_rules;
 use crate::entity::{Entity, GroupHour, GroupKey};
 use crate::index::{
-    GROUP_FACTS, GroupFact, IndexEntry, LAUNCHES, Launch, RANKED_FINDINGS, RankedFinding, WastedLaunch,
+    GROUP_FACTS, GroupFact, IndexEntry, LAUNCHES, Launch, RANKED_FINDINGS, RankedFinding, ShortLife, WastedLaunch,
 };
 use crate::link::{Expectation, Graces, LinkedVm, VmFacts};
 use crate::load::Loader;
 use crate::policy::ProjectionConfig;
+use crate::rules::churn::SHORT_LIFE;
+use crate::rules::custom::AnyLife;
 use crate::rules::{AnyFacts, Kind};
 
 pub async fn assess(
@@ -27,11 +30,15 @@ pub async fn assess(
     rows.changed_in.extend(changes.chain(events.omitted_at.iter().copied()).map(ChangePeriod::of));
     let words: BTreeSet<&str> = lives.iter().flat_map(LinkedVm::search_words).collect();
     rows.search_words = Vec::from_iter(words).join(" ");
-    let graces = Graces { unclaimed: config.grace(Kind::Orphan), node_wait: config.grace(Kind::NeverJoined) };
+    let graces = Graces {
+        unclaimed: config.grace(Kind::Orphan),
+        node_wait: config.grace(Kind::NeverJoined),
+        node_loss: config.grace(Kind::LostNode),
+    };
 
-    let mut entries = Vec::new();
+    let (entity, mut entries) = (Entity::Vm(id.clone()), Vec::new());
     // Lives share their findings' ids, so at any time the latest that has a kind speaks for it.
-    let mut of_later_lives: BTreeMap<Kind, Intervals> = BTreeMap::new();
+    let mut of_later_lives: BTreeMap<FindingId, Intervals> = BTreeMap::new();
     for vm in lives.into_iter().rev() {
         let facts = VmFacts::load(loader, vm, &graces).await;
         let mut findings = Episodes::of(AnyFacts::Vm(&facts), config);
@@ -42,11 +49,16 @@ pub async fn assess(
 
         entries.extend(rank(&facts.vm, &mut findings));
         entries.extend(launch_entries(&facts.vm, &findings, &standings));
+        let facets = |now: &Cursor| Facets::of_vm(&facts.vm, now);
+        for rule in &config.policy.rules {
+            let outcomes = rule.of_vm(&facts.vm, &standings);
+            findings.extend(user_rules::apply(config, (rule, AnyLife::Vm(&facts.vm.life)), outcomes, facets, rows));
+        }
         for mut episodes in findings {
-            let taken = of_later_lives.entry(episodes.kind).or_default();
+            let taken = of_later_lives.entry(episodes.id(&entity)).or_default();
             episodes.remove(taken);
             taken.extend(episodes.open().spans());
-            rows.findings.extend(episodes.rows(&Entity::Vm(id.clone()), |now| Facets::of_vm(&facts.vm, now)));
+            rows.findings.extend(episodes.rows(&entity, facets));
         }
     }
     entries
@@ -111,6 +123,7 @@ fn launch_entries(vm: &LinkedVm, findings: &[Episodes], standings: &Segments<Sta
         group: group.clone(),
         cluster: cluster.cloned(),
         is_shown_to_be_owned: vm.is_shown_to_be_owned(Time::LATEST),
+        short_life: short_life(vm, at),
         unclaimed: standings
             .iter()
             .filter(|(_, standing)| *standing != Standing::Claimed)
@@ -120,6 +133,12 @@ fn launch_entries(vm: &LinkedVm, findings: &[Episodes], standings: &Segments<Sta
     let mut entries = vec![LAUNCHES.entry(&GroupHour::of(&key, at), &launch)];
     entries.extend(waste(launch, findings).map(|waste| GROUP_FACTS.entry(&key, &GroupFact::WastedLaunch(waste))));
     entries
+}
+
+fn short_life(vm: &LinkedVm, launched_at: Time) -> Option<ShortLife> {
+    let end = vm.life.end.as_ref().filter(|end| end.at <= launched_at + SHORT_LIFE)?;
+    let has_churned = vm.joined_at().is_some() && vm.was_ended_by_its_owner();
+    has_churned.then(|| ShortLife { end: end.evidence.clone(), scope: vm.life.scope.clone() })
 }
 
 fn waste(launch: Launch, findings: &[Episodes]) -> Option<WastedLaunch> {

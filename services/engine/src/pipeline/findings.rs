@@ -8,7 +8,7 @@ use crate::entity::Entity;
 use crate::policy::ProjectionConfig;
 use crate::rules::{AnyFacts, Condition, FindingCause, Kind};
 
-/// Every episode of one kind of finding on one entity.
+/// Every episode of one kind of finding on one entity, or of one of the user's rules.
 pub struct Episodes {
     pub kind: Kind,
     /// In order of time.
@@ -60,7 +60,9 @@ impl Episodes {
     }
 
     pub fn id(&self, entity: &Entity) -> FindingId {
-        FindingId::new(self.kind.name(), &entity.to_string())
+        let user_rule = self.conditions.first().and_then(|(_, condition)| condition.cause.user_rule());
+        let kind = user_rule.map_or_else(|| self.kind.to_string(), |name| format!("{}/{name}", self.kind));
+        FindingId::new(&kind, &entity.to_string())
     }
 
     pub fn rows(&self, entity: &Entity, facets: impl Fn(&Cursor) -> Facets) -> Vec<(Span, FindingRow)> {

@@ -110,6 +110,10 @@ fn lookups(claim: &Claim, held: &[HeldVm]) -> Vec<IndexEntry> {
         Role::Node if held.is_empty() && meaning.vm != VmPointer::Foreign => {
             scopes.map(|scope| index::UNPLACED_NODES.entry(scope, &timed)).collect()
         }
+        Role::ResourceHolder { .. } => {
+            let handles = claim.versions.values().flat_map(|version| version.resource_handles());
+            handles.map(|handle| index::RESOURCE_HOLDERS.entry(&Alias::of(handle), id)).collect()
+        }
         Role::Node | Role::Layer | Role::Cluster { .. } => Vec::new(),
     };
     if claim.is_holder() {

@@ -4,12 +4,14 @@
 
 mod assess_claim;
 mod assess_group;
+mod assess_resource;
 mod assess_vm;
 mod findings;
 mod index_vm;
 mod link_claim;
 mod rows;
 mod stage;
+mod user_rules;
 
 use futures::FutureExt;
 use futures::future::{BoxFuture, ready};
@@ -20,7 +22,9 @@ use crate::index::{CLAIM_HOLDINGS, CLAIMS_BY_VM, DAILY_HOLDINGS, HOLDINGS, Index
 use crate::link::{LinkedVm, join_holdings, unended_lives};
 use crate::load::{Dependencies, Loader, Lookup};
 use crate::policy::ProjectionConfig;
-pub use rows::{ChangePeriod, ClaimRow, Facets, FindingRow, Rows, StormMemberRow, TaintRow, VmRow};
+pub use rows::{
+    ChangePeriod, ClaimRow, Facets, FindingRow, ResourceRow, Rows, RuleFailureRow, StormMemberRow, TaintRow, VmRow,
+};
 pub use stage::{DirtyEntities, Stage};
 
 /// What one stage has worked out for one entity.
@@ -65,7 +69,10 @@ pub fn run<'a>(
                 rows = assess_claim::assess(loader, config, id).await;
                 Vec::new()
             }
-            (Stage::FindBursts, Entity::GroupHour(hour)) => assess_group::find_bursts(loader, hour).await,
+            (Stage::AssessResources, Entity::Resource(id)) => {
+                assess_resource::assess(loader, config, id, &mut rows).await
+            }
+            (Stage::SummariseHours, Entity::GroupHour(hour)) => assess_group::summarise_hour(loader, hour).await,
             (Stage::AssessGroups, Entity::Group(group)) => {
                 rows = assess_group::assess(loader, config, group).await;
                 Vec::new()

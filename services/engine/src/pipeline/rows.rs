@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use model::{At, ClaimId, ClusterId, FindingId, Scope, Span, Standing, Time, VmId, known};
+use model::{At, ClaimId, ClusterId, FindingId, ResourceKind, Scope, Span, Standing, Time, VmId, known};
 use serde::{Deserialize, Serialize};
 
-use crate::link::{Claim, LinkedVm};
+use crate::link::{Claim, LinkedResource, LinkedVm};
 use crate::rules::{Condition, FindingCause};
 
 #[derive(Default, Serialize)]
@@ -16,13 +16,15 @@ pub struct Rows {
     /// When anything happened to the VM, or to a claim on it.
     pub changed_in: BTreeSet<ChangePeriod>,
     pub claims: Vec<(Span, ClaimRow, Facets)>,
+    pub resources: Vec<(Span, ResourceRow)>,
     pub findings: Vec<(Span, FindingRow)>,
+    pub rule_failures: Vec<(Span, RuleFailureRow)>,
     pub storm_members: Vec<(Span, StormMemberRow)>,
 }
 
 impl Rows {
     pub fn is_empty(&self) -> bool {
-        self.vms.is_empty() && self.claims.is_empty() && self.findings.is_empty()
+        self.vms.is_empty() && self.claims.is_empty() && self.resources.is_empty() && self.findings.is_empty()
     }
 }
 
@@ -52,6 +54,15 @@ impl Facets {
             account: vm.life.place.account.clone(),
             cluster: vm.cluster_name(at).map(String::from),
             team: vm.team(at),
+        }
+    }
+
+    pub fn of_resource(resource: &LinkedResource, at: impl At) -> Self {
+        Self {
+            provider: Some(resource.life.id.provider().into()),
+            account: resource.life.place.account.clone(),
+            cluster: resource.cluster_name(at).map(String::from),
+            team: resource.team(at),
         }
     }
 }
@@ -125,6 +136,30 @@ impl ClaimRow {
             is_owner: claim.is_owner(),
         }
     }
+}
+
+#[derive(PartialEq, Serialize)]
+pub struct ResourceRow {
+    pub facets: Facets,
+    pub kind: ResourceKind,
+    pub provider_id: String,
+    pub name: Option<String>,
+    pub region: Option<String>,
+    pub resource_type: Option<String>,
+    pub size_gib: Option<u32>,
+    pub in_use: Option<bool>,
+    pub standing: Standing,
+    pub created_at: Option<Time>,
+    /// Until when a rule or a tag keeps it.
+    pub kept_until: Option<Time>,
+}
+
+/// One of the user's rules is neither true nor false of the entity.
+#[derive(PartialEq, Serialize)]
+pub struct RuleFailureRow {
+    pub facets: Facets,
+    pub rule: String,
+    pub problem: String,
 }
 
 #[derive(Serialize)]

@@ -18,7 +18,8 @@ pub enum Stage {
     JoinHoldings,
     AssessVms,
     AssessClaims,
-    FindBursts,
+    AssessResources,
+    SummariseHours,
     AssessGroups,
 }
 
@@ -30,9 +31,10 @@ impl Stage {
             Entity::Claim(_) => {
                 &[Self::IdentifyClusters, Self::PostponeRetirements, Self::LinkClaims, Self::AssessClaims]
             }
+            Entity::Resource(_) => &[Self::AssessResources],
             Entity::ClusterDay(_) => &[Self::JoinDailyHoldings],
             Entity::Cluster(_) => &[Self::JoinHoldings],
-            Entity::GroupHour(_) => &[Self::FindBursts],
+            Entity::GroupHour(_) => &[Self::SummariseHours],
             Entity::Group(_) => &[Self::AssessGroups],
         }
     }

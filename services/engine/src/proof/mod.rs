@@ -6,6 +6,7 @@
 mod absence;
 mod deletion;
 mod ghost;
+mod leftover;
 mod node;
 mod orphan;
 mod own_tags;
@@ -15,7 +16,8 @@ mod unclaimed;
 
 pub use deletion::overdue_deletions;
 pub use ghost::{StaleClaim, ended, linked};
-pub use node::NodeProof;
+pub use leftover::{LeftBy, LeftoverProof};
+pub use node::MissingNode;
 pub use orphan::OrphanProof;
 pub use rivals::seen_together;
 pub use taint::overdue_taints;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use model::check::{AccountedFor, Check, InService, Listed, SameOwner};
-use model::{At, Observation, Span, Time};
+use model::{At, Grace, Observation, Span, Time};
 
 use crate::fold::Life;
 use crate::link::{Claim, LinkedVm, NodeAbsence, NodeWait, SKEW};
@@ -11,9 +11,31 @@ use crate::link::{Claim, LinkedVm, NodeAbsence, NodeWait, SKEW};
 /// How long a kubelet may take to report once its VM has been started.
 const BOOT_TIME: Duration = Duration::from_mins(10);
 
+/// What the listings of Nodes prove of a VM that they have none on.
+pub struct MissingNode<'a> {
+    vm: &'a LinkedVm,
+    proofs: Vec<NodeProof>,
+}
+
+impl<'a> MissingNode<'a> {
+    pub fn new(vm: &'a LinkedVm, wait: &NodeWait, grace: &Grace) -> Self {
+        Self {
+            vm,
+            proofs: wait.absences(vm, grace).into_iter().map(|absence| NodeProof::new(vm, wait, absence)).collect(),
+        }
+    }
+
+    /// Of the listings that were known by then, the one that proves the most, and its checks.
+    pub fn best(&self, at: impl At) -> Option<(&Observation, Vec<Check>)> {
+        let known = self.proofs.iter().filter(|proof| at.has_reached(proof.listing.at));
+        let checked = known.map(|proof| (&proof.listing, proof.checks(self.vm, at)));
+        checked.min_by_key(|(_, checks)| checks.iter().filter(|check| !check.passed()).count())
+    }
+}
+
 /// What one listing of Nodes proves of a VM that it has none on.
-pub struct NodeProof {
-    pub listing: Observation,
+struct NodeProof {
+    listing: Observation,
     /// When the VM was shown to have been there at that listing.
     still_there_at: Option<Time>,
     same_owner: SameOwner,
@@ -21,7 +43,7 @@ pub struct NodeProof {
 }
 
 impl NodeProof {
-    pub fn new(vm: &LinkedVm, wait: &NodeWait, absence: NodeAbsence) -> Self {
+    fn new(vm: &LinkedVm, wait: &NodeWait, absence: NodeAbsence) -> Self {
         let listed_at = absence.observation.at;
         // A scaling group's VM may have joined, left and ended between two listings.
         let running_at = vm.life.dated_running(wait.span.starting(vm.life.recent_for(listed_at)));
@@ -41,7 +63,7 @@ impl NodeProof {
         }
     }
 
-    pub fn checks(&self, vm: &LinkedVm, at: impl At) -> Vec<Check> {
+    fn checks(&self, vm: &LinkedVm, at: impl At) -> Vec<Check> {
         let listed =
             if at.has_reached(self.still_there_at) { Listed::NoNodeWhileThere } else { Listed::MayHaveJoinedAndLeft };
         let in_service = match (vm.node_owner(at), &vm.life.at(at).lifecycle) {

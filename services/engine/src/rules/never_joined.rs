@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use model::classify::Group;
-use model::{At, Fact, Grace, Segments, VmSummary, segments};
+use model::{Fact, Grace, Segments, VmSummary, segments};
 use serde::{Deserialize, Serialize};
 
 use super::rule::{Condition, Remedy, Rule};
 use crate::index::WasteKind;
 use crate::link::VmFacts;
-use crate::proof::NodeProof;
+use crate::proof::MissingNode;
 
 pub const RULE: Rule = Rule {
     name: "never-joined",
@@ -29,12 +29,9 @@ pub struct NeverJoined {
 pub fn check(VmFacts { vm, node_waits, .. }: &VmFacts, grace: &Grace) -> Segments<Condition<NeverJoined>> {
     let mut found = Vec::new();
     for wait in node_waits {
-        let absences = wait.absences(vm, grace).into_iter();
-        let proofs: Vec<NodeProof> = absences.map(|absence| NodeProof::new(vm, wait, absence)).collect();
+        let proof = MissingNode::new(vm, wait, grace);
         found.extend(segments(wait.span, |now| {
-            let known = proofs.iter().filter(|proof| now.has_reached(proof.listing.at));
-            let failures = |proof: &&NodeProof| proof.checks(vm, now).iter().filter(|check| !check.passed()).count();
-            let best = known.min_by_key(failures)?;
+            let (listing, checks) = proof.best(now)?;
             let claim = vm.node_owner(now);
             let group = if claim.is_none() { vm.group(now).cloned() } else { None };
             Some(Condition {
@@ -42,8 +39,8 @@ pub fn check(VmFacts { vm, node_waits, .. }: &VmFacts, grace: &Grace) -> Segment
                 cause: NeverJoined { vm: vm.life.summary(now), group },
                 vms: vec![vm.life.id.clone()],
                 claims: claim.iter().map(|claim| claim.summary()).collect(),
-                checks: best.checks(vm, now),
-                evidence: vm.life.launch_evidence().into_iter().chain([best.listing.shows(Fact::NoNode)]).collect(),
+                checks,
+                evidence: vm.life.launch_evidence().into_iter().chain([listing.shows(Fact::NoNode)]).collect(),
             })
         }));
     }

@@ -6,8 +6,9 @@ use model::check::{Check, all_pass};
 use model::{ClaimSummary, Evidence, Grace, Segments, Time, VmId};
 use serde::{Deserialize, Serialize};
 
+use super::custom::CustomFacts;
 use crate::index::WasteKind;
-use crate::link::{ClaimFacts, GroupFacts, VmFacts};
+use crate::link::{ClaimFacts, GroupFacts, ResourceFacts, VmFacts};
 
 pub struct Rule {
     pub name: &'static str,
@@ -23,7 +24,8 @@ pub struct Rule {
 /// What `plan` does about a finding.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remedy {
-    EndVm,
+    /// Ends its VM, or deletes its resource.
+    Remove,
     /// Removes the VM's claim, or else ends the VM. Its owner then only tries again.
     ReplaceVm,
     /// Removes a claim that has no VM. Its owner then only tries again.
@@ -32,6 +34,8 @@ pub enum Remedy {
     RemoveSpareClaims,
     /// No command mends it.
     Manual,
+    /// Nothing leaks, so it is only an advisory.
+    Advice,
 }
 
 /// What a finding says for a while. Those of one rule and subject whose spans touch are one episode.
@@ -59,34 +63,55 @@ pub enum AnyFacts<'a> {
     Vm(&'a VmFacts),
     Claim(&'a ClaimFacts),
     Group(&'a GroupFacts),
+    Resource(&'a ResourceFacts),
+    Custom(&'a CustomFacts<'a>),
 }
 
 /// The type of a rule's first parameter says what it is about.
-pub trait Facts {
-    fn among(facts: AnyFacts<'_>) -> Option<&Self>;
+pub trait Facts<'a>: Sized {
+    fn among(facts: AnyFacts<'a>) -> Option<Self>;
 }
 
-impl Facts for VmFacts {
-    fn among(facts: AnyFacts<'_>) -> Option<&Self> {
+/// For a rule that is about several sorts.
+impl<'a> Facts<'a> for AnyFacts<'a> {
+    fn among(facts: AnyFacts<'a>) -> Option<Self> {
+        Some(facts)
+    }
+}
+
+impl<'a> Facts<'a> for &'a VmFacts {
+    fn among(facts: AnyFacts<'a>) -> Option<Self> {
         if let AnyFacts::Vm(facts) = facts { Some(facts) } else { None }
     }
 }
 
-impl Facts for ClaimFacts {
-    fn among(facts: AnyFacts<'_>) -> Option<&Self> {
+impl<'a> Facts<'a> for &'a ClaimFacts {
+    fn among(facts: AnyFacts<'a>) -> Option<Self> {
         if let AnyFacts::Claim(facts) = facts { Some(facts) } else { None }
     }
 }
 
-impl Facts for GroupFacts {
-    fn among(facts: AnyFacts<'_>) -> Option<&Self> {
+impl<'a> Facts<'a> for &'a GroupFacts {
+    fn among(facts: AnyFacts<'a>) -> Option<Self> {
         if let AnyFacts::Group(facts) = facts { Some(facts) } else { None }
     }
 }
 
-pub fn apply<F: Facts, C, Wrapped>(
-    check: fn(&F, &Grace) -> Segments<Condition<C>>,
-    facts: AnyFacts,
+impl<'a> Facts<'a> for &'a ResourceFacts {
+    fn among(facts: AnyFacts<'a>) -> Option<Self> {
+        if let AnyFacts::Resource(facts) = facts { Some(facts) } else { None }
+    }
+}
+
+impl<'a> Facts<'a> for &'a CustomFacts<'a> {
+    fn among(facts: AnyFacts<'a>) -> Option<Self> {
+        if let AnyFacts::Custom(facts) = facts { Some(facts) } else { None }
+    }
+}
+
+pub fn apply<'a, F: Facts<'a>, C, Wrapped>(
+    check: fn(F, &Grace) -> Segments<Condition<C>>,
+    facts: AnyFacts<'a>,
     grace: &Grace,
     wrap: fn(Box<C>) -> Wrapped,
 ) -> Segments<Condition<Wrapped>> {

@@ -1,4 +1,5 @@
-//! A deletion was asked for, and has not happened after the grace period: of a claim on an alive VM, or of the VM itself.
+//! A deletion was asked for, and has not happened after the grace period: of a claim on an alive VM, of the VM itself,
+//! or of a cluster.
 
 use std::time::Duration;
 
@@ -6,8 +7,8 @@ use model::check::{Check, Linked, Listed};
 use model::{At, Fact, Grace, Segments, Span, VmSummary, segments, values_at};
 use serde::{Deserialize, Serialize};
 
-use super::rule::{Condition, Remedy, Rule};
-use crate::link::VmFacts;
+use super::rule::{AnyFacts, Condition, Remedy, Rule};
+use crate::link::{Claim, LinkedVm};
 use crate::proof::overdue_deletions;
 
 pub const RULE: Rule = Rule {
@@ -19,23 +20,57 @@ pub const RULE: Rule = Rule {
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StuckDeleting {
-    pub vm: VmSummary,
-    /// The oldest request was for a claim's deletion. Otherwise it is the provider that does not finish.
-    pub is_of_claim: bool,
-    pub is_soft_deleted: bool,
+pub enum StuckDeleting {
+    /// The oldest request was for the deletion of a claim on the VM.
+    Claim { vm: VmSummary, is_soft_deleted: bool },
+    /// It is the provider that does not finish.
+    Vm(VmSummary),
+    /// Its controller still lists it, in this phase.
+    Cluster { phase: Option<String> },
 }
 
-pub fn check(VmFacts { vm, .. }: &VmFacts, grace: &Grace) -> Segments<Condition<StuckDeleting>> {
+pub fn check(facts: AnyFacts, grace: &Grace) -> Segments<Condition<StuckDeleting>> {
+    match facts {
+        AnyFacts::Vm(facts) => of_vm(&facts.vm, grace),
+        AnyFacts::Claim(facts) if facts.claim.is_cluster() => of_cluster(&facts.claim, grace),
+        _ => Vec::new(),
+    }
+}
+
+fn of_cluster(cluster: &Claim, grace: &Grace) -> Segments<Condition<StuckDeleting>> {
+    let mut found = Vec::new();
+    for (span, since) in segments(cluster.span(), |now| cluster.at(now).deleting_since) {
+        let due = span.starting(since + grace.for_tags(&cluster.labels()));
+        let Some(seen) = cluster.seen(due) else { continue };
+        found.extend(segments(span.starting(seen.at), |now| {
+            Some(Condition {
+                since,
+                cause: StuckDeleting::Cluster { phase: cluster.at(now).phase().map(String::from) },
+                vms: Vec::new(),
+                claims: vec![cluster.summary()],
+                checks: vec![Listed::if_dated(now.has_reached(cluster.dated(due)))],
+                evidence: vec![seen.shows(Fact::StillDeleting)],
+            })
+        }));
+    }
+    found
+}
+
+fn of_vm(vm: &LinkedVm, grace: &Grace) -> Segments<Condition<StuckDeleting>> {
     let all_overdue = overdue_deletions(vm, grace);
     let linked = Check::Linked(if vm.life.is_shown() { Linked::VmShown } else { Linked::VmNeverShown });
     segments(Span::ALWAYS, |now| {
         let overdue = values_at(&all_overdue, now);
         let oldest = overdue.first()?;
-        let is_soft_deleted = vm.life.at(now).is_soft_deleted;
+        let cause = match oldest.claim {
+            Some(_) => {
+                StuckDeleting::Claim { vm: vm.life.summary(now), is_soft_deleted: vm.life.at(now).is_soft_deleted }
+            }
+            None => StuckDeleting::Vm(vm.life.summary(now)),
+        };
         Some(Condition {
             since: oldest.since,
-            cause: StuckDeleting { vm: vm.life.summary(now), is_of_claim: oldest.claim.is_some(), is_soft_deleted },
+            cause,
             vms: vec![vm.life.id.clone()],
             claims: overdue.iter().filter_map(|deletion| Some(deletion.claim?.summary())).collect(),
             checks: vec![

@@ -88,6 +88,12 @@ impl History {
         self.with(time, vm_id(vm).into(), Change::Terminated(Default::default()), None)
     }
 
+    /// The principal `provider` is the cloud itself.
+    pub fn terminate_as(self, time: &str, vm: &str, principal: &str) -> Self {
+        let actor = Actor { principal: principal.into(), user_agent: principal.into(), ..Actor::default() };
+        self.with(time, vm_id(vm).into(), Change::Terminated(Default::default()), Some(actor))
+    }
+
     pub fn retire_cluster(self, time: &str) -> Self {
         self.with(time, Subject::Cluster(ClusterId::new(CLUSTER)), Change::Retired(Default::default()), None)
     }

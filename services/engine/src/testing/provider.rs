@@ -1,11 +1,11 @@
 //! A cloud and an orchestrator with the plainest spelling, so that the rules are tested apart from any real provider's.
 
 use model::classify::{
-    ClaimKind, ClaimMeaning, Classifier, Description, Group, IdReuse, Launcher, Origin, Owner, Role, TaintClass,
-    TaintMeaning, VmPointer, VmTraits,
+    ClaimKind, ClaimMeaning, Classifier, Description, Group, IdReuse, Launcher, Origin, Owner, ResourceDescription,
+    ResourceOrigin, Role, TaintClass, TaintMeaning, VmPointer, VmTraits,
 };
-use model::commands::{ClaimAction, ClaimTarget, Commands, Script, TaintAdvice, VmCommands};
-use model::{ClaimSummary, ClusterId, Place, Scope, VmId};
+use model::commands::{ClaimAction, ClaimTarget, Commands, ResourceTarget, Script, TaintAdvice, VmCommands};
+use model::{ClaimSummary, ClusterId, Place, ResourceId, Scope, VmId};
 use proto::{Actor, Event, Resource, Taint};
 
 pub const CLOUD: &str = "cloud";
@@ -38,12 +38,24 @@ impl Classifier for PlainProvider {
         }
     }
 
+    fn resource_origin(&self, _: &ResourceDescription) -> ResourceOrigin {
+        ResourceOrigin::default()
+    }
+
+    fn resource_listings(&self, resource: &ResourceId, _: &Place) -> (Option<Scope>, &'static str) {
+        (Some(Scope::new(VM_SCOPE)), resource.kind().listed_as())
+    }
+
     fn reads_tag(&self, key: &str) -> bool {
         ["cluster", "claim", "group"].contains(&key)
     }
 
     fn launcher(&self, actor: &Actor) -> Launcher {
-        Launcher { name: Some(actor.principal.clone()), is_no_controller: actor.principal == "person" }
+        Launcher {
+            name: Some(actor.principal.clone()),
+            is_no_controller: actor.principal == "person",
+            is_provider: actor.principal == "provider",
+        }
     }
 
     fn claim(&self, record: &Resource) -> ClaimMeaning {
@@ -92,6 +104,14 @@ impl Commands for PlainProvider {
     }
 
     fn for_claim(&self, _: ClaimAction, _: ClaimTarget) -> Option<Script> {
+        None
+    }
+
+    fn delete_resource(&self, _: &ResourceTarget) -> Option<Script> {
+        None
+    }
+
+    fn is_resource_unclaimed(&self, _: &str, _: &str, _: &str) -> Option<String> {
         None
     }
 

@@ -1,7 +1,8 @@
 //! What shows a check; else why it failed, and what would settle that.
 
 use model::check::{
-    AccountedFor, Check, Difference, Ended, Idle, InService, Linked, Listed, NamesakeRisk, OwnTags, SameOwner, Wasted,
+    AccountedFor, Check, Difference, Disposable, Ended, Idle, InService, Linked, Listed, NamesakeRisk, OwnTags,
+    SameOwner, Wasted,
 };
 use model::commands::Commands;
 use text::{count, list};
@@ -19,6 +20,7 @@ pub fn check(check: &Check, commands: &dyn Commands) -> String {
         Check::Linked(outcome) => linked(outcome),
         Check::InService(outcome) => in_service(outcome),
         Check::Wasted(outcome) => wasted(outcome),
+        Check::Disposable(outcome) => disposable(outcome),
     }
 }
 
@@ -28,6 +30,7 @@ fn listed(outcome: &Listed) -> String {
     };
     match outcome {
         Listed::AfterGrace => "A read from after the grace period shows it.".into(),
+        Listed::Stated => "Its provider's own records say so.".into(),
         Listed::UnclaimedWhileAlive { unclaimed_at, alive_at } => {
             format!("Nothing held it at {unclaimed_at}, and its provider showed it alive at {alive_at}.")
         }
@@ -91,6 +94,9 @@ fn namesake_risk(risk: NamesakeRisk) -> &'static str {
         NamesakeRisk::OtherNetwork => {
             "It is in another network than the cluster's VMs, so it may be a namesake's. Read the cluster that it is in."
         }
+        NamesakeRisk::UnknownService => {
+            "Nothing shows that its cluster is the one of that name which the provider has deleted. If it is, `vmledger retire` it."
+        }
         NamesakeRisk::OtherNamespace => {
             "Its tags name a namespace in which the cluster was never seen, so it may be a namesake's. \
              Read the cluster that manages it."
@@ -133,6 +139,12 @@ fn idle(outcome: &Idle) -> String {
             claim_label(node),
             claim_kind.as_deref().unwrap_or("claim")
         ),
+        Idle::Unattached => "Nothing is attached to it, and no claim that the ledger has read holds it.".into(),
+        Idle::NoTargets => "It has nothing to send traffic to, and no claim that the ledger has read holds it.".into(),
+        Idle::HasTargets => {
+            "It still has targets, so another cluster may have taken it over. Find out whether it gets traffic.".into()
+        }
+        Idle::TargetsUnread => "Nothing read tells whether it has targets. Find out whether it gets traffic.".into(),
         Idle::NodesUnread => {
             "Nothing shows that it is not a working Node. Import all of its cluster's Nodes with --complete.".into()
         }
@@ -239,6 +251,20 @@ fn wasted(outcome: &Wasted) -> String {
         Wasted::Confirmed { vms } => format!("The findings of {} are confirmed.", count(*vms, "VM")),
         Wasted::TooFewConfirmed => {
             "Too few of its VMs' own findings are confirmed. Each says what would settle it.".into()
+        }
+    }
+}
+
+fn disposable(outcome: &Disposable) -> String {
+    match outcome {
+        Disposable::PolicyWasDelete(claim) => format!("{} had the reclaim policy Delete.", claim_label(claim)),
+        Disposable::WasToGoWithVm => "It was set to be deleted with its VM.".into(),
+        Disposable::MadeBy(controller) => format!("It is marked as made by {controller}, which deletes what it no longer needs."),
+        Disposable::MayHoldData => {
+            "Nothing shows that it was meant to be deleted, so it may have been kept for its data. Find out who wants that.".into()
+        }
+        Disposable::MayBeReserved => {
+            "No controller made it, so it may be kept for its address, as for DNS or an allow-list. Find out who wants it.".into()
         }
     }
 }

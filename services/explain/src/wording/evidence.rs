@@ -5,6 +5,9 @@ use super::phrases::{claim_label, series_label};
 pub fn evidence(Evidence { observation, fact, vm }: &Evidence) -> String {
     let fact = match fact {
         Fact::Launched => "Launched".into(),
+        Fact::Created => "Created".into(),
+        Fact::StillUnused => "Still there, and not held".into(),
+        Fact::FitsRule => "The rule is still true of it".into(),
         Fact::StillAlive => "Still alive".into(),
         Fact::VmGone => "The VM is gone".into(),
         Fact::NoClaim(kind) => format!("No {kind} holds it"),

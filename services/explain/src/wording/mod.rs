@@ -1,12 +1,17 @@
 //! The sentences of findings. A store keeps causes, so these can change with no new fold.
 
 mod checks;
+mod churn;
+mod custom;
 mod double_claim;
 mod evidence;
 mod ghost;
 mod launch_storm;
+mod leftover;
+mod lost_node;
 mod never_joined;
 mod orphan;
+mod outside_termination;
 mod phrases;
 mod stuck_deleting;
 mod stuck_provisioning;
@@ -19,7 +24,7 @@ use model::commands::Commands;
 
 pub(crate) use checks::check;
 pub(crate) use evidence::{evidence, shown_by};
-pub use phrases::{claim_label, series_label, vm_label};
+pub use phrases::{claim_label, resource_label, series_label, vm_label};
 use voice::Voice;
 pub use voice::{Tense, Wording};
 
@@ -51,6 +56,11 @@ register! {
     StuckTaint in stuck_taint,
     StuckDeleting in stuck_deleting,
     LaunchStorm in launch_storm,
+    LostNode in lost_node,
+    Leftover in leftover,
+    Custom in custom,
+    Churn in churn,
+    OutsideTermination in outside_termination,
 }
 
 /// For a reader who has not met it.
@@ -61,5 +71,14 @@ pub fn standing_meaning(standing: Standing) -> &'static str {
         Standing::Pending => "Its owner does not hold it, and may still.",
         Standing::Uncovered => "It names an owner that the ledger has not read.",
         Standing::Unowned => "Nothing names an owner.",
+    }
+}
+
+/// The same, of a resource.
+pub fn resource_standing_meaning(standing: Standing) -> &'static str {
+    match standing {
+        Standing::Claimed => "A VM, a service or a claim holds it.",
+        Standing::Orphaned => "Its owner has ended, or was read and does not hold it.",
+        other => standing_meaning(other),
     }
 }

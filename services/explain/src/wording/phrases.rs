@@ -2,7 +2,7 @@
 
 use model::classify::Group;
 use model::listing::{Completeness, Series};
-use model::{ClaimSummary, ClusterSummary, VmSummary};
+use model::{ClaimSummary, ClusterSummary, ResourceSummary, VmSummary};
 
 /// Such as `aws:i-0abc (web-1)`.
 pub fn vm_label(VmSummary { id, name }: &VmSummary) -> String {
@@ -36,4 +36,13 @@ pub fn series_label(series: &Series) -> String {
         Completeness::Partial => ("a partial", ""),
     };
     format!("{before} listing of {} in {}{after}", series.kind, series.scope)
+}
+
+/// Such as `disk vol-0abc (data)`.
+pub fn resource_label(ResourceSummary { id, name }: &ResourceSummary) -> String {
+    let (noun, provider_id) = (id.kind().noun(), id.provider_id());
+    match name {
+        Some(name) if !provider_id.contains(name.as_str()) => format!("{noun} {provider_id} ({name})"),
+        _ => format!("{noun} {provider_id}"),
+    }
 }

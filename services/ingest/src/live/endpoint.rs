@@ -114,7 +114,10 @@ impl WebhookEndpoint {
             authority::require_claims_of(&ledger.store, subjects, &scope).await?;
         } else if !self.webhook.accounts().is_empty() {
             // A cluster's name can be in several accounts, and its event says in which.
-            let vms = subjects.into_iter().filter(|subject| matches!(subject, Subject::Vm(_))).collect();
+            let vms = subjects
+                .into_iter()
+                .filter(|subject| matches!(subject, Subject::Vm(_) | Subject::Resource(_)))
+                .collect();
             authority::require_own_subjects(&ledger.store, vms, |event| self.has_account_of(event)).await?;
         }
         for encoded in batches {

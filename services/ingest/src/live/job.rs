@@ -20,6 +20,8 @@ const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MOST_INTERVALS: u32 = 5;
 /// One that has nothing to read waits so many.
 const IDLE_INTERVALS: u32 = 10;
+/// Resources take an hour to become leftovers, and their calls count against the same allowance as the VMs'.
+const RESOURCE_INTERVALS: u32 = 5;
 
 /// One of a source's pollers.
 pub struct PollerSpec {
@@ -167,8 +169,12 @@ impl Job {
                 }
                 None => {
                     pauses = backoff.build();
-                    let at_leisure = (self.every * IDLE_INTERVALS).min(ledger.stale_after / 3).max(self.every);
-                    let every = if is_idle { at_leisure } else { self.every };
+                    let intervals = match self.side {
+                        _ if is_idle => IDLE_INTERVALS,
+                        Side::Resources => RESOURCE_INTERVALS,
+                        _ => 1,
+                    };
+                    let every = (self.every * intervals).min(ledger.stale_after / 3).max(self.every);
                     every.saturating_sub(start.elapsed()).mul_f64(1.0 - fastrand::f64() / 10.0)
                 }
             })

@@ -24,7 +24,7 @@ pub use endpoint::{Receipt, WebhookEndpoint};
 pub use failure::{FORBIDDEN, Failure, retry};
 pub use follow::follow;
 pub use job::{Job, PollReport, PollerSpec};
-pub use optional::{Optional, SKIPPED};
+pub use optional::{Optional, SKIPPED, Skipped};
 pub use pages::Pages;
 pub use paging::PageTokens;
 pub use poll_context::{Document, Mode, PollContext, Poller, Side};

@@ -21,3 +21,32 @@ impl<P: Poller> Poller for Optional<P> {
         }
     }
 }
+
+/// The listings of one poll that the login may not read. They are said together, and are no failure.
+#[derive(Default)]
+pub struct Skipped {
+    /// What each is of, and the refusal of the first.
+    kinds: Vec<&'static str>,
+    first: Option<Failure>,
+}
+
+impl Skipped {
+    /// Any other failure leaves the poll's further listings to be tried too.
+    pub fn note(&mut self, kind: &'static str, outcome: Result<(), Failure>, context: &mut PollContext) {
+        match outcome {
+            Ok(()) => {}
+            Err(failure) if failure.code == FORBIDDEN => {
+                self.kinds.push(kind);
+                self.first.get_or_insert(failure);
+            }
+            Err(failure) => context.complain(failure),
+        }
+    }
+
+    pub fn finish(self, context: &mut PollContext) {
+        context.is_idle = context.records() == 0;
+        context.warning = self
+            .first
+            .map(|first| format!("{SKIPPED} {}, since {first}", text::list(self.kinds.into_iter().map(String::from))));
+    }
+}

@@ -50,6 +50,8 @@ pub enum Mode {
 pub enum Side {
     Vms,
     Claims,
+    /// Disks, addresses, interfaces and load balancers, which are read less often.
+    Resources,
     History,
     /// It asks about what the others have found, so a scan runs it after them.
     FollowUp,

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use cost::Prices;
 use engine::link::Cluster;
 use engine::load::Loader;
-use explain::VmView;
+use explain::{ResourceView, VmView};
 use model::{ClusterId, Time};
-use store::{Filter, FindingFilter, Snapshot, Tally, VmFilter};
+use store::{Filter, FindingFilter, ResourceFilter, Snapshot, Tally, VmFilter};
 
 use super::failure::Failure;
 use super::poll_context::PollContext;
@@ -54,6 +54,18 @@ impl PollContext {
         let flagged = snapshot.vms(&filter, &only, None, usize::MAX).await?;
         let all = dearest.into_iter().map(|(vm, _)| vm).chain(flagged);
         Ok(all.filter(|vm| vm.launched_by.is_none() && location.has(vm)).collect())
+    }
+
+    /// The resources with findings whose creation no record tells of.
+    pub async fn resources_without_a_creator(&self, location: &Location<'_>) -> Result<Vec<ResourceView>, Failure> {
+        let (mut snapshot, filter) = (self.snapshot().await?, location.filter());
+        let findings = snapshot.findings(&filter, &FindingFilter::default(), None, usize::MAX).await?;
+        let ids = findings.into_iter().flat_map(|finding| finding.resources).map(|resource| resource.id).collect();
+        let mut flagged = snapshot
+            .resources(&filter, &ResourceFilter { ids: Some(ids), ..ResourceFilter::default() }, None, usize::MAX)
+            .await?;
+        flagged.retain(|resource| resource.created_by.is_none() && resource.region.as_deref() == Some(location.region));
+        Ok(flagged)
     }
 
     /// Some alive VMs of each cluster that is not being read, less those that a statement of its end already covers.

@@ -1,5 +1,6 @@
 //! What an orchestrator's record means.
 
+use super::Reclaim;
 use super::owner::{Group, Owner};
 use crate::{ClusterId, Scope, Time, VmId};
 
@@ -73,6 +74,14 @@ pub enum Role {
     /// It is a cluster's entry in its controller's list, and may know the scope that the cluster's own listings have.
     Cluster {
         read_as: Option<Scope>,
+    },
+    /// It holds disks, addresses or load balancers.
+    ResourceHolder {
+        /// Their ids, names, DNS names or addresses.
+        handles: Vec<String>,
+        /// What their tags would call it, for as long as it has yet to record them.
+        awaits: Vec<String>,
+        reclaim: Option<Reclaim>,
     },
     /// It waits for a Node: for one without these taints, or without some taint that it does not name.
     Workload {

@@ -2,13 +2,15 @@
 
 mod claim;
 mod owner;
+mod resource;
 mod vm;
 
 use proto::{Actor, Event, Resource, Taint};
 
-use crate::{Place, Scope, VmId};
+use crate::{Place, ResourceId, Scope, VmId};
 pub use claim::{ClaimMeaning, Role, TaintClass, TaintMeaning, VmPointer};
 pub use owner::{ClaimKind, Group, Owner};
+pub use resource::{Reclaim, ResourceDescription, ResourceOrigin};
 pub use vm::{Description, IdReuse, Launcher, Oddity, Origin, VmTraits};
 
 pub trait Classifier: Send + Sync {
@@ -18,6 +20,11 @@ pub trait Classifier: Send + Sync {
 
     /// Whether the tag can make any difference to an [`Origin`], or start a life.
     fn reads_tag(&self, key: &str) -> bool;
+
+    fn resource_origin(&self, resource: &ResourceDescription) -> ResourceOrigin;
+
+    /// The scope whose listings would show a resource that is in this place, and the kind of those listings.
+    fn resource_listings(&self, resource: &ResourceId, place: &Place) -> (Option<Scope>, &'static str);
 
     fn launcher(&self, actor: &Actor) -> Launcher;
 

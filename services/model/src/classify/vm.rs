@@ -48,6 +48,8 @@ pub struct Launcher {
     pub name: Option<String>,
     /// It is a person's console or command line, or a service that restores backups.
     pub is_no_controller: bool,
+    /// It is the provider itself, or one of its services.
+    pub is_provider: bool,
 }
 
 /// What a VM's provider says of it.
@@ -96,6 +98,8 @@ pub struct Origin {
     pub held_by: Option<&'static str>,
     /// Its group keeps it out of service on purpose.
     pub in_reserve: bool,
+    /// Its group has begun to end it, or to let go of it.
+    pub is_leaving: bool,
     pub roles: Vec<String>,
 }
 

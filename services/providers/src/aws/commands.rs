@@ -10,16 +10,16 @@ pub const COMMANDS: VmCommands = VmCommands { verb: "terminate", end, stop, is_u
 const STATE: &str = "Reservations[].Instances[].State.Name";
 const TAGS: &str = "join(', ', sort(Reservations[].Instances[].Tags[].join('=', [Key, Value])))";
 
-fn aws(place: &Place, words: &[&str]) -> String {
+pub fn aws(place: &Place, words: &[&str]) -> String {
     command(&[&["aws"], words, &flag("--region", place.region.as_deref())].concat())
 }
 
-fn ask(place: &Place, words: &[&str], query: &str) -> String {
+pub fn ask(place: &Place, words: &[&str], query: &str) -> String {
     aws(place, &[words, &["--query", query, "--output", "text"]].concat())
 }
 
 /// No command names its account, so the login decides which that is.
-fn in_account(place: &Place, guards: impl IntoIterator<Item = String>) -> Vec<String> {
+pub fn in_account(place: &Place, guards: impl IntoIterator<Item = String>) -> Vec<String> {
     let login =
         place.account.as_ref().map(|account| prints(&ask(place, &["sts", "get-caller-identity"], "Account"), account));
     login.into_iter().chain(guards).collect()

@@ -5,6 +5,7 @@ mod commands;
 mod ids;
 mod parse;
 mod poll;
+mod resources;
 mod tags;
 
 use formats::{Cause, Format};
@@ -14,7 +15,7 @@ use model::commands::VmCommands;
 use model::{Place, VmId};
 use proto::Event;
 
-use crate::provider::{BillRow, BilledResource, Cloud, Provider};
+use crate::provider::{BillRow, BilledResource, Cloud, Provider, Resources};
 pub use ids::vm;
 pub use parse::calls_read;
 pub use poll::download;
@@ -74,6 +75,10 @@ impl Cloud for Aws {
 
     fn billed(&self, row: &BillRow) -> Result<Option<BilledResource>, Cause> {
         bill::resource(row)
+    }
+
+    fn resources(&self) -> Option<&dyn Resources> {
+        Some(&resources::AwsResources)
     }
 
     fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], _: &str) -> Option<VmId> {

@@ -8,7 +8,7 @@ use crate::owners::CLUSTER_API;
 pub const AUTO_SCALING_GROUP: &str = "aws:autoscaling:groupName";
 pub const EKS: &str = "EKS";
 /// EKS's own tags for a cluster's name, and then those that other clusters have too.
-const EKS_NAMES: [&str; 3] = ["eks:cluster-name", "aws:eks:cluster-name", "eks:eks-cluster-name"];
+pub const EKS_NAMES: [&str; 3] = ["eks:cluster-name", "aws:eks:cluster-name", "eks:eks-cluster-name"];
 /// Karpenter puts the third of those on the instances of any cluster, so it does not show that EKS should have it.
 pub const NAMES_GIVEN_BY_EKS: [&str; 2] = ["aws:eks:cluster-name", "eks:cluster-name"];
 const OTHER_NAMES: [&str; 2] = ["karpenter.sh/managed-by", "KubernetesCluster"];
@@ -46,6 +46,7 @@ pub fn origin(vm: &Description) -> Origin {
     };
     let mut origin = tags.origin(vm);
     origin.in_reserve = vm.lifecycle.is_some_and(|state| state.starts_with("Warmed") || state.ends_with("Standby"));
+    origin.is_leaving = vm.lifecycle.is_some_and(|state| state.starts_with("Terminat") || state.starts_with("Detach"));
     origin.roles.extend(vm.tags.with_prefix("k8s.io/role/").map(|(role, _)| role.into()));
     origin.is_bastion |= origin.roles.iter().any(|role| role == BASTION);
     origin.service = EKS_NAMES.into_iter().any(|key| vm.tag(key).is_some()).then_some(EKS);

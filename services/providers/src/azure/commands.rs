@@ -3,13 +3,13 @@
 use model::VmId;
 use model::commands::{Script, VmCommands, VmTarget};
 
-use super::ids::ResourceId;
+use super::ids::VmPath;
 use crate::azure::tags::SCALE_SET;
 use crate::shell::{command, lists_only, omits, prints};
 
 pub const COMMANDS: VmCommands = VmCommands { verb: "delete", end, stop, is_unchanged, is_gone, remove_group };
 
-fn ask(words: &[&str], query: &str) -> String {
+pub fn ask(words: &[&str], query: &str) -> String {
     command(&[&["az"], words, &["--query", query, "--output", "tsv"]].concat())
 }
 
@@ -37,18 +37,18 @@ fn is_unchanged(&VmTarget { vm, incarnation, is_stopped, tags, .. }: &VmTarget) 
 }
 
 fn is_gone(VmTarget { vm, .. }: &VmTarget) -> Vec<String> {
-    let guard = |id: ResourceId| {
+    let guard = |id: VmPath| {
         let list = match &id.scale_set {
             Some(set) => vec!["vmss", "list-instances", "-g", &id.resource_group, "-n", set],
             None => vec!["vm", "list"],
         };
         omits(&ask(&[list, vec!["--subscription", &id.subscription]].concat(), "[].id"), vm.local())
     };
-    ResourceId::parse(vm.local()).into_iter().map(guard).collect()
+    VmPath::parse(vm.local()).into_iter().map(guard).collect()
 }
 
 fn remove_group(&VmTarget { vm, group, .. }: &VmTarget, members: &[VmId]) -> Option<Script> {
-    let id = ResourceId::parse(vm.local())?;
+    let id = VmPath::parse(vm.local())?;
     let set = ["-g", &id.resource_group, "-n", group?, "--subscription", &id.subscription];
     let listed = ask(&[&["vmss", "list-instances"], &set[..]].concat(), "[].id");
     Some(Script {

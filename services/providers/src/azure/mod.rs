@@ -5,6 +5,7 @@ mod commands;
 mod ids;
 mod parse;
 mod poll;
+mod resources;
 mod tags;
 
 use formats::{Cause, Format};
@@ -13,8 +14,8 @@ use model::classify::{Description, IdReuse, Origin, VmTraits};
 use model::commands::VmCommands;
 use model::{Place, VmId};
 
-use crate::provider::{BillRow, BilledResource, Cloud, Provider};
-use ids::ResourceId;
+use crate::provider::{BillRow, BilledResource, Cloud, Provider, Resources};
+use ids::VmPath;
 
 pub struct Azure;
 
@@ -62,7 +63,7 @@ impl Cloud for Azure {
     }
 
     fn scope(&self, vm: &VmId, _: &Place) -> Option<String> {
-        Some(ResourceId::parse(vm.local())?.scope())
+        Some(VmPath::parse(vm.local())?.scope())
     }
 
     fn names_in_bills(&self) -> &'static [&'static str] {
@@ -73,10 +74,14 @@ impl Cloud for Azure {
         Ok(bill::resource(row))
     }
 
+    fn resources(&self) -> Option<&dyn Resources> {
+        Some(&resources::AzureResources)
+    }
+
     fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], _: &str) -> Option<VmId> {
         if scheme != ids::NAME {
             return None;
         }
-        Some(ResourceId::parse(&format!("/{}", parts.join("/")))?.vm)
+        Some(VmPath::parse(&format!("/{}", parts.join("/")))?.vm)
     }
 }

@@ -2,7 +2,7 @@
 
 use model::classify::{Description, Group, Origin};
 
-use super::ids::ResourceId;
+use super::ids::VmPath;
 use crate::owner_tags::{BASTION, OwnerTags, owning_cluster};
 
 /// The flexible scale set that a VM says it is in. No tag's name can have a slash in it.
@@ -12,7 +12,7 @@ pub const PREFIXES: &[&str] =
     &["kubernetes.io", "sigs.k8s.io", "k8s.io", "karpenter.azure.com", "aks-managed-cluster-name", SCALE_SET];
 
 pub fn origin(vm: &Description) -> Origin {
-    let Some(id) = ResourceId::parse(vm.id.local()) else { return Origin::default() };
+    let Some(id) = VmPath::parse(vm.id.local()) else { return Origin::default() };
     let vm = Description { tags: &vm.tags.iter().map(|(key, value)| (key.to_lowercase(), value)).collect(), ..*vm };
     let scale_set = id.scale_set.as_deref().or(vm.tag(SCALE_SET));
     OwnerTags {

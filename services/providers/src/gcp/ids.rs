@@ -46,3 +46,41 @@ pub fn last_part(url: &str) -> &str {
 pub fn scope(project: &str) -> String {
     format!("{NAME}:{project}")
 }
+
+/// That of a disk, an address or a forwarding rule.
+#[derive(Clone, Copy)]
+pub struct ResourcePath<'a> {
+    /// From `projects/` on.
+    pub whole: &'a str,
+    pub project: &'a str,
+    pub location: Location<'a>,
+    pub name: &'a str,
+}
+
+#[derive(Clone, Copy)]
+pub enum Location<'a> {
+    Zone(&'a str),
+    Region(&'a str),
+    Global,
+}
+
+impl<'a> ResourcePath<'a> {
+    pub fn parse(whole: &'a str) -> Option<Self> {
+        let (project, location, name) = match whole.split('/').collect::<Vec<_>>()[..] {
+            ["projects", project, "zones", zone, _, name] => (project, Location::Zone(zone), name),
+            ["projects", project, "regions", region, _, name] => (project, Location::Region(region), name),
+            ["projects", project, "global", _, name] => (project, Location::Global, name),
+            _ => return None,
+        };
+        Some(Self { whole, project, location, name })
+    }
+
+    /// Empty for one that is global.
+    pub fn region(self) -> &'a str {
+        match self.location {
+            Location::Zone(zone) => zone.rsplit_once('-').map_or(zone, |(region, _)| region),
+            Location::Region(region) => region,
+            Location::Global => "",
+        }
+    }
+}

@@ -6,6 +6,7 @@ mod ids;
 mod labels;
 mod parse;
 mod poll;
+mod resources;
 
 use formats::{Cause, Format};
 use ingest::live::{Source, SourceType};
@@ -13,7 +14,7 @@ use model::classify::{Description, IdReuse, Origin, VmTraits};
 use model::commands::VmCommands;
 use model::{Place, VmId};
 
-use crate::provider::{BillRow, BilledResource, Cloud, Provider};
+use crate::provider::{BillRow, BilledResource, Cloud, Provider, Resources};
 use ids::Path;
 
 pub struct Gcp;
@@ -71,6 +72,10 @@ impl Cloud for Gcp {
 
     fn billed(&self, row: &BillRow) -> Result<Option<BilledResource>, Cause> {
         Ok(bill::resource(row))
+    }
+
+    fn resources(&self) -> Option<&dyn Resources> {
+        Some(&resources::GcpResources)
     }
 
     fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], _: &str) -> Option<VmId> {

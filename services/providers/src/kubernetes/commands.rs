@@ -55,3 +55,11 @@ pub fn is_unclaimed(kind: ClaimKind, label: &str, id: &str) -> Option<String> {
     let listed = kubectl(Some(label), &["get", kind.listed_as, "-A", "-o", &format!("jsonpath={EVERY_VM}")]);
     (!kinds::kinds_named(kind.listed_as).is_empty()).then(|| omits(&listed, id))
 }
+
+pub fn is_resource_unclaimed(listed_as: &str, label: &str, handle: &str) -> Option<String> {
+    let listed = kubectl(
+        Some(label),
+        &["get", listed_as, "-A", "-o", "jsonpath={.items[*].metadata.name} {.items[*].spec} {.items[*].status}"],
+    );
+    (!kinds::kinds_named(listed_as).is_empty()).then(|| omits(&listed, handle))
+}

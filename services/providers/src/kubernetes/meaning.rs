@@ -1,10 +1,11 @@
 //! What an object's labels and fields mean to the ledger.
 
-use model::classify::{ClaimMeaning, Group, Owner, Role, VmPointer};
+use model::classify::{ClaimMeaning, Group, Owner, Reclaim, Role, VmPointer};
 use model::{ClusterId, VmId};
-use proto::Resource;
+use proto::{Resource, ResourceUse};
 
 use super::kinds::{self, ObjectKind};
+use super::parse::{INGRESS_GROUP, KEEP_ADDRESS};
 use super::provider_id::pointer;
 use crate::aws;
 use crate::owners::{CLUSTER_API, NodeKey, OWNERS, OwnerRow};
@@ -25,6 +26,8 @@ pub fn of(record: &Resource, providers: Providers) -> Option<ClaimMeaning> {
         ObjectKind::Owner(owner) => Role::Owner(owner),
         ObjectKind::InfrastructureMachine | ObjectKind::MachinePool => Role::Layer,
         ObjectKind::Group => Role::Group,
+        ObjectKind::Volume => return Some(ClaimMeaning::new(of_volume(record), &listed_as)),
+        ObjectKind::Service | ObjectKind::Ingress => return Some(ClaimMeaning::new(of_balanced(record), &listed_as)),
     };
     Some(ClaimMeaning {
         vm: vm(record, providers),
@@ -117,6 +120,36 @@ fn blocked_by(message: &str) -> Role {
     Role::Workload {
         blocked_by: named.map(|(key, _)| key.to_owned()).collect(),
         blocked_by_unnamed: reasons.contains("had taints that") || reasons.contains("untolerated taint(s)"),
+    }
+}
+
+fn of_volume(record: &Resource) -> Role {
+    let ResourceUse { handles: spelled, reclaim_policy } = record.uses.clone().unwrap_or_default();
+    let (mut handles, mut awaits) = (Vec::new(), vec![record.name.clone()]);
+    for handle in spelled {
+        let last_part = handle.rsplit('/').next().unwrap_or_default().to_owned();
+        // The driver for GCP's older volumes does not know their projects, so all that it has is a name.
+        awaits.push(last_part.clone());
+        handles.push(if handle.starts_with("aws://") { last_part } else { handle });
+    }
+    let reclaim = match reclaim_policy.as_str() {
+        "" => None,
+        "Delete" => Some(Reclaim::Delete),
+        _ => Some(Reclaim::Retain),
+    };
+    Role::ResourceHolder { handles, awaits, reclaim }
+}
+
+/// A Service that is made again gets a new load balancer, so its name holds one only until it has an address.
+fn of_balanced(record: &Resource) -> Role {
+    let names = [format!("{}/{}", record.namespace, record.name)]
+        .into_iter()
+        .chain(record.annotations.get(INGRESS_GROUP).cloned());
+    let keeps_its_address = record.annotations.get(KEEP_ADDRESS).is_some_and(|value| value == "true");
+    Role::ResourceHolder {
+        handles: record.uses.clone().unwrap_or_default().handles,
+        awaits: if record.addresses.is_empty() { names.collect() } else { Vec::new() },
+        reclaim: keeps_its_address.then_some(Reclaim::Retain),
     }
 }
 

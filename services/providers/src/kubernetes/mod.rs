@@ -1,4 +1,4 @@
-//! Kubernetes: Nodes, waiting Pods, and the objects of each controller in [`crate::owners`].
+//! Kubernetes: Nodes, waiting Pods, what holds disks and load balancers, and the objects of each controller in [`crate::owners`].
 
 mod commands;
 mod ids;
@@ -64,6 +64,10 @@ impl Orchestrator for Kubernetes {
 
     fn script(&self, action: ClaimAction, target: ClaimTarget) -> Option<Script> {
         commands::script(action, target)
+    }
+
+    fn is_resource_unclaimed(&self, listed_as: &str, label: &str, handle: &str) -> Option<String> {
+        commands::is_resource_unclaimed(listed_as, label, handle)
     }
 
     fn is_unclaimed(&self, kind: ClaimKind, label: &str, id: &str) -> Option<String> {

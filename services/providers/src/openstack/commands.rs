@@ -1,5 +1,6 @@
 //! The `openstack` commands that clean up, and their guards.
 
+use model::Place;
 use model::commands::{VmCommands, VmTarget};
 
 use crate::shell::{command, flag, omits, prints};
@@ -13,7 +14,11 @@ pub const COMMANDS: VmCommands = VmCommands {
     ..VmCommands::NONE
 };
 
-fn openstack(VmTarget { place, .. }: &VmTarget, words: &[&str]) -> String {
+fn openstack(target: &VmTarget, words: &[&str]) -> String {
+    in_region(target.place, words)
+}
+
+pub fn in_region(place: &Place, words: &[&str]) -> String {
     command(&[&["openstack"], words, &flag("--os-region-name", place.region.as_deref())].concat())
 }
 

@@ -5,6 +5,7 @@ mod ids;
 mod meaning;
 mod parse;
 mod poll;
+mod resources;
 mod tags;
 
 use formats::Format;
@@ -14,7 +15,7 @@ use model::commands::VmCommands;
 use model::{ClaimSummary, Place, VmId};
 use proto::Resource;
 
-use crate::provider::{Cloud, Orchestrator, Provider, Providers};
+use crate::provider::{Cloud, Orchestrator, Provider, Providers, Resources};
 
 pub struct OpenStack;
 
@@ -67,6 +68,10 @@ impl Cloud for OpenStack {
 
     fn scope(&self, _: &VmId, place: &Place) -> Option<String> {
         Some(ids::scope(place.account.as_deref()?, place.region.as_deref()))
+    }
+
+    fn resources(&self) -> Option<&dyn Resources> {
+        Some(&resources::OpenStackResources)
     }
 
     fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], _: &str) -> Option<VmId> {

@@ -23,6 +23,10 @@ impl Row {
         self.get(column)
     }
 
+    pub fn nullable_integer(&self, column: &str) -> Result<Option<i64>> {
+        self.get(column)
+    }
+
     pub fn count(&self, column: &str) -> Result<u64> {
         self.integer(column).map(i64::unsigned_abs)
     }

@@ -21,7 +21,14 @@ use crate::tables::{dependencies, vm_changes};
 
 const ENTITIES_AT_ONCE: usize = 2048;
 
-const PAST_TABLES: SpanTables = ["past_vm_spans", "past_claim_spans", "past_finding_spans", "past_storm_members"];
+const PAST_TABLES: SpanTables = [
+    "past_vm_spans",
+    "past_claim_spans",
+    "past_resource_spans",
+    "past_rule_failures",
+    "past_finding_spans",
+    "past_storm_members",
+];
 
 struct Pass<'a> {
     transaction: &'a Transaction,

@@ -11,6 +11,8 @@ CREATE TEMP TABLE past_vm_spans AS SELECT * FROM stored.vm_spans LIMIT 0;
 CREATE TEMP TABLE past_vm_changes AS SELECT * FROM stored.vm_changes LIMIT 0;
 CREATE TEMP TABLE past_claim_spans AS SELECT * FROM stored.claim_spans LIMIT 0;
 CREATE TEMP TABLE past_finding_spans AS SELECT * FROM stored.finding_spans LIMIT 0;
+CREATE TEMP TABLE past_resource_spans AS SELECT * FROM stored.resource_spans LIMIT 0;
+CREATE TEMP TABLE past_rule_failures AS SELECT * FROM stored.rule_failures LIMIT 0;
 CREATE TEMP TABLE past_storm_members AS SELECT * FROM stored.storm_members LIMIT 0;
 CREATE INDEX past_vm_spans_by_entity ON past_vm_spans (entity);
 

@@ -15,6 +15,18 @@ WHERE outputs.entity = spans.entity AND first_recorded_at <= (SELECT known_at FR
     AND NOT EXISTS (SELECT 1 FROM past_revised WHERE past_revised.entity = spans.entity)
 UNION ALL SELECT * FROM past_claim_spans;
 
+CREATE TEMP VIEW resource_spans AS
+SELECT spans.* FROM stored.resource_spans AS spans CROSS JOIN outputs
+WHERE outputs.entity = spans.entity AND first_recorded_at <= (SELECT known_at FROM past)
+    AND NOT EXISTS (SELECT 1 FROM past_revised WHERE past_revised.entity = spans.entity)
+UNION ALL SELECT * FROM past_resource_spans;
+
+CREATE TEMP VIEW rule_failures AS
+SELECT spans.* FROM stored.rule_failures AS spans CROSS JOIN outputs
+WHERE outputs.entity = spans.entity AND first_recorded_at <= (SELECT known_at FROM past)
+    AND NOT EXISTS (SELECT 1 FROM past_revised WHERE past_revised.entity = spans.entity)
+UNION ALL SELECT * FROM past_rule_failures;
+
 CREATE TEMP VIEW finding_spans AS
 SELECT spans.* FROM stored.finding_spans AS spans CROSS JOIN outputs
 WHERE outputs.entity = spans.entity AND first_recorded_at <= (SELECT known_at FROM past)

@@ -104,7 +104,7 @@ impl Intake {
         self.last_recorded_at = self.last_recorded_at.max(recorded_at);
         let was_ahead = heading.occurred_at.is_some_and(|at| validity::check_time(at.into(), recorded_at).is_err());
 
-        if let (Some(subject @ (Subject::Vm(_) | Subject::Claim(_))), false) =
+        if let (Some(subject @ (Subject::Vm(_) | Subject::Claim(_) | Subject::Resource(_))), false) =
             (Subject::parse(&heading.subject), was_ahead)
         {
             if heading.sighted.is_some() {

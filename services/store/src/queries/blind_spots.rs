@@ -2,6 +2,7 @@
 
 use model::{Time, known};
 
+use super::filter::Filter;
 use super::snapshot::Snapshot;
 use crate::Result;
 use crate::database::Row;
@@ -86,5 +87,29 @@ impl Snapshot {
             Ok(Deferred { batch: row.text("batch")?, events: row.count("events")?, until: row.time("until")? })
         };
         sql.map(&self.transaction, deferred).await
+    }
+}
+
+/// The VMs or resources of which one of the user's rules is neither true nor false, for one reason.
+pub struct RuleFailure {
+    pub rule: String,
+    pub problem: String,
+    pub subjects: u64,
+    /// The first by id.
+    pub example: String,
+}
+
+impl Snapshot {
+    /// Those of one rule are together, the commonest first.
+    pub async fn rule_failures(&mut self, filter: &Filter) -> Result<Vec<RuleFailure>> {
+        let select = Sql::new(
+            "SELECT rule, problem, count(*) AS subjects, min(name) AS example
+             FROM rule_failures JOIN entities USING (entity) JOIN facets USING (facets)",
+        );
+        let failure = |row: &Row| {
+            let (rule, problem) = (row.text("rule")?, row.text("problem")?);
+            Ok(RuleFailure { rule, problem, subjects: row.count("subjects")?, example: row.text("example")? })
+        };
+        filter.current(select).text(" GROUP BY 1, 2 ORDER BY 1, 3 DESC, 2").map(&self.transaction, failure).await
     }
 }

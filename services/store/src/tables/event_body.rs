@@ -6,7 +6,7 @@ use std::mem::take;
 use engine::index::Key;
 use prost::Message;
 use proto::sighted::What;
-use proto::{Change, Event, Resource, Sighted, StateChanged, Terminated, Vm};
+use proto::{Change, CloudResource, Event, Resource, Sighted, StateChanged, Terminated, Vm};
 use serde::{Deserialize, Serialize};
 
 use super::terms::Terms;
@@ -101,6 +101,10 @@ fn record_fields(event: &mut Event) -> Option<(Vec<&mut String>, &mut Tags)> {
             let Resource { api_group, kind, namespace, phase, cluster_id, infrastructure_kind, labels, .. } =
                 &mut **record;
             Some((vec![api_group, kind, namespace, phase, cluster_id, infrastructure_kind], labels))
+        }
+        Change::Sighted(Sighted { what: Some(What::CloudResource(record)) }) => {
+            let CloudResource { state, resource_type, tags, .. } = &mut **record;
+            Some(([state, resource_type].into_iter().chain(network).collect(), tags))
         }
         Change::Tagged(tagged) => Some((Vec::new(), &mut tagged.tags)),
         _ => None,

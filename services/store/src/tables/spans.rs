@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use engine::index::Key;
-use engine::pipeline::{ClaimRow, Facets, FindingRow, Rows, StormMemberRow, TaintRow, VmRow};
+use engine::pipeline::{
+    ClaimRow, Facets, FindingRow, ResourceRow, Rows, RuleFailureRow, StormMemberRow, TaintRow, VmRow,
+};
 use indexmap::IndexSet;
 use model::{ClaimId, Span, Time, VmId};
 
@@ -13,15 +15,16 @@ use crate::database::{Row, Transaction};
 use crate::sql::{Cell, Sql};
 use crate::{Result, encoding};
 
-/// The tables of VMs, claims, findings and storms' members.
-pub type SpanTables = [&'static str; 4];
+/// The tables of VMs, claims, resources, rules' failures, findings and storms' members.
+pub type SpanTables = [&'static str; 6];
 
-pub const STORED: SpanTables = ["vm_spans", "claim_spans", "finding_spans", "storm_members"];
+pub const STORED: SpanTables =
+    ["vm_spans", "claim_spans", "resource_spans", "rule_failures", "finding_spans", "storm_members"];
 
 /// What `claim_spans` has no columns for: its namespace, roles, taints and phase, and its beginning and end.
 type ClaimDetails = (Option<String>, Vec<String>, Vec<TaintRow>, Option<String>, Time, Option<Time>);
 
-/// The first three tables have their facets in this column.
+/// All but the last have their facets in this column.
 const FACETS_COLUMN: usize = 3;
 
 /// Until they are written, rows have the position of their facets in `facets`.
@@ -30,6 +33,8 @@ pub struct SpanRows {
     facets: IndexSet<FacetsRow, foldhash::fast::RandomState>,
     vms: Vec<(usize, [Cell; 6])>,
     claims: Vec<(usize, [Cell; 8])>,
+    resources: Vec<(usize, [Cell; 14])>,
+    rule_failures: Vec<(usize, [Cell; 6])>,
     findings: Vec<(usize, [Cell; 10])>,
     storm_members: Vec<[Cell; 8]>,
     groups: BTreeMap<Key, String>,
@@ -46,6 +51,11 @@ impl SpanRows {
         rows.vms.into_iter().for_each(|(span, vm)| self.add_vm(id, span, vm));
         rows.claims.into_iter().try_for_each(|(span, claim, facets)| self.add_claim(id, span, claim, facets))?;
         rows.findings.into_iter().try_for_each(|(span, finding)| self.add_finding(id, span, finding))?;
+        rows.resources.into_iter().for_each(|(span, resource)| self.add_resource(id, span, resource));
+        for (span, RuleFailureRow { facets, rule, problem }) in rows.rule_failures {
+            let (facets, _) = self.facets.insert_full(FacetsRow { facets, ..FacetsRow::default() });
+            self.rule_failures.push((facets, row(id, span, [rule.into(), problem.into()])));
+        }
         for (span, StormMemberRow { storm, episode, vm, launched_at }) in rows.storm_members {
             let [storm, vm] = [String::from(storm), vm.into()].map(Cell::from);
             let [since, until, opened_at, closed_at, launched_at] =
@@ -79,6 +89,23 @@ impl SpanRows {
         Ok(())
     }
 
+    fn add_resource(&mut self, id: EntityId, span: Span, resource: ResourceRow) {
+        let (facets, _) = self.facets.insert_full(FacetsRow { facets: resource.facets, ..FacetsRow::default() });
+        let own = [
+            <&str>::from(resource.kind).into(),
+            resource.provider_id.into(),
+            resource.name.into(),
+            resource.region.into(),
+            resource.resource_type.into(),
+            Cell::Integer(resource.size_gib.map(i64::from)),
+            Cell::Integer(resource.in_use.map(i64::from)),
+            <&str>::from(resource.standing).into(),
+            resource.created_at.unwrap_or(Time::MAX).into(),
+            resource.kept_until.unwrap_or(Time::MIN).into(),
+        ];
+        self.resources.push((facets, row(id, span, own)));
+    }
+
     fn add_finding(&mut self, id: EntityId, span: Span, finding: FindingRow) -> Result<()> {
         let FindingRow { id: finding, episode, facets, condition } = finding;
         let (facets, _) = self.facets.insert_full(FacetsRow { facets, ..FacetsRow::default() });
@@ -102,9 +129,11 @@ impl SpanRows {
         ids: &mut FacetsIds,
     ) -> Result<Vec<(FacetsId, Span)>> {
         let ids = ids.of(transaction, self.facets.into_iter()).await?;
-        let [vms, claims, findings, storm_members] = tables;
+        let [vms, claims, resources, rule_failures, findings, storm_members] = tables;
         Sql::insert(vms, with_facets(self.vms, &ids)).run(transaction).await?;
         Sql::insert(claims, with_facets(self.claims, &ids)).run(transaction).await?;
+        Sql::insert(resources, with_facets(self.resources, &ids)).run(transaction).await?;
+        Sql::insert(rule_failures, with_facets(self.rule_failures, &ids)).run(transaction).await?;
         Sql::insert(findings, with_facets(self.findings, &ids)).run(transaction).await?;
         Sql::insert(storm_members, self.storm_members).run(transaction).await?;
         if tables == STORED {
@@ -124,10 +153,12 @@ pub struct Deleted {
 /// Deletes the entities' rows.
 pub async fn delete(transaction: &Transaction, entities: &[EntityId]) -> Result<Deleted> {
     let delete = |table| Sql::new("DELETE FROM ").text(table).text(" WHERE entity").with_keys(entities.iter().copied());
-    let [vms, claims, findings, storm_members] = STORED.map(delete);
+    let [vms, claims, resources, rule_failures, findings, storm_members] = STORED.map(delete);
     let alive = |row: &Row| Ok((FacetsId::of(row)?, row.span()?.before(row.time("ended_at")?)));
     let mut counted = vms.text(" RETURNING facets, since, until, ended_at").map(transaction, alive).await?;
     counted.extend(claims.text(" RETURNING facets, since, until, until AS ended_at").map(transaction, alive).await?);
+    resources.run(transaction).await?;
+    rule_failures.run(transaction).await?;
     let with_findings = findings.text(" RETURNING entity").map(transaction, EntityId::of).await?;
     storm_members.run(transaction).await.map(|()| Deleted { counted, with_findings })
 }

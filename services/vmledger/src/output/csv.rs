@@ -50,11 +50,18 @@ fn cell(value: &Value) -> String {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
         Value::Object(fields) if fields.contains_key("subjects") => cell(&fields["text"]),
-        // A claim goes by its name, a taint by its key, and an error by its message.
+        // A claim goes by its name, a taint by its key, an error by its message, and a resource by its id.
         Value::Array(items) => join(
             items
                 .iter()
-                .map(|item| cell(["name", "key", "message"].iter().find_map(|key| item.get(key)).unwrap_or(item)))
+                .map(|item| {
+                    cell(
+                        ["name", "key", "message", "id", "provider_id"]
+                            .iter()
+                            .find_map(|key| item.get(key))
+                            .unwrap_or(item),
+                    )
+                })
                 .collect(),
         ),
         Value::Object(fields) => join(fields.iter().map(|(key, value)| format!("{key}={}", cell(value))).collect()),

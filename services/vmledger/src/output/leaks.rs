@@ -3,16 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
-use app::{Leaks, SourceCoverage, TeamCost, WorthALook};
+use app::{Leaks, SourceCoverage, TeamCost, UnusedResources, WorthALook};
 use cost::{Basis, Cost, LIST_PRICE_BASIS};
 use engine::rules::Kind;
 use explain::{Cause, Finding, short_principal, worst_first};
 use model::listing::{CLUSTERS, VMS};
 use text::{count, list};
 
-use super::gaps;
 use super::layout::{Text, aligned, monthly, or_dash};
 use super::printable::Printable;
+use super::{gaps, lists};
 
 /// More findings than this of one cause are one row.
 const MOST_REPEATS: usize = 5;
@@ -45,6 +45,9 @@ impl Printable for Leaks {
         "cost.per_month",
         "cost.currency",
         "cost.basis",
+        "advisory",
+        "rule",
+        "resources",
     ];
 
     fn describe(&self, text: &mut Text) {
@@ -53,15 +56,19 @@ impl Printable for Leaks {
             return;
         }
         let rows = rows(&self.page.items, text.is_sorted);
-        if rows.is_empty() {
+        if rows.iter().all(|row| row.first.advisory) {
             text.line(&none_found(coverage.is_blind(), self.acknowledged));
         }
         describe_findings(text, &rows);
         describe_cost(text, self.cost.as_ref(), &self.teams);
-        self.worth_a_look.iter().for_each(|unowned| describe_unowned(text, unowned));
+        if let Some(worth_a_look) = &self.worth_a_look {
+            describe_unowned(text, worth_a_look);
+            describe_unused(text, &worth_a_look.unused);
+        }
 
         text.gap();
-        let mut costs = self.cost.iter().chain(self.worth_a_look.iter().flat_map(|unowned| &unowned.cost));
+        let mut costs =
+            self.cost.iter().chain(self.worth_a_look.iter().flat_map(|own| own.cost.iter().chain(&own.unused.cost)));
         if costs.any(|cost| matches!(cost.basis, Basis::Estimated | Basis::Mixed)) {
             text.prose("", &format!("Estimates are {LIST_PRICE_BASIS}. Import a bill for your own."));
         }
@@ -97,7 +104,7 @@ fn describe_findings(text: &mut Text, rows: &[Cause]) {
             if row.others.is_empty() { first.id.to_string() } else { first.cause.to_string() },
             first.kind.to_string(),
             or_dash(first.cluster.as_ref()),
-            row.vms().len().to_string(),
+            if row.resources().is_empty() { row.vms().len().to_string() } else { "-".into() },
             commonest(|finding| &finding.instance_type),
             commonest(|finding| &finding.region),
             text.age(row.since()),
@@ -127,7 +134,8 @@ fn explain(text: &mut Text, row: &Cause) {
         list(row.distinct(|finding| &finding.launched_by).into_iter().map(|name| short_principal(name).into()));
     let who = [
         first.team.as_ref().map(|team| format!("Team {team}.")),
-        (!launchers.is_empty()).then(|| format!("Launched by {launchers}.")),
+        (!launchers.is_empty())
+            .then(|| format!("{} by {launchers}.", if first.resources.is_empty() { "Launched" } else { "Made" })),
     ];
     if let who @ [_, ..] = &who.into_iter().flatten().collect::<Vec<_>>()[..] {
         text.prose("  ", &who.join(" "));
@@ -146,9 +154,7 @@ fn describe_cost(text: &mut Text, cost: Option<&Cost>, teams: &[TeamCost]) {
     let Some(cost) = cost else { return };
     text.heading(&format!("Wasted: {cost}"));
     if teams.iter().any(|team| team.team.is_some()) {
-        let row = |team: &TeamCost| {
-            [team.team.clone().unwrap_or("no team".into()), count(team.vms as usize, "VM"), monthly(&team.cost)]
-        };
+        let row = |team: &TeamCost| [team.team.clone().unwrap_or("no team".into()), team.size(), monthly(&team.cost)];
         text.table("  ", teams.iter().take(MOST_TEAMS).map(row));
     }
     if teams.len() > MOST_TEAMS {
@@ -156,7 +162,7 @@ fn describe_cost(text: &mut Text, cost: Option<&Cost>, teams: &[TeamCost]) {
     }
 }
 
-fn describe_unowned(text: &mut Text, WorthALook { vms, cost, dearest, owner_rules }: &WorthALook) {
+fn describe_unowned(text: &mut Text, WorthALook { vms, cost, dearest, owner_rules, .. }: &WorthALook) {
     if *vms == 0 {
         return;
     }
@@ -187,6 +193,14 @@ fn describe_unowned(text: &mut Text, WorthALook { vms, cost, dearest, owner_rule
     }
 }
 
+fn describe_unused(text: &mut Text, unused: &UnusedResources) {
+    if unused.resources > 0 {
+        text.gap();
+        text.prose("", &format!("Worth a look: {unused}"));
+        lists::describe_resources(text, "  ", &unused.dearest);
+    }
+}
+
 fn none_found(is_blind: bool, acknowledged: u64) -> String {
     let seen = if is_blind { " in what the ledger can see" } else { "" };
     if acknowledged == 0 {
@@ -200,17 +214,21 @@ pub fn status(finding: &Finding) -> String {
     match (finding.closed_at, &finding.acknowledgement) {
         (Some(at), _) => format!("closed {at}"),
         (None, Some(word)) => if word.kept { "kept" } else { "acknowledged" }.into(),
-        (None, None) => String::new(),
+        (None, None) => if finding.advisory { "advisory" } else { "" }.into(),
     }
 }
 
 fn reads(text: &Text, sources: &[SourceCoverage]) -> String {
     let sources = || sources.iter().filter(|source| source.is_missed());
     // An account's scopes differ only after a slash, by their region.
-    let accounts: BTreeSet<_> =
-        sources().filter(|source| source.kind == VMS).map(|source| source.scope.split('/').next()).collect();
-    let clusters: BTreeSet<_> =
-        sources().filter(|source| source.kind != VMS && source.kind != CLUSTERS).map(|source| &source.scope).collect();
+    let accounts: BTreeSet<_> = sources()
+        .filter(|source| source.kind == VMS || source.is_of_resources())
+        .map(|source| source.scope.split('/').next())
+        .collect();
+    let clusters: BTreeSet<_> = sources()
+        .filter(|source| source.kind != VMS && source.kind != CLUSTERS && !source.is_of_resources())
+        .map(|source| &source.scope)
+        .collect();
     match sources().map(|source| source.last_read_at).min() {
         Some(oldest) => format!(
             "Read: {}, {}; the oldest read is {} old.",

@@ -1,7 +1,7 @@
-//! `vms`, `claims` and `events`.
+//! `vms`, `resources`, `claims` and `events`.
 
 use app::{LoggedEvent, Page};
-use explain::{ClaimView, VmView, short_principal};
+use explain::{ClaimView, ResourceView, VmView, short_principal};
 
 use super::layout::{Text, joined, monthly, or_dash};
 use super::printable::Printable;
@@ -57,6 +57,60 @@ impl Printable for Page<VmView> {
             rows,
         );
     }
+}
+
+impl Printable for Page<ResourceView> {
+    const COLUMNS: &[&str] = &[
+        "id",
+        "kind",
+        "provider",
+        "provider_id",
+        "name",
+        "account",
+        "region",
+        "cluster",
+        "team",
+        "in_use",
+        "vms",
+        "standing",
+        "resource_type",
+        "size_gib",
+        "addresses",
+        "tags",
+        "created_at",
+        "created_by",
+        "cost.per_hour",
+        "cost.per_month",
+        "cost.currency",
+        "cost.basis",
+    ];
+
+    fn describe(&self, text: &mut Text) {
+        describe_resources(text, "", &self.items);
+    }
+}
+
+pub fn describe_resources(text: &mut Text, indent: &str, resources: &[ResourceView]) {
+    let rows = resources.iter().map(|resource| {
+        [
+            resource.id.to_string(),
+            or_dash(resource.name.as_ref()),
+            resource.usage().into(),
+            or_dash(resource.standing),
+            or_dash(resource.cluster.as_ref()),
+            or_dash(Some(resource.specification())),
+            or_dash(resource.region.as_ref()),
+            or_dash(resource.created_at.map(|at| text.age(at))),
+            monthly(&resource.cost),
+            or_dash(resource.created_by.as_deref().map(short_principal)),
+        ]
+    });
+    let rows: Vec<_> = rows.collect();
+    text.listing(
+        indent,
+        ["ID", "NAME", "IN USE", "STANDING", "CLUSTER", "TYPE", "REGION", "AGE", "A MONTH", "MADE BY"],
+        rows,
+    );
 }
 
 impl Printable for Page<ClaimView> {

@@ -30,6 +30,9 @@ impl Printable for Plan {
         "cost.per_month",
         "cost.currency",
         "cost.basis",
+        "resource",
+        "survivors",
+        "saves.per_month",
     ];
 
     fn describe(&self, text: &mut Text) {

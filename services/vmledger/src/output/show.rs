@@ -1,8 +1,10 @@
 //! `show`: the thing itself, its lineage as a tree, and then its timeline.
 
+use std::collections::BTreeMap;
+
 use app::Shown;
-use explain::{Ancestor, Cause, CheckView, ClaimView, Finding, LinkBasis, VmView};
-use model::Time;
+use explain::{Ancestor, Cause, CheckView, ClaimView, Finding, Keeping, LinkBasis, ResourceView, VmView};
+use model::{Time, VmId};
 use text::count;
 
 use super::layout::{Text, joined, monthly, or_dash};
@@ -30,6 +32,7 @@ impl Printable for Shown {
             )),
             _ => {}
         }
+        self.resource.iter().for_each(|resource| describe_resource(text, resource));
         describe_lineage(text, &self.lineage);
 
         if !self.claims.is_empty() {
@@ -40,6 +43,10 @@ impl Printable for Shown {
                 [claim.kind.clone(), claim.name.clone(), claim.since.to_string(), state(claim), lists::taints(claim)]
             });
             text.listing("  ", ["KIND", "NAME", "SINCE", "STATE", "TAINTS"], rows);
+        }
+        if !self.resources.is_empty() {
+            text.heading("Resources");
+            lists::describe_resources(text, "  ", &self.resources);
         }
         if self.vms.is_empty() {
             describe_findings(text, self)
@@ -58,7 +65,7 @@ impl Printable for Shown {
         }
         if !self.namesakes.is_empty() {
             text.gap();
-            text.prose("", &format!("Other VMs have had that name or address: {}", self.namesakes.join(" ")));
+            text.prose("", &format!("Others have had that name or address: {}", self.namesakes.join(" ")));
         }
     }
 }
@@ -116,23 +123,12 @@ fn headline(finding: &Finding) -> String {
 
 fn describe_vm(text: &mut Text, vm: &VmView) {
     text.heading(format!("{}  {}", vm.id, vm.name.as_deref().unwrap_or_default()).trim_end());
-    let listed = |parts: &[&Option<String>]| {
-        Some(parts.iter().filter_map(|part| part.as_deref()).collect::<Vec<_>>().join(", "))
-    };
-    let when = |at: Option<Time>, by: &Option<String>| {
-        at.map(|at| by.as_ref().map_or(at.to_string(), |by| format!("{at} by {by}")))
-    };
     let fields = [
         ("State", listed(&[&Some(vm.state.to_string()), &vm.standing.map(|standing| standing.to_string())])),
         ("Place", listed(&[&vm.account, &vm.region])),
         ("Type", vm.instance_type.clone()),
         ("Cost", vm.cost.as_ref().map(ToString::to_string)),
-        (
-            "Kept",
-            vm.kept
-                .as_ref()
-                .map(|kept| kept.until.map_or(kept.reason.clone(), |until| format!("until {until}: {}", kept.reason))),
-        ),
+        ("Kept", vm.kept.as_ref().map(keeping)),
         ("Image", vm.image.clone()),
         ("Key", vm.key_name.clone()),
         ("Host", vm.host.clone()),
@@ -143,16 +139,47 @@ fn describe_vm(text: &mut Text, vm: &VmView) {
         ("Launched", when(vm.launched_at, &vm.launched_by)),
         ("Ended", when(vm.ended_at, &vm.ended_by)),
     ];
-    let tags = vm
-        .tags
+    describe_fields(text, &fields, &vm.tags);
+}
+
+fn describe_resource(text: &mut Text, resource: &ResourceView) {
+    text.heading(format!("{}  {}", resource.id, resource.name.as_deref().unwrap_or_default()).trim_end());
+    let fields = [
+        ("In use", resource.standing.map(|_| resource.usage().into())),
+        ("Standing", resource.standing.map(|standing| standing.to_string())),
+        ("VMs", Some(Vec::from_iter(resource.vms.iter().map(VmId::as_str)).join(", "))),
+        ("Place", listed(&[&resource.account, &resource.region])),
+        ("Type", Some(resource.specification())),
+        ("Cost", resource.cost.as_ref().map(ToString::to_string)),
+        ("Kept", resource.kept.as_ref().map(keeping)),
+        ("Team", resource.team.clone()),
+        ("Addresses", Some(resource.addresses.join(", "))),
+        ("Made", when(resource.created_at, &resource.created_by)),
+        ("Ended", when(resource.ended_at, &None)),
+    ];
+    describe_fields(text, &fields, &resource.tags);
+}
+
+/// It leaves out those that are unknown or empty.
+fn describe_fields(text: &mut Text, fields: &[(&str, Option<String>)], tags: &BTreeMap<String, String>) {
+    let tags = tags
         .iter()
         .enumerate()
         .map(|(index, (key, value))| (if index == 0 { "Tags" } else { "" }, Some(format!("{key}={value}"))));
-    let known = fields
-        .into_iter()
-        .chain(tags)
-        .filter_map(|(name, value)| Some([name.into(), value.filter(|value| !value.is_empty())?]));
-    text.table("  ", known);
+    let all = fields.iter().cloned().chain(tags);
+    text.table("  ", all.filter_map(|(name, value)| Some([name.into(), value.filter(|value| !value.is_empty())?])));
+}
+
+fn listed(parts: &[&Option<String>]) -> Option<String> {
+    Some(parts.iter().filter_map(|part| part.as_deref()).collect::<Vec<_>>().join(", "))
+}
+
+fn when(at: Option<Time>, by: &Option<String>) -> Option<String> {
+    at.map(|at| by.as_ref().map_or(at.to_string(), |by| format!("{at} by {by}")))
+}
+
+fn keeping(Keeping { reason, until }: &Keeping) -> String {
+    until.map_or(reason.clone(), |until| format!("until {until}: {reason}"))
 }
 
 fn describe_claim(text: &mut Text, claim: &ClaimView) {

@@ -17,7 +17,7 @@ pub const RULE: Rule = Rule {
     name: "orphan",
     grace: Some(Duration::from_mins(15)),
     rank: Some(3),
-    remedy: Remedy::EndVm,
+    remedy: Remedy::Remove,
     waste: Some(WasteKind::Unclaimed),
 };
 

@@ -2,13 +2,14 @@
 
 use formats::{Cause, Excerpt, Lenient};
 use model::{ClusterId, Subject};
-use proto::{Change, Retired, State, StateChanged, Tagged, Terminated, Untagged, Vm, untagged};
+use proto::cloud_resource_changed::Action as ResourceAction;
+use proto::{Change, Place, Retired, State, StateChanged, Tagged, Terminated, Untagged, Vm, untagged};
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::instance;
-use crate::aws::ids::vm;
+use super::{instance, resource_calls};
+use crate::aws::ids::{self, vm};
 
 pub struct ApiCall {
     /// Other services have calls of the same names.
@@ -26,6 +27,7 @@ enum Action {
     DeleteTags,
     ChangeLifecycle(&'static str),
     DeleteCluster,
+    ChangeResource(ResourceAction),
 }
 
 /// They are made one at a time, since each of many may repeat a large part of the record.
@@ -43,10 +45,34 @@ pub const CALLS: &[ApiCall] = &[
     ApiCall { service: "autoscaling", name: "EnterStandby", action: Action::ChangeLifecycle("Standby") },
     ApiCall { service: "autoscaling", name: "ExitStandby", action: Action::ChangeLifecycle("InService") },
     ApiCall { service: "eks", name: "DeleteCluster", action: Action::DeleteCluster },
+    ApiCall { service: "ec2", name: "CreateVolume", action: Action::ChangeResource(ResourceAction::Created) },
+    ApiCall { service: "ec2", name: "AttachVolume", action: Action::ChangeResource(ResourceAction::Attached) },
+    ApiCall { service: "ec2", name: "DetachVolume", action: Action::ChangeResource(ResourceAction::Detached) },
+    ApiCall { service: "ec2", name: "DeleteVolume", action: Action::ChangeResource(ResourceAction::Deleted) },
+    ApiCall { service: "ec2", name: "CreateNetworkInterface", action: Action::ChangeResource(ResourceAction::Created) },
+    ApiCall {
+        service: "ec2",
+        name: "AttachNetworkInterface",
+        action: Action::ChangeResource(ResourceAction::Attached),
+    },
+    ApiCall { service: "ec2", name: "DeleteNetworkInterface", action: Action::ChangeResource(ResourceAction::Deleted) },
+    ApiCall { service: "ec2", name: "AllocateAddress", action: Action::ChangeResource(ResourceAction::Created) },
+    ApiCall { service: "ec2", name: "AssociateAddress", action: Action::ChangeResource(ResourceAction::Attached) },
+    ApiCall { service: "ec2", name: "ReleaseAddress", action: Action::ChangeResource(ResourceAction::Deleted) },
+    ApiCall {
+        service: "elasticloadbalancing",
+        name: "CreateLoadBalancer",
+        action: Action::ChangeResource(ResourceAction::Created),
+    },
+    ApiCall {
+        service: "elasticloadbalancing",
+        name: "DeleteLoadBalancer",
+        action: Action::ChangeResource(ResourceAction::Deleted),
+    },
 ];
 
 impl ApiCall {
-    pub fn read<'a>(&self, record: &'a impl Lenient) -> Result<Effects<'a>, Cause> {
+    pub fn read<'a>(&self, record: &'a impl Lenient, place: &Place) -> Result<Effects<'a>, Cause> {
         match self.action {
             Action::RunInstances => run_instances(record),
             Action::CreateFleet => create_fleet(record),
@@ -56,11 +82,17 @@ impl ApiCall {
             Action::DeleteTags => delete_tags(record),
             Action::ChangeLifecycle(lifecycle) => Ok(change_lifecycle(record, lifecycle)),
             Action::DeleteCluster => delete_cluster(record),
+            Action::ChangeResource(action) => Ok(Box::new(resource_calls::read(record, action, place).into_iter())),
         }
     }
 }
 
 /// The names of the calls that tell of VMs.
+pub fn calls_about_vms() -> impl Iterator<Item = &'static str> {
+    CALLS.iter().filter(|call| !matches!(call.action, Action::ChangeResource(_))).map(|call| call.name)
+}
+
+/// Those, and the ones that tell of resources.
 pub fn calls_read() -> impl Iterator<Item = &'static str> {
     CALLS.iter().map(|call| call.name)
 }
@@ -75,7 +107,12 @@ pub struct Effect {
 }
 
 fn effect(id: &str, change: Change, detail: impl Serialize) -> Option<Effect> {
-    Some(Effect { subject: vm(id)?.into(), change, network: String::new(), detail: to_raw_value(&detail).ok()? })
+    Some(Effect {
+        subject: vm(id).map(Subject::from).or_else(|| Some(ids::resource(id)?.into()))?,
+        change,
+        network: String::new(),
+        detail: to_raw_value(&detail).ok()?,
+    })
 }
 
 /// CloudTrail leaves out a response that is too large, so a call that did much can seem to have done nothing.
@@ -157,7 +194,7 @@ fn evict(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
     at_least_one(record, ids.filter_map(move |id| effect(id.text(""), end.clone(), json!({"instanceId": id}))))
 }
 
-/// One call can name resources of any type, so it may well name no instance.
+/// One call can name resources of any type, so it may well name none that the ledger reads.
 fn on_resources(record: &impl Lenient, change: Change) -> Result<Effects<'_>, Cause> {
     let resources = record.list("requestParameters.resourcesSet");
     if resources.is_empty() {

@@ -89,7 +89,7 @@ pub fn read(record: &Value, account: &str, context: &mut Context) -> Option<Resu
     is_record.then(|| read_call(record, account, context))
 }
 
-/// `None` for a call that says nothing about VMs.
+/// `None` for a call that says nothing about VMs or their resources.
 pub fn call(source: &str, name: &str) -> Option<&'static ApiCall> {
     CALLS.iter().find(|call| call.name == name && source.strip_suffix(".amazonaws.com") == Some(call.service))
 }
@@ -120,12 +120,12 @@ fn read_call(record: &impl Lenient, account: &str, context: &mut Context) -> Res
         id: record.first_text(&["sharedEventID", "eventID"]).into(),
         at: Some(record.required_time("eventTime")?),
         actor: Some(actor(record)),
-        place: Some(place),
+        place: Some(place.clone()),
         ..Stamp::default()
     };
 
     let mut verdict = Verdict::Unrelated;
-    for Effect { subject, change, network, detail } in call.read(record)? {
+    for Effect { subject, change, network, detail } in call.read(record, &place)? {
         verdict = Verdict::Used;
         stamp.place.get_or_insert_default().network = network;
         context.emit(stamp.event(subject, change), &Excerpt::of(record, EVIDENCE).and("detail", detail));

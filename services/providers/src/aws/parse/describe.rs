@@ -2,25 +2,24 @@
 
 use formats::memory::VALUE;
 use formats::{Cause, Context, Excerpt, Lenient, Stamp, Verdict};
-use model::known;
 use model::listing::VMS;
 use proto::sighted::What;
 use proto::{Place, Vm};
 use serde_json::Value;
 
-use super::instance;
-use crate::aws::ids::{self, NAME, vm};
+use super::{instance, place};
+use crate::aws::ids::vm;
 
 pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
     if let Some(response) = record.get("DescribeInstancesResponse") {
         response.list("reservationSet").iter().for_each(|reservation| context.record(reservation));
-        Some(end_page(response, context))
+        Some(place::end_page(response, VMS, context))
     } else if let Some(response) = record.get("DescribeAutoScalingInstancesResponse") {
         Some(keep_lifecycles(response.list("DescribeAutoScalingInstancesResult.AutoScalingInstances.member"), context))
     } else if let Some(members) = record.get("AutoScalingInstances") {
         Some(keep_lifecycles(members.list(""), context))
     } else if record.get("Reservations").is_some_and(Value::is_array) {
-        Some(end_page(record, context))
+        Some(place::end_page(record, VMS, context))
     } else if let Some(instances) = record.get("Instances").or_else(|| record.get("instancesSet")) {
         let account = record.scalar("ownerId");
         let sightings: Vec<_> =
@@ -55,20 +54,12 @@ fn keep_lifecycles(members: &[Value], context: &mut Context) -> Result<Verdict, 
 fn read_sighting(instance: &Value, account: &str, context: &mut Context) -> Result<Verdict, Cause> {
     let subject = vm(instance.text("instanceId")).ok_or_else(|| instance.unexpected("InstanceId", "an instance id"))?;
     let region = instance::region_of(instance.text("placement.availabilityZone"));
-    let mut place = Place { account: account.into(), region: region.into(), network: instance.text("vpcId").into() };
-
-    if let Some(declared) = declared_place(context)? {
-        let contradicts = |found: &str, declared: &str| !found.is_empty() && found != declared;
-        if contradicts(account, &declared.account) || contradicts(region, &declared.region) {
-            return Err(Cause::OtherScope {
-                found: format!("{account}/{region}"),
-                declared: scope(&declared).unwrap_or_default(),
-            });
-        }
-        place = Place { network: place.network, ..declared };
-    }
-    let scope = scope(&place).unwrap_or_else(|| format!("{NAME}:"));
-    let stamp = Stamp { source: "describe-instances", place: Some(place), scope, ..Stamp::default() };
+    let place = place::settle(
+        Place { account: account.into(), region: region.into(), network: instance.text("vpcId").into() },
+        context,
+    )?;
+    let stamp =
+        Stamp { source: "describe-instances", scope: place::scope(&place), place: Some(place), ..Stamp::default() };
     let lifecycle = context.draft.lifecycles.get(subject.local()).cloned().unwrap_or_default();
     context.add_sighting(
         stamp,
@@ -78,31 +69,4 @@ fn read_sighting(instance: &Value, account: &str, context: &mut Context) -> Resu
         &Excerpt::of(instance, instance::EVIDENCE),
     );
     Ok(Verdict::Used)
-}
-
-fn end_page(envelope: &Value, context: &mut Context) -> Result<Verdict, Cause> {
-    context.draft.end_page("DescribeInstances", !envelope.text("nextToken").is_empty());
-    context.draft.needs = Some("--scope aws:ACCOUNT/REGION");
-    if let Some(scope) = declared_place(context)?.as_ref().and_then(scope) {
-        context.draft.members(&scope, VMS);
-    }
-    // An SDK's answer keeps the response's headers.
-    if let Ok(date) = chrono::DateTime::parse_from_rfc2822(envelope.text("ResponseMetadata.HTTPHeaders.date")) {
-        context.draft.captured.get_or_insert((date.to_utc().into(), "the date of the response"));
-    }
-    Ok(Verdict::Envelope)
-}
-
-fn scope(place: &Place) -> Option<String> {
-    Some(ids::scope(known(&place.account)?, known(&place.region)?))
-}
-
-fn declared_place(context: &Context) -> Result<Option<Place>, Cause> {
-    let Some(declared) = context.options.loose_scope_in(NAME) else { return Ok(None) };
-    match declared.split_once('/') {
-        Some((account, region)) if !account.is_empty() && !region.is_empty() => {
-            Ok(Some(Place { account: account.into(), region: region.into(), network: String::new() }))
-        }
-        _ => Err(Cause::Field { field: "--scope", found: format!("{declared:?}"), expected: "aws:ACCOUNT/REGION" }),
-    }
 }

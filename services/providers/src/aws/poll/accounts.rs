@@ -12,11 +12,11 @@ use serde_json::Value;
 use text::{count, list};
 
 use super::client::{AwsClient, CallerIdentity};
-use super::estate;
 use super::iam::{allow, assuming};
 use super::lookup::usual_history;
 use super::region::Region;
 use super::session::AwsLogin;
+use super::{estate, resources};
 
 const ACCOUNTS_AT_ONCE: usize = 8;
 
@@ -33,6 +33,7 @@ pub struct Accounts {
     /// Without any, every one that is enabled.
     regions: Vec<String>,
     lookup_events: bool,
+    resources: bool,
     #[serde(with = "humantime_serde")]
     history: Duration,
 }
@@ -46,6 +47,7 @@ impl Default for Accounts {
             except_accounts: Vec::new(),
             regions: Vec::new(),
             lookup_events: true,
+            resources: true,
             history: usual_history(),
         }
     }
@@ -90,6 +92,7 @@ impl Connector for Accounts {
 
     fn permissions(&self) -> Vec<Value> {
         let mut actions = vec!["ec2:DescribeInstances", "autoscaling:DescribeAutoScalingInstances", "eks:ListClusters"];
+        actions.extend(resources::PERMISSIONS.into_iter().filter(|_| self.resources));
         actions.extend(self.regions.is_empty().then_some("ec2:DescribeRegions"));
         actions.extend(self.lookup_events.then_some("cloudtrail:LookupEvents"));
         actions.extend(self.organization_role.as_ref().map(|_| "organizations:ListAccounts"));
@@ -139,7 +142,7 @@ impl Accounts {
     fn add_pollers(&self, account: &Account, survey: &mut Survey) -> Vec<String> {
         let start = account.role_arn.as_deref().map(|arn| format!("{}/", account_of(arn))).unwrap_or_default();
         let history = self.lookup_events.then_some(self.history);
-        let region = |client, prefix| Region { client, prefix, history };
+        let region = |client, prefix| Region { client, prefix, history, reads_resources: self.resources };
         if !self.regions.is_empty() {
             // Each logs in by itself, since a role is assumed through one region's endpoint, and that region may be mistyped.
             let client = |name: &String| {

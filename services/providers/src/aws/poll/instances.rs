@@ -12,10 +12,11 @@ use crate::aws::parse;
 
 pub const EC2: (AwsService, &str) = (AwsService { name: "ec2", id: "EC2" }, "2016-11-15");
 
-struct List {
-    api: (AwsService, &'static str),
-    action: &'static str,
-    params: &'static [(&'static str, &'static str)],
+/// One of the calls that EC2 and Auto Scaling page alike.
+pub struct List {
+    pub api: (AwsService, &'static str),
+    pub action: &'static str,
+    pub params: &'static [(&'static str, &'static str)],
 }
 
 const LIFECYCLES: List = List {
@@ -54,11 +55,11 @@ impl Poller for Ec2Poller {
         let scope = self.0.whereabouts(context.timeout).await?.scope;
         let mut listing =
             context.listing(INSTANCES.action, parse::INSTANCES, Options { scope: Some(scope), ..context.options() });
-        let refusal = match self.read(&LIFECYCLES, &mut listing, context).await {
+        let refusal = match LIFECYCLES.read(&self.0, &mut listing, context).await {
             Err(failure) if failure.code == FORBIDDEN => Some(failure),
             outcome => outcome.map(|()| None)?,
         };
-        self.read(&INSTANCES, &mut listing, context).await?;
+        INSTANCES.read(&self.0, &mut listing, context).await?;
         if let Some(failure) = refusal.filter(|_| context.records() > 0 || context.mode == Mode::Trial) {
             context.complain(failure.of("warm pools cannot be told"));
         }
@@ -66,12 +67,17 @@ impl Poller for Ec2Poller {
     }
 }
 
-impl Ec2Poller {
-    async fn read(&self, list: &List, listing: &mut Pages, context: &mut PollContext) -> Result<(), Failure> {
+impl List {
+    pub async fn read(
+        &self,
+        client: &AwsClient,
+        listing: &mut Pages,
+        context: &mut PollContext,
+    ) -> Result<(), Failure> {
         let mut paging = PageTokens::default();
         loop {
-            let params = [list.params, &[("NextToken", &paging.token)]].concat();
-            let page = self.0.query(context.timeout, list.api, list.action, &params).await?;
+            let params = [self.params, &[("NextToken", &paging.token)]].concat();
+            let page = client.query(context.timeout, self.api, self.action, &params).await?;
             let has_more = paging.advance(&xml::parse::<Ec2Page>(&page)?.token())?;
             context.add(listing, page).await?;
             if !has_more {

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 use super::client::AwsClient;
 use super::session::AwsService;
-use crate::aws::parse::{self, calls_read};
+use crate::aws::parse::{self, calls_about_vms};
 
 const API: (AwsService, &str, &str) = (
     AwsService { name: "cloudtrail", id: "CloudTrail" },
@@ -74,7 +74,7 @@ impl Poller for Lookup {
         while from < end {
             let window = Span::new(from, end.min(from + stride));
             // A request can name only one.
-            for name in calls_read() {
+            for name in calls_about_vms() {
                 further_pages += self.events.read(("EventName", name), window, context).await?;
             }
             from = window.until;

@@ -1,7 +1,8 @@
-//! Instances, EKS's clusters, CloudTrail by its API or its bucket, a queue, and two webhooks.
+//! Instances, resources, EKS's clusters, CloudTrail by its API or its bucket, a queue, and two webhooks.
 
 mod accounts;
 mod api_error;
+mod balancers;
 mod bucket;
 mod client;
 mod eks;
@@ -12,6 +13,7 @@ mod launches;
 mod lookup;
 mod queue;
 mod region;
+mod resources;
 mod session;
 mod sns;
 mod trail;

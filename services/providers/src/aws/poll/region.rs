@@ -11,6 +11,7 @@ use super::eks::Clusters;
 use super::instances::Ec2Poller;
 use super::launches::Launches;
 use super::lookup::{EventHistory, Lookup};
+use super::resources::ResourcePoller;
 
 pub struct Region {
     pub client: AwsClient,
@@ -18,6 +19,7 @@ pub struct Region {
     pub prefix: String,
     /// How far back a first poll of CloudTrail reads. With `None`, that is not read.
     pub history: Option<Duration>,
+    pub reads_resources: bool,
 }
 
 impl Region {
@@ -29,6 +31,7 @@ impl Region {
             Side::History => PollerSpec { name, side, poller },
             _ => PollerSpec::new(name, side, Optional(poller)),
         }));
+        specs.extend(self.resources());
         specs
     }
 
@@ -40,7 +43,14 @@ impl Region {
         specs.extend(self.follow_ups().into_iter().map(|(name, side, poller)| {
             PollerSpec::new(name, side, WhereOccupied { inner: Optional(poller), occupancy: watched.clone() })
         }));
+        specs.extend(self.resources());
         specs
+    }
+
+    /// What is left behind is often all that a region has.
+    fn resources(&self) -> Option<PollerSpec> {
+        let poller = Optional(ResourcePoller(self.client.clone()));
+        self.reads_resources.then(|| PollerSpec::new(format!("{}resources", self.prefix), Side::Resources, poller))
     }
 
     fn follow_ups(&self) -> Vec<(String, Side, Box<dyn Poller>)> {

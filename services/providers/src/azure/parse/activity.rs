@@ -6,7 +6,7 @@ use proto::{Actor, Change, State, StateChanged, Terminated, Vm};
 use serde_json::Value;
 
 use super::machine;
-use crate::azure::ids::ResourceId;
+use crate::azure::ids::VmPath;
 
 /// The caller's claims, and the bodies of the request and the response, can hold secrets.
 const EVIDENCE: &[&str] = &[
@@ -44,7 +44,7 @@ fn read_operation(
     let name = operation.first_text(&["operationName.value", "operationName", "authorization.action"]).to_lowercase();
     let verb = name.strip_prefix("microsoft.compute/").map(|rest| rest.trim_start_matches("virtualmachinescalesets/"));
     let verb = verb.and_then(|rest| rest.strip_prefix("virtualmachines/"));
-    let (Some(verb), Some(id)) = (verb, ResourceId::parse(operation.first_text(&["resourceId", "resourceUri"]))) else {
+    let (Some(verb), Some(id)) = (verb, VmPath::parse(operation.first_text(&["resourceId", "resourceUri"]))) else {
         return Ok(Verdict::Unrelated);
     };
     let at = record.required_time(time)?;

@@ -8,7 +8,7 @@ use proto::{Attachment, State, Vm};
 use serde_json::Value;
 
 use crate::attachment::{attachment, in_order};
-use crate::azure::ids::{NAME, ResourceId};
+use crate::azure::ids::{NAME, VmPath};
 use crate::azure::tags::SCALE_SET;
 
 const EVIDENCE: &[&str] = &["id", "name", "location", "tags"];
@@ -27,7 +27,7 @@ pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cau
         return Some(end_page(record, context));
     }
     let id = record.get("id")?.as_str().filter(|id| id.to_lowercase().starts_with("/subscriptions/"))?;
-    Some(ResourceId::parse(id).map_or(Ok(Verdict::Unrelated), |id| read_sighting(record, id, context)))
+    Some(VmPath::parse(id).map_or(Ok(Verdict::Unrelated), |id| read_sighting(record, id, context)))
 }
 
 fn properties(machine: &Value) -> &Value {
@@ -98,7 +98,7 @@ fn state(properties: &Value) -> State {
     }
 }
 
-fn read_sighting(machine: &Value, id: ResourceId, context: &mut Context) -> Result<Verdict, Cause> {
+fn read_sighting(machine: &Value, id: VmPath, context: &mut Context) -> Result<Verdict, Cause> {
     let scope = match (declared_scope(context), &id.scale_set) {
         (Some(declared), _) if declared == id.scope() => declared,
         (Some(declared), _) if declared.split('/').next() != id.scope().split('/').next() => {
@@ -120,13 +120,13 @@ fn end_page(page: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     context.draft.end_page("virtualMachines", !page.text("nextLink").is_empty());
     if !context.has_read_records() {
         context.draft.needs = Some("--scope azure:SUBSCRIPTION --kinds vms");
-        if let Some(scope) = declared_scope(context).filter(|_| !context.options.kinds.is_empty()) {
-            context.draft.members(&scope, VMS);
+        if let Some((scope, kind)) = declared_scope(context).zip(context.options.kind_of_empty_listing()) {
+            context.draft.members(&scope, kind);
         }
     }
     Ok(Verdict::Envelope)
 }
 
-fn declared_scope(context: &Context) -> Option<String> {
+pub fn declared_scope(context: &Context) -> Option<String> {
     context.options.loose_scope_in(NAME).map(|subscription| format!("{NAME}:{}", subscription.to_lowercase()))
 }

@@ -1,7 +1,8 @@
-//! VMs and scale sets' members, the Activity Log and Event Grid.
+//! VMs and scale sets' members, resources, the Activity Log and Event Grid.
 
 mod activity;
 mod machine;
+mod resource;
 
 use formats::{Cause, Format, Formats, Lenient, Screen, Verdict};
 use serde_json::Value;
@@ -11,7 +12,10 @@ use super::ids::NAME;
 pub const FORMAT: Format = Format {
     lists: &["value", "records"],
     read: |record, context| {
-        activity::read(record, context).or_else(|| machine::read(record, context)).or_else(|| envelope(record))
+        activity::read(record, context)
+            .or_else(|| resource::read(record, context))
+            .or_else(|| machine::read(record, context))
+            .or_else(|| envelope(record))
     },
     screens: &[Screen {
         words: &["Name", "ResourceGroup", "Location"],
@@ -22,6 +26,11 @@ pub const FORMAT: Format = Format {
 };
 
 pub const VMS: Formats = Formats(&[Format { read: machine::read, ..FORMAT }]);
+
+pub const RESOURCES: Formats = Formats(&[Format {
+    read: |record, context| resource::read(record, context).or_else(|| machine::read(record, context)),
+    ..FORMAT
+}]);
 
 fn envelope(record: &Value) -> Option<Result<Verdict, Cause>> {
     if let Some(error) = record.get("error").filter(|error| error["code"].is_string()) {

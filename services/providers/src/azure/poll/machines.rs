@@ -113,13 +113,20 @@ impl Subscription {
 
     /// A list has only what its caller may read, with no mark of that.
     async fn is_shown_all(&self, id: &str, timeout: Duration) -> Result<bool, Failure> {
-        let path = format!("/subscriptions/{id}/providers/Microsoft.Authorization/permissions");
-        let grants = self.list(&path, &[("api-version", "2022-04-01")], timeout).await?;
-        let names = |patterns: &[Value], action| {
-            patterns.iter().any(|pattern| WildMatch::new_case_insensitive(pattern.text("")).matches(action))
-        };
-        Ok(ACTIONS.iter().all(|action| {
-            grants.iter().any(|grant| names(grant.list("actions"), action) && !names(grant.list("notActions"), action))
-        }))
+        let grants = self.grants(id, timeout).await?;
+        Ok(ACTIONS.iter().all(|action| is_granted(&grants, action)))
     }
+
+    /// What the login may do in the whole of it.
+    pub async fn grants(&self, id: &str, timeout: Duration) -> Result<Vec<Value>, Failure> {
+        let path = format!("/subscriptions/{id}/providers/Microsoft.Authorization/permissions");
+        self.list(&path, &[("api-version", "2022-04-01")], timeout).await
+    }
+}
+
+pub fn is_granted(grants: &[Value], action: &str) -> bool {
+    let names = |patterns: &[Value]| {
+        patterns.iter().any(|pattern| WildMatch::new_case_insensitive(pattern.text("")).matches(action))
+    };
+    grants.iter().any(|grant| names(grant.list("actions")) && !names(grant.list("notActions")))
 }

@@ -1,8 +1,9 @@
-//! Each subscription's VMs and scale sets, and Event Grid.
+//! Each subscription's VMs, scale sets and resources, and Event Grid.
 
 mod event_grid;
 mod login;
 mod machines;
+mod resources;
 mod subscriptions;
 
 use ingest::live::SourceType;
@@ -22,9 +23,13 @@ pub fn has_login() -> bool {
 pub fn role() -> String {
     let views = ["virtualMachines", "virtualMachineScaleSets/virtualMachines"]
         .map(|kind| format!("Microsoft.Compute/{kind}/instanceView/read"));
-    let actions =
-        [machines::ACTIONS.map(String::from).as_slice(), &views, &["Microsoft.Authorization/permissions/read".into()]]
-            .concat();
+    let actions = [
+        machines::ACTIONS.map(String::from).as_slice(),
+        &views,
+        &Vec::from_iter(resources::actions()),
+        &["Microsoft.Authorization/permissions/read".into()],
+    ]
+    .concat();
     format!(
         "{:#}\n",
         json!({"Name": "vmledger", "Actions": actions, "AssignableScopes": ["/subscriptions/SUBSCRIPTION-ID"]})

@@ -11,6 +11,7 @@ use text::list;
 
 use super::login::{self, Entra};
 use super::machines::Subscription;
+use super::resources::ResourcePoller;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,6 +22,8 @@ pub struct AzureSettings {
     /// Every other subscription that the login can see, too.
     #[serde(default)]
     all_subscriptions: bool,
+    /// Unless it is false, disks, addresses, interfaces and load balancers are read too.
+    resources: Option<bool>,
     endpoint: Option<String>,
 }
 
@@ -43,6 +46,10 @@ impl Connector for AzureSettings {
         } else if self.subscriptions.is_empty() {
             read.extend(retry(timeout, login::current_subscription).await.ok());
             survey.pollers.push(PollerSpec::new("vms", Side::Vms, self.poller(read.first())));
+        }
+        for id in read.iter().filter(|_| self.resources != Some(false)) {
+            let poller = ResourcePoller { subscription: self.poller(Some(id)), id: id.clone() };
+            survey.pollers.push(PollerSpec::new(format!("{id}/resources"), Side::Resources, Optional(poller)));
         }
         let who = retry(timeout, login::principal).await.ok().filter(|_| !read.is_empty());
         survey.summary = who.map(|who| format!("logged in as {who}; reading {}", list(read)));

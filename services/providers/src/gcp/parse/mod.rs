@@ -1,7 +1,8 @@
-//! Compute Engine's instances and audit log, and Pub/Sub's envelope.
+//! Compute Engine's instances, resources and audit log, and Pub/Sub's envelope.
 
 mod audit;
 mod instance;
+mod resource;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -10,10 +11,15 @@ use serde_json::Value;
 
 use super::ids::NAME;
 
+pub use resource::KINDS as RESOURCE_KINDS;
+
 pub const FORMAT: Format = Format {
     lists: &["entries", "items"],
     read: |record, context| {
-        audit::read(record, context).or_else(|| instance::read(record, context)).or_else(|| envelope(record, context))
+        audit::read(record, context)
+            .or_else(|| resource::read(record, context))
+            .or_else(|| instance::read(record, context))
+            .or_else(|| envelope(record, context))
     },
     screens: &[Screen {
         words: &["NAME", "ZONE", "MACHINE_TYPE"],
@@ -24,6 +30,8 @@ pub const FORMAT: Format = Format {
 };
 
 pub const INSTANCES: Formats = Formats(&[Format { read: instance::read, ..FORMAT }]);
+
+pub const RESOURCES: Formats = Formats(&[Format { read: resource::read, ..FORMAT }]);
 
 fn envelope(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
     if let Some(error) = record.get("error").filter(|error| error["code"].is_number()) {

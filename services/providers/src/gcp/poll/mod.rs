@@ -22,9 +22,9 @@ pub fn has_login() -> bool {
 }
 
 pub fn role() -> String {
-    format!(
-        "title: vmledger\nstage: GA\nincludedPermissions:\n  - {}\n  - {}\n",
-        instances::PERMISSION,
-        projects::TO_LIST_PROJECTS
-    )
+    let permissions =
+        [instances::PERMISSION, projects::TO_LIST_PROJECTS].into_iter().chain(instances::RESOURCE_PERMISSIONS);
+    permissions.fold("title: vmledger\nstage: GA\nincludedPermissions:\n".to_owned(), |role, permission| {
+        role + "  - " + permission + "\n"
+    })
 }

@@ -9,7 +9,7 @@ use ingest::live::{Api, Connector, Failure, Optional, PageTokens, PollerSpec, Si
 use serde::Deserialize;
 use text::list;
 
-use super::instances::{GcePoller, PERMISSION};
+use super::instances::{GcePoller, PERMISSION, ResourcePoller};
 use super::login::{self, Defaults};
 
 pub const TO_LIST_PROJECTS: &str = "resourcemanager.projects.get";
@@ -23,6 +23,8 @@ pub struct GcpSettings {
     /// Every other project that the login can see, too.
     #[serde(default)]
     all_projects: bool,
+    /// Unless it is false, disks, addresses and forwarding rules are read too.
+    resources: Option<bool>,
     endpoint: Option<String>,
     resource_manager_endpoint: Option<String>,
 }
@@ -48,6 +50,15 @@ impl Connector for GcpSettings {
             read.extend(login::own_project(timeout).await.ok());
             survey.pollers.push(PollerSpec::new("instances", Side::Vms, self.poller(read.first())));
         }
+        for project in read.iter().filter(|_| self.resources != Some(false)) {
+            let poller =
+                self.poller_that_needs("the role that `vmledger doctor --permissions gcp` prints", Some(project));
+            survey.pollers.push(PollerSpec::new(
+                format!("{project}/resources"),
+                Side::Resources,
+                ResourcePoller(poller),
+            ));
+        }
         survey.summary = (!read.is_empty()).then(|| format!("{}; reading {}", login::description(), list(read)));
         survey
     }
@@ -55,9 +66,13 @@ impl Connector for GcpSettings {
 
 impl GcpSettings {
     fn poller(&self, project: Option<&String>) -> GcePoller {
+        self.poller_that_needs(PERMISSION, project)
+    }
+
+    fn poller_that_needs(&self, permission: &'static str, project: Option<&String>) -> GcePoller {
         let endpoint = self.endpoint.as_deref().unwrap_or("https://compute.googleapis.com");
         GcePoller {
-            api: Api::new(endpoint, Defaults("https://www.googleapis.com/auth/compute.readonly"), PERMISSION),
+            api: Api::new(endpoint, Defaults("https://www.googleapis.com/auth/compute.readonly"), permission),
             project: project.cloned(),
         }
     }

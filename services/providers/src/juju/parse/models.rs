@@ -67,6 +67,7 @@ fn sight_all(models: &[Held], context: &mut Context) {
         let model = context.recall(held);
         // Two users' models of one name must not be taken for each other's status, which has no user in it.
         let is_alone = models.iter().filter(|other| on_controller(&other.record) == on_controller(model)).count() == 1;
+        let is_being_destroyed = matches!(model.text("life"), "dying" | "dead");
         let record = Resource {
             api_group: NAME.into(),
             kind: MODEL.into(),
@@ -75,6 +76,8 @@ fn sight_all(models: &[Held], context: &mut Context) {
             cluster_id: model.text("model-uuid").into(),
             site: site(context.options),
             paused: is_migrating(model.at("status")),
+            dying: is_being_destroyed,
+            phase: if is_being_destroyed { model.text("life").into() } else { String::new() },
             ..Resource::default()
         };
         let stamp = Stamp { source: "juju-models", scope: scope(model.text("controller-uuid")), ..Stamp::default() };

@@ -11,6 +11,7 @@ use super::statements::{changes, removal};
 use crate::kubernetes::ids::{named_scope, scope};
 use crate::kubernetes::kinds::{ObjectKind, kinds_named};
 use crate::kubernetes::meaning;
+use crate::resource_owners::{INGRESS, SERVICE, VOLUME};
 
 const WRITES: [&str; 5] = ["create", "update", "patch", "delete", "deletecollection"];
 
@@ -19,8 +20,9 @@ pub fn read(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     let is_done = event.text("stage") == "ResponseComplete" && event.scalar("responseStatus.code").starts_with('2');
     let is_dry_run = event.text("requestURI").contains("dryRun=") || !event.list("requestObject.dryRun").is_empty();
     // Other resources go no further, because their bodies can be Secrets.
-    let is_read = !kinds_named(&format!("{resource}.{}", event.text("objectRef.apiGroup"))).is_empty()
-        || resource.ends_with("machines");
+    let named = kinds_named(&format!("{resource}.{}", event.text("objectRef.apiGroup")));
+    let is_about_vms = |kind: &String| ![VOLUME, SERVICE, INGRESS].iter().any(|holder| holder.listed_as == kind);
+    let is_read = named.iter().any(is_about_vms) || resource.ends_with("machines");
     if !(WRITES.contains(&verb) && is_done && is_read) || is_dry_run {
         return Ok(Verdict::Unrelated);
     }

@@ -13,6 +13,7 @@ use super::statements::{WATCH, changes, sightings};
 use crate::kubernetes::ids::{UNNAMED, named_scope, scope};
 use crate::kubernetes::kinds::{self, ObjectKind};
 use crate::kubernetes::meaning;
+use crate::resource_owners::{INGRESS, SERVICE};
 
 #[derive(Default)]
 pub struct Dump {
@@ -24,8 +25,12 @@ pub struct Dump {
     /// The newest heartbeat or lease renewal.
     heartbeat: Option<Time>,
     latest: Option<Time>,
-    /// The Pods that a watch or an audit log has shown waiting, whose later changes therefore matter.
-    waiting_pods: BTreeSet<String>,
+    /// The Pods that have been seen waiting and the Services with a load balancer, whose later changes therefore matter.
+    kept: BTreeSet<String>,
+    /// Those of all its Services.
+    service_namespaces: BTreeSet<String>,
+    /// It has a Service without a load balancer.
+    has_plain_services: bool,
 }
 
 struct DumpEntry {
@@ -63,6 +68,10 @@ fn add(value: &Value, is_deletion: Option<bool>, context: &mut Context) -> Resul
     let dump = &mut context.draft.unplaced::<Dump>();
     dump.kinds.insert(object.listed_as.clone());
     dump.add_heartbeat(object.heartbeat, context.options);
+    if object.kind == ObjectKind::Service {
+        dump.service_namespaces.insert(object.namespace.clone());
+        dump.has_plain_services |= object.record().is_none();
+    }
     dump.latest = dump.latest.max(object.latest.filter(|&latest| latest <= context.options.now));
     if !dump.matters(&object) {
         return Ok(Verdict::Unrelated);
@@ -121,6 +130,8 @@ impl Unplaced for Dump {
         self.is_list |= other.is_list;
         self.objects.append(&mut other.objects);
         self.kinds.append(&mut other.kinds);
+        self.service_namespaces.append(&mut other.service_namespaces);
+        self.has_plain_services |= other.has_plain_services;
         self.heartbeat = self.heartbeat.max(other.heartbeat);
         self.latest = self.latest.max(other.latest);
         None
@@ -132,21 +143,37 @@ impl Dump {
         self.heartbeat = self.heartbeat.max(heartbeat.filter(|&heartbeat| heartbeat <= options.now));
     }
 
-    /// Whether it is anything but a Pod that has never been seen waiting.
+    /// Whether it is anything but a Pod or a Service that has never meant anything.
     pub fn matters(&mut self, object: &Object) -> bool {
-        match (object.kind, object.record()) {
-            (ObjectKind::Pod, Some(_)) => {
-                self.waiting_pods.insert(object.uid.clone());
+        match object.record() {
+            _ if !object.kind.is_kept_only_sometimes() => true,
+            Some(_) => {
+                self.kept.insert(object.uid.clone());
                 true
             }
-            (ObjectKind::Pod, None) => self.waiting_pods.remove(&object.uid),
-            _ => true,
+            None => self.kept.remove(&object.uid),
         }
     }
 
-    fn settle(self, draft: &mut Draft, at: Time, options: &Options, listings: &mut ListingsReport) -> Option<String> {
+    /// Every cluster has Services in `default` and in another namespace, so `kubectl` was run without `-A`.
+    fn leave_out_one_namespace(&mut self, file: &str, listings: &mut ListingsReport) {
+        if self.has_plain_services && self.service_namespaces.len() == 1 {
+            self.kinds.retain(|kind| ![SERVICE.listed_as, INGRESS.listed_as].contains(&kind.as_str()));
+            self.objects.retain(|entry| !matches!(entry.object.kind, ObjectKind::Service | ObjectKind::Ingress));
+            listings.remarks.push(format!("{file}: its Services are all of one namespace, so they and its Ingresses were left out; list them with -A"));
+        }
+    }
+
+    fn settle(
+        mut self,
+        draft: &mut Draft,
+        at: Time,
+        options: &Options,
+        listings: &mut ListingsReport,
+    ) -> Option<String> {
         let may_be_cluster = self.is_something() || (draft.is_empty_list() && !draft.has_listing());
         let scope = named_scope(options).or_else(|| self.own_scope()).filter(|_| may_be_cluster)?;
+        self.leave_out_one_namespace(draft.name(), listings);
         for kind in &self.kinds {
             draft.members(&scope, kind);
         }
@@ -189,7 +216,11 @@ impl Dump {
             return Some(scope(name));
         }
         let (object, record) = records().min_by_key(|(object, record)| {
-            (object.kind == ObjectKind::Pod, record.created_at.map(Time::from), &record.name)
+            (
+                object.kind == ObjectKind::Pod || object.kind.holds_resources(),
+                record.created_at.map(Time::from),
+                &record.name,
+            )
         })?;
         Some(scope(&format!("{UNNAMED}{}", &event::digest(&[object.uid.as_bytes(), record.name.as_bytes()])[..8])))
     }

@@ -5,6 +5,7 @@ mod bundle;
 mod dump;
 mod mirror;
 mod object;
+mod resource_holders;
 mod statements;
 
 use formats::{Cause, Context, Format, Lenient, Screen, Verdict};
@@ -13,6 +14,7 @@ use serde_json::Value;
 use crate::kubernetes::kinds;
 use dump::Dump;
 pub use mirror::Mirror;
+pub use resource_holders::{INGRESS_GROUP, KEEP_ADDRESS};
 
 pub const FORMAT: Format = Format {
     lists: &["items"],

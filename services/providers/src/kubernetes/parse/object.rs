@@ -7,9 +7,11 @@ use model::{ClaimId, Time, footprint};
 use proto::{Resource, Taint, resource};
 use serde_json::Value;
 
+use super::resource_holders;
 use crate::kubernetes::kinds::{self, ObjectKind};
 use crate::maas::site;
 use crate::owners::{CLUSTER_API, KARPENTER, NodeKey, OPENSHIFT, OWNERS};
+use crate::resource_owners::{SERVICE, VOLUME};
 
 /// A healthy kubelet writes its status every five minutes.
 const HEARTBEAT_DUE: Duration = Duration::from_mins(6);
@@ -32,6 +34,9 @@ pub const EVIDENCE: &[&str] = &[
     "spec.nodeClassRef",
     "spec.replicas",
     "spec.taints",
+    "spec.persistentVolumeReclaimPolicy",
+    "spec.csi.driver",
+    "spec.csi.volumeHandle",
     "status.phase",
     "status.conditions",
     "status.addresses",
@@ -42,6 +47,7 @@ pub const EVIDENCE: &[&str] = &[
     "status.errorMessage",
     "status.failureMessage",
     "status.nodeInfo.systemUUID",
+    "status.loadBalancer",
 ];
 
 pub struct Object {
@@ -50,10 +56,13 @@ pub struct Object {
     pub version: String,
     pub kind: ObjectKind,
     pub listed_as: String,
-    /// One, except for a MachinePool, which has one for each VM, and for a Pod that does not wait, which has none.
+    /// One, except for a MachinePool, which has one for each VM, and for a Pod that does not wait
+    /// or a Service without a load balancer, which have none.
     records: Vec<Resource>,
     /// A Node's last heartbeat.
     pub heartbeat: Option<Time>,
+    /// Empty if it is in none.
+    pub namespace: String,
     /// The last time that it mentions, before which it cannot have been read.
     pub latest: Option<Time>,
 }
@@ -79,6 +88,9 @@ impl Object {
             ObjectKind::Node => vec![node(object, record)],
             ObjectKind::Pod => waiting_pod(object, record).into_iter().collect(),
             ObjectKind::Owner(_) | ObjectKind::InfrastructureMachine => vec![machine(object, record)],
+            ObjectKind::Volume => vec![resource_holders::volume(object, record)],
+            ObjectKind::Service if object.text("spec.type") != "LoadBalancer" => Vec::new(),
+            ObjectKind::Service | ObjectKind::Ingress => vec![resource_holders::balanced(object, record)],
             ObjectKind::Group => {
                 vec![Resource {
                     replicas: object.number("spec.replicas").and_then(|replicas| replicas.try_into().ok()),
@@ -109,7 +121,16 @@ impl Object {
             .flatten();
         let (uid, listed_as) = (object.text("metadata.uid").into(), kinds::listed_as(group, kind_name));
         let version = object.scalar("metadata.resourceVersion");
-        Ok(Some(Self { uid, version, kind, listed_as, records, heartbeat, latest }))
+        Ok(Some(Self {
+            uid,
+            version,
+            kind,
+            listed_as,
+            records,
+            heartbeat,
+            namespace: object.scalar("metadata.namespace"),
+            latest,
+        }))
     }
 
     /// Its records as of a time. A uid is unique everywhere, so a cluster that is read under two labels has one set of claims.
@@ -148,6 +169,8 @@ fn kind_by_shape(object: &Value) -> Option<(&'static str, &'static str)> {
         ("spec.template.spec.providerSpec", (OPENSHIFT.api_group, "MachineSet")),
         ("spec.nodeClassRef", (KARPENTER.api_group, "NodeClaim")),
         ("spec.bootstrap", (CLUSTER_API.api_group, "Machine")),
+        ("spec.persistentVolumeReclaimPolicy", ("", VOLUME.name)),
+        ("spec.sessionAffinity", ("", SERVICE.name)),
         ("status.nodeInfo", ("", "Node")),
         ("status.daemonEndpoints", ("", "Node")),
     ];

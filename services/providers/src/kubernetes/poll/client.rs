@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use formats::Lenient;
 use futures::Stream;
-use ingest::live::{Failure, answer, retry};
+use ingest::live::{FORBIDDEN, Failure, answer, retry};
 use ingest::now;
 use kube::client::AuthError;
 use kube::config::{ExecInteractiveMode, KubeConfigOptions, Kubeconfig};
@@ -26,7 +26,6 @@ use crate::environment::variable;
 const STOCK_CONTEXTS: [&str; 6] =
     ["admin", "default", "kubernetes-admin@kubernetes", "local", "microk8s", "juju-context"];
 
-const FORBIDDEN: &str = "403";
 /// An API server takes no object of over 3 MiB, but its JSON can be longer than what was sent.
 const LONGEST_LINE: usize = 16 << 20;
 

@@ -13,11 +13,11 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use formats::Options;
-use ingest::live::{Connector, PollerSpec, Sender, Side, SourceType, Survey, Webhook};
+use ingest::live::{Connector, Optional, PollerSpec, Sender, Side, SourceType, Survey, Webhook};
 use serde::Deserialize;
 
 use super::ids;
-use super::kinds::kinds_read;
+use super::kinds::{self, kinds_read};
 use client::ApiServer;
 use settings::KubernetesSettings;
 pub use settings::has_login;
@@ -43,9 +43,18 @@ impl Connector for KubernetesSettings {
     fn pollers(&self, folder: &Path) -> Vec<PollerSpec> {
         let kubeconfig = self.kubeconfig.as_ref().map(|path| folder.join(path));
         let cluster = Arc::new(ApiServer::new(Self { kubeconfig, ..self.clone() }));
-        let watchers = kinds_read().map(|kind| Watcher::new(cluster.clone(), kind));
-        let wanted = watchers.filter(|watcher| !self.without.contains(&watcher.name()));
-        wanted.map(|watcher| PollerSpec::new(watcher.name(), Side::Claims, watcher)).collect()
+        let mut specs = Vec::new();
+        for (group, name) in kinds_read() {
+            let watcher = Watcher::new(cluster.clone(), (group, name));
+            match kinds::kind(group, name) {
+                _ if self.without.contains(&watcher.name()) => {}
+                Some(kind) if kind.holds_resources() => {
+                    specs.push(PollerSpec::new(watcher.name(), Side::Claims, Optional(watcher)))
+                }
+                _ => specs.push(PollerSpec::new(watcher.name(), Side::Claims, watcher)),
+            }
+        }
+        specs
     }
 
     fn exclusive_scope(&self) -> Option<(String, &'static str)> {

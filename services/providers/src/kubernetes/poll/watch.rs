@@ -18,7 +18,7 @@ use serde_json::value::RawValue;
 use super::client::{ApiServer, ClusterSession};
 use super::label;
 use super::state::{WatchPosition, WatchState};
-use crate::kubernetes::kinds::listed_as;
+use crate::kubernetes::kinds::{listed_as, plural};
 use crate::kubernetes::parse::Mirror;
 
 const PAGE: &str = "500";
@@ -91,7 +91,7 @@ impl Watcher {
     }
 
     fn resource(&self) -> String {
-        format!("{}s", self.kind.1.to_lowercase())
+        plural(self.kind.1)
     }
 
     pub fn name(&self) -> String {

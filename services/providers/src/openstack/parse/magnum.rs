@@ -43,11 +43,14 @@ fn read_sighting(cluster: &Value, context: &mut Context) -> Result<Verdict, Caus
     let stack = stack
         .ok_or_else(|| cluster.unexpected("stack_id", "it, as `openstack coe cluster show` and the API give it"))?;
     let Some(stack) = stack.as_str().filter(|stack| !stack.is_empty()) else { return Ok(Verdict::Unrelated) };
+    let is_being_deleted = matches!(cluster.text("status"), "DELETE_IN_PROGRESS" | "DELETE_FAILED");
     let record = Resource {
         api_group: MAGNUM.into(),
         kind: "MagnumCluster".into(),
         name: cluster.first_text(&["name", "uuid"]).into(),
         cluster_id: stack.into(),
+        phase: if is_being_deleted { cluster.text("status").into() } else { String::new() },
+        dying: is_being_deleted,
         ..Resource::default()
     };
     let stamp = Stamp { source: "magnum-clusters", scope: scope(context), ..Stamp::default() };

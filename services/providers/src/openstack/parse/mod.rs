@@ -1,10 +1,11 @@
-//! Nova's servers, notifications and actions; Magnum's clusters; and the Heat resources that join the two.
+//! Nova's servers, notifications and actions; volumes, addresses, ports and load balancers; Magnum's clusters; and the Heat resources that join the two.
 
 mod action;
 mod heat;
 mod magnum;
 mod notification;
 mod nova;
+mod resource;
 mod server;
 
 use formats::{Format, Formats, Screen, Sheet};
@@ -16,6 +17,7 @@ pub const FORMAT: Format = Format {
     read: |record, context| {
         notification::read(record, context)
             .or_else(|| server::read(record, context))
+            .or_else(|| resource::read(record, context))
             .or_else(|| action::read(record, context))
             .or_else(|| heat::read(record, context))
             .or_else(|| magnum::read(record, context))
@@ -38,4 +40,5 @@ pub const FORMAT: Format = Format {
 pub const SERVERS: Formats = Formats(&[Format { read: server::read, ..FORMAT }]);
 pub const NOTIFICATIONS: Formats = Formats(&[Format { read: notification::read, ..FORMAT }]);
 pub const CLUSTERS: Formats = Formats(&[Format { read: magnum::read, ..FORMAT }]);
+pub const CLOUD_RESOURCES: Formats = Formats(&[Format { read: resource::read, ..FORMAT }]);
 pub const RESOURCES: Formats = Formats(&[Format { read: heat::read, ..FORMAT }]);

@@ -100,7 +100,7 @@ fn end_page(page: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     Ok(Verdict::Envelope)
 }
 
-fn scope(place: &Place) -> Option<String> {
+pub fn scope(place: &Place) -> Option<String> {
     Some(ids::scope(known(&place.account)?, known(&place.region)))
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use formats::Lenient;
 use ingest::live::http::{self, Reply};
-use ingest::live::{Failure, retry};
+use ingest::live::{FORBIDDEN, Failure, retry};
 use ingest::now;
 use model::Time;
 use reqwest::StatusCode;
@@ -99,6 +99,7 @@ impl OpenStackClient {
                     self.session.lock().await.take();
                     Err(Failure::transient("it does not accept Keystone's token"))
                 }
+                StatusCode::FORBIDDEN => Err(reply.failure(&String::from_utf8_lossy(&reply.body)).coded(FORBIDDEN)),
                 _ => Err(reply.failure(&String::from_utf8_lossy(&reply.body))),
             }
         };

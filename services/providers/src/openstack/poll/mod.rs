@@ -1,9 +1,10 @@
-//! Nova's servers, Magnum's clusters with their stacks, and Nova's notifications.
+//! Nova's servers, their resources, Magnum's clusters with their stacks, and Nova's notifications.
 
 mod cloud;
 mod clusters;
 mod keystone;
 mod notifications;
+mod resources;
 mod servers;
 
 use std::path::Path;
@@ -33,6 +34,8 @@ struct OpenStackSettings {
     /// Their ids, for an admin. Without any, the login's own project is read.
     #[serde(default)]
     projects: Vec<String>,
+    /// Unless it is false, volumes, floating addresses, ports and load balancers are read too.
+    resources: Option<bool>,
 }
 
 impl Connector for OpenStackSettings {
@@ -44,6 +47,15 @@ impl Connector for OpenStackSettings {
             self.projects.iter().map(|id| servers(format!("{id}/servers"), Some(id.clone()))).collect();
         if self.projects.is_empty() {
             specs.push(servers("servers".into(), None));
+        }
+        let named = self.projects.iter().map(|id| (format!("{id}/resources"), Some(id.clone())));
+        let own = self.projects.is_empty().then(|| ("resources".to_owned(), None));
+        for (name, project) in named.chain(own).filter(|_| self.resources != Some(false)) {
+            specs.push(PollerSpec::new(
+                name,
+                Side::Resources,
+                resources::ResourcePoller { client: client.clone(), project },
+            ));
         }
         specs.push(PollerSpec::new("clusters", Side::Claims, clusters::Clusters(client)));
         specs

@@ -1,18 +1,20 @@
 use std::fmt;
 
 use cost::Cost;
-use explain::{ClaimView, VmView};
+use explain::VmView;
+use expression::Variable;
 use model::{Selector, Standing, State};
 use serde::{Deserialize, Serialize};
 use store::VmFilter;
 use text::count;
 use utoipa::IntoParams;
 
+use super::Inventory;
 use crate::error::Error;
 use crate::paging::{Page, Paging};
 use crate::params::View;
-use crate::refinement::Refinement;
-use crate::service::Service;
+use crate::refinement::{Item, Refinement};
+use crate::service::{QueryContext, Service};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -29,21 +31,34 @@ pub struct VmParams {
     pub selector: Option<Selector>,
     /// Only those with this text in an id, name or address that they ever had, or in a role, cluster or launcher
     pub search: Option<String>,
+    /// Only those of which this is true, in CEL as in a [[rule]], such as 'vm.state == "stopped"'
+    #[serde(rename = "where")]
+    pub expression: Option<String>,
 }
 
-impl VmParams {
-    /// The filters that the store has no column for.
-    fn admit(&self, vm: &VmView) -> bool {
+impl Inventory for VmParams {
+    type Item = VmView;
+
+    const VARIABLE: Variable = engine::VM;
+
+    fn expression(&self) -> Option<&str> {
+        self.expression.as_deref()
+    }
+
+    async fn load(&self, reader: &mut QueryContext, after: Option<&str>, limit: usize) -> Result<Vec<VmView>, Error> {
+        let alive = self.alive || self.state.is_some_and(State::is_alive);
+        let search = self.search.as_deref().map(|text| text.trim().into());
+        reader.vms(&VmFilter { alive, standing: self.standing, search, ..VmFilter::default() }, after, limit).await
+    }
+
+    fn admits(&self, vm: &VmView) -> bool {
         let has = |text: &String| {
             let words = vm.aliases.iter().chain(&vm.roles).chain(&vm.cluster).chain(&vm.launched_by);
             let text = text.trim().to_lowercase();
             words.map(String::as_str).chain([&*vm.id]).any(|word| word.to_lowercase().contains(&text))
         };
         self.state.is_none_or(|state| vm.state == state)
-            && self
-                .selector
-                .as_ref()
-                .is_none_or(|selector| selector.matches(|key| vm.tags.get(key).map(String::as_str)))
+            && self.selector.as_ref().is_none_or(|selector| vm.attributes().is_selected_by(selector))
             && self.search.as_ref().is_none_or(has)
     }
 }
@@ -82,7 +97,11 @@ impl fmt::Display for VmTotal {
 impl Service {
     pub async fn vm_total(&self, params: &VmParams, refinement: &Refinement, view: &View) -> Result<VmTotal, Error> {
         let mut alive = None;
-        if params.state.is_none() && params.selector.is_none() && params.search.is_none() && !refinement.is_narrowing()
+        if params.state.is_none()
+            && params.selector.is_none()
+            && params.search.is_none()
+            && params.expression.is_none()
+            && !refinement.is_narrowing()
         {
             let mut reader = self.read(view).await?;
             let tallies = reader.snapshot.tallies(&reader.filter).await?;
@@ -108,40 +127,6 @@ impl Service {
         view: &View,
         paging: &Paging,
     ) -> Result<Page<VmView>, Error> {
-        let mut reader = self.read(view).await?;
-        let alive = params.alive || params.state.is_some_and(State::is_alive);
-        let search = params.search.as_deref().map(|text| text.trim().into());
-        let only = VmFilter { alive, standing: params.standing, search, ..VmFilter::default() };
-        let (mut after, mut wanted) = match refinement.sort {
-            Some(_) => (None, Paging::LARGEST as usize),
-            None => (paging.after::<String>()?, paging.limit() + 1),
-        };
-        let mut items = Vec::new();
-        // A sort must see them all.
-        while refinement.sort.is_some() || items.len() <= paging.limit() {
-            let found = reader.vms(&only, after.as_deref(), wanted).await?;
-            let is_last = found.len() < wanted;
-            after = found.last().map(|vm| vm.id.to_string());
-            items
-                .extend(found.into_iter().filter(|vm| params.admit(vm) && refinement.admits_vm(vm, reader.filter.now)));
-            if let Some(sort) = refinement.sort {
-                paging.keep_first(&mut items, |vm| sort.of_vm(vm))?;
-            }
-            if is_last {
-                break;
-            }
-            wanted = Paging::LARGEST as usize;
-        }
-        Ok(match refinement.sort {
-            Some(sort) => paging.page(items, reader.lag.events, |vm| sort.of_vm(vm)),
-            None => paging.page(items, reader.lag.events, |vm| vm.id.clone()),
-        })
-    }
-
-    /// The claims that have not ended, with their taints, in order of name.
-    pub async fn claims(&self, view: &View, paging: &Paging) -> Result<Page<ClaimView>, Error> {
-        let mut reader = self.read(view).await?;
-        let items = reader.snapshot.claims(&reader.filter, paging.after()?, paging.limit() + 1).await?;
-        Ok(paging.page(items, reader.lag.events, |claim| (claim.name.clone(), claim.id.clone())))
+        self.list(params, refinement, view, paging).await
     }
 }

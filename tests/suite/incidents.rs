@@ -148,11 +148,12 @@ impl Check {
     }
 }
 
-/// Whether it has each expected field. The order of a list is free, and a claim goes by its name.
+/// Whether it has each expected field. The order of a list is free, a claim goes by its name, and a resource by its kind.
 fn fits(actual: &Value, expected: &Fields) -> bool {
     let comparable = |value: &Value| match value {
         Value::Array(items) => {
-            let mut names: Vec<_> = items.iter().map(|item| item.get("name").unwrap_or(item).to_string()).collect();
+            let mut names: Vec<_> =
+                items.iter().map(|item| item.get("name").or(item.get("kind")).unwrap_or(item).to_string()).collect();
             names.sort();
             json!(names)
         }

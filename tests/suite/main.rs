@@ -36,6 +36,7 @@ mod package;
 mod pages;
 mod policy;
 mod recovery;
+mod resources;
 mod senders;
 mod sheets;
 mod simulator;

@@ -3,9 +3,11 @@
 mod double_claim;
 mod ghost;
 mod launch_storm;
+mod leftover;
 mod never_joined;
 mod orphan;
 mod proof;
+mod rule;
 mod stuck;
 
 use serde_json::Value;

@@ -21,7 +21,7 @@ fn orphans() -> [Instance; 4] {
 fn leaks_are_priced_by_the_list_the_dearest_first_and_by_team() {
     let ledger = with_these("", &orphans());
     let leaks = ledger.json("leaks");
-    let cost = json!({"per_hour": 0.288, "per_month": 210.24, "currency": "USD", "basis": "estimated", "unpriced_vms": 2, "other_currencies": []});
+    let cost = json!({"per_hour": 0.288, "per_month": 210.24, "currency": "USD", "basis": "estimated", "unpriced_vms": 2, "unpriced_resources": 0, "other_currencies": []});
     assert_eq!(leaks["cost"], cost);
     assert_eq!(leaks["teams"].column("team"), ["data", "web", "-"]);
 

@@ -55,7 +55,7 @@ fn a_vm_a_selector_or_a_cause_is_acknowledged_at_once() {
     ledger.text("unack -l team=web");
     assert_eq!(open(), ["i-1", "i-2"]);
     assert!(ledger.refusal("ack i-0 --reason healthy").contains("has no open finding"));
-    assert!(ledger.refusal("ack nothing --reason none").contains("no finding, cause, blind spot or VM"));
+    assert!(ledger.refusal("ack nothing --reason none").contains("no finding, cause, blind spot, VM or resource"));
 }
 
 #[test]

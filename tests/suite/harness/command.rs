@@ -5,12 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use model::ResourceKind;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Json, at, block_on, brief};
 use crate::sources::aws::{self, Instance};
 use crate::sources::kubernetes;
+use crate::sources::resources::{Resource, Site};
 
 pub struct Ledger {
     folder: TempDir,
@@ -179,6 +181,13 @@ impl Ledger {
     pub fn list_cluster(&self, clock: &str, objects: &[&Value]) -> Value {
         let flags = format!("--complete --cluster prod --kinds {}", kubernetes::KINDS);
         self.import(kubernetes::list(objects), &format!("{flags} --observed-at {}", at(clock)))
+    }
+
+    /// Imports a complete listing of one kind of resource.
+    #[track_caller]
+    pub fn list_resources(&self, clock: &str, site: Site, kind: ResourceKind, resources: &[&Resource]) -> Value {
+        let flags = format!("--complete --scope {} --kinds {}", site.scope(), kind.listed_as());
+        self.import(site.listing(kind, resources), &format!("{flags} --observed-at {}", at(clock)))
     }
 
     /// The open findings, each in brief.

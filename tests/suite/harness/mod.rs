@@ -66,10 +66,11 @@ impl Json for Value {
     }
 }
 
-/// A finding in a few words, such as `confirmed orphan (released): i-2`. One without a VM names its claims.
+/// A finding in a few words, such as `confirmed orphan (released): i-2`. One without a VM names its resource or its claims.
 pub fn brief(finding: &Value) -> String {
     let reason = finding["reason"].as_str().map(|reason| format!(" ({reason})")).unwrap_or_default();
     let subjects = match finding["vms"].items() {
+        [] if let [resource] = finding["resources"].items() => resource["id"].text().rsplit('/').next().unwrap().into(),
         [] => finding["claims"].column("name").join(" "),
         [vm] => vm.text().split_once(':').unwrap().1.into(),
         vms => format!("{} VMs", vms.len()),

@@ -129,6 +129,14 @@ impl ApiServer {
         self.create(MACHINES, &openshift("Machine", name).with(json!({"spec": spec})));
     }
 
+    pub fn add_volume(&self, name: &str, disk: &str, policy: &str) {
+        let spec = json!({
+            "capacity": {"storage": "10Gi"}, "accessModes": ["ReadWriteOnce"], "persistentVolumeReclaimPolicy": policy,
+            "csi": {"driver": "ebs.csi.aws.com", "volumeHandle": disk}, "claimRef": {"namespace": "default", "name": name},
+        });
+        self.create("/api/v1/persistentvolumes", &json!({"metadata": {"name": name}, "spec": spec}));
+    }
+
     pub fn add_machine_set(&self, name: &str, replicas: u32) {
         self.create(MACHINE_SETS, &openshift("MachineSet", name).with(json!({"spec": {"replicas": replicas}})));
     }

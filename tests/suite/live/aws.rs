@@ -159,8 +159,9 @@ fn the_template_makes_a_queue_and_a_role_that_are_enough() {
     let policy = ledger.text("doctor --permissions aws");
     moto.call("iam", "PutUserPolicy", &[("UserName", "ledger"), ("PolicyName", "it"), ("PolicyDocument", &policy)]);
     // moto cannot enforce a policy that a template gave to a role, so the role gets the same actions in this way.
-    let actions =
-        policy.split('"').filter(|word| ["ec2:", "autoscaling:", "eks:", "elasticloadbalancing:", "sqs:"].iter().any(|it| word.starts_with(it)));
+    let actions = policy.split('"').filter(|word| {
+        ["ec2:", "autoscaling:", "eks:", "elasticloadbalancing:", "sqs:"].iter().any(|it| word.starts_with(it))
+    });
     assert_eq!(actions.filter(|action| template.contains(action)).count(), 12);
     let name = role.rsplit('/').next().unwrap();
     moto.call("iam", "PutRolePolicy", &[("RoleName", name), ("PolicyName", "vmledger"), ("PolicyDocument", &policy)]);
@@ -173,10 +174,7 @@ fn the_template_makes_a_queue_and_a_role_that_are_enough() {
     assert_eq!(Vec::from_iter(ledger.ailments().into_iter().filter(|ailment| !ailment.contains("/eks: "))), NOTHING);
     ledger.text("scan --take-messages");
     assert!(ledger.alive().contains(&format!("aws:{instance}")) && ledger.alive().len() == 2);
-    assert_eq!(
-        ledger.json("sources").column("scope"),
-        ["eu-west-1", "us-west-2"].map(|region| format!("aws:{ACCOUNT}/{region}"))
-    );
+    assert_eq!(ledger.scopes(), ["eu-west-1", "us-west-2"].map(|region| format!("aws:{ACCOUNT}/{region}")));
 
     // A profile that is named comes before the keys in the environment, which are no longer good.
     let laptop = Ledger::configured("[[source]]\ntype = 'aws'\nprofile = 'prod'\nlookup_events = false")

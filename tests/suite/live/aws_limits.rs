@@ -78,6 +78,9 @@ fn answer(aws: &mut Aws, request: &Request) -> Reply {
                 json!({"__type": "UnauthorizedOperation", "message": "with an explicit deny in a service control policy"}),
             )
         }
+        "DescribeVolumes" | "DescribeAddresses" | "DescribeNetworkInterfaces" | "DescribeLoadBalancers" => {
+            error(403, "AccessDenied")
+        }
         "ListClusters" => Reply::new(200, json!({"clusters": []})),
         "GetCallerIdentity" => result(format!("<Account>{ACCOUNT}</Account>")),
         "DescribeAutoScalingInstances" => {
@@ -277,10 +280,10 @@ fn a_new_permission_that_is_missing_or_a_forbidden_region_is_said_and_fails_noth
         assert!(scan.status == 0 && scan.stderr.contains(words), "{scan:?}");
         assert_eq!(ledger.run("scan --check --quiet").stderr, "");
     }
-    assert_eq!(
-        ledger.json("sources").column("scope"),
-        ["eu-west-1", "us-west-2"].map(|region| format!("aws:{ACCOUNT}/{region}"))
-    );
+    assert_eq!(ledger.scopes(), ["eu-west-1", "us-west-2"].map(|region| format!("aws:{ACCOUNT}/{region}")));
+
+    let said = ledger.run("scan").stderr;
+    assert_eq!(said.matches("lacks the permission ec2:DescribeVolumes").count(), 1, "{said}");
 
     aws.state().denied = "ListClusters";
     assert_eq!(ledger.ailments(), NOTHING);

@@ -1,10 +1,12 @@
 //! Resource Manager and Entra, against a fake.
 
+use model::ResourceKind::Disk;
 use serde_json::{Value, json};
 
 use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, at};
 use crate::sources::azure::{id, machine};
 use crate::sources::named::{ACCOUNT, Cloud, Vm};
+use crate::sources::resources::{Resource, Site};
 
 #[derive(Default)]
 struct Azure {
@@ -65,6 +67,10 @@ fn list(azure: &Azure, request: &Request) -> Vec<Value> {
             plain.into_iter().map(|vm| machine(vm).with(hidden.clone())).collect()
         }
         "Microsoft.Compute/virtualMachineScaleSets" => Vec::from_iter(members.first().map(|it| json!({"id": set(it)}))),
+        "Microsoft.Compute/disks" => {
+            Vec::from_iter((1..4).map(|number| Resource::new(Site::AZURE, Disk, number, at("08:00")).record()))
+        }
+        path if path.starts_with("Microsoft.Network/") => Vec::new(),
         _ => members.into_iter().map(machine).collect(),
     }
 }
@@ -94,6 +100,7 @@ fn it_reads_every_page_and_scale_set_through_throttling_and_a_token_that_expires
         [vms.column("name"), vms.column("state")],
         [["a", "b", "pool_0", "pool_1"], ["running", "stopped", "running", "running"]]
     );
+    assert_eq!(ledger.json("resources").column("name"), ["disk-1", "disk-2", "disk-3"]);
     assert!(azure.state().tokens_given > 1 && !ledger.keeps("hush"));
 
     azure.state().vms.clear();
@@ -131,7 +138,9 @@ fn a_wrong_login_is_named_and_that_of_az_serves_where_no_other_is_set() {
     let ailments = as_application(ledger, &azure, ("AZURE_CLIENT_SECRET", "wrong")).ailments();
     assert_eq!(
         ailments,
-        ["azure/vms: cannot log in: it answered 401 Unauthorized: AADSTS7000215: Invalid client secret."]
+        ["azure/vms", "azure/shop/resources"].map(|name| format!(
+            "{name}: cannot log in: it answered 401 Unauthorized: AADSTS7000215: Invalid client secret."
+        ))
     );
 
     let (_azure, ledger) = start();

@@ -32,7 +32,7 @@ fn one_scan_with_no_source_shows_every_region_and_the_orphans_by_their_cost() {
     let scan = ledger.run("scan");
     assert_eq!(ledger.alive().len(), 5, "{scan:?}");
     let positions =
-        [&dear, &cheap, "Wasted: 630.72 USD a month (estimated)", &gpu].map(|words| scan.stdout.find(words));
+        [&dear, &cheap, "Wasted: 632.32 USD a month (estimated)", &gpu].map(|words| scan.stdout.find(words));
     assert!(positions[0].is_some() && positions.is_sorted(), "{scan:?}");
     assert!(
         scan.stderr
@@ -69,7 +69,7 @@ fn an_organisations_accounts_are_read_through_one_role_name() {
     );
     let mut scopes = [ACCOUNT, &read].map(|account| format!("aws:{account}/us-west-2"));
     scopes.sort();
-    assert_eq!(ledger.json("sources").column("scope"), scopes);
+    assert_eq!(ledger.scopes(), scopes);
     assert!(ledger.text("doctor --permissions aws").contains("arn:*:iam::*:role/vmledger"));
 }
 

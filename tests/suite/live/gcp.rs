@@ -1,10 +1,12 @@
 //! Compute Engine's API and Google's token service, against a fake.
 
+use model::ResourceKind::Disk;
 use serde_json::json;
 
 use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, at};
 use crate::sources::gcp::aggregated;
 use crate::sources::named::{ACCOUNT, Cloud, Vm};
+use crate::sources::resources::{Resource, Site};
 
 #[derive(Default)]
 struct Google {
@@ -34,7 +36,11 @@ fn answer(google: &mut Google, request: &Request) -> Reply {
     } else if request.path.contains("/projects/mail/") {
         return Reply::new(403, json!({"error": {"message": "Compute Engine API has not been used in project mail"}}));
     }
-    assert_eq!(request.path, "/compute/v1/projects/shop/aggregated/instances");
+    match request.path.strip_prefix("/compute/v1/projects/shop/aggregated/").unwrap() {
+        "instances" => {}
+        "disks" => return Reply::new(200, Site::GCP.listing(Disk, &[&Resource::new(Site::GCP, Disk, 1, at("08:00"))])),
+        _ => return Reply::new(403, json!({"error": {"message": "Required 'compute.addresses.list' permission"}})),
+    }
     if request.header("authorization") != format!("Bearer hush-{}", google.tokens_given) || google.uses == 2 {
         return Reply::new(401, json!({"error": {"code": 401, "message": "Invalid Credentials"}}));
     }
@@ -71,6 +77,7 @@ fn it_reads_every_page_through_throttling_and_a_token_that_expires() {
     let ledger = ledger(&google);
     assert_eq!(ledger.text("scan --check --quiet"), "");
     assert_eq!(ledger.alive(), vms().iter().map(Vm::id).collect::<Vec<_>>());
+    assert_eq!(ledger.json("resources").column("name"), ["disk-1"]);
     assert!(google.state().tokens_given > 1 && !ledger.keeps("hush"));
     assert_eq!(ledger.ailments(), NOTHING);
 

@@ -145,7 +145,7 @@ fn the_manifests_are_accepted_their_role_is_enough_and_a_forbidden_kind_is_a_bli
     }
     for (group, kind) in providers::kinds_read() {
         for verb in ["list", "watch", "delete"] {
-            let attributes = json!({"group": group, "resource": format!("{}s", kind.to_lowercase()), "verb": verb});
+            let attributes = json!({"group": group, "resource": format!("{}s", kind.to_lowercase()).replace("sss", "sses"), "verb": verb});
             let review =
                 json!({"spec": {"user": "system:serviceaccount:vmledger:vmledger", "resourceAttributes": attributes}});
             let is_allowed = || {

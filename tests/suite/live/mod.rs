@@ -31,6 +31,17 @@ impl Ledger {
         failed.map(|check| format!("{}: {}", check["name"].text(), check["detail"].text())).collect()
     }
 
+    /// Those whose VMs have been listed.
+    fn scopes(&self) -> Vec<String> {
+        let sources = self.json("sources");
+        sources
+            .items()
+            .iter()
+            .filter(|source| source["kind"] == "vms")
+            .map(|source| source["scope"].text().into())
+            .collect()
+    }
+
     /// Whether the log has the text.
     fn keeps(&self, text: &str) -> bool {
         self.text("events -o json").contains(text) || self.text("sources -o json").contains(text)

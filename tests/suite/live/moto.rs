@@ -63,6 +63,11 @@ impl Moto {
         succeed(self.request("s3", Method::PUT, path).header("content-type", "application/octet-stream").body(content));
     }
 
+    #[track_caller]
+    pub fn delete(&self, service: &str, path: &str) {
+        succeed(self.request(service, Method::DELETE, path));
+    }
+
     pub fn make_bucket(&self, name: &str) {
         let settings =
             "<CreateBucketConfiguration><LocationConstraint>us-west-2</LocationConstraint></CreateBucketConfiguration>";
@@ -96,6 +101,12 @@ impl Moto {
         ];
         params.extend(tags.iter().map(|(name, text)| (name.as_str(), text.as_str())));
         element(&self.call(&format!("ec2 {region}"), "RunInstances", &params), "instanceId")
+    }
+
+    pub fn tag(&self, id: &str, tags: &[(&str, &str)]) {
+        for (key, value) in tags {
+            self.call("ec2", "CreateTags", &[("ResourceId.1", id), ("Tag.1.Key", key), ("Tag.1.Value", value)]);
+        }
     }
 
     pub fn terminate(&self, id: &str) {

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
+use model::ResourceKind::Interface;
 use serde_json::{Value, json};
 
 use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, Server, at, eventually, now};
 use crate::sources::openstack::{Cluster, PROJECT, server, uuid};
+use crate::sources::resources::{Resource, Site};
 
 #[derive(Default)]
 struct Cloud {
@@ -40,7 +42,7 @@ fn log_in(cloud: &mut Cloud, request: &Request) -> Reply {
         let endpoint = |interface, region, path| json!({"interface": interface, "region_id": region, "url": format!("{}/{path}", request.origin)});
         json!({"type": kind, "endpoints": [endpoint("internal", "one", "wrong"), endpoint("public", "one", kind), endpoint("public", "two", "wrong")]})
     };
-    let catalog = ["compute", "container-infra", "orchestration"].map(service);
+    let catalog = ["compute", "container-infra", "orchestration", "network"].map(service);
     let token = json!({"expires_at": now() + Duration::from_hours(1), "project": {"id": PROJECT}, "catalog": catalog});
     Reply::new(201, json!({"token": token})).header("x-subject-token", cloud.token)
 }
@@ -76,6 +78,15 @@ fn answer(cloud: &mut Cloud, request: &Request) -> Reply {
             200,
             json!({"server": server(stack_of(id), at("08:00")).with(json!({"status": "SOFT_DELETED"}))}),
         ),
+        ["network", "v2.0", "floatingips"] => Reply::new(403, ""),
+        ["network", "v2.0", "ports"] if request.param("project_id") == PROJECT => {
+            let ports = (1..3).map(|number| Resource::new(Site::OPENSTACK, Interface, number, at("08:00")).record());
+            let (ports, has_more) = page(ports.collect(), "id", request);
+            Reply::new(
+                200,
+                json!({"ports": ports, "ports_links": Vec::from_iter(has_more.then(|| json!({"rel": "next"})))}),
+            )
+        }
         ["container-infra", "v1", "clusters"] => {
             let (clusters, has_more) =
                 page(cloud.clusters.iter().map(|&stack| cluster(stack).record()).collect(), "uuid", request);
@@ -110,6 +121,8 @@ fn servers_and_stacks_are_paged_and_only_what_is_really_gone_ends() {
     ledger.write(".config/openstack/secure.yaml", "clouds:\n  lab:\n    auth: {password: hush}");
     assert_eq!(ledger.text("scan --check --quiet"), "");
     assert_eq!(ledger.json("vms --standing claimed").column("cluster"), ["k8s", "k8s", "k8s/gpu"]);
+
+    assert_eq!(ledger.json("resources").column("name"), ["interface-1", "interface-2"]);
 
     for broken in ["/compute/servers/detail", "/container-infra/v1/clusters"] {
         cloud.state().broken = broken;

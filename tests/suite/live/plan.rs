@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::api_server::{ApiServer, MACHINES};
 use super::moto::{Moto, element};
-use crate::harness::{Json, Ledger, Run, installed};
+use crate::harness::{Json, Ledger, NOTHING, Run, installed};
 
 const HASTY: &str = "[[source]]\ntype = 'aws'\nregions = ['us-west-2']\nlookup_events = false\n[[source]]\ntype = 'kubernetes'\n[grace]\norphan = '0s'\nghost = '0s'\n";
 
@@ -77,4 +77,82 @@ fn it_stops_an_orphan_only_when_logged_in_to_its_account() {
     );
     let ran = run(&script, &ledger, &moto, &[]);
     assert_eq!([&healthy, &leaked].map(|id| state(&moto, id)), ["running", "stopped"], "{script}{ran:?}");
+}
+
+#[test]
+fn what_a_deleted_cluster_has_left_is_deleted_and_what_is_meant_to_stay_is_not() {
+    let (Some(moto), Some(mut cluster)) = (Moto::start(), ApiServer::start(None)) else { return };
+    let of_aws = "stale_after = '1ms'\n[grace]\nleftover = '0s'\n[[source]]\ntype = 'aws'\nregions = ['us-west-2']\nlookup_events = false\n";
+    let ledger = Ledger::configured(&format!("{of_aws}[[source]]\ntype = 'kubernetes'\n")).and_env(moto.variables());
+    cluster.log_in(&ledger);
+    let owned = ("kubernetes.io/cluster/prod", "owned");
+    let worker = moto.launch_in(
+        "us-west-2",
+        "m5.large",
+        &[owned, ("aws:eks:cluster-name", "prod"), ("aws:autoscaling:groupName", "workers")],
+    );
+    let eks = json!({"name": "prod", "roleArn": "arn:aws:iam::123456789012:role/eks", "resourcesVpcConfig": {}});
+    moto.post("eks", ("/clusters", ""), eks);
+    cluster.add_node("node-1", &worker);
+    let [left, retained, scaled_down] = ["left", "retained", "scaled-down"].map(|name| {
+        let id = element(
+            &moto.call("ec2", "CreateVolume", &[("AvailabilityZone", "us-west-2a"), ("Size", "10")]),
+            "volumeId",
+        );
+        moto.tag(&id, &[owned, ("CSIVolumeName", name)]);
+        id
+    });
+    cluster.add_volume("left", &left, "Delete");
+    cluster.add_volume("retained", &retained, "Retain");
+    let address = element(&moto.call("ec2", "AllocateAddress", &[("Domain", "vpc")]), "allocationId");
+    moto.tag(&address, &[owned]);
+    let balancer = [
+        ("Version", "2012-06-01"),
+        ("LoadBalancerName", "front"),
+        ("AvailabilityZones.member.1", "us-west-2a"),
+        ("Listeners.member.1.Protocol", "TCP"),
+        ("Listeners.member.1.LoadBalancerPort", "80"),
+        ("Listeners.member.1.InstancePort", "80"),
+        ("Tags.member.1.Key", owned.0),
+        ("Tags.member.1.Value", owned.1),
+        ("Tags.member.2.Key", "kubernetes.io/service-name"),
+        ("Tags.member.2.Value", "default/front"),
+    ];
+    moto.call("elasticloadbalancing", "CreateLoadBalancer", &balancer);
+    cluster.create(
+        "/api/v1/namespaces/default/services",
+        &json!({"metadata": {"name": "front"}, "spec": {"type": "LoadBalancer", "ports": [{"port": 80}]}}),
+    );
+
+    // The StatefulSet is in a cluster that stays. Its disk was restored there, and so has the other's tags.
+    let successor = ApiServer::start(None).unwrap();
+    successor.add_volume("data-db-2", &scaled_down, "Delete");
+    ledger.write("successor", successor.kubeconfig(json!({"token": "alice-token"})).replace("prod", "next"));
+    let of_successor = "[[source]]\ntype = 'kubernetes'\nname = 'next'\nkubeconfig = 'successor'\n";
+    ledger.write("vmledger.toml", format!("{of_aws}{of_successor}[[source]]\ntype = 'kubernetes'\n"));
+    ledger.text("scan");
+    assert_eq!(ledger.findings(), NOTHING);
+
+    cluster.stop();
+    moto.terminate(&worker);
+    moto.delete("eks", "/clusters/prod");
+    ledger.write("vmledger.toml", format!("{of_aws}{of_successor}"));
+    ledger.text("scan");
+    ledger.text("scan");
+    let mut expected = [&address, "front", &left].map(|id| format!("confirmed leftover: {id}"));
+    expected.sort();
+    assert_eq!(ledger.findings(), expected, "{}", ledger.text("leaks"));
+
+    let script = ledger.text("plan");
+    let ran = run(&script, &ledger, &moto, &[]);
+    assert_eq!((ran.status, &*ran.stderr), (0, ""), "{script}");
+    assert!(
+        moto.call("ec2", "DescribeSnapshots", &[("Filter.1.Name", "volume-id"), ("Filter.1.Value.1", &left)])
+            .contains("snap-")
+    );
+    ledger.text("scan");
+    assert_eq!(ledger.findings(), NOTHING);
+    let mut spared = [retained, scaled_down];
+    spared.sort();
+    assert_eq!(ledger.json("resources --where 'size(resource.tags) > 1'").column("provider_id"), spared);
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
-use super::fleet::{Fault, MAX, MINUTE, Platform, Second, Vm};
+use super::fleet::Platform::{self, AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
+use super::fleet::{Fault, MAX, MINUTE, Node, Second, Vm};
 use super::life::{Planner, Worker};
 
 /// In minutes.
@@ -22,6 +22,14 @@ enum Mishap {
     StaysTainted,
     NeverDrains,
     Storm,
+    LosesItsNode,
+    Swept,
+    Churns,
+    LeavesADisk,
+    LeavesAFront,
+    LeavesAnInterface,
+    /// It is the cluster whose deletion hangs, until that is called off.
+    NeverGoes,
 }
 
 impl Platform {
@@ -39,10 +47,20 @@ impl Platform {
                 StaysTainted,
                 NeverDrains,
                 Storm,
+                LosesItsNode,
+                Swept,
+                Churns,
+                LeavesADisk,
+                LeavesAFront,
+                LeavesAnInterface,
             ],
-            AutoScaling => &[Ghost, NeverJoins, StaysTainted],
-            JujuOnMaas | JujuOnCloud => &[Released, LaunchedTwice, Ghost, HandedOutTwice, NoCapacity, NeverDrains],
-            Magnum => &[Released, Ghost, NoCapacity, StaysTainted, NeverDrains],
+            AutoScaling => {
+                &[Ghost, NeverJoins, StaysTainted, LosesItsNode, LeavesADisk, LeavesAFront, LeavesAnInterface]
+            }
+            JujuOnMaas | JujuOnCloud => {
+                &[Released, LaunchedTwice, Ghost, HandedOutTwice, NoCapacity, NeverDrains, NeverGoes]
+            }
+            Magnum => &[Released, Ghost, NoCapacity, StaysTainted, NeverDrains, NeverGoes, LeavesADisk, LeavesAFront],
         }
     }
 }
@@ -50,7 +68,13 @@ impl Platform {
 impl Planner<'_> {
     pub fn inject_a_fault(&mut self, cluster: usize) {
         let own = &self.fleet.clusters[cluster];
-        let can_happen = |mishap: &Mishap| *mishap != Mishap::LaunchedTwice || own.tells_twins_apart();
+        let can_happen = |mishap: &Mishap| match mishap {
+            Mishap::LaunchedTwice => own.tells_twins_apart(),
+            Mishap::LeavesAnInterface => own.cloud.is_none(),
+            Mishap::Churns => own.platform == Karpenter,
+            Mishap::NeverGoes => own.deleting.is_empty(),
+            _ => true,
+        };
         let mishaps: Vec<Mishap> = own.platform.mishaps().iter().copied().filter(can_happen).collect();
         let mishap = self.rng.choice(mishaps).unwrap();
         let at = self.minutes(if mishap == Mishap::LaunchedTwice { 10..35 } else { 10..90 });
@@ -64,6 +88,17 @@ impl Planner<'_> {
         self.let_go(worker, deleted_at);
         self.fleet.vms[worker.vm].life.end = mended_at;
         self.report("orphan", worker.vm, deleted_at..mended_at, false);
+    }
+
+    /// It joins, gets no work, and is removed.
+    fn launch_briefly(&mut self, cluster: usize, at: Second) {
+        let worker @ Worker { vm, claim, node, .. } = self.launch(cluster, at, 6);
+        let (claim, node) = (&mut self.fleet.claims[claim.unwrap()], &mut self.fleet.nodes[node.unwrap()]);
+        let joined_at = self.fleet.vms[vm].life.start + MINUTE;
+        (claim.recorded_at, claim.booted_at, claim.deleting_at) = (joined_at, joined_at, joined_at + 8 * MINUTE);
+        (node.life.start, node.created_at, node.initialised_at) = (joined_at, joined_at, joined_at);
+        self.fleet.vms[vm].life.end = joined_at + 9 * MINUTE;
+        self.let_go(worker, joined_at + 10 * MINUTE);
     }
 
     fn report(&mut self, kind: &'static str, vm: usize, span: Range<Second>, is_dated: bool) {
@@ -134,6 +169,56 @@ impl Planner<'_> {
                 self.fleet.vms[vm].life.end = mended_at;
                 self.let_go(worker, mended_at);
                 self.report("stuck-deleting", vm, at..mended_at, !platform.is_juju() && platform != Magnum);
+            }
+            Mishap::LosesItsNode => {
+                self.fleet.nodes[node.unwrap()].life.end = at;
+                self.fleet.nodes.push(Node {
+                    vm,
+                    life: mended_at..MAX,
+                    created_at: mended_at,
+                    initialised_at: mended_at,
+                });
+                self.report("lost-node", vm, at..mended_at, false);
+            }
+            Mishap::Swept => {
+                (self.fleet.vms[vm].life.end, self.fleet.vms[vm].is_swept) = (at, true);
+                self.let_go(worker, at + 4 * MINUTE);
+                self.report("outside-termination", vm, at..MAX, true);
+            }
+            // Other launches of the same hour can outnumber these, so no finding is owed.
+            Mishap::Churns => (0..10).for_each(|step| self.launch_briefly(cluster, at + 2 * step * MINUTE)),
+            Mishap::LeavesADisk | Mishap::LeavesAFront => {
+                let subject = self.leave_a_resource(cluster, mishap == Mishap::LeavesADisk, at..mended_at);
+                self.fleet.faults.push(Fault {
+                    kind: "leftover",
+                    cluster,
+                    subject,
+                    span: at..mended_at,
+                    is_dated: false,
+                });
+            }
+            Mishap::LeavesAnInterface => {
+                (self.fleet.vms[vm].life.end, self.fleet.vms[vm].is_reclaimed) = (at, true);
+                self.let_go(worker, at + MINUTE);
+                let subject = self.leave_an_interface(vm, mended_at);
+                self.fleet.faults.push(Fault {
+                    kind: "leftover",
+                    cluster,
+                    subject,
+                    span: at..mended_at,
+                    is_dated: false,
+                });
+            }
+            Mishap::NeverGoes => {
+                self.fleet.clusters[cluster].deleting = at..mended_at;
+                let subject = self.fleet.clusters[cluster].name.into();
+                self.fleet.faults.push(Fault {
+                    kind: "stuck-deleting",
+                    cluster,
+                    subject,
+                    span: at..mended_at,
+                    is_dated: false,
+                });
             }
             Mishap::Storm => {
                 let launches: Vec<usize> =

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
-use model::Time;
+use model::{ResourceKind, Time};
 
 use super::fleet::{Cluster, END, Fleet, MINUTE, Platform, Second};
 use super::lookalikes::Lookalike;
 use super::{listings, records};
 use crate::harness::at;
 use crate::sources::named::Cloud;
+use crate::sources::resources::Site;
 
 /// No clock is further from the truth, so no two are further apart than twice this.
 pub const DRIFT: Second = MINUTE;
@@ -44,6 +45,7 @@ pub enum Feed {
     JujuModels(&'static str),
     Stack(usize),
     MagnumClusters,
+    Resources(Site, ResourceKind),
 }
 
 /// The feeds that tell of one cluster.
@@ -122,13 +124,15 @@ pub fn deliveries(rng: &mut Rng, fleet: &Fleet, conditions: Conditions) -> Vec<D
     let mut deliveries = batches(rng, records::all(fleet, of_cloud, of_cluster), is_bad);
 
     let of_cluster_ever = |cluster| [0, END].into_iter().flat_map(move |time| Feeds::at(fleet, cluster, time).all());
-    let feeds: BTreeSet<Feed> = (0..fleet.clusters.len()).flat_map(of_cluster_ever).collect();
+    let of_resources = fleet.resources.iter().map(|resource| fleet.feed_of(resource));
+    let feeds: BTreeSet<Feed> = (0..fleet.clusters.len()).flat_map(of_cluster_ever).chain(of_resources).collect();
     for feed in feeds {
-        let clock = if matches!(feed, Feed::Ec2 { .. } | Feed::Named { .. } | Feed::Maas | Feed::Nova) {
-            of_cloud
-        } else {
-            of_cluster
-        };
+        let clock =
+            if matches!(feed, Feed::Ec2 { .. } | Feed::Named { .. } | Feed::Maas | Feed::Nova | Feed::Resources(..)) {
+                of_cloud
+            } else {
+                of_cluster
+            };
         let down_from = rng.i64(MINUTE..120 * MINUTE);
         let outage = if is_bad && rng.u8(..3) == 0 { down_from..down_from + rng.i64(60..130) * MINUTE } else { 0..0 };
         // The first reads are taken together, as when the ledger is set up.
@@ -137,7 +141,11 @@ pub fn deliveries(rng: &mut Rng, fleet: &Fleet, conditions: Conditions) -> Vec<D
             if !outage.contains(&taken_at) {
                 deliveries.extend(read(rng, fleet, feed, clock, taken_at, is_bad));
             }
-            taken_at += if is_bad { rng.i64(3 * MINUTE..20 * MINUTE) } else { rng.i64(4 * MINUTE..5 * MINUTE) };
+            taken_at += if is_bad || matches!(feed, Feed::Resources(..)) {
+                rng.i64(3 * MINUTE..20 * MINUTE)
+            } else {
+                rng.i64(4 * MINUTE..5 * MINUTE)
+            };
         }
         // A last good round, by which every fault must have closed.
         deliveries.extend(read(rng, fleet, feed, clock, END, false));

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use super::feeds::Feed;
 use super::lookalikes::Lookalike;
+use super::reads::SKEW;
+use super::resources::{Holder, Resource};
 use crate::sources::named::{self, Cloud};
 
 pub type Second = i64;
@@ -50,6 +52,8 @@ pub struct Cluster {
     pub network: &'static str,
     pub life: Range<Second>,
     pub is_audited: bool,
+    /// When its controller lists it as being deleted.
+    pub deleting: Range<Second>,
 }
 
 /// Its claims leave its manager, and turn up as new objects.
@@ -100,6 +104,8 @@ pub struct Vm {
     pub tagged_at: Second,
     pub pause: Range<Second>,
     pub is_reclaimed: bool,
+    /// A janitor, and not its owner, ends it.
+    pub is_swept: bool,
     pub purpose: Purpose,
     /// Its claims spell its id in a way that the ledger does not know.
     pub has_unknown_id: bool,
@@ -134,7 +140,7 @@ pub struct Node {
 pub struct Fault {
     pub kind: &'static str,
     pub cluster: usize,
-    /// A VM's id; else the claim's name.
+    /// A VM's or a resource's id; else the claim's name.
     pub subject: String,
     /// Until it is mended.
     pub span: Range<Second>,
@@ -161,6 +167,8 @@ pub struct Fleet {
     pub vms: Vec<Vm>,
     pub claims: Vec<Claim>,
     pub nodes: Vec<Node>,
+    pub resources: Vec<Resource>,
+    pub holders: Vec<Holder>,
     pub faults: Vec<Fault>,
     /// With the cluster that it happens to.
     pub lookalike: Option<(Lookalike, usize)>,
@@ -218,6 +226,12 @@ impl Fleet {
             "ghost" => vm.life.end <= at && (claims().count() > 0 || nodes().any(|node| node.life.contains(&at))),
             "double-claim" => claims().count() > 1,
             "never-joined" => is_alive && !is_paused && nodes().all(|node| at < node.life.start),
+            "lost-node" => {
+                let has_joined = nodes().any(|node| node.life.start <= at);
+                is_alive && !is_paused && has_joined && !nodes().any(|node| node.life.contains(&at))
+            }
+            "outside-termination" => vm.is_swept && vm.life.end <= at,
+            "churn" => vm.life.end <= at && vm.life.end - vm.life.start <= 15 * MINUTE + SKEW && nodes().count() > 0,
             "stuck-taint" => !is_paused && nodes().any(|node| node.life.contains(&at) && is_tainted(node)),
             "stuck-deleting" => is_alive && claims().any(|claim| claim.deleting_at <= at),
             _ => panic!("{kind} is not of a VM"),

@@ -1,4 +1,4 @@
-//! Which healthy VMs a plan's commands would touch, if they were run without their guards.
+//! Which healthy VMs and resources a plan's commands would touch, if they were run without their guards.
 
 use serde_json::Value;
 
@@ -11,10 +11,18 @@ use crate::harness::Json;
 const MAX_AGE: Second = 10 * MINUTE;
 
 /// Their ids.
-pub fn done_by<'a>(fleet: &'a Fleet, step: &Value, command: &str, now: Second) -> Vec<&'a str> {
+pub fn done_by<'a>(fleet: &'a Fleet, step: &'a Value, command: &str, now: Second) -> Vec<&'a str> {
+    if let Some(id) = step["resource"].as_str() {
+        let resource = fleet.resource(id).unwrap();
+        return Vec::from_iter((resource.life.contains(&now) && !resource.leaked.contains(&now)).then_some(id));
+    }
     let words = shlex::split(command).unwrap();
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let excuses = if words.contains(&"--keep-instance") { &["double-claim"][..] } else { &["orphan", "never-joined"] };
+    let excuses = if words.contains(&"--keep-instance") {
+        &["double-claim"][..]
+    } else {
+        &["orphan", "never-joined", "lost-node"]
+    };
     let is_healthy = |&vm: &usize| {
         let mut lately = (now - MAX_AGE - SKEW..=now).step_by(10);
         fleet.vms[vm].life.contains(&now) && !lately.any(|at| excuses.iter().any(|kind| fleet.vm_is(kind, vm, at)))

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::feeds::{Clock, Delivery, Feed, Feeds};
-use super::fleet::{Cluster, Fault, Fleet, MINUTE, Second};
+use super::feeds::{Clock, Conditions, Delivery, Feed, Feeds};
+use super::fleet::{Cluster, Fault, Fleet, MAX, MINUTE, Second};
 use super::reads::{Demand, Reads, SKEW, needed_for};
 use super::score::Score;
 use super::{World, harm};
@@ -87,6 +87,9 @@ impl<'a> Judge<'a> {
         }
         let (is_true, confidence) = (self.was_true(finding), finding["confidence"].text());
         self.score.count(&format!("{is_true} {confidence} findings"));
+        if is_true {
+            self.score.count(&format!("true {confidence} findings: {}", finding["kind"].text()));
+        }
         let has_read_all = self.now > MINUTE || self.feeds().into_iter().all(|feed| self.reads.has_any(feed));
         if (self.world.is_calm() && has_read_all) || (!is_true && confidence == "confirmed") {
             let why = if is_true { "needless" } else { "false" };
@@ -97,19 +100,28 @@ impl<'a> Judge<'a> {
     fn see_suspicions(&mut self, leaks: &Value) {
         let mut before = std::mem::take(&mut self.suspicions);
         for finding in leaks.items().iter().filter(|finding| finding["confidence"] == "suspected") {
-            if self.is_true(finding, self.now) || self.was_true(finding) {
+            let resource = self.fleet.resource(subjects(finding)[0]);
+            if self.is_true(finding, self.now)
+                || self.was_true(finding)
+                || resource.is_some_and(|it| it.may_stay_suspected)
+            {
                 continue;
             }
             let id = finding["id"].text();
             let since = before.remove(id).unwrap_or(self.now);
             self.suspicions.insert(id.into(), since);
-            if self.reads.two_rounds(&self.feeds(), since).is_some() && self.judged.insert(format!("lasting {id}")) {
+            let feeds = Vec::from_iter(self.feeds().into_iter().chain(resource.map(|it| self.fleet.feed_of(it))));
+            if self.reads.two_rounds(&feeds, since).is_some() && self.judged.insert(format!("lasting {id}")) {
                 self.fail(format!("a false {} has outlasted two good rounds", brief(finding)));
             }
         }
     }
 
     fn see_fault(&mut self, index: usize, fault: &Fault, finding: Option<&Value>) {
+        // Only one record tells of it, and that may be lost.
+        if fault.kind == "outside-termination" && self.world.conditions == Conditions::Bad {
+            return;
+        }
         let feeds = needed_for(self.fleet, fault);
         if self.now >= fault.span.end - SKEW {
             if !self.progress[index].has_closed && self.reads.round(&feeds, fault.span.end + MINUTE).is_some() {
@@ -155,6 +167,11 @@ impl<'a> Judge<'a> {
         (at - SKEW..=at + SKEW).any(|at| match finding["kind"].text() {
             "stuck-provisioning" => self.fleet.claim_waits(subjects[0], at),
             "launch-storm" => vms.iter().filter(|&&vm| is_wasted(vm, at)).count() >= 5,
+            "churn" => vms.iter().filter(|&&vm| self.fleet.vm_is("churn", vm, at)).count() >= 5,
+            "leftover" => self.fleet.resource(subjects[0]).unwrap().leaked.contains(&at),
+            "stuck-deleting" if vms.is_empty() => {
+                self.fleet.clusters.iter().any(|it| it.name == subjects[0] && it.deleting.contains(&at))
+            }
             kind => vms.iter().any(|&vm| self.fleet.vm_is(kind, vm, at)),
         })
     }
@@ -166,7 +183,7 @@ impl<'a> Judge<'a> {
                 Some(_) => format!("faults that fell due: {}", fault.kind),
                 None => "faults that were mended before a read was due".into(),
             });
-            if !progress.has_closed {
+            if !progress.has_closed && fault.span.end < MAX {
                 self.fail(format!("{fault:?} was never read once mended"));
             }
         }
@@ -180,7 +197,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// The VMs' own ids; else the claims' names.
+/// The VMs' own ids, or the resource's; else the claims' names.
 fn subjects(finding: &Value) -> Vec<&str> {
     let nodes = finding["claims"]
         .column("id")
@@ -188,6 +205,7 @@ fn subjects(finding: &Value) -> Vec<&str> {
         .filter_map(|id| id.strip_prefix("claim:node-of-")?.split('@').next());
     match (finding["kind"].text(), finding["vms"].items()) {
         ("stuck-taint", _) => nodes.collect(),
+        ("leftover", _) => finding["resources"].column("id"),
         (_, []) => finding["claims"].column("name"),
         (_, vms) => vms.iter().map(|vm| vm.text().split_once(':').unwrap().1).collect(),
     }

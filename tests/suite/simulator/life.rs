@@ -104,6 +104,7 @@ impl Planner<'_> {
             tagged_at,
             pause: MAX..MAX,
             is_reclaimed: false,
+            is_swept: false,
             purpose: Purpose::Worker,
             has_unknown_id: false,
             deletion_called_off_at: MAX,

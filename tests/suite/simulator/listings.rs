@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use model::ResourceKind;
 use serde_json::{Value, json};
 
 use super::feeds::{Clock, Feed, Feeds};
 use super::fleet::{Claim, Cluster, Distortion, Fleet, MAX, MINUTE, Node, Platform, Purpose, Second, Vm};
+use super::resources::{Holder, Resource};
 use crate::harness::Json;
 use crate::sources::aws::{self, Instance};
 use crate::sources::juju::{self, Model};
 use crate::sources::named::{self, Cloud};
-use crate::sources::{azure, kubernetes, maas, openstack};
+use crate::sources::{azure, kubernetes, maas, openstack, resources};
 
 pub struct Reader<'a> {
     pub fleet: &'a Fleet,
@@ -74,7 +76,13 @@ impl Reader<'_> {
                     .filter(|it| it.life.contains(&self.at) && living.contains(&self.fleet.vms[it.vm].cluster));
                 let objects =
                     nodes.map(|node| self.node(node)).chain(claims.filter(|_| is_own).map(|claim| self.machine(claim)));
-                (list(objects.collect()), format!("cluster={label}&kinds={}", kubernetes::KINDS))
+                let holders =
+                    self.fleet.holders.iter().filter(|it| it.life.contains(&self.at) && living.contains(&it.cluster));
+                let objects = objects.chain(holders.map(|holder| self.holder(holder)));
+                (
+                    list(objects.collect()),
+                    format!("cluster={label}&kinds={},{}", kubernetes::KINDS, kubernetes::RESOURCE_HOLDERS),
+                )
             }
             Feed::Management(label) => (
                 list(claims.map(|claim| self.machine(claim)).collect()),
@@ -91,14 +99,56 @@ impl Reader<'_> {
             }
             Feed::JujuModels(controller) => {
                 let own = Model { name: "controller", serial: 99 + controller.len() as u32, controller };
-                (juju::models(&living.iter().map(|&it| self.model(it)).chain([own]).collect::<Vec<_>>()), String::new())
+                let mut listing =
+                    juju::models(&living.iter().map(|&it| self.model(it)).chain([own]).collect::<Vec<_>>());
+                self.being_deleted(&living).for_each(|position| listing["models"][position]["life"] = json!("dying"));
+                (listing, String::new())
             }
-            Feed::Stack(_) => (self.resources(*living.first()?, claims), String::new()),
+            Feed::Stack(_) => (self.stack_resources(*living.first()?, claims), String::new()),
             Feed::MagnumClusters => {
                 let clusters: Vec<_> = living.iter().map(|&index| self.stack(index)).collect();
-                (openstack::clusters(&clusters.iter().collect::<Vec<_>>()), "scope=magnum:lab".into())
+                let mut listing = openstack::clusters(&clusters.iter().collect::<Vec<_>>());
+                self.being_deleted(&living)
+                    .for_each(|position| listing["clusters"][position]["status"] = json!("DELETE_IN_PROGRESS"));
+                (listing, "scope=magnum:lab".into())
+            }
+            Feed::Resources(site, kind) => {
+                let listed = self
+                    .fleet
+                    .resources
+                    .iter()
+                    .filter(|it| self.fleet.feed_of(it) == feed && it.life.contains(&self.at));
+                let listed = Vec::from_iter(listed.map(|resource| self.resource(resource)));
+                (
+                    site.listing(kind, &Vec::from_iter(&listed)),
+                    format!("scope={}&kinds={}", site.scope(), kind.listed_as()),
+                )
             }
         })
+    }
+
+    /// Their positions among the clusters.
+    fn being_deleted(&self, clusters: &[usize]) -> impl Iterator<Item = usize> {
+        (0..clusters.len()).filter(|&position| self.fleet.clusters[clusters[position]].deleting.contains(&self.at))
+    }
+
+    fn resource(&self, resource: &Resource) -> resources::Resource {
+        let attachment = resource.attachments.iter().find(|(_, span)| span.contains(&self.at));
+        resources::Resource {
+            created_at: self.clock.shows(resource.life.start),
+            attachment: attachment.map(|&(vm, _)| (self.fleet.vms[vm].id.clone(), resource.goes_with_its_vm)),
+            is_busy: resource.busy.contains(&self.at),
+            ..resource.idle.clone()
+        }
+    }
+
+    fn holder(&self, Holder { name, resource, life, retains, .. }: &Holder) -> Value {
+        let (held, created) = (&self.fleet.resources[*resource].idle, self.clock.shows(life.start));
+        if held.kind == ResourceKind::Disk {
+            return kubernetes::volume(name, created, &held.provider_id(), if *retains { "Retain" } else { "Delete" });
+        }
+        let annotations = Value::from_iter(retains.then_some(("loadbalancer.openstack.org/keep-floatingip", "true")));
+        kubernetes::service(name, created, &held.address()).with(json!({"metadata": {"annotations": annotations}}))
     }
 
     pub fn instance(&self, vm: &Vm) -> Instance {
@@ -271,7 +321,7 @@ impl Reader<'_> {
         openstack::Cluster { name: self.fleet.clusters[index].name, stack: index }
     }
 
-    fn resources<'a>(&self, index: usize, claims: impl Iterator<Item = &'a Claim>) -> Value {
+    fn stack_resources<'a>(&self, index: usize, claims: impl Iterator<Item = &'a Claim>) -> Value {
         let claims: Vec<&Claim> = claims.collect();
         let member = |claim: &&Claim| {
             (claim.number, self.clock.shows(claim.life.start), self.recorded(claim).map_or("", |vm| &vm.id))

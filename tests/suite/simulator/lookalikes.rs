@@ -72,6 +72,7 @@ impl Planner<'_> {
             manager,
             network: "vpc-3",
             is_audited: false,
+            deleting: MAX..MAX,
             ..beside.clone()
         };
         let cluster = self.add_cluster(stage.clone());

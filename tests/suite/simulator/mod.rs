@@ -13,6 +13,7 @@ mod listings;
 mod lookalikes;
 mod reads;
 mod records;
+mod resources;
 mod score;
 mod stories;
 

@@ -44,10 +44,10 @@ impl Reads {
     pub fn due_at(&self, fleet: &Fleet, fault: &Fault) -> Option<Second> {
         let evident_at = self.round(&needed_for(fleet, fault), fault.span.start)?;
         let grace = match fault.kind {
-            "double-claim" => 0,
+            "double-claim" | "outside-termination" => 0,
             "ghost" => 10,
             "orphan" | "launch-storm" | "stuck-taint" => 15,
-            "stuck-provisioning" | "never-joined" => 20,
+            "stuck-provisioning" | "never-joined" | "lost-node" => 20,
             _ => 60,
         };
         Some(evident_at.max(grace * MINUTE + if fault.is_dated { fault.span.start } else { evident_at }))
@@ -55,9 +55,13 @@ impl Reads {
 
     pub fn demand(&self, fleet: &Fleet, fault: &Fault) -> Option<Demand> {
         let (feeds, cluster) = (Feeds::of(fleet, fault.cluster), &fleet.clusters[fault.cluster]);
+        if fault.kind == "leftover" {
+            return self.two_rounds(&needed_for(fleet, fault), self.due_at(fleet, fault)?).map(|_| Demand::Open);
+        }
         let decider = match fault.kind {
+            "stuck-deleting" if fault.subject == cluster.name => feeds.clusters,
             "orphan" if cluster.life.end <= fault.span.start => feeds.clusters.or(feeds.claims),
-            "never-joined" | "stuck-taint" => feeds.nodes,
+            "never-joined" | "lost-node" | "stuck-taint" => feeds.nodes,
             _ => feeds.claims,
         };
         let opened_at = self.first(decider?, self.due_at(fleet, fault)?)?;
@@ -65,8 +69,10 @@ impl Reads {
             // Not every orphan can be proved, so the share that is confirmed is counted instead.
             "orphan" => false,
             // Only AWS tells a member's lifecycle.
-            "never-joined" if cluster.platform == Platform::AutoScaling && cluster.cloud.is_some() => false,
-            "launch-storm" | "never-joined" => self.round(&needed_for(fleet, fault), opened_at).is_some(),
+            "never-joined" | "lost-node" if cluster.platform == Platform::AutoScaling && cluster.cloud.is_some() => {
+                false
+            }
+            "launch-storm" | "never-joined" | "lost-node" => self.round(&needed_for(fleet, fault), opened_at).is_some(),
             // That no other VM has taken its name, only its provider can show.
             "ghost" if cluster.cloud.is_some() => self.first(feeds.cloud, opened_at).is_some(),
             _ => true,
@@ -82,5 +88,6 @@ pub fn needed_for(fleet: &Fleet, fault: &Fault) -> Vec<Feed> {
     feeds
         .all()
         .filter(|&feed| !is_gone || feed == feeds.cloud || Some(feed) == feeds.clusters.or(feeds.claims))
+        .chain(fleet.resource(&fault.subject).map(|resource| fleet.feed_of(resource)))
         .collect()
 }

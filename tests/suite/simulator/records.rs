@@ -34,7 +34,8 @@ pub fn all(fleet: &Fleet, of_cloud: Clock, of_cluster: Clock) -> Vec<Record> {
         for (at, content) in logged {
             // On AWS a listing tells a copy too, so there its launch may go unrecorded.
             let is_prompt = vm.purpose == Purpose::Copy && vm.named.is_some();
-            let content = if vm.purpose == Purpose::Copy { by_a_person(&content) } else { content };
+            let content = if vm.purpose == Purpose::Copy { by(&content, "operator") } else { content };
+            let content = if vm.is_swept && at > vm.life.end - 20 { by(&content, "janitor") } else { content };
             let query = if feed == Feed::Maas { "utc_offset=%2B00:00" } else { "" };
             records.push(Record { at, content, query: query.into(), is_prompt });
         }
@@ -52,8 +53,8 @@ pub fn all(fleet: &Fleet, of_cloud: Clock, of_cluster: Clock) -> Vec<Record> {
     records.into_iter().chain(audited(fleet, of_cluster)).collect()
 }
 
-fn by_a_person(record: &Value) -> Value {
-    serde_json::from_str(&record.to_string().replace("deployer", "operator")).unwrap()
+fn by(record: &Value, principal: &str) -> Value {
+    serde_json::from_str(&record.to_string().replace("deployer", principal)).unwrap()
 }
 
 /// Where Auto Scaling has put a VM that it launched.

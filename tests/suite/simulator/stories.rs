@@ -32,6 +32,7 @@ pub fn plan(rng: &mut Rng, world: World, stack: usize) -> Fleet {
         network: "vpc-1",
         life: -90 * MINUTE..MAX,
         is_audited: planner.rng.bool(),
+        deleting: MAX..MAX,
     };
     let has_neighbour_of_its_name = planner.add_neighbour(&first, world.has_namesakes);
 
@@ -46,6 +47,7 @@ pub fn plan(rng: &mut Rng, world: World, stack: usize) -> Fleet {
     if world.has_lookalikes {
         planner.add_lookalike(&first, world.has_namesakes);
     }
+    (0..planner.fleet.clusters.len()).for_each(|cluster| planner.add_healthy_resources(cluster));
     planner.fleet
 }
 
@@ -66,12 +68,21 @@ impl Planner<'_> {
         is_beside
     }
 
-    fn delete_and_make_again(&mut self, cluster: Cluster, leaves_a_vm: bool) {
+    fn delete_and_make_again(&mut self, cluster: Cluster, leaks: bool) {
         let deleted_at = self.minutes(60..130);
-        let old = self.add_cluster(Cluster { life: cluster.life.start..deleted_at, ..cluster.clone() });
+        let old = self.add_cluster(Cluster {
+            life: cluster.life.start..deleted_at,
+            deleting: deleted_at - 15 * MINUTE..deleted_at,
+            ..cluster.clone()
+        });
         // Nothing would tell of the end of the others.
-        if leaves_a_vm && matches!(cluster.platform, Karpenter | JujuOnMaas | JujuOnCloud | Magnum) {
+        if leaks && matches!(cluster.platform, Karpenter | JujuOnMaas | JujuOnCloud | Magnum) {
             self.leave_a_vm_behind(old, deleted_at);
+        }
+        if leaks && !cluster.platform.is_juju() {
+            for is_disk in [true, false] {
+                self.leave_a_resource(old, is_disk, deleted_at..MAX);
+            }
         }
         let made_at = deleted_at + self.minutes(5..40);
         self.add_cluster(Cluster { life: made_at..MAX, ..cluster });

@@ -6,6 +6,8 @@ use crate::harness::Json;
 /// Nodes, and every kind of owner's record, for `--kinds`.
 pub const KINDS: &str = "nodes,nodeclaims.karpenter.sh,machines.machine.openshift.io,machines.cluster.x-k8s.io";
 
+pub const RESOURCE_HOLDERS: &str = "persistentvolumes,services";
+
 pub fn list(objects: &[&Value]) -> Value {
     json!({"apiVersion": "v1", "items": objects, "kind": "List", "metadata": {"resourceVersion": ""}})
 }
@@ -97,4 +99,22 @@ pub fn audit(verb: &str, at: Time, object: &Value) -> Value {
         "responseStatus": {"code": 200},
         "responseObject": object,
     })
+}
+
+/// It is bound, and its storage driver knows its disk by the handle.
+pub fn volume(name: &str, created_at: Time, handle: &str, policy: &str) -> Value {
+    object("v1", "PersistentVolume", name, created_at).with(json!({
+        "spec": {"csi": {"volumeHandle": handle}, "persistentVolumeReclaimPolicy": policy, "claimRef": {"namespace": "shop", "name": "data"}},
+        "status": {"phase": "Bound"},
+    }))
+}
+
+/// Of the type LoadBalancer, in the namespace `shop`.
+pub fn service(name: &str, created_at: Time, address: &str) -> Value {
+    let key = if address.parse::<std::net::IpAddr>().is_ok() { "ip" } else { "hostname" };
+    object("v1", "Service", name, created_at).with(json!({
+        "metadata": {"namespace": "shop"},
+        "spec": {"type": "LoadBalancer"},
+        "status": {"loadBalancer": {"ingress": [{key: address}]}},
+    }))
 }

@@ -10,6 +10,7 @@ pub mod maas;
 pub mod named;
 pub mod openstack;
 pub mod packing;
+pub mod resources;
 
 fn formatted(time: model::Time, format: &str) -> String {
     chrono::DateTime::from_timestamp_millis(time.millis()).unwrap().format(format).to_string()

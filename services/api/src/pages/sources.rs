@@ -24,3 +24,9 @@ pub async fn page(State(service): Ledger, frame: Frame, Query(view): Query<View>
         sources: service.sources(&view).await?,
     })
 }
+
+impl SourcesPage<'_> {
+    fn empty_listings(&self) -> usize {
+        self.sources.items.iter().filter(|source| source.shows_no_resources()).count()
+    }
+}

@@ -138,6 +138,11 @@ impl Gap {
 }
 
 impl SourceCoverage {
+    /// Each region has several such listings, which would bury the others in a table.
+    pub fn shows_no_resources(&self) -> bool {
+        self.is_of_resources() && self.members == 0 && self.completeness == Completeness::Complete
+    }
+
     pub fn is_of_resources(&self) -> bool {
         ResourceKind::of_listing(&self.kind).is_some()
     }

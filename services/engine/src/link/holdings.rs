@@ -39,6 +39,18 @@ impl Holdings {
         holdings.map(|holding| holding.span).collect()
     }
 
+    /// For each network, when the scope's listings have held a VM there. Clusters of one name differ in that.
+    pub fn by_network(&self, scope: &Scope) -> Vec<Intervals> {
+        let mut networks: BTreeMap<&Option<String>, Intervals> = BTreeMap::new();
+        for holding in self.holdings.iter().filter(|holding| holding.scope == *scope) {
+            networks.entry(&holding.place.network).or_default().extend([holding.span]);
+        }
+        if networks.len() > 1 {
+            networks.remove(&None);
+        }
+        networks.into_values().collect()
+    }
+
     /// The first listing of Nodes within the span that is shown to be of this cluster.
     pub fn first_of_own_nodes(&self, listings: &Listings, span: Span) -> Option<Observation> {
         let own = self.intervals(ClaimKind::NODE, |scope| *scope == listings.series().scope);

@@ -3,7 +3,7 @@
 use model::check::NamesakeRisk;
 use model::classify::{ClaimKind, Reclaim};
 use model::listing::Series;
-use model::{At, ClusterId, ClusterSummary, Intervals, ResourceKind, Span, Subject, VmId};
+use model::{At, ClusterId, ClusterSummary, Intervals, ResourceKind, Span, Subject, Time, VmId};
 
 use super::attached_vm::lives_near;
 use super::claim::Claim;
@@ -126,15 +126,21 @@ impl OwningCluster {
 
     async fn of_claim(loader: &Loader, resource: &ResourceLife, claim: &Claim) -> Self {
         let name = claim.linked.cluster_name.as_deref().unwrap_or_default();
-        let (mut owner, mut holdings) = (Self::new(name, Some(&claim.record().kind)), Vec::new());
-        for id in &claim.linked.clusters {
+        let (mut owner, hosts) = (Self::new(name, Some(&claim.record().kind)), hosts(loader, resource, claim).await);
+        for id in
+            claim.linked.clusters.iter().filter(|&id| hosts.is_empty() || hosts.iter().any(|(host, _)| *host == id))
+        {
             owner.add_ends(loader, &Cluster::load(loader, id).await, resource).await;
-            holdings.push(Holdings::load(loader, id, &resource.place).await);
         }
         // A cluster of the same name may have ended before this one began.
         owner
             .ends
             .retain(|ended| claim.predates(ended.end.at) && claim.seen(Span::onward(ended.end.at.next())).is_none());
+        if hosts.len() > 1 {
+            owner.ends.iter_mut().for_each(|ended| ended.risk = Some(NamesakeRisk::MixedScope));
+        }
+        let own =
+            Intervals::when(Span::ALWAYS, |now| !hosts.is_empty() && hosts.iter().all(|(_, held)| held.contains(now)));
         for scope in claim.scopes() {
             let retirements = Retirement::load_all(loader, Subject::Scope(scope.clone())).await;
             let standing =
@@ -144,11 +150,8 @@ impl OwningCluster {
                 risk: None,
                 may_have_moved: false,
             }));
-
-            let held = holdings.iter().map(|holdings| holdings.intervals(ClaimKind::NODE, |own| own == scope));
-            let own = held.flat_map(|intervals| Vec::from_iter(intervals.spans())).collect();
             let authority = AuthoritativeScope { scope: scope.clone(), span: Span::ALWAYS, risk: None };
-            owner.add_listings(loader, authority, &claim.meaning().listed_as, own, false).await;
+            owner.add_listings(loader, authority, &claim.meaning().listed_as, own.clone(), false).await;
         }
         owner
     }
@@ -189,4 +192,20 @@ impl OwningCluster {
             });
         }
     }
+}
+
+/// The clusters that a claim may be of, each with when the claim's scope has held its VMs.
+///
+/// A label can come to mean another cluster for a while, so it goes by the VMs that were held when the claim was last seen.
+async fn hosts<'a>(loader: &Loader, resource: &ResourceLife, claim: &'a Claim) -> Vec<(&'a ClusterId, Intervals)> {
+    let mut all = Vec::new();
+    for id in &claim.linked.clusters {
+        let holdings = Holdings::load(loader, id, &resource.place).await;
+        all.extend(claim.scopes().iter().flat_map(|scope| holdings.by_network(scope)).map(|held| (id, held)));
+    }
+    let was_held = |(_, held): &(_, Intervals)| claim.last_seen(Time::MAX).is_some_and(|at| held.contains(at));
+    if all.iter().any(was_held) {
+        all.retain(was_held);
+    }
+    all
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use model::check::{Check, NamesakeRisk, SameOwner};
 use model::{At, Cursor, Evidence, FindingId, Intervals, Segments, Standing, State, Time, VmId, segments};
 
 use super::findings::Episodes;
@@ -147,6 +148,9 @@ fn waste(launch: Launch, findings: &[Episodes]) -> Option<WastedLaunch> {
         let Some(kind) = episodes.kind.rule().waste else { continue };
         conditions.extend(episodes.conditions.iter().map(|(span, condition)| (*span, kind, condition)));
     }
+    // A cluster of the same name has groups of the same name, and its VMs must not keep this one's storm open.
+    let of_a_namesake = Check::SameOwner(SameOwner::MayBeNamesake(NamesakeRisk::OtherNetwork));
+    conditions.retain(|(.., condition)| !condition.checks.contains(&of_a_namesake));
     let &(first_span, kind, first) = conditions.iter().min_by_key(|(span, ..)| *span)?;
     let confirmed = conditions.iter().filter(|(.., condition)| condition.is_confirmed());
     Some(WastedLaunch {

@@ -11,11 +11,11 @@ pub fn words(Churn { group }: &Churn, voice: &Voice) -> Wording {
     let at_least = if listed == MOST_LISTED { "at least " } else { "" };
     Wording {
         summary: format!(
-            "{} launched {at_least}{} from {} on that joined, and that it ended within {}.",
+            "{} launched {at_least}{} that joined, and ended each within {}. The first was at {}.",
             group_label(group),
             count(listed, "VM"),
-            voice.condition.since,
             duration(SHORT_LIFE),
+            voice.condition.since,
         ),
         next_step: "Look for Pods that ask for a Node and then do not run on it, or a scale-down that is too eager. \
                     If each VM is meant to run one short job, acknowledge this."

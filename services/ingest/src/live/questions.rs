@@ -68,16 +68,18 @@ impl PollContext {
         Ok(flagged)
     }
 
-    /// Some alive VMs of each cluster that is not being read, less those that a statement of its end already covers.
+    /// Some VMs of each cluster that is not being read, less those that a statement of its end already covers. They are alive,
+    /// unless only resources are left of it.
     pub async fn vms_of_unread_clusters(&self, location: &Location<'_>) -> Result<Vec<VmView>, Failure> {
         let mut snapshot = self.snapshot().await?;
-        let names: BTreeSet<String> =
+        let with_vms: BTreeSet<String> =
             location.tallies(&mut snapshot).await?.into_iter().filter_map(|tally| tally.cluster).collect();
+        let with_resources = snapshot.clusters_with_resources(&location.filter(), location.region).await?;
         let mut listings = snapshot.last_listings(Time::LATEST).await?;
         listings.retain(|listing| now().since(listing.at) <= self.ledger.stale_after);
 
         let mut found = Vec::new();
-        for name in names {
+        for name in &with_vms | &BTreeSet::from_iter(with_resources) {
             let id = ClusterId::new(&name);
             let cluster = snapshot.load(|loader: Loader| async move { Cluster::load(&loader, &id).await }).await?;
             if listings.iter().any(|listing| cluster.scopes().contains(&listing.series.scope)) {
@@ -89,9 +91,8 @@ impl PollContext {
             };
             let ended_at =
                 cluster.retirements.iter().filter(|end| is_here(end.place())).map(|end| end.stated_at()).max();
-            let (filter, alive) =
-                (Filter { clusters: vec![name], ..location.filter() }, VmFilter { alive: true, ..VmFilter::default() });
-            let vms = snapshot.vms(&filter, &alive, None, SAMPLED).await?;
+            let only = VmFilter { alive: with_vms.contains(&name), ..VmFilter::default() };
+            let vms = snapshot.vms(&Filter { clusters: vec![name], ..location.filter() }, &only, None, SAMPLED).await?;
             found.extend(
                 vms.into_iter().filter(|vm| location.has(vm) && (ended_at.is_none() || ended_at <= vm.launched_at)),
             );

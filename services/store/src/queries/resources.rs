@@ -112,6 +112,13 @@ impl Snapshot {
         filter.current(select).text(" GROUP BY 1, 2, 3, 4, 5, 6").map(&self.transaction, tally).await
     }
 
+    /// The names of the clusters that have resources in a region.
+    pub async fn clusters_with_resources(&mut self, filter: &Filter, region: &str) -> Result<Vec<String>> {
+        let select = filter.current(Sql::new("SELECT DISTINCT cluster FROM resource_spans JOIN facets USING (facets)"));
+        let select = select.with(" AND cluster IS NOT NULL AND region = ", region);
+        select.map(&self.transaction, |row| row.text("cluster")).await
+    }
+
     /// Each account and region in which a cluster of this name has had resources.
     pub async fn places_of_resources(&mut self, cluster: &str) -> Result<Vec<Place>> {
         let select = Sql::new("SELECT DISTINCT account, region FROM resource_spans JOIN facets USING (facets)");

@@ -58,6 +58,7 @@ impl Printable for Leaks {
         let rows = rows(&self.page.items, text.is_sorted);
         if rows.iter().all(|row| row.first.advisory) {
             text.line(&none_found(coverage.is_blind(), self.acknowledged));
+            text.gap();
         }
         describe_findings(text, &rows);
         describe_cost(text, self.cost.as_ref(), &self.teams);
@@ -221,10 +222,8 @@ pub fn status(finding: &Finding) -> String {
 fn reads(text: &Text, sources: &[SourceCoverage]) -> String {
     let sources = || sources.iter().filter(|source| source.is_missed());
     // An account's scopes differ only after a slash, by their region.
-    let accounts: BTreeSet<_> = sources()
-        .filter(|source| source.kind == VMS || source.is_of_resources())
-        .map(|source| source.scope.split('/').next())
-        .collect();
+    let accounts: BTreeSet<_> =
+        sources().filter(|source| source.kind == VMS).map(|source| source.scope.split('/').next()).collect();
     let clusters: BTreeSet<_> = sources()
         .filter(|source| source.kind != VMS && source.kind != CLUSTERS && !source.is_of_resources())
         .map(|source| &source.scope)

@@ -2,6 +2,7 @@
 
 use app::{PollerStatus, Sources};
 use cost::money;
+use text::count;
 
 use super::gaps;
 use super::layout::{Text, joined, or_dash};
@@ -28,6 +29,7 @@ impl Printable for Sources {
         let sources: Vec<_> = self
             .items
             .iter()
+            .filter(|source| !source.shows_no_resources())
             .map(|source| {
                 let age = if source.retired {
                     "retired".into()
@@ -48,6 +50,9 @@ impl Printable for Sources {
             })
             .collect();
         text.listing("", ["SCOPE", "KIND", "CLUSTER", "MEMBERS", "LAST READ", "AGE", "COMPLETENESS"], sources);
+        if let empty @ 1.. = self.items.iter().filter(|source| source.shows_no_resources()).count() {
+            text.line(&format!("And {} of resources.", count(empty, "empty listing")));
+        }
         text.gap();
         let outcome = |poller: &PollerStatus| if poller.problem.is_some() { "failed" } else { "ok" };
         let pollers: Vec<_> = self

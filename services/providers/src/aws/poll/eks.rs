@@ -1,4 +1,4 @@
-//! Asks EKS which clusters exist. One that its instances still name, and that EKS does not have, is gone.
+//! Asks EKS which clusters exist. One that its instances name, and that EKS does not have, is gone.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -53,7 +53,7 @@ impl Poller for Clusters {
         context.write(gone.iter().map(end).collect()).await?;
         context.remark = (!gone.is_empty()).then(|| {
             let names = list(gone.into_iter().cloned());
-            format!("EKS no longer has {names}. The VMs that are left become orphans at the first listing after the grace period")
+            format!("EKS no longer has {names}. What is left becomes orphans and leftovers at the first listing after the grace period")
         });
         Ok(())
     }

@@ -31,25 +31,33 @@ impl Region {
             Side::History => PollerSpec { name, side, poller },
             _ => PollerSpec::new(name, side, Optional(poller)),
         }));
-        specs.extend(self.resources());
+        specs.extend(self.resources(Optional(ResourcePoller(self.client.clone()))));
         specs
     }
 
     /// Of one that is merely enabled. Most such regions are empty, and some are forbidden.
     pub fn found_pollers(self) -> Vec<PollerSpec> {
-        let (occupancy, watched) = watch::channel(None);
-        let instances = Scout { inner: Optional(Ec2Poller(self.client.clone())), occupancy };
+        let (occupancy, watched) = watch::channel(Occupancy::default());
+        let instances = Scout {
+            inner: Optional(Ec2Poller(self.client.clone())),
+            occupancy: occupancy.clone(),
+            note: |known, has_any| known.has_instances = Some(has_any),
+        };
+        let resources = Scout {
+            inner: Optional(ResourcePoller(self.client.clone())),
+            occupancy,
+            note: |known, has_any| known.has_resources = has_any,
+        };
         let mut specs = vec![PollerSpec::new(format!("{}instances", self.prefix), Side::Vms, instances)];
         specs.extend(self.follow_ups().into_iter().map(|(name, side, poller)| {
             PollerSpec::new(name, side, WhereOccupied { inner: Optional(poller), occupancy: watched.clone() })
         }));
-        specs.extend(self.resources());
+        specs.extend(self.resources(resources));
         specs
     }
 
     /// What is left behind is often all that a region has.
-    fn resources(&self) -> Option<PollerSpec> {
-        let poller = Optional(ResourcePoller(self.client.clone()));
+    fn resources(&self, poller: impl Poller + 'static) -> Option<PollerSpec> {
         self.reads_resources.then(|| PollerSpec::new(format!("{}resources", self.prefix), Side::Resources, poller))
     }
 
@@ -66,36 +74,49 @@ impl Region {
     }
 }
 
-/// Lists a region's instances, and tells its other pollers whether there are any.
-struct Scout {
-    inner: Optional<Ec2Poller>,
-    occupancy: watch::Sender<Option<bool>>,
+#[derive(Clone, Copy, Default)]
+struct Occupancy {
+    /// `None` until they have been listed.
+    has_instances: Option<bool>,
+    has_resources: bool,
+}
+
+impl Occupancy {
+    fn is_occupied(self) -> bool {
+        self.has_instances == Some(true) || self.has_resources
+    }
+}
+
+/// Lists a region's instances or its resources, and tells its other pollers whether there are any.
+struct Scout<P> {
+    inner: Optional<P>,
+    occupancy: watch::Sender<Occupancy>,
+    note: fn(&mut Occupancy, bool),
 }
 
 #[async_trait]
-impl Poller for Scout {
+impl<P: Poller> Poller for Scout<P> {
     async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
         let outcome = self.inner.poll(context).await;
         context.is_idle = context.records() == 0;
-        self.occupancy.send_replace(Some(!context.is_idle));
+        self.occupancy.send_modify(|known| (self.note)(known, !context.is_idle));
         outcome
     }
 }
 
-/// Asks nothing in a region that has no instances, unless the user wants its history.
+/// Asks nothing in an empty region, unless the user wants its history.
 struct WhereOccupied {
     inner: Optional<Box<dyn Poller>>,
-    occupancy: watch::Receiver<Option<bool>>,
+    occupancy: watch::Receiver<Occupancy>,
 }
 
 #[async_trait]
 impl Poller for WhereOccupied {
     async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
-        let is_wanted = |occupancy: &Option<bool>| {
-            *occupancy == Some(true) || (occupancy.is_some() && context.mode != Mode::Follow)
-        };
+        let is_wanted =
+            |known: &Occupancy| known.is_occupied() || (known.has_instances.is_some() && context.mode != Mode::Follow);
         // A service waits here for as long as the region stays empty.
-        let is_occupied = self.occupancy.wait_for(is_wanted).await.is_ok_and(|occupancy| *occupancy == Some(true));
+        let is_occupied = self.occupancy.wait_for(is_wanted).await.is_ok_and(|known| known.is_occupied());
         context.is_skipped = !is_occupied && context.history.is_none();
         if context.is_skipped { Ok(()) } else { self.inner.poll(context).await }
     }

@@ -26,7 +26,7 @@ const PROPERTIES: &[&str] = &[
 ];
 
 pub fn read(item: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
-    let ResourcePath { id, subscription, .. } = ResourcePath::parse(item.get("id")?.as_str()?)?;
+    let ResourcePath { id, subscription, resource_group } = ResourcePath::parse(item.get("id")?.as_str()?)?;
     let scope = format!("{NAME}:{subscription}");
     if let Some(declared) = declared_scope(context).filter(|declared| declared.split('/').next() != Some(&scope)) {
         return Some(Err(Cause::OtherScope { found: scope, declared }));
@@ -44,7 +44,7 @@ pub fn read(item: &Value, context: &mut Context) -> Option<Result<Verdict, Cause
             ResourceKind::LoadBalancer => balancer(properties),
         }
     };
-    let place = Place { account: subscription, region: item.text("location").to_lowercase(), network: String::new() };
+    let place = Place { account: subscription, region: item.text("location").to_lowercase(), network: resource_group };
     let (kind, evidence) =
         (id.kind().listed_as(), Excerpt::of(item, EVIDENCE).and("properties", Excerpt::of(properties, PROPERTIES)));
     Some(Ok(ListedResource { id, record, place }.add("azure-resources", (scope, kind), &evidence, context)))

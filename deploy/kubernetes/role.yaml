@@ -15,7 +15,7 @@ rules:
     resources: [namespaces]
     resourceNames: [kube-system]
     verbs: [get]
-  - apiGroups: [machine.openshift.io]
+  - apiGroups: [machine.openshift.io, machine.sapcloud.io]
     resources: [machines, machinesets]
     verbs: [list, watch]
   - apiGroups: [cluster.x-k8s.io]

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use humantime_serde::Serde;
 use model::commands::Commands;
-use model::{Grace, KEEP_TAG, KeepRule, OwnerRule, Selector, Team};
+use model::{Grace, KEEP_TAG, KeepRule, OwnerRule, RequiredHolder, Selector, Team};
 use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -25,6 +25,7 @@ pub struct Policy {
     pub owners: Vec<OwnerRule>,
     pub keep: Vec<KeepRule>,
     pub rules: Vec<UserRule>,
+    pub required_holders: Vec<RequiredHolder>,
 }
 
 impl Default for Policy {
@@ -36,6 +37,7 @@ impl Default for Policy {
             owners: Vec::new(),
             keep: Vec::new(),
             rules: Vec::new(),
+            required_holders: Vec::new(),
         }
     }
 }
@@ -70,6 +72,7 @@ impl ProjectionConfig {
             teams: policy.teams.clone(),
             team_tag: policy.team_tag.clone(),
             keep_rules: policy.keep.clone(),
+            required_holders: policy.required_holders.clone(),
         };
         let grace = |&kind: &Kind| Grace {
             configured: policy.grace.periods_of(kind),
@@ -86,6 +89,7 @@ impl ProjectionConfig {
     pub fn reads_tag(&self, key: &str) -> bool {
         let of_graces = self.graces.iter().flat_map(|grace| &grace.configured).flat_map(|(selectors, _)| selectors);
         let selectors = of_graces.chain(self.policy.teams.iter().map(|team| &team.selector));
+        let selectors = selectors.chain(self.policy.required_holders.iter().map(|required| &required.selector));
         let of_rules = self
             .policy
             .owners

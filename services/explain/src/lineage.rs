@@ -1,5 +1,7 @@
+use std::collections::BTreeSet;
+
 use engine::index::Basis;
-use engine::link::{Binding, Cluster, Expectation, LinkedVm, group_records, unlistings};
+use engine::link::{Binding, Claim, Cluster, Expectation, LinkedVm, group_records, unlistings};
 use engine::load::Loader;
 use model::{ClusterId, Time};
 use serde::{Deserialize, Serialize};
@@ -112,6 +114,7 @@ pub fn ancestors(vm: &LinkedVm, at: Time) -> Vec<Ancestor> {
             !group.is_inferred && vm.is_shown_to_be_owned(at),
         ));
     }
+    chain.extend(containers(owners.iter().map(|binding| &binding.claim)));
     chain.extend(owners.into_iter().map(Ancestor::of_claim));
     chain.push(Ancestor {
         ended_at: life.alive().until.finite(),
@@ -120,6 +123,12 @@ pub fn ancestors(vm: &LinkedVm, at: Time) -> Vec<Ancestor> {
     chain.extend(nodes.into_iter().map(Ancestor::of_claim));
 
     in_tiers(chain, at)
+}
+
+/// What the claims are parts of, each once, from the outside in.
+pub(crate) fn containers<'a>(claims: impl Iterator<Item = &'a Claim>) -> impl Iterator<Item = Ancestor> {
+    let all: BTreeSet<_> = claims.flat_map(|claim| claim.meaning().within.iter().enumerate()).collect();
+    all.into_iter().map(|(_, (kind, name))| Ancestor::new(LineagePart::Claim, kind, name, true))
 }
 
 /// Links of one kind stand side by side. An end after the time is left out.

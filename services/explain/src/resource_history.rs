@@ -9,7 +9,7 @@ use text::list;
 
 use crate::claim::ClaimView;
 use crate::describe::{describe, describe_listed};
-use crate::lineage::{Ancestor, LineagePart, in_tiers};
+use crate::lineage::{Ancestor, LineagePart, containers, in_tiers};
 use crate::timeline::{Moment, of_labelled_claim, tag_differences};
 
 #[derive(Default)]
@@ -68,6 +68,7 @@ fn lineage(resource: &LinkedResource, claims: &[&Claim], at: Time) -> Vec<Ancest
         origin.made_by.map(|controller| Ancestor::new(LineagePart::Controller, "Controller", controller, false)),
     );
     chain.extend(resource.cluster_name(at).map(|name| Ancestor::new(LineagePart::Cluster, "Cluster", name, true)));
+    chain.extend(containers(claims.iter().copied()));
     for claim in claims {
         let record = claim.record();
         chain.extend(

@@ -47,6 +47,8 @@ pub enum Cause {
     Invalid(#[from] model::validity::Invalid),
     #[error("`{field}` is {found}; expected {expected}")]
     Field { field: &'static str, found: String, expected: &'static str },
+    #[error("{0}")]
+    Unusable(&'static str),
     #[error("the command that made it reported an error: {0}")]
     ErrorBody(String),
     #[error(

@@ -127,15 +127,36 @@ pub enum Idle {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum OwnTags {
     HeldById(ClaimSummary),
-    LikeItsPeers { controller: String },
-    Untagged { controller: String },
+    LikeItsPeers {
+        controller: String,
+    },
+    Untagged {
+        controller: String,
+    },
     Bootstrap,
-    MissingTag { key: String, controller: String },
+    /// Its owner lets go of VMs on purpose, and the user has not said that it must hold this one.
+    MayBeForgotten {
+        controller: String,
+    },
+    MissingTag {
+        key: String,
+        controller: String,
+    },
     Inherited,
-    LaunchedByHand { principal: Option<String> },
-    UnlikeItsPeers { difference: Difference, controller: String },
-    LaunchedApartFrom { other: VmId, claim: ClaimSummary },
-    UnreadableKeepTag { value: String },
+    LaunchedByHand {
+        principal: Option<String>,
+    },
+    UnlikeItsPeers {
+        difference: Difference,
+        controller: String,
+    },
+    LaunchedApartFrom {
+        other: VmId,
+        claim: ClaimSummary,
+    },
+    UnreadableKeepTag {
+        value: String,
+    },
 }
 
 /// How a VM differs from those that its owner holds, in something that a copy cannot carry.

@@ -22,6 +22,7 @@ mod resource_owners;
 mod resources;
 mod shell;
 mod sources;
+mod terraform;
 mod throwaways;
 
 pub use aws::{calls_read, download};

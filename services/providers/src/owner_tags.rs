@@ -5,7 +5,7 @@ use std::time::Duration;
 use model::classify::{Description, Group, Oddity, Origin, Owner};
 use model::{ClusterId, Tags};
 
-use crate::owners::{CLUSTER_API, OPENSHIFT, OWNERS};
+use crate::owners::{CLUSTER_API, GARDENER, OPENSHIFT, OWNERS};
 
 pub const BASTION: &str = "bastion";
 /// OpenShift's installer is done with its bootstrap VM well within this.
@@ -24,6 +24,8 @@ pub struct OwnerTags<'a> {
     pub machine: Option<&'a str>,
     pub namespace: Option<&'a str>,
     pub role: Option<&'a str>,
+    /// The cluster that Gardener made it for.
+    pub gardener: Option<&'a str>,
     /// No tag names OpenShift's Machine API, but the user agent of a launch may.
     pub user_agent: Option<&'a str>,
     /// The cloud's own controller that keeps it, and its group there.
@@ -46,7 +48,7 @@ impl<'a> OwnerTags<'a> {
         let is_bastion = names.into_iter().flatten().any(says_bastion);
         Origin {
             name: self.name.map(String::from),
-            cluster: self.cluster_api.or(self.owned_by).or(self.member_of).map(ClusterId::new),
+            cluster: self.cluster_api.or(self.gardener).or(self.owned_by).or(self.member_of).map(ClusterId::new),
             owner,
             claim_name: ownership.as_ref().and_then(|ownership| ownership.claim_name).map(String::from),
             namespace: if owner == Some(CLUSTER_API.owner) { self.namespace.map(String::from) } else { None },
@@ -60,10 +62,17 @@ impl<'a> OwnerTags<'a> {
         }
     }
 
-    /// OpenShift and Cluster API name a VM's cluster in a tag, and call the VM after its Machine.
+    /// OpenShift, Cluster API and Gardener name a VM's cluster in a tag, and call the VM after its Machine.
     fn by_machine_tags(&self) -> Option<Ownership<'a>> {
         if self.is_bootstrap() || self.is_installed_master() {
             return Some(Ownership { owner: OPENSHIFT.owner, claim_name: self.name, group: None });
+        }
+        if self.gardener.is_some() {
+            return Some(Ownership {
+                owner: GARDENER.owner,
+                claim_name: self.name,
+                group: self.name.and_then(machine_set_of),
+            });
         }
         if self.cluster_api.is_some() {
             let (owner, claim_name) = (CLUSTER_API.owner, self.machine);
@@ -116,6 +125,12 @@ fn says_bastion(name: &str) -> bool {
 /// The cluster's name is in the key. One that only shares the VM has no say over it.
 pub fn owning_cluster<'a>(tags: &'a Tags, prefix: &'a str) -> Option<&'a str> {
     tags.with_prefix(prefix).find(|&(_, value)| value == "owned").map(|(cluster, _)| cluster)
+}
+
+/// Gardener gives its cluster's tag the value `1`, and has a tag for the role beside it.
+pub fn gardeners_cluster<'a>(tags: &'a Tags, prefix: &'a str, role_tag: &str) -> Option<&'a str> {
+    tags.get(role_tag)?;
+    tags.with_prefix(prefix).find(|&(_, value)| value == "1").map(|(cluster, _)| cluster)
 }
 
 fn is_named_for(cluster: &str, name: Option<&str>) -> bool {

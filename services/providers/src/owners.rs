@@ -23,7 +23,7 @@ pub enum NodeKey {
     Annotation(&'static str),
 }
 
-pub const OWNERS: &[OwnerRow] = &[OPENSHIFT, CLUSTER_API, KARPENTER];
+pub const OWNERS: &[OwnerRow] = &[OPENSHIFT, CLUSTER_API, KARPENTER, GARDENER];
 
 pub const OPENSHIFT: OwnerRow = OwnerRow {
     owner: Owner {
@@ -79,4 +79,23 @@ pub const KARPENTER: OwnerRow = OwnerRow {
         "karpenter.sh_nodepool",
     ],
     claim_tag: Some("karpenter.sh/nodeclaim"),
+};
+
+/// Its Machines are in a seed cluster, in a namespace whose name is the tag of their VMs.
+pub const GARDENER: OwnerRow = OwnerRow {
+    owner: Owner {
+        claims: Some(ClaimKind {
+            name: "Machine",
+            listed_as: "machines.machine.sapcloud.io",
+            is_managed_remotely: true,
+        }),
+        makes_nodes: true,
+        ..Owner::named("Gardener")
+    },
+    api_group: "machine.sapcloud.io",
+    group_kind: "MachineSet",
+    pool_kind: None,
+    node_key: NodeKey::Label("node.gardener.cloud/machine-name"),
+    group_tags: &[],
+    claim_tag: None,
 };

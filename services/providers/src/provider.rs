@@ -1,6 +1,8 @@
 use formats::{Cause, Format};
 use ingest::live::{Source, SourceType};
-use model::classify::{ClaimKind, ClaimMeaning, Description, Origin, ResourceDescription, ResourceOrigin, VmTraits};
+use model::classify::{
+    ClaimKind, ClaimMeaning, Description, Origin, Owner, ResourceDescription, ResourceOrigin, VmTraits,
+};
 use model::commands::{ClaimAction, ClaimTarget, ResourceTarget, Script, VmCommands};
 use model::{ClaimSummary, Place, ResourceId, VmId};
 use proto::{Event, Resource};
@@ -130,6 +132,11 @@ pub trait Orchestrator {
 
     /// The scope that a user means by a cluster's label.
     fn scope_labelled(&self, _label: &str) -> Option<String> {
+        None
+    }
+
+    /// Its owner, if that is declarative and the scope is its own.
+    fn declarative_owner(&self, _scope: &str) -> Option<Owner> {
         None
     }
 

@@ -14,10 +14,18 @@ use proto::{Actor, Event, Resource, Taint};
 use crate::owners::OWNERS;
 use crate::provider::{Cloud, Orchestrator, Providers, Resources, clouds};
 use crate::shell::command;
-use crate::{aws, azure, bills, gcp, juju, kubernetes, launchers, maas, openstack};
+use crate::{aws, azure, bills, gcp, juju, kubernetes, launchers, maas, openstack, terraform};
 
-pub const PROVIDERS: Providers =
-    &[&aws::Aws, &gcp::Gcp, &azure::Azure, &kubernetes::Kubernetes, &juju::Juju, &maas::Maas, &openstack::OpenStack];
+pub const PROVIDERS: Providers = &[
+    &aws::Aws,
+    &gcp::Gcp,
+    &azure::Azure,
+    &kubernetes::Kubernetes,
+    &juju::Juju,
+    &maas::Maas,
+    &terraform::Terraform,
+    &openstack::OpenStack,
+];
 
 /// All that a file may have.
 pub fn formats() -> Formats {
@@ -70,6 +78,10 @@ impl Classifier for Registry {
     fn claim(&self, record: &Resource) -> ClaimMeaning {
         let known = orchestrators().find_map(|orchestrator| orchestrator.meaning(record, PROVIDERS));
         known.unwrap_or_else(|| of_another_system(record))
+    }
+
+    fn declarative_owner(&self, scope: &Scope) -> Option<Owner> {
+        orchestrators().find_map(|orchestrator| orchestrator.declarative_owner(scope))
     }
 
     fn taint(&self, taint: &Taint) -> TaintMeaning {

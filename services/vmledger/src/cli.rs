@@ -120,6 +120,7 @@ Reads:
   Juju        status, machines and models, as JSON or YAML
   MAAS        machines, VM hosts and events
   OpenStack   Nova's servers, notifications and instance actions, Magnum's clusters, Heat's resources
+  Terraform   state files and show -json, also OpenTofu's
   Resources   the lists of disks, addresses, interfaces and load balancers of AWS, GCP, Azure and OpenStack, and
               Kubernetes' PersistentVolumes, Services and Ingresses
   Bills       FOCUS, and AWS's Cost and Usage Report, as CSV or Parquet. Import a delivery's files together

@@ -223,7 +223,10 @@ impl Config {
 
 impl ConfigFile {
     fn policy(&self) -> Option<Policy> {
+        let required_holders: Vec<_> =
+            self.source.iter().filter_map(|ConfiguredSource(source)| source.required_holder()).collect();
         let is_stated = self.grace.is_some()
+            || !required_holders.is_empty()
             || !self.team.is_empty()
             || self.team_tag.is_some()
             || !self.owner.is_empty()
@@ -236,6 +239,7 @@ impl ConfigFile {
             owners: self.owner.clone(),
             keep: self.keep.clone(),
             rules: self.rule.clone(),
+            required_holders,
         })
     }
 }

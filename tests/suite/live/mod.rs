@@ -16,6 +16,7 @@ mod openstack;
 mod plan;
 mod pushes;
 mod schema;
+mod terraform;
 mod webhooks;
 
 use crate::harness::{Json, Ledger};

@@ -118,3 +118,12 @@ pub fn service(name: &str, created_at: Time, address: &str) -> Value {
         "status": {"loadBalancer": {"ingress": [{key: address}]}},
     }))
 }
+
+/// A Gardener Machine, in the namespace that its shoot has in the seed.
+pub fn gardeners_machine(shoot: &str, name: &str, created_at: Time, provider_id: &str) -> Value {
+    object("machine.sapcloud.io/v1alpha1", "Machine", name, created_at).with(json!({
+        "metadata": {"namespace": shoot},
+        "spec": {"class": {"kind": "MachineClass"}, "providerID": provider_id},
+        "status": {"currentStatus": {"phase": if provider_id.is_empty() { "" } else { "Running" }}},
+    }))
+}

@@ -11,6 +11,7 @@ pub mod named;
 pub mod openstack;
 pub mod packing;
 pub mod resources;
+pub mod terraform;
 
 fn formatted(time: model::Time, format: &str) -> String {
     chrono::DateTime::from_timestamp_millis(time.millis()).unwrap().format(format).to_string()

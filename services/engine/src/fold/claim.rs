@@ -102,6 +102,10 @@ impl ClaimHistory {
         if let Role::Owner(owner) = self.meaning().role { Some(owner) } else { None }
     }
 
+    pub fn is_declarative(&self) -> bool {
+        self.owner().is_some_and(|owner| owner.is_declarative)
+    }
+
     /// Whether it can hold a VM, unlike a group or a workload.
     pub fn is_holder(&self) -> bool {
         matches!(self.meaning().role, Role::Owner(_) | Role::Layer | Role::Node)

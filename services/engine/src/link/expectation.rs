@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use model::classify::Owner;
-use model::{At, ClusterId, KeepRule, OwnerRule, RuleInput, Segments, segments};
+use model::{At, ClusterId, KeepRule, OwnerRule, RequiredHolder, RuleInput, Segments, segments};
 
 use super::linked_vm::LinkedVm;
 use crate::index::Basis;
@@ -32,7 +32,7 @@ impl LinkedVm {
     }
 
     /// The first of: a controller that held it or that its Node names; the one that its tags or its launch name; its
-    /// scaling group; the owner of a claim of its name; a rule.
+    /// scaling group; the owner of a claim of its name; a rule; a declarative owner that held it, or that must.
     pub fn expectation(&self, at: impl At) -> Option<Expectation> {
         let version = self.life.at(at);
         let origin = &version.origin;
@@ -42,7 +42,28 @@ impl LinkedVm {
             return Some(Expectation::Controller { owner, cluster: cluster.clone() });
         }
         let input = self.rule_input(at);
-        self.config.owner_rules.iter().find(|rule| rule.fits(&input)).cloned().map(Expectation::Rule)
+        let by_rule = self.config.owner_rules.iter().find(|rule| rule.fits(&input)).cloned().map(Expectation::Rule);
+        by_rule.or_else(|| self.declarative_expectation(at))
+    }
+
+    /// Whether the user has said that this cluster's claims must hold it.
+    pub fn is_required_in(&self, cluster: &ClusterId, at: impl At) -> bool {
+        self.required_holders(at).any(|required| *required.scope == **cluster)
+    }
+
+    fn required_holders(&self, at: impl At) -> impl Iterator<Item = &RequiredHolder> {
+        let tags = &self.life.at(at).tags;
+        self.config.required_holders.iter().filter(|required| required.selector.matches(|key| tags.get(key)))
+    }
+
+    fn declarative_expectation(&self, at: impl At) -> Option<Expectation> {
+        let mut former = self.bindings_by(at).map(|binding| &binding.claim).filter(|claim| claim.is_declarative());
+        let (owner, cluster) =
+            former.find_map(|claim| Some((claim.owner()?, claim.meaning().cluster.clone()?))).or_else(|| {
+                let scope = &self.required_holders(at).next()?.scope;
+                Some((self.config.classifier.declarative_owner(scope)?, ClusterId::new(scope.as_str())))
+            })?;
+        Some(Expectation::Controller { owner, cluster })
     }
 
     /// When the VM is alive, and an owner is expected but no owner claim holds it.
@@ -62,7 +83,9 @@ impl LinkedVm {
         let by_node = by_id.filter_map(|binding| Some((binding.claim.meaning().named_owner?, binding)));
 
         let fits_tags = |owner: &Owner| origin.owner.is_none_or(|tagged| tagged.cluster_kind == owner.cluster_kind);
-        let candidates = by_claim.chain(by_node).filter(|(owner, _)| owner.claims.is_some() && fits_tags(owner));
+        let candidates = by_claim
+            .chain(by_node)
+            .filter(|(owner, _)| owner.claims.is_some() && !owner.is_declarative && fits_tags(owner));
         let with_cluster = candidates.filter_map(|(owner, binding)| {
             Some((owner, origin.cluster.as_ref().or(binding.claim.meaning().cluster.as_ref())?))
         });

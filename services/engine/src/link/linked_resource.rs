@@ -107,7 +107,10 @@ impl LinkedResource {
 
     /// By its last claim, else by its tags, else by the VM that it is left from.
     pub fn cluster_name(&self, at: impl At) -> Option<&str> {
-        let of_claim = self.last_hold(at).and_then(|hold| hold.claim.linked.cluster_name.as_deref());
+        let of_claim = self
+            .last_hold(at)
+            .filter(|hold| hold.claim.meaning().within.is_empty())
+            .and_then(|hold| hold.claim.linked.cluster_name.as_deref());
         let of_vm = || {
             let origin = &self.former_vm(at)?.origin;
             origin.cluster_name.as_deref().or(origin.cluster.as_deref())

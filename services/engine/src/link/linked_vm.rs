@@ -145,14 +145,18 @@ impl LinkedVm {
     /// The tagged cluster that its tags name, else its claims.
     pub fn cluster(&self, at: impl At) -> Option<&ClusterId> {
         let tagged = self.life.at(at).origin.cluster.as_ref();
-        let stated = || self.bindings_by(at).find_map(|binding| binding.claim.meaning().cluster.as_ref());
+        let stated = || self.claims_of_clusters(at).find_map(|claim| claim.meaning().cluster.as_ref());
         tagged.or_else(stated).or(self.owner_by_name.as_ref().map(|(_, cluster)| cluster))
     }
 
     /// The name to show for its cluster: as a last resort, the user's label for the cluster that holds it.
     pub fn cluster_name(&self, at: impl At) -> Option<&str> {
-        let label = || self.bindings_by(at).find_map(|binding| binding.claim.cluster_label());
+        let label = || self.claims_of_clusters(at).find_map(|claim| claim.cluster_label());
         self.cluster(at).map(|cluster| self.name_of(cluster)).or_else(label)
+    }
+
+    fn claims_of_clusters(&self, at: impl At) -> impl Iterator<Item = &Claim> {
+        self.bindings_by(at).map(|binding| &binding.claim).filter(|claim| !claim.is_declarative())
     }
 
     /// Whether the cluster goes by an id, and so may be in a controller's list.
@@ -227,10 +231,13 @@ fn last_heartbeat(bindings: &[Binding]) -> Option<Time> {
     nodes.filter_map(|binding| binding.claim.last_heartbeat()).max()
 }
 
-/// A VM that only claims tell of may have ended before the first listing. That is a guess, since no claim says where it is.
+/// A VM that only claims tell of may have ended before the first listing. That is a guess, since few claims say where it is.
 async fn end_by_absence(loader: &Loader, life: &mut Life, bindings: &[Binding]) {
     let Some(first) = bindings.first() else { return };
-    life.place = only_place(loader, &first.claim).await.unwrap_or_default();
+    life.place = match first.claim.meaning().place.clone() {
+        Some(stated) => stated,
+        None => only_place(loader, &first.claim).await.unwrap_or_default(),
+    };
     life.scope = loader.classifier().scope(&life.id, &life.place);
     load_listings(loader, life).await;
     let existed_at =

@@ -39,6 +39,11 @@ impl LinkedVm {
 }
 
 fn are_of_one_chain(one: &Claim, other: &Claim) -> bool {
+    if one.is_declarative() || other.is_declarative() {
+        // Only two histories that are known to differ are rivals. A copy of a state is of the same one.
+        let histories = one.meaning().tagged_as.as_ref().zip(other.meaning().tagged_as.as_ref());
+        return one.owner() != other.owner() || histories.is_none_or(|(own, its)| own == its);
+    }
     let builds_on = |upper: &Claim, lower: &Claim| {
         let (Some(own), Some(its)) = (upper.owner(), lower.owner()) else { return false };
         own.builds_on == Some(its.controller) || (upper.meaning().is_adoptive && own != its)

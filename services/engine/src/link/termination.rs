@@ -45,7 +45,11 @@ impl OutsideEnd {
         let at = end.at.previous();
         let binding =
             vm.bindings_at(at).find(|binding| binding.claim.is_owner() && binding.basis != Basis::Likeness)?;
-        if ender.is_provider || binding.claim.meaning().is_adoptive || vm.was_ended_by_its_owner() {
+        if ender.is_provider
+            || binding.claim.is_declarative()
+            || binding.claim.meaning().is_adoptive
+            || vm.was_ended_by_its_owner()
+        {
             return None;
         }
 

@@ -7,7 +7,7 @@ use std::task::{Poll, Waker};
 use foldhash::HashMap;
 use model::classify::Classifier;
 use model::listing::{ListingTime, Series};
-use model::{EventSet, KeepRule, OwnerRule, Recorded, Span, Subject, Tags, Team, Time, known};
+use model::{EventSet, KeepRule, OwnerRule, Recorded, RequiredHolder, Span, Subject, Tags, Team, Time, known};
 use serde::Serialize;
 
 use crate::index::{EntryKind, Index, Key};
@@ -19,6 +19,7 @@ pub struct LinkConfig {
     pub teams: Vec<Team>,
     pub team_tag: String,
     pub keep_rules: Vec<KeepRule>,
+    pub required_holders: Vec<RequiredHolder>,
 }
 
 impl LinkConfig {

@@ -18,9 +18,12 @@ pub fn own_tags(unclaimed: UnclaimedVm) -> OwnTags {
     let origin = &life.at(interval.span.until.previous()).origin;
     let controller = interval.owner.controller.to_owned();
 
-    if let Some(binding) = unclaimed.last_ownership().filter(|binding| binding.basis == Basis::Id) {
+    let is_required = unclaimed.vm.is_required_in(&interval.cluster, interval.span.until.previous());
+    if interval.owner.is_declarative && !is_required {
+        OwnTags::MayBeForgotten { controller }
+    } else if let Some(binding) = unclaimed.last_ownership().filter(|binding| binding.basis == Basis::Id) {
         OwnTags::HeldById(binding.claim.summary())
-    } else if origin.held_by.is_none() && origin.owner != Some(interval.owner) {
+    } else if origin.held_by.is_none() && origin.owner != Some(interval.owner) && !is_required {
         OwnTags::Untagged { controller }
     } else if let Some(oddity) = origin.oddity {
         match oddity {

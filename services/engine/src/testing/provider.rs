@@ -92,6 +92,10 @@ impl Classifier for PlainProvider {
         Vec::from_iter(VmId::new(CLOUD, id))
     }
 
+    fn declarative_owner(&self, _: &Scope) -> Option<Owner> {
+        None
+    }
+
     fn deleting_service(&self, _: &Event) -> Option<&'static str> {
         None
     }

@@ -160,6 +160,9 @@ fn own_tags(outcome: &OwnTags) -> String {
         OwnTags::UnreadableKeepTag { value } => {
             return format!("Its keep tag says {value:?}. Make that a date, such as 2030-01-31.");
         }
+        OwnTags::MayBeForgotten { controller } => format!(
+            "{controller} can be told to forget a VM, or to move it to another state, and no source's `owns` says that it must hold this one."
+        ),
         OwnTags::Untagged { controller } => format!("It has none of {controller}'s tags."),
         OwnTags::Bootstrap => {
             "It is an installer's bootstrap VM, which no Machine ever holds, and which some keep on purpose.".into()

@@ -145,6 +145,11 @@ impl<'a> Context<'a> {
         &held.record
     }
 
+    /// The name of the file that is being read.
+    pub fn file(&self) -> &str {
+        self.file
+    }
+
     pub fn has_read_records(&self) -> bool {
         self.report.records > 0
     }

@@ -55,6 +55,11 @@ impl Pages {
         Ok((events, report))
     }
 
+    /// The pages from now on are of this file.
+    pub fn turn_to(&mut self, name: &str) {
+        self.file = File { name: name.into(), modified: self.options.now }.into();
+    }
+
     /// What it lacks then means nothing.
     pub fn cut_short(&mut self) {
         self.draft.cut_short("its source shows only a part");

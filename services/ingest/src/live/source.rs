@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use model::RequiredHolder;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -57,6 +58,11 @@ pub trait Connector: Send + Sync {
 
     /// The scope whose members it can end, and the key that tells that from another source's.
     fn exclusive_scope(&self) -> Option<(String, &'static str)> {
+        None
+    }
+
+    /// The VMs that the user says its claims must hold.
+    fn required_holder(&self) -> Option<RequiredHolder> {
         None
     }
 
@@ -171,5 +177,9 @@ impl Source {
 
     pub fn permissions(&self) -> Vec<Value> {
         self.connector.permissions()
+    }
+
+    pub fn required_holder(&self) -> Option<RequiredHolder> {
+        self.connector.required_holder()
     }
 }

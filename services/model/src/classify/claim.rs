@@ -2,7 +2,7 @@
 
 use super::Reclaim;
 use super::owner::{Group, Owner};
-use crate::{ClusterId, Scope, Time, VmId};
+use crate::{ClusterId, Place, Scope, Time, VmId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClaimMeaning {
@@ -31,6 +31,10 @@ pub struct ClaimMeaning {
     /// It may live in a management cluster, and not in the one that it belongs to.
     pub is_managed_remotely: bool,
     pub group: Option<Group>,
+    /// What it is a part of, from the outside in, such as a state and a module. Each is a kind and a name.
+    pub within: Vec<(&'static str, String)>,
+    /// Where it says that its VM is. With `None`, that is taken to be where the other VMs of its cluster are.
+    pub place: Option<Place>,
     pub roles: Vec<String>,
     /// It says that work runs on its VM.
     pub is_at_work: bool,
@@ -55,6 +59,8 @@ impl ClaimMeaning {
             tagged_as: None,
             is_managed_remotely: false,
             group: None,
+            within: Vec::new(),
+            place: None,
             roles: Vec::new(),
             is_at_work: false,
             is_detachable: false,

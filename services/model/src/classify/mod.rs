@@ -30,6 +30,9 @@ pub trait Classifier: Send + Sync {
 
     fn claim(&self, record: &Resource) -> ClaimMeaning;
 
+    /// The declarative owner whose claims are listed in the scope.
+    fn declarative_owner(&self, scope: &Scope) -> Option<Owner>;
+
     fn taint(&self, taint: &Taint) -> TaintMeaning;
 
     /// The scope whose listings would show a VM that is in this place.

@@ -12,6 +12,9 @@ pub struct Owner {
     pub user_agent: Option<&'static str>,
     /// It may get its VMs through another owner, whose claim is then a layer of its own chain.
     pub builds_on: Option<&'static str>,
+    /// It keeps VMs that a person has declared, and may be told to forget one and leave it running. Another controller can
+    /// hold the same VM, and its "cluster" is no cluster of that VM's.
+    pub is_declarative: bool,
     /// What it calls a cluster.
     pub cluster_kind: &'static str,
 }
@@ -24,6 +27,7 @@ impl Owner {
             makes_nodes: false,
             user_agent: None,
             builds_on: None,
+            is_declarative: false,
             cluster_kind: "Cluster",
         }
     }

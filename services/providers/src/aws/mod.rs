@@ -18,7 +18,7 @@ use proto::Event;
 use crate::provider::{BillRow, BilledResource, Cloud, Provider, Resources};
 pub use ids::vm;
 pub use parse::calls_read;
-pub use poll::download;
+pub use poll::{AwsLogin, Bucket, S3Location, download, policy};
 
 pub struct Aws;
 

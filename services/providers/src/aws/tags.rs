@@ -2,7 +2,7 @@
 
 use model::classify::{Description, Group, Oddity, Origin};
 
-use crate::owner_tags::{BASTION, OwnerTags, owning_cluster};
+use crate::owner_tags::{BASTION, OwnerTags, gardeners_cluster, owning_cluster};
 use crate::owners::CLUSTER_API;
 
 pub const AUTO_SCALING_GROUP: &str = "aws:autoscaling:groupName";
@@ -38,6 +38,7 @@ pub fn origin(vm: &Description) -> Origin {
         owned_by: owning_cluster(vm.tags, "kubernetes.io/cluster/"),
         member_of: EKS_NAMES.into_iter().chain(OTHER_NAMES).find_map(|key| vm.tag(key)),
         cluster_api: owning_cluster(vm.tags, "sigs.k8s.io/cluster-api-provider-aws/cluster/"),
+        gardener: gardeners_cluster(vm.tags, "kubernetes.io/cluster/", "kubernetes.io/role/node"),
         machine: machine.map(|(_, name)| name),
         namespace: machine.map(|(namespace, _)| namespace).filter(|namespace| !namespace.is_empty()),
         role: vm.tag("sigs.k8s.io/cluster-api-provider-aws/role"),

@@ -1,4 +1,4 @@
-//! An instance's labels, with the few keys of its metadata that name an owner; and what they say of that owner.
+//! An instance's labels, with the few keys of its metadata and the network tags that name an owner; and what they say of that owner.
 
 use std::collections::BTreeMap;
 
@@ -7,15 +7,17 @@ use model::classify::{Description, Group, Origin};
 use serde_json::Value;
 
 use super::ids::last_part;
-use crate::owner_tags::{BASTION, OwnerTags, owning_cluster};
+use crate::owner_tags::{BASTION, OwnerTags, gardeners_cluster, owning_cluster};
 
 /// No label can have a colon in it.
 pub const CREATED_BY: &str = "metadata:created-by";
+/// Gardener names its cluster in a network tag, which is kept under this prefix with the value `1`.
+const NETWORK_TAG: &str = "network:";
 const JUJU: [&str; 5] =
     ["juju-model-uuid", "juju-controller-uuid", "juju-machine-id", "juju-units-deployed", "juju-is-controller"];
 
 pub fn is_metadata(key: &str) -> bool {
-    key == CREATED_BY || JUJU.contains(&key)
+    key == CREATED_BY || key.starts_with(NETWORK_TAG) || JUJU.contains(&key)
 }
 
 /// Labels are a map in a listing, and pairs in a request. The rest of the metadata can hold secrets.
@@ -30,10 +32,17 @@ pub fn of(instance: &Value) -> BTreeMap<String, String> {
             labels.insert(key, value);
         }
     }
+    let network_tags = instance.list("tags.items").iter().chain(instance.list("tags.tags")).map(|tag| tag.text(""));
+    labels.extend(
+        network_tags
+            .filter(|tag| tag.starts_with("kubernetes-io-"))
+            .map(|tag| (format!("{NETWORK_TAG}{tag}"), "1".into())),
+    );
     labels
 }
 
-pub const PREFIXES: &[&str] = &[CREATED_BY, "goog-k8s-cluster-", "kubernetes-io-cluster-", "capg-", "k8s-io-role-"];
+pub const PREFIXES: &[&str] =
+    &[CREATED_BY, NETWORK_TAG, "goog-k8s-cluster-", "kubernetes-io-cluster-", "capg-", "k8s-io-"];
 
 pub fn origin(vm: &Description) -> Origin {
     let name = last_part(vm.id.local());
@@ -51,7 +60,8 @@ pub fn origin(vm: &Description) -> Origin {
     let tags = OwnerTags {
         name: Some(name),
         owned_by: owning_cluster(vm.tags, "kubernetes-io-cluster-"),
-        member_of: located.as_deref().or(cluster),
+        member_of: located.as_deref().or(cluster).or(vm.tag("k8s-io-cluster-name")),
+        gardener: gardeners_cluster(vm.tags, "network:kubernetes-io-cluster-", "network:kubernetes-io-role-node"),
         cluster_api: owning_cluster(vm.tags, "capg-cluster-"),
         machine: Some(name),
         role: vm.tag("capg-role").or(vm.tags.get("k8s-io-role-bastion").is_some().then_some(BASTION)),

@@ -8,7 +8,7 @@ use super::kinds::{self, ObjectKind};
 use super::parse::{INGRESS_GROUP, KEEP_ADDRESS};
 use super::provider_id::pointer;
 use crate::aws;
-use crate::owners::{CLUSTER_API, NodeKey, OWNERS, OwnerRow};
+use crate::owners::{CLUSTER_API, GARDENER, NodeKey, OWNERS, OwnerRow};
 use crate::provider::Providers;
 
 /// The kinds of infrastructure by which a Machine takes in a host that someone else has made.
@@ -20,6 +20,7 @@ pub fn of(record: &Resource, providers: Providers) -> Option<ClaimMeaning> {
     let listed_as = kinds::listed_as(&record.api_group, &record.kind);
     let cluster_api_name =
         record.labels.get("cluster.x-k8s.io/cluster-name").or(record.annotations.get("cluster.x-k8s.io/cluster-name"));
+    let shoot = (record.api_group == GARDENER.api_group).then_some(&record.namespace);
     let role = match kind {
         ObjectKind::Node => Role::Node,
         ObjectKind::Pod => blocked_by(&record.message),
@@ -35,10 +36,10 @@ pub fn of(record: &Resource, providers: Providers) -> Option<ClaimMeaning> {
         is_adoptive: HOSTS_BROUGHT_IN.contains(&record.infrastructure_kind.as_str()),
         named_owner: if kind == ObjectKind::Node { named_owner(record) } else { None },
         is_reporting: record.ready && record.overdue_heartbeat_at.is_none(),
-        is_unsettled: matches!(record.phase.as_str(), "Pending" | "Provisioning" | "Failed"),
+        is_unsettled: matches!(record.phase.as_str(), "Pending" | "Provisioning" | "Failed" | "CrashLoopBackOff"),
         may_be_unlisted: is_of_auto_mode(record),
-        cluster: unique_cluster(record).or_else(|| cluster_api_name.cloned()).map(ClusterId::new),
-        is_managed_remotely: record.api_group.ends_with(CLUSTER_API.api_group),
+        cluster: unique_cluster(record).or_else(|| shoot.or(cluster_api_name).cloned()).map(ClusterId::new),
+        is_managed_remotely: shoot.is_some() || record.api_group.ends_with(CLUSTER_API.api_group),
         group: group(kind, record),
         roles: roles(record),
         ..ClaimMeaning::new(role, &listed_as)
@@ -80,6 +81,10 @@ fn vm(record: &Resource, providers: Providers) -> VmPointer {
     match pointer(&record.provider_id, &record.site, providers) {
         VmPointer::Unset | VmPointer::Withheld if !record.instance_id.is_empty() => {
             bare().map_or_else(|| VmPointer::UniqueName(record.instance_id.clone()), VmPointer::Id)
+        }
+        // Gardener gives only the location and the name.
+        VmPointer::Foreign if record.api_group == GARDENER.api_group && record.provider_id.starts_with("azure:") => {
+            VmPointer::UniqueName(record.provider_id.rsplit('/').next().unwrap_or_default().into())
         }
         pointer => pointer,
     }

@@ -98,6 +98,7 @@ impl OrphanReason {
             let tie = match vm.life.at(at).origin.owner {
                 _ if was_launched_by_owner => Tie::Launch,
                 Some(tagged) if tagged == owner => Tie::Tags,
+                _ if owner.is_declarative => Tie::Tags,
                 _ => Tie::Name,
             };
             let claim_kind = owner.claims.map(|kind| kind.name.into());

@@ -16,9 +16,11 @@ use model::Time;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, Response};
 use serde::Deserialize;
+use serde_json::Value;
 use tempfile::SpooledTempFile;
 
 use super::client::AwsClient;
+use super::iam::{allow, assuming};
 use super::session::{AwsLogin, S3, domain};
 use super::xml;
 
@@ -43,6 +45,15 @@ impl TryFrom<String> for S3Location {
             true => Ok(Self { bucket: bucket.into(), prefix: prefix.into() }),
             false => Err(Failure::permanent("expected a URL such as s3://BUCKET/AWSLogs/")),
         }
+    }
+}
+
+impl S3Location {
+    /// The statements of an IAM policy that let a login, or the role that it assumes, read all of it.
+    pub fn permissions(&self, role_arn: &Option<String>) -> Vec<Value> {
+        let bucket = format!("arn:*:s3:::{}", self.bucket);
+        let own = [allow(&["s3:ListBucket"], &bucket), allow(&["s3:GetObject"], &format!("{bucket}/{}*", self.prefix))];
+        own.into_iter().chain(assuming(role_arn)).collect()
     }
 }
 

@@ -28,8 +28,9 @@ use serde_json::{Value, json};
 
 use crate::environment::{in_home, variable};
 use accounts::Accounts;
-pub use bucket::download;
+pub use bucket::{Bucket, S3Location, download};
 pub use eks::SOURCE as EKS;
+pub use session::AwsLogin;
 
 pub const TYPES: &[SourceType] = &[
     SourceType::polled::<Accounts>("aws"),

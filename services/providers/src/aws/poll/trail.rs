@@ -13,7 +13,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::bucket::{AT_ONCE, Bucket, S3Location};
-use super::iam::{allow, assuming};
 use super::lookup::usual_history;
 use super::session::AwsLogin;
 use crate::aws::parse;
@@ -48,10 +47,7 @@ impl Connector for TrailSettings {
     }
 
     fn permissions(&self) -> Vec<Value> {
-        let bucket = format!("arn:*:s3:::{}", self.url.bucket);
-        let own =
-            [allow(&["s3:ListBucket"], &bucket), allow(&["s3:GetObject"], &format!("{bucket}/{}*", self.url.prefix))];
-        own.into_iter().chain(assuming(&self.role_arn)).collect()
+        self.url.permissions(&self.role_arn)
     }
 }
 

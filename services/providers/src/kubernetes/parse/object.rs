@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use formats::{Cause, Lenient, Limit, Options};
-use model::{ClaimId, Time, footprint};
+use model::{ClaimId, Time, footprint, known};
 use proto::{Resource, Taint, resource};
 use serde_json::Value;
 
 use super::resource_holders;
 use crate::kubernetes::kinds::{self, ObjectKind};
 use crate::maas::site;
-use crate::owners::{CLUSTER_API, KARPENTER, NodeKey, OPENSHIFT, OWNERS};
+use crate::owners::{CLUSTER_API, GARDENER, KARPENTER, NodeKey, OPENSHIFT, OWNERS};
 use crate::resource_owners::{SERVICE, VOLUME};
 
 /// A healthy kubelet writes its status every five minutes.
@@ -38,6 +38,7 @@ pub const EVIDENCE: &[&str] = &[
     "spec.csi.driver",
     "spec.csi.volumeHandle",
     "status.phase",
+    "status.currentStatus.phase",
     "status.conditions",
     "status.addresses",
     "status.providerID",
@@ -87,6 +88,7 @@ impl Object {
         let records = match kind {
             ObjectKind::Node => vec![node(object, record)],
             ObjectKind::Pod => waiting_pod(object, record).into_iter().collect(),
+            ObjectKind::Owner(owner) if owner == GARDENER.owner => vec![gardeners_machine(object, record)],
             ObjectKind::Owner(_) | ObjectKind::InfrastructureMachine => vec![machine(object, record)],
             ObjectKind::Volume => vec![resource_holders::volume(object, record)],
             ObjectKind::Service if object.text("spec.type") != "LoadBalancer" => Vec::new(),
@@ -169,6 +171,7 @@ fn kind_by_shape(object: &Value) -> Option<(&'static str, &'static str)> {
         ("spec.template.spec.providerSpec", (OPENSHIFT.api_group, "MachineSet")),
         ("spec.nodeClassRef", (KARPENTER.api_group, "NodeClaim")),
         ("spec.bootstrap", (CLUSTER_API.api_group, "Machine")),
+        ("spec.class", (GARDENER.api_group, "Machine")),
         ("spec.persistentVolumeReclaimPolicy", ("", VOLUME.name)),
         ("spec.sessionAffinity", ("", SERVICE.name)),
         ("status.nodeInfo", ("", "Node")),
@@ -272,6 +275,18 @@ fn machine(object: &Value, record: Resource) -> Resource {
         message: [failure].into_iter().chain(unmet).find(|message| !message.is_empty()).unwrap_or_default().into(),
         intended_taints: keys("spec.taints"),
         startup_taints: keys("spec.startupTaints"),
+        ..record
+    }
+}
+
+fn gardeners_machine(object: &Value, record: Resource) -> Resource {
+    let operation = object.at("status.lastOperation");
+    Resource {
+        provider_id: object.text("spec.providerID").into(),
+        node_name: record.labels.get("node").cloned().unwrap_or_default(),
+        // It has none while its VM is being made.
+        phase: known(object.text("status.currentStatus.phase")).unwrap_or("Pending").into(),
+        message: if operation.text("state") == "Failed" { operation.text("description").into() } else { String::new() },
         ..record
     }
 }

@@ -18,6 +18,7 @@ use serde::Deserialize;
 
 use super::ids;
 use super::kinds::{self, kinds_read};
+use crate::owners::GARDENER;
 use client::ApiServer;
 use settings::KubernetesSettings;
 pub use settings::has_login;
@@ -48,7 +49,8 @@ impl Connector for KubernetesSettings {
             let watcher = Watcher::new(cluster.clone(), (group, name));
             match kinds::kind(group, name) {
                 _ if self.without.contains(&watcher.name()) => {}
-                Some(kind) if kind.holds_resources() => {
+                // A role from before these were read must go on working.
+                Some(kind) if kind.holds_resources() || group == GARDENER.api_group => {
                     specs.push(PollerSpec::new(watcher.name(), Side::Claims, Optional(watcher)))
                 }
                 _ => specs.push(PollerSpec::new(watcher.name(), Side::Claims, watcher)),

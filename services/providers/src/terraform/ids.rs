@@ -1,0 +1,18 @@
+use model::classify::ClaimKind;
+
+pub const NAME: &str = "terraform";
+pub const CLAIM: ClaimKind =
+    ClaimKind { name: "TerraformResource", listed_as: "resources.terraform", is_managed_remotely: false };
+
+/// The labels of a claim's record. A state's lineage is the id that all its versions and copies share.
+pub const LINEAGE: &str = "lineage";
+pub const MODULE: &str = "module";
+pub const ACCOUNT: &str = "account";
+pub const REGION: &str = "region";
+
+/// The phase of an object that has been replaced, and has yet to be destroyed.
+pub const DEPOSED: &str = "deposed";
+
+pub fn scope(label: &str) -> String {
+    format!("{NAME}:{label}")
+}

@@ -97,7 +97,7 @@ fn what_is_no_readable_state_is_refused_and_ends_nothing() {
     ] {
         ledger.write("state", content.to_string());
         let refusal = ledger.refusal("import state --complete --observed-at now --scope terraform:one");
-        assert!(refusal.contains("state, record 1: ") && refusal.contains(words), "{refusal}");
+        assert!(refusal.contains("state: record 1: ") && refusal.contains(words), "{refusal}");
     }
     ledger.write("terraform.tfstate.backup", state("one", &[]).to_string());
     ledger.text("import terraform.tfstate.backup --complete --observed-at now");

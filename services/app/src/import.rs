@@ -27,7 +27,7 @@ pub struct ImportParams {
     pub scope: Option<String>,
     /// Your name for the cluster that the Kubernetes objects are from. Give each cluster its own
     pub cluster: Option<String>,
-    /// Your name for the MAAS that a listing or a Juju status belongs to, if you have more than one
+    /// Your name for the MAAS, Proxmox cluster or vCenter that the input is of, if you have more than one
     pub site: Option<String>,
     /// Whether a spreadsheet has put the day or the month first in its dates
     #[param(value_type = Option<String>)]

@@ -177,7 +177,7 @@ impl Finding {
             account: stored.facets.account.clone(),
             cluster: stored.facets.cluster.clone(),
             team: stored.facets.team.clone(),
-            name: None,
+            name: if let FindingCause::Ghost(ghost) = &condition.cause { ghost.vm.name.clone() } else { None },
             instance_type: None,
             region: None,
             launched_by: None,
@@ -193,12 +193,20 @@ impl Finding {
         }
     }
 
+    /// Whether the id of one of its VMs has gone to this other VM since.
+    fn is_of_a_later_life(&self, vm: &VmView) -> bool {
+        let is_ghost = self.kind == Kind::Ghost;
+        let ended_by = if is_ghost { Some(self.opened_at) } else { self.closed_at };
+        vm.life > 1 && ((is_ghost && vm.alive) || ended_by.is_some_and(|end| vm.launched_at > Some(end)))
+    }
+
     /// Takes its VMs, with their costs. If the user keeps all of those that are alive, it counts as acknowledged.
     pub fn add_vms(&mut self, vms: &[&VmView], now: Time) {
-        self.name = commonest(vms, |vm| &vm.name);
-        self.instance_type = commonest(vms, |vm| &vm.instance_type);
+        let own: Vec<&VmView> = vms.iter().copied().filter(|vm| !self.is_of_a_later_life(vm)).collect();
+        self.name = commonest(&own, |vm| &vm.name).or(self.name.take());
+        self.instance_type = commonest(&own, |vm| &vm.instance_type);
         self.region = commonest(vms, |vm| &vm.region);
-        self.launched_by = commonest(vms, |vm| &vm.launched_by);
+        self.launched_by = commonest(&own, |vm| &vm.launched_by);
 
         // A ghost's VM has ended, though its id may have another life by now.
         let is_live = self.closed_at.is_none() && self.kind != Kind::Ghost && !self.advisory;

@@ -20,8 +20,8 @@ pub trait Commands: Classifier {
     /// A guard that no record of a kind, in the cluster with this label, has come to hold a resource.
     fn is_resource_unclaimed(&self, listed_as: &str, label: &str, handle: &str) -> Option<String>;
 
-    /// A guard that no record of a kind, in the cluster with this label, has come to hold a VM.
-    fn is_unclaimed(&self, kind: ClaimKind, label: &str, vm: &VmId) -> Option<String>;
+    /// Guards that no record of a kind, in the cluster with this label, has come to hold a VM.
+    fn is_unclaimed(&self, kind: ClaimKind, label: &str, target: &VmTarget) -> Vec<String>;
 
     /// A command that shows more about a record.
     fn inspect(&self, claim: &ClaimSummary) -> String;
@@ -83,6 +83,8 @@ pub struct VmTarget<'a> {
     pub owner: Option<&'a str>,
     /// The provider's id for this one VM, where its id in the ledger is a name that can come back.
     pub incarnation: Option<&'a str>,
+    pub system_uuid: Option<&'a str>,
+    pub host: Option<&'a str>,
     pub is_stopped: bool,
     pub tags: &'a Tags,
 }

@@ -17,13 +17,16 @@ mod openstack;
 mod owner_tags;
 mod owners;
 mod provider;
+mod proxmox;
 mod registry;
 mod resource_owners;
 mod resources;
 mod shell;
+mod sites;
 mod sources;
 mod terraform;
 mod throwaways;
+mod vsphere;
 
 pub use aws::{calls_read, download};
 pub use kubernetes::kinds_read;

@@ -3,7 +3,7 @@ use ingest::live::{Source, SourceType};
 use model::classify::{
     ClaimKind, ClaimMeaning, Description, Origin, Owner, ResourceDescription, ResourceOrigin, VmTraits,
 };
-use model::commands::{ClaimAction, ClaimTarget, ResourceTarget, Script, VmCommands};
+use model::commands::{ClaimAction, ClaimTarget, ResourceTarget, Script, VmCommands, VmTarget};
 use model::{ClaimSummary, Place, ResourceId, VmId};
 use proto::{Event, Resource};
 
@@ -63,6 +63,16 @@ pub trait Cloud {
 
     /// The VM that a Kubernetes `providerID` names, from its scheme, the parts of its path, and the user's site.
     fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], site: &str) -> Option<VmId>;
+
+    /// Whether a `providerID` of its scheme may have a VM's firmware UUID in place of its id.
+    fn is_known_by_firmware_uuid(&self) -> bool {
+        false
+    }
+
+    /// Each id by which an orchestrator's record may name the VM. It knows nothing of the user's name for a site.
+    fn ids_in_claims<'a>(&self, target: &VmTarget<'a>) -> Vec<&'a str> {
+        vec![target.vm.local()]
+    }
 
     /// The VM with this id, if only this cloud's ids have such a shape.
     fn vm_of_bare_id(&self, _id: &str, _site: &str) -> Option<VmId> {

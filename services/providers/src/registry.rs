@@ -4,17 +4,17 @@ use std::sync::LazyLock;
 
 use formats::{Format, Formats};
 use model::classify::{
-    ClaimKind, ClaimMeaning, Classifier, Description, IdReuse, Launcher, Origin, Owner, ResourceDescription,
-    ResourceOrigin, Role, TaintMeaning, VmPointer, VmTraits,
+    ClaimKind, ClaimMeaning, Classifier, Description, Launcher, Origin, Owner, ResourceDescription, ResourceOrigin,
+    Role, TaintMeaning, VmPointer, VmTraits,
 };
-use model::commands::{ClaimAction, ClaimTarget, Commands, ResourceTarget, Script, TaintAdvice, VmCommands};
+use model::commands::{ClaimAction, ClaimTarget, Commands, ResourceTarget, Script, TaintAdvice, VmCommands, VmTarget};
 use model::{ClaimSummary, Place, ResourceId, Scope, VmId};
 use proto::{Actor, Event, Resource, Taint};
 
 use crate::owners::OWNERS;
 use crate::provider::{Cloud, Orchestrator, Providers, Resources, clouds};
 use crate::shell::command;
-use crate::{aws, azure, bills, gcp, juju, kubernetes, launchers, maas, openstack, terraform};
+use crate::{aws, azure, bills, gcp, juju, kubernetes, launchers, maas, openstack, proxmox, terraform, vsphere};
 
 pub const PROVIDERS: Providers = &[
     &aws::Aws,
@@ -24,6 +24,8 @@ pub const PROVIDERS: Providers = &[
     &juju::Juju,
     &maas::Maas,
     &terraform::Terraform,
+    &proxmox::Proxmox,
+    &vsphere::Vsphere,
     &openstack::OpenStack,
 ];
 
@@ -114,11 +116,10 @@ impl Commands for Registry {
         orchestrators().find_map(|orchestrator| orchestrator.script(action, target))
     }
 
-    fn is_unclaimed(&self, kind: ClaimKind, label: &str, vm: &VmId) -> Option<String> {
-        // An orchestrator knows nothing of the user's name for a site.
-        let has_site = matches!(self.vm_traits(vm).id_reuse, IdReuse::Slot(_));
-        let id = if has_site { vm.last_part() } else { vm.local() };
-        orchestrators().find_map(|orchestrator| orchestrator.is_unclaimed(kind, label, id))
+    fn is_unclaimed(&self, kind: ClaimKind, label: &str, target: &VmTarget) -> Vec<String> {
+        let ids = cloud_of(target.vm).map_or_else(|| vec![target.vm.local()], |cloud| cloud.ids_in_claims(target));
+        let guard = |id| orchestrators().find_map(|orchestrator| orchestrator.is_unclaimed(kind, label, id));
+        ids.into_iter().filter_map(guard).collect()
     }
 
     fn delete_resource(&self, target: &ResourceTarget) -> Option<Script> {
@@ -197,6 +198,7 @@ mod tests {
             (&format!("openstack://RegionOne/{}", uuid.to_uppercase()), &format!("openstack:{uuid}")),
             (&format!("/{uuid}"), &format!("openstack:{uuid}")),
             ("maas:///default/fgnh8m", "maas:fgnh8m"),
+            ("proxmox://cluster-1/105", "proxmox:105"),
             ("gce://shop/us-central1-a/web-1", "gcp:shop/us-central1-a/web-1"),
             (
                 "azure:///subscriptions/S/resourceGroups/G/providers/Microsoft.Compute/virtualMachineScaleSets/Set/virtualMachines/7",

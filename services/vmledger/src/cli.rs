@@ -120,6 +120,8 @@ Reads:
   Juju        status, machines and models, as JSON or YAML
   MAAS        machines, VM hosts and events
   OpenStack   Nova's servers, notifications and instance actions, Magnum's clusters, Heat's resources
+  Proxmox     /cluster/resources and tasks
+  vSphere     govc vm.info -json, and the REST API's description of a VM
   Terraform   state files and show -json, also OpenTofu's
   Resources   the lists of disks, addresses, interfaces and load balancers of AWS, GCP, Azure and OpenStack, and
               Kubernetes' PersistentVolumes, Services and Ingresses

@@ -61,7 +61,7 @@ pub struct ImportFlags {
     /// Your name for the cluster that the Kubernetes objects are from. Give each cluster its own
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
-    /// Your name for the MAAS that a listing or a Juju status belongs to, if you have more than one
+    /// Your name for the MAAS, Proxmox cluster or vCenter that the input is of, if you have more than one
     #[arg(long, value_name = "NAME")]
     pub site: Option<String>,
     /// Whether a spreadsheet has put the day or the month first in its dates

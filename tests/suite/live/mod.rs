@@ -14,9 +14,11 @@ pub mod moto;
 mod notifications;
 mod openstack;
 mod plan;
+mod proxmox;
 mod pushes;
 mod schema;
 mod terraform;
+mod vsphere;
 mod webhooks;
 
 use crate::harness::{Json, Ledger};

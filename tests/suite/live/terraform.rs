@@ -76,7 +76,7 @@ fn what_opentofu_writes_is_read_and_its_encrypted_state_is_a_failure() {
     with_tofu(&ledger, "stacks/secret", "tofu init; tofu apply -auto-approve");
     ledger.refusal("scan");
     assert!(
-        ledger.failures().contains("secret/terraform.tfstate, record 1: this state is encrypted"),
+        ledger.failures().contains("secret/terraform.tfstate: record 1: this state is encrypted"),
         "{}",
         ledger.failures()
     );

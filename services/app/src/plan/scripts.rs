@@ -52,7 +52,7 @@ pub fn end_vm(
     let mut script = Script { guards: (own.is_unchanged)(&target), commands: Vec::new() };
     for (kind, scope) in unclaimed_in {
         check_names([scope.label()])?;
-        script.guards.extend(commands.is_unclaimed(*kind, scope.label(), &vm.life.id));
+        script.guards.extend(commands.is_unclaimed(*kind, scope.label(), &target));
     }
     for binding in vm.bindings.iter().filter(|binding| binding.claim.is_node() && binding.span.until > at) {
         script.append(for_claim(commands, ClaimAction::Drain, &binding.claim, None)?);
@@ -103,6 +103,8 @@ fn vm_target(vm: &Life) -> Result<VmTarget<'_>, Obstacle> {
         name: last.name(),
         owner: last.owner.as_deref(),
         incarnation: last.incarnation.as_deref(),
+        system_uuid: last.system_uuid.as_deref(),
+        host: last.host.as_deref(),
         is_stopped: last.state == State::Stopped,
         tags: &last.tags,
     })

@@ -148,6 +148,10 @@ fn keeps_its_vm(before: &Resource, record: &Resource, pointer: &VmPointer) -> bo
     match pointer {
         VmPointer::Withheld => true,
         VmPointer::Unset => (before.created_at, before.status_at) == (record.created_at, record.status_at),
-        VmPointer::Id(_) | VmPointer::UniqueName(_) | VmPointer::NameInCluster(_) | VmPointer::Foreign => false,
+        VmPointer::Id(_)
+        | VmPointer::FirmwareUuid { .. }
+        | VmPointer::UniqueName(_)
+        | VmPointer::NameInCluster(_)
+        | VmPointer::Foreign => false,
     }
 }

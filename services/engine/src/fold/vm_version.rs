@@ -34,8 +34,8 @@ pub struct VmVersion {
     /// When it last came back from being stopped or in reserve.
     pub restarted_at: Option<Time>,
     pub is_soft_deleted: bool,
+    pub system_uuid: Option<Arc<str>>,
     own_name: Option<Arc<str>>,
-    system_uuid: Option<Arc<str>>,
 }
 
 impl VmVersion {

@@ -23,6 +23,7 @@ pub async fn links(
         // A Node is on one VM for all its life, however late it learns which.
         return match &claim.meaning().vm {
             VmPointer::Id(id) => linker.by_id(id, Span::ALWAYS).await,
+            VmPointer::FirmwareUuid { provider, uuid } => linker.by_firmware_uuid(provider, uuid, Span::ALWAYS).await,
             VmPointer::Foreign => linker.by_bare_id(Span::ALWAYS).await,
             _ => linker.by_likeness(Span::ALWAYS).await,
         };
@@ -31,6 +32,7 @@ pub async fn links(
     for (span, pointer) in segments(Span::ALWAYS, |now| Some(&claim.at(now).meaning.vm)) {
         links.extend(match pointer {
             VmPointer::Id(id) => linker.by_id(id, span).await,
+            VmPointer::FirmwareUuid { provider, uuid } => linker.by_firmware_uuid(provider, uuid, span).await,
             VmPointer::UniqueName(name) => linker.by_unique_name(name, span).await,
             VmPointer::NameInCluster(name) => linker.by_name_in_cluster(name, span).await,
             VmPointer::Foreign => linker.by_bare_id(span).await,
@@ -83,18 +85,20 @@ impl Linker<'_> {
     async fn by_unique_name(&self, name: &str, span: Span) -> Vec<Link> {
         let mut lives = self.lives_called(name).await;
         lives.retain(|life| life.traits.id_reuse == IdReuse::Name);
-        let alive_until = |life: &Life, now: &Cursor| {
-            now.has_reached(life.born).then(|| if now.is_within(life.alive()) { Time::MAX } else { life.alive().until })
-        };
-        let mut links = Vec::new();
-        for life in &lives {
-            let meant = Intervals::when(span, |now| {
-                let own = alive_until(life, now);
-                own.is_some() && lives.iter().all(|other| alive_until(other, now) <= own)
-            });
-            links.extend(meant.spans().filter_map(|span| self.while_current(life, span)));
-        }
-        links
+        alive_or_last(&lives, span).filter_map(|(life, span)| self.while_current(life, span)).collect()
+    }
+
+    /// Nothing tells which of several VMs that have the UUID at once is the one, so those links are only inferred.
+    async fn by_firmware_uuid(&self, provider: &str, uuid: &str, span: Span) -> Vec<Link> {
+        let mut lives = self.lives_called(uuid).await;
+        lives.retain(|life| {
+            life.id.provider() == provider
+                && life.versions.values().any(|version| version.system_uuid.as_deref() == Some(uuid))
+        });
+        let is_shared =
+            |life: &Life| lives.iter().any(|other| other.id != life.id && other.alive().overlaps(life.alive()));
+        let basis = |life| if is_shared(life) { Basis::Likeness } else { Basis::Id };
+        alive_or_last(&lives, span).map(|(life, span)| link_to(life, span, basis(life))).collect()
     }
 
     async fn by_name_in_cluster(&self, name: &str, span: Span) -> Vec<Link> {
@@ -155,6 +159,20 @@ impl Linker<'_> {
     async fn lives_called(&self, alias: &str) -> Vec<Life> {
         all_stated_lives(self.loader, self.loader.entries(&VMS_BY_ALIAS, &Alias::of(alias)).await).await
     }
+}
+
+/// When each life is among those that are alive, or is the last to have been.
+fn alive_or_last(lives: &[Life], span: Span) -> impl Iterator<Item = (&Life, Span)> {
+    let alive_until = |life: &Life, now: &Cursor| {
+        now.has_reached(life.born).then(|| if now.is_within(life.alive()) { Time::MAX } else { life.alive().until })
+    };
+    lives.iter().flat_map(move |life| {
+        let meant = Intervals::when(span, |now| {
+            let own = alive_until(life, now);
+            own.is_some() && lives.iter().all(|other| alive_until(other, now) <= own)
+        });
+        meant.spans().map(|span| (life, span)).collect::<Vec<_>>()
+    })
 }
 
 fn link_to(life: &Life, span: Span, basis: Basis) -> Link {

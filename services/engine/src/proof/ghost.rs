@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use model::check::{Check, Ended, Linked};
-use model::classify::IdReuse;
+use model::classify::{IdReuse, VmPointer};
 use model::{At, Observation, Segments, Time, segments};
 
 use crate::fold::{End, Life};
@@ -22,7 +22,11 @@ pub struct StaleClaim<'a> {
 
 impl<'a> StaleClaim<'a> {
     pub fn find(life: &Life, binding: &'a Binding, end: &End, grace: Duration) -> Segments<Self> {
-        let (claim, id_reuse) = (&binding.claim, life.traits.id_reuse);
+        let claim = &binding.claim;
+        let id_reuse = match claim.meaning().vm {
+            VmPointer::FirmwareUuid { .. } => IdReuse::Never,
+            _ => life.traits.id_reuse,
+        };
         let holds_the_old_name = id_reuse == IdReuse::Name && claim.born < end.at;
         // An id that is used again may have been handed to the claim since it was last seen ended.
         let candidates = segments(binding.span, |now| {

@@ -4,7 +4,7 @@ use model::classify::{
     ClaimKind, ClaimMeaning, Classifier, Description, Group, IdReuse, Launcher, Origin, Owner, ResourceDescription,
     ResourceOrigin, Role, TaintClass, TaintMeaning, VmPointer, VmTraits,
 };
-use model::commands::{ClaimAction, ClaimTarget, Commands, ResourceTarget, Script, TaintAdvice, VmCommands};
+use model::commands::{ClaimAction, ClaimTarget, Commands, ResourceTarget, Script, TaintAdvice, VmCommands, VmTarget};
 use model::{ClaimSummary, ClusterId, Place, ResourceId, Scope, VmId};
 use proto::{Actor, Event, Resource, Taint};
 
@@ -119,8 +119,8 @@ impl Commands for PlainProvider {
         None
     }
 
-    fn is_unclaimed(&self, _: ClaimKind, _: &str, _: &VmId) -> Option<String> {
-        None
+    fn is_unclaimed(&self, _: ClaimKind, _: &str, _: &VmTarget) -> Vec<String> {
+        Vec::new()
     }
 
     fn inspect(&self, claim: &ClaimSummary) -> String {

@@ -104,6 +104,11 @@ pub enum VmPointer {
     /// The record may have one, and does not tell.
     Withheld,
     Id(VmId),
+    /// Its firmware's UUID, which a restored VM keeps, and a copy may.
+    FirmwareUuid {
+        provider: &'static str,
+        uuid: String,
+    },
     /// Its name alone, which is made so that no other cluster's VM has it.
     UniqueName(String),
     /// Its name alone, which VMs of other clusters have too.

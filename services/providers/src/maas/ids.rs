@@ -1,22 +1,12 @@
 use formats::Options;
-use model::VmId;
-use proto::Place;
+
+use crate::sites::Sites;
 
 pub const NAME: &str = "maas";
+pub const SITES: Sites = Sites(NAME);
 
 /// The tags that say who holds a machine.
 pub const LEASE_TAGS: &[&str] = &["juju-model-uuid", "juju-machine-id"];
-
-/// What stands in a scope for a site that the user has not named.
-const UNNAMED: &str = "default";
-
-pub fn vm(site: &str, system_id: &str) -> Option<VmId> {
-    match site {
-        _ if system_id.is_empty() => None,
-        "" => VmId::new(NAME, system_id),
-        site => VmId::new(NAME, &format!("{site}/{system_id}")),
-    }
-}
 
 /// The id, if the text has the shape of one, or is a path to one. A machine from MAAS 1 keeps its long id for good.
 pub fn system_id(text: &str) -> Option<&str> {
@@ -29,16 +19,7 @@ pub fn system_id(text: &str) -> Option<&str> {
     }
 }
 
-pub fn scope(site: &str) -> String {
-    format!("{NAME}:{}", if site.is_empty() { UNNAMED } else { site })
-}
-
-pub fn place(site: &str) -> Option<Place> {
-    (!site.is_empty()).then(|| Place { account: site.into(), ..Place::default() })
-}
-
-/// The user's name for the MAAS that an input belongs to. It is empty if there is none, as in an event.
+/// The site that an input belongs to.
 pub fn site(options: &Options) -> String {
-    let named = options.site.as_deref().or(options.scope_in(NAME));
-    named.filter(|&site| site != UNNAMED).unwrap_or_default().into()
+    SITES.of(options)
 }

@@ -8,7 +8,7 @@ mod poll;
 use formats::Format;
 use ingest::live::SourceType;
 use model::classify::{IdReuse, VmTraits};
-use model::commands::VmCommands;
+use model::commands::{VmCommands, VmTarget};
 use model::{Place, VmId};
 
 use crate::provider::{Cloud, Provider};
@@ -34,7 +34,7 @@ impl Provider for Maas {
     }
 
     fn is_vague_scope(&self, scope: &str) -> bool {
-        scope == ids::scope("")
+        scope == ids::SITES.scope("")
     }
 }
 
@@ -48,14 +48,18 @@ impl Cloud for Maas {
     }
 
     fn scope(&self, vm: &VmId, _: &Place) -> Option<String> {
-        Some(ids::scope(vm.local().rsplit_once('/').map_or("", |(site, _)| site)))
+        Some(ids::SITES.scope_of(vm))
     }
 
     fn vm_of_provider_id(&self, scheme: &str, parts: &[&str], site: &str) -> Option<VmId> {
-        if scheme == ids::NAME { ids::vm(site, parts.last()?) } else { None }
+        if scheme == ids::NAME { ids::SITES.vm(site, parts.last()?) } else { None }
+    }
+
+    fn ids_in_claims<'a>(&self, target: &VmTarget<'a>) -> Vec<&'a str> {
+        vec![target.vm.last_part()]
     }
 
     fn vm_of_bare_id(&self, id: &str, site: &str) -> Option<VmId> {
-        ids::vm(site, ids::system_id(id)?)
+        ids::SITES.vm(site, ids::system_id(id)?)
     }
 }

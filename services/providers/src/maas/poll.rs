@@ -17,6 +17,7 @@ use reqwest::{Response, StatusCode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::ids::SITES;
 use super::parse;
 
 pub const TYPES: &[SourceType] = &[SourceType::polled::<MaasSettings>("maas")];
@@ -54,7 +55,7 @@ impl Connector for MaasSettings {
 
 impl MaasSettings {
     fn scope(&self) -> String {
-        format!("maas:{}", self.site.as_deref().unwrap_or("default"))
+        SITES.scope(self.site.as_deref().unwrap_or_default())
     }
 }
 

@@ -6,7 +6,8 @@ use proto::{Actor, Change, Event, State, StateChanged, Terminated, Vm};
 use serde_json::Value;
 
 use super::machine::state_of;
-use crate::maas::ids::{place, site, vm};
+use crate::maas::ids::{SITES, site};
+use crate::sites::place;
 
 const FIELDS: &[&str] = &["id", "node", "hostname", "created", "type", "description", "username"];
 
@@ -29,7 +30,7 @@ fn emit(event: &Value, context: &mut Context) -> Result<Verdict, Cause> {
         _ => "",
     };
     let site = site(context.options);
-    let (Some(state), Some(subject)) = (state_of(status), vm(&site, &event.scalar("node"))) else {
+    let (Some(state), Some(subject)) = (state_of(status), SITES.vm(&site, &event.scalar("node"))) else {
         return Ok(Verdict::Unrelated);
     };
     let created = NaiveDateTime::parse_from_str(event.text("created"), "%a, %d %b. %Y %H:%M:%S")

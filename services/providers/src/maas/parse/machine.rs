@@ -6,7 +6,8 @@ use proto::sighted::What;
 use proto::{State, Vm};
 use serde_json::Value;
 
-use crate::maas::ids::{place, scope, site, vm};
+use crate::maas::ids::{SITES, site};
+use crate::sites::place;
 
 /// Power parameters are not among them: those hold passwords.
 const EVIDENCE: &[&str] = &[
@@ -83,7 +84,8 @@ pub fn state_of(status: &str) -> Option<State> {
 
 fn read_sighting(machine: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     let site = site(context.options);
-    let subject = vm(&site, &machine.scalar("system_id")).ok_or_else(|| machine.unexpected("system_id", "an id"))?;
+    let subject =
+        SITES.vm(&site, &machine.scalar("system_id")).ok_or_else(|| machine.unexpected("system_id", "an id"))?;
     let by_code = machine.number("status").and_then(|code| STATUSES.get(code as usize).copied());
     // A controller has no status.
     let status = by_code.or(machine["status_name"].as_str()).or(is_controller(machine).then_some("Deployed"));
@@ -110,7 +112,7 @@ fn read_sighting(machine: &Value, context: &mut Context) -> Result<Verdict, Caus
         host: machine.text("pod.name").into(),
         ..Vm::default()
     };
-    let stamp = Stamp { source: "maas-machines", place: place(&site), scope: scope(&site), ..Stamp::default() };
+    let stamp = Stamp { source: "maas-machines", place: place(&site), scope: SITES.scope(&site), ..Stamp::default() };
     context.add_sighting(stamp, VMS, subject, What::Vm(record.into()), &Excerpt::of(machine, EVIDENCE));
     Ok(Verdict::Used)
 }

@@ -121,7 +121,8 @@ fn a_listing_has_pages_and_govcs_output_gives_the_same_vms() {
     assert!(!from_file.keeps("boot-secret"));
 
     vcenter.ledger.write("password", "wrong");
-    assert!(vcenter.ledger.refusal("scan").contains("vCenter says"));
+    vcenter.ledger.refusal("scan");
+    assert!(vcenter.ledger.failures().contains("vCenter says"));
 }
 
 fn described(number: u32, bios_uuid: &str) -> Value {

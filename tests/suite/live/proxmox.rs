@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, at};
-use crate::sources::kubernetes::{cluster_api_machine, list, node};
+use crate::sources::kubernetes::{cluster_api_machine, list, node, not_ready};
 
 const PASSWORD: &str = "correct-horse";
 
@@ -122,6 +122,22 @@ fn a_node_goes_on_with_a_vm_that_is_restored_under_its_vmid() {
     list_cluster(&ledger, &[&worker]);
     assert_eq!(ledger.findings(), NOTHING);
     assert_eq!(ledger.json("leaks")["balance"]["claimed"], 1);
+}
+
+#[test]
+fn a_node_on_another_cluster_with_the_same_vmid_is_no_confirmed_ghost() {
+    for (name, expected) in [("web-1", "confirmed"), ("elsewhere", "suspected")] {
+        let (proxmox, ledger) = start(&[(100, 1), (101, 2)]);
+        let worker = not_ready(&node(name, at("08:00"), "proxmox://cluster-2/100"));
+        list_cluster(&ledger, &[&worker]);
+        ledger.text("scan");
+        proxmox.state().vms.remove(0);
+        for _ in 0..2 {
+            ledger.text("scan");
+            list_cluster(&ledger, &[&worker]);
+        }
+        assert_eq!(ledger.json("leaks --kind ghost").column("confidence"), [expected], "{}", ledger.text("leaks"));
+    }
 }
 
 #[test]

@@ -71,7 +71,15 @@ impl Linker<'_> {
         let span = span.intersect(life.window);
         let has_outlasted_launch = life.launched_at.is_none_or(|at| at - SKEW <= self.last_sign);
         let was_there = self.claim.born < span.until && span.from <= self.last_sign;
-        (has_outlasted_launch && was_there && !span.is_empty()).then(|| link_to(life, span, Basis::Id))
+        (has_outlasted_launch && was_there && !span.is_empty()).then(|| link_to(life, span, self.basis_of_id(life)))
+    }
+
+    fn basis_of_id(&self, life: &Life) -> Basis {
+        let is_known_to_claim =
+            |alias: &str| self.claim.meaning().known_as.iter().any(|own| own.eq_ignore_ascii_case(alias));
+        let is_sure = !life.traits.has_common_ids
+            || life.versions.values().flat_map(|version| version.aliases()).any(is_known_to_claim);
+        if is_sure { Basis::Id } else { Basis::Likeness }
     }
 
     /// One controller can span several sites, and does not say which a slot is on. The slot's own tags do, by naming the claim.

@@ -19,6 +19,8 @@ pub struct VmTraits {
     pub is_bare_metal: fn(Option<&str>) -> bool,
     /// A deletion that has begun may be undone, as by Nova's `reset-state`.
     pub can_call_off_deletion: bool,
+    /// Every site has the same ids, so a claim's id is sure only if the claim also knows the VM's name or UUID.
+    pub has_common_ids: bool,
 }
 
 impl VmTraits {
@@ -28,6 +30,7 @@ impl VmTraits {
         is_uncopied_tag: |_| false,
         is_bare_metal: |instance_type| instance_type.is_some_and(|name| name.to_lowercase().contains("metal")),
         can_call_off_deletion: false,
+        has_common_ids: false,
     };
 }
 

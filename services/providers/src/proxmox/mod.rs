@@ -55,7 +55,7 @@ impl Provider for Proxmox {
 impl Cloud for Proxmox {
     /// A VM that is destroyed and restored from a backup gets its Node back, so a VMID is taken as a name.
     fn traits(&self) -> VmTraits {
-        VmTraits { id_reuse: IdReuse::Name, ..VmTraits::USUAL }
+        VmTraits { id_reuse: IdReuse::Name, has_common_ids: true, ..VmTraits::USUAL }
     }
 
     fn commands(&self) -> VmCommands {

@@ -41,7 +41,7 @@ fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>>
         return Some(Ok(Verdict::Unrelated));
     } else if is_shown {
         shown_objects(record.at("values.root_module"))
-    } else if record["version"] == 4 {
+    } else if record.number("version") == Some(4) {
         record.list("resources").iter().flat_map(stored_objects).collect()
     } else {
         return unusable("this state is not of version 4; import the output of a current `terraform state pull`");
@@ -62,7 +62,7 @@ fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>>
 
 /// A data source has the same type as a resource, and owns nothing.
 fn is_managed(resource: &Value) -> bool {
-    resource["mode"] == "managed"
+    !matches!(resource.text("mode"), "data" | "ephemeral")
 }
 
 fn stored_objects(resource: &Value) -> impl Iterator<Item = Object<'_>> {

@@ -160,7 +160,7 @@ mod tests {
             ("vm.name", "not true or false"),
             ("vm.tags.owner == 'x'", "owner"),
             (&nested, "does not compile"),
-            (&chained, "nested more than"),
+            (&chained, "does not compile"),
             (&looping, "iteration"),
             (&"vm.size > 1 || ".repeat(200), "longer than"),
         ] {

@@ -76,16 +76,25 @@ fn opens_at_once_if_the_watched_group_wants_far_fewer() {
 #[test]
 fn a_confirmed_storm_does_not_date_from_what_was_only_suspected() {
     let (ledger, worker) = (Ledger::new(), super::Worker::new(99, "05:00"));
-    let batch = |first: u8, clock, network| {
-        Vec::from_iter(
-            (first..first + 5).map(|it| Instance { network, ..Instance::of_karpenter(&format!("i-{it}"), at(clock)) }),
-        )
-    };
-    let vms = [vec![worker.vm], batch(0, "08:00", "vpc-2"), batch(5, "08:35", "vpc-1")].concat();
+    // An orphan whose Node is at work is only suspected.
+    let at_work = Vec::from_iter((0..5).map(|it| super::Worker::new(it, "08:00")));
+    let idle = Vec::from_iter((5..10).map(|it| Instance::of_karpenter(&format!("i-{it}"), at("08:35"))));
+    let vms = Vec::from_iter([&worker].into_iter().chain(&at_work).map(|it| &it.vm).chain(&idle));
+    let objects = Vec::from_iter([&worker.claim, &worker.node].into_iter().chain(at_work.iter().map(|it| &it.node)));
     for (clock, launched, expected) in [("08:30", 6, "suspected"), ("09:00", 11, "confirmed")] {
-        ledger.list_vms(clock, &vms[..launched].iter().collect::<Vec<_>>());
-        ledger.list_cluster(clock, &[&worker.claim, &worker.node]);
+        ledger.list_vms(clock, &vms[..launched]);
+        ledger.list_cluster(clock, &objects);
         let storm = ledger.json("leaks --all --kind launch-storm");
         assert_eq!([storm.column("confidence"), storm.column("opened_at")], [[expected], [&at(clock).to_string()]]);
     }
+}
+
+#[test]
+fn the_vms_of_a_namesake_in_another_network_make_no_storm() {
+    let (ledger, worker) = (Ledger::new(), super::Worker::new(99, "05:00"));
+    let of_namesake = |it| Instance { network: "vpc-2", ..Instance::of_karpenter(&format!("i-{it}"), at("08:00")) };
+    let others = Vec::from_iter((0..5).map(of_namesake));
+    ledger.list_vms("08:30", &Vec::from_iter(others.iter().chain([&worker.vm])));
+    ledger.list_cluster("08:30", &[&worker.claim, &worker.node]);
+    assert_eq!(ledger.json("leaks --all").column("kind"), ["orphan"; 5]);
 }

@@ -173,15 +173,14 @@ CREATE INDEX ON notices (destination, queued_at) WHERE is_settled = 0;
 CREATE TABLE outputs (
     entity            bigint PRIMARY KEY,
     first_recorded_at bigint NOT NULL,
-    last_recorded_at  bigint NOT NULL,
+    settled_after     bigint NOT NULL,
     outputs           bytea NOT NULL
 );
 
 CREATE TABLE index_ids (
-    key               bigint NOT NULL,
-    entity            bigint NOT NULL,
-    first_recorded_at bigint NOT NULL,
-    PRIMARY KEY (key, entity, first_recorded_at)
+    key    bigint NOT NULL,
+    entity bigint NOT NULL,
+    PRIMARY KEY (key, entity)
 );
 
 CREATE TABLE index_entries (

@@ -201,19 +201,19 @@ CREATE INDEX notices_waiting ON notices (destination, queued_at) WHERE is_settle
 -- What each stage of the pipeline last wrote for an entity to the other tables.
 CREATE TABLE outputs (
     entity            INTEGER PRIMARY KEY,
-    -- Of the entity itself; and of anything that was loaded for it.
+    -- Of the entity itself.
     first_recorded_at INTEGER NOT NULL,
-    last_recorded_at  INTEGER NOT NULL,
+    -- The milliseconds from then until the last word of anything that was loaded for it.
+    settled_after     INTEGER NOT NULL,
     outputs           BLOB NOT NULL
 ) STRICT;
 
--- The entries that are the id of their writer. Most are.
+-- The entries that are the id of their writer. Most are. Its outputs say since when each has been known.
 CREATE TABLE index_ids (
     -- A hash of the index's name and of the key.
-    key               INTEGER NOT NULL,
-    entity            INTEGER NOT NULL,
-    first_recorded_at INTEGER NOT NULL,
-    PRIMARY KEY (key, entity, first_recorded_at)
+    key    INTEGER NOT NULL,
+    entity INTEGER NOT NULL,
+    PRIMARY KEY (key, entity)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE index_entries (

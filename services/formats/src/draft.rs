@@ -113,6 +113,10 @@ impl Draft {
         !self.listed.is_empty()
     }
 
+    pub fn has_claims(&self) -> bool {
+        self.listed.values().flat_map(Members::keys).any(|member| matches!(member, Subject::Claim(_)))
+    }
+
     pub fn members(&mut self, scope: &str, kind: &str) -> &mut Members {
         self.listed.entry((scope.into(), kind.into())).or_default()
     }

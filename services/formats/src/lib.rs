@@ -3,6 +3,7 @@
 //! This crate reads from a `Read`, opens nothing itself, and knows no provider's spelling.
 
 mod bill;
+mod builder;
 mod context;
 mod draft;
 mod excerpt;

@@ -211,7 +211,7 @@ fn remark(draft: &Draft, named: &[(String, String)], at: Time, dating: &str, com
     let mut scopes: Vec<&str> = draft.listed.keys().chain(named).map(|(scope, _)| scope.as_str()).collect();
     scopes.sort_unstable();
     scopes.dedup();
-    let members = draft.listed.values().map(Members::len).sum();
+    let members = draft.listed.iter().map(|((_, kind), members)| listing::size(kind, members)).sum();
     let scopes: Vec<_> =
         scopes.iter().map(|scope| if scope.ends_with(':') { "an unknown scope" } else { scope }).collect();
     format!(

@@ -1,11 +1,10 @@
 //! A record's tree has two forms: one that owns its text, and one that borrows it from the input, for the records that come
 //! by the million. Readers can be written for both.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
-use serde_json::{Map, Number, Value};
+use serde_json::{Number, Value};
 
 pub trait Node: Serialize + Sized {
     fn shape(&self) -> Shape<'_, Self>;
@@ -25,25 +24,14 @@ pub enum Shape<'a, N> {
     Object,
 }
 
-/// How a parser makes one.
-pub trait Build<'de>: Sized {
-    type Members: Default + Extend<(Self::Key, Self)>;
-    type Key: From<Cow<'de, str>>;
-
-    /// Of a null, a boolean or a number.
-    fn scalar(value: Value) -> Self;
-    fn text(text: Cow<'de, str>) -> Self;
-    fn array(items: Vec<Self>) -> Self;
-    fn object(members: Self::Members) -> Self;
-}
-
+/// Its lists are in an arena, as is any text that had escapes.
 pub enum BorrowedValue<'a> {
     Null,
     Bool(bool),
     Number(Number),
-    Text(Cow<'a, str>),
-    Array(Vec<Self>),
-    Object(Vec<(Cow<'a, str>, Self)>),
+    Text(&'a str),
+    Array(&'a [Self]),
+    Object(&'a [(&'a str, Self)]),
 }
 
 impl Node for Value {
@@ -67,27 +55,6 @@ impl Node for Value {
     }
 }
 
-impl<'de> Build<'de> for Value {
-    type Members = Map<String, Self>;
-    type Key = String;
-
-    fn scalar(value: Value) -> Self {
-        value
-    }
-
-    fn text(text: Cow<'de, str>) -> Self {
-        text.into()
-    }
-
-    fn array(items: Vec<Self>) -> Self {
-        Self::Array(items)
-    }
-
-    fn object(members: Self::Members) -> Self {
-        Self::Object(members)
-    }
-}
-
 impl Node for BorrowedValue<'_> {
     fn shape(&self) -> Shape<'_, Self> {
         match self {
@@ -101,37 +68,12 @@ impl Node for BorrowedValue<'_> {
     }
 
     fn members(&self) -> impl DoubleEndedIterator<Item = (&str, &Self)> {
-        let members = if let Self::Object(members) = self { members.as_slice() } else { &[] };
-        members.iter().map(|(key, value)| (&**key, value))
+        let members = if let Self::Object(members) = self { *members } else { &[] };
+        members.iter().map(|(key, value)| (*key, value))
     }
 
     fn null<'a>() -> &'a Self {
         &Self::Null
-    }
-}
-
-impl<'de> Build<'de> for BorrowedValue<'de> {
-    type Members = Vec<(Self::Key, Self)>;
-    type Key = Cow<'de, str>;
-
-    fn scalar(value: Value) -> Self {
-        match value {
-            Value::Bool(value) => Self::Bool(value),
-            Value::Number(number) => Self::Number(number),
-            _ => Self::Null,
-        }
-    }
-
-    fn text(text: Cow<'de, str>) -> Self {
-        Self::Text(text)
-    }
-
-    fn array(items: Vec<Self>) -> Self {
-        Self::Array(items)
-    }
-
-    fn object(members: Self::Members) -> Self {
-        Self::Object(members)
     }
 }
 

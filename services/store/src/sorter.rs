@@ -62,7 +62,11 @@ impl Sorter {
     pub fn insert(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
         let entries = self.entries.get_or_insert_with(|| {
             let mut builder = grenad::Sorter::builder(Concatenate);
-            builder.dump_threshold(self.memory).max_nb_chunks(MOST_FILES).block_size(BLOCK_BYTES);
+            builder
+                .dump_threshold(self.memory)
+                .max_nb_chunks(MOST_FILES)
+                .block_size(BLOCK_BYTES)
+                .sort_in_parallel(true);
             builder.chunk_creator(self.folder.clone()).build()
         });
         entries.insert(key, value).map_err(failure)

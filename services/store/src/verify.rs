@@ -23,7 +23,7 @@ const CONTENTS: [(&str, &str); 20] = [
     ("entities", "SELECT name, events FROM entities WHERE length(events) > 0 ORDER BY is_vm, name"),
     (
         "outputs",
-        "SELECT name, first_recorded_at, last_recorded_at, outputs FROM entities JOIN outputs USING (entity) ORDER BY is_vm, name",
+        "SELECT name, first_recorded_at, settled_after, outputs FROM entities JOIN outputs USING (entity) ORDER BY is_vm, name",
     ),
     (
         "listings",
@@ -36,7 +36,7 @@ const CONTENTS: [(&str, &str); 20] = [
     ("sign_outs", "SELECT * FROM sign_outs ORDER BY session"),
     ("charges", "SELECT * FROM charges ORDER BY resource, day, part"),
     ("notices", "SELECT * FROM notices ORDER BY destination, cause, queued_at"),
-    ("index_ids", "SELECT name, key, first_recorded_at FROM index_ids JOIN entities USING (entity) ORDER BY key, name"),
+    ("index_ids", "SELECT name, key FROM index_ids JOIN entities USING (entity) ORDER BY key, name"),
     ("index_entries", "SELECT * FROM index_entries ORDER BY key, until, digest"),
     ("index_writers", "SELECT * FROM index_writers ORDER BY digest, first_recorded_at"),
     (

@@ -34,7 +34,12 @@ impl Context<'_> {
         let parsed = budget.lend(|| match glance {
             Some(Glance::Unrelated) => Ok(Some(Ok(Verdict::Unrelated))),
             Some(Glance::Known { is_unread, read }) => {
-                Tree::whole(budget).without(is_unread).of_json(bytes).map(|record| Some(read(&record, self)))
+                let mut arena = self.arena.take().unwrap_or_default();
+                let verdict =
+                    Tree::borrowed(budget, &arena, is_unread).of_json(bytes).map(|record| read(&record, self));
+                arena.reset();
+                self.arena = Some(arena);
+                verdict.map(Some)
             }
             None => Tree::whole(budget).of_json(bytes).map(|value| read(self, value)).map(|()| None),
         });

@@ -5,6 +5,7 @@ mod dispatch;
 
 use std::collections::BTreeMap;
 
+use bumpalo::Bump;
 use model::{Subject, event, listing, validity};
 use proto::sighted::What;
 use proto::{Event, Evidence};
@@ -75,6 +76,8 @@ pub struct Context<'a> {
     /// The number of the held record that is being settled.
     recalled: Option<u64>,
     sums: Sums,
+    /// It serves one record after the other.
+    arena: Option<Bump>,
 }
 
 /// A record whose meaning depends on the others in its file.
@@ -118,6 +121,7 @@ impl<'a> Context<'a> {
             held: BTreeMap::new(),
             recalled: None,
             sums: Sums::default(),
+            arena: None,
         }
     }
 
@@ -222,10 +226,22 @@ impl<'a> Context<'a> {
         what: What,
         excerpt: &impl Serialize,
     ) {
+        self.draft.records += 1;
+        self.add_further_sighting(stamp, kind, subject, what, excerpt);
+    }
+
+    /// The same, of a record that has given one already.
+    pub fn add_further_sighting(
+        &mut self,
+        stamp: Stamp,
+        kind: &str,
+        subject: impl Into<Subject>,
+        what: What,
+        excerpt: &impl Serialize,
+    ) {
         let subject = subject.into();
         let sighting = listing::sighting(subject.clone(), stamp.place, what);
         let id = sighting.id.clone();
-        self.draft.records += 1;
         let has_room = self.make_room(MEMBER + sighting.subject.len() + stamp.scope.len());
         if has_room && self.offer(Event { source: stamp.source.into(), ..sighting }, excerpt) {
             self.draft.members(&stamp.scope, kind).insert(subject, id);

@@ -70,7 +70,10 @@ impl Scanner {
     /// A bit for each bracket outside a string, and for each line feed inside one.
     fn stops(&mut self, block: &[u8; 64]) -> u64 {
         let mut escaped = u64::from(std::mem::take(&mut self.is_escaping));
-        for backslash in set_bits(find(block, b'\\', 0)) {
+        // A trail has next to none of either.
+        let [backslashes, line_feeds] =
+            if has_any(block, *b"\\\n") { [find(block, *b"\\"), find(block, *b"\n")] } else { [0, 0] };
+        for backslash in set_bits(backslashes) {
             match (escaped >> backslash & 1, backslash) {
                 (0, 63) => self.is_escaping = true,
                 (0, _) => escaped |= 2 << backslash,
@@ -78,22 +81,30 @@ impl Scanner {
             }
         }
         // Each quote flips all the bits above it.
-        let flipped = [1, 2, 4, 8, 16, 32].iter().fold(find(block, b'"', 0) & !escaped, |bits, by| bits ^ (bits << by));
+        let flipped = [1, 2, 4, 8, 16, 32].iter().fold(find(block, *b"\"") & !escaped, |bits, by| bits ^ (bits << by));
         let in_string = if self.is_in_string { !flipped } else { flipped };
         self.is_in_string = in_string >> 63 == 1;
 
-        const CURLY: u8 = b'{' ^ b'[';
-        let brackets = find(block, b'{', CURLY) | find(block, b'}', CURLY);
-        (brackets & !in_string) | (find(block, b'\n', 0) & in_string)
+        (find(block, *b"{}[]") & !in_string) | (line_feeds & in_string)
     }
 }
 
-/// A bit for each byte that is `wanted`, once the `ignored` bits are set in it.
+/// A bit for each byte that is one of those `wanted`.
 #[inline]
-fn find(block: &[u8; 64], wanted: u8, ignored: u8) -> u64 {
-    let bits =
-        |&part: &[u8; 16]| (u8x16::from_array(part) | u8x16::splat(ignored)).simd_eq(u8x16::splat(wanted)).to_bitmask();
-    block.as_chunks().0.iter().rev().fold(0, |found, part| found << 16 | u64::from(bits(part)))
+fn find<const N: usize>(block: &[u8; 64], wanted: [u8; N]) -> u64 {
+    matches(block, wanted).rev().fold(0, |found, part| found << 16 | u64::from(part.to_bitmask()))
+}
+
+#[inline]
+fn has_any<const N: usize>(block: &[u8; 64], wanted: [u8; N]) -> bool {
+    matches(block, wanted).fold(u8x16::ZERO, |found, part| found | part).any()
+}
+
+/// For each 16 bytes, which of them are among those `wanted`.
+#[inline]
+fn matches<const N: usize>(block: &[u8; 64], wanted: [u8; N]) -> impl DoubleEndedIterator<Item = u8x16> {
+    let parts = block.as_chunks().0.iter().copied().map(u8x16::from_array);
+    parts.map(move |part| wanted.into_iter().fold(u8x16::ZERO, |found, byte| found | part.simd_eq(u8x16::splat(byte))))
 }
 
 fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {

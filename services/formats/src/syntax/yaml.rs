@@ -132,7 +132,7 @@ fn value(text: &[u8], limits: Limits, budget: &Budget) -> Result<Value, Cause> {
             max_depth: limits.nesting.into(),
         },
     };
-    let build = |parser: serde_saphyr::Deserializer| Tree::<Value>::whole(budget).deserialize(parser);
+    let build = |parser: serde_saphyr::Deserializer| Tree::whole(budget).deserialize(parser);
     let parsed = serde_saphyr::with_deserializer_from_slice_with_options(text, options, build);
     budget.check()?;
     parsed.map_err(|error| {

@@ -5,16 +5,20 @@ use std::io;
 use model::Time;
 use prost::Message;
 use proto::{Event, Evidence};
+use zstd::zstd_safe::CParameter;
 
 use crate::EncodedBatch;
 
 /// Higher levels take much longer, and save next to nothing on events.
 const COMPRESSION_LEVEL: i32 = 1;
+/// Twice that level's table, so that an actor is still remembered when it comes again.
+const HASH_LOG: u32 = 15;
 
 /// The events, and their evidence.
 pub fn pack(encoded: &EncodedBatch) -> io::Result<(Vec<u8>, Vec<u8>)> {
     let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL)?;
     compressor.include_checksum(true)?;
+    compressor.set_parameter(CParameter::HashLog(HASH_LOG))?;
     Ok((compressor.compress(&encoded.bodies)?, compressor.compress(&encoded.evidence)?))
 }
 

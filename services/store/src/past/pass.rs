@@ -73,7 +73,7 @@ impl Pass<'_> {
     async fn invalidate_unsettled(&mut self) -> Result<()> {
         let select = Sql::new("SELECT name FROM outputs JOIN entities USING (entity)")
             .with(" WHERE first_recorded_at <= ", self.known_at());
-        let select = select.with(" AND last_recorded_at > ", self.known_at());
+        let select = select.with(" AND first_recorded_at + settled_after > ", self.known_at());
         select
             .for_each(self.transaction, |row| {
                 row.parsed("name", Entity::parse).map(|entity| self.dirty.invalidate(entity))

@@ -7,6 +7,7 @@ use engine::index::Key;
 use engine::pipeline::Stage;
 use model::Span;
 
+use super::row_counts::SortedCounts;
 use crate::Result;
 use crate::database::Transaction;
 use crate::tables::dependencies;
@@ -30,6 +31,15 @@ impl Dirty {
     /// Those who depend on any of the keys within its span. The changes of one key must be together.
     pub async fn invalidate_readers(&mut self, transaction: &Transaction, changes: Vec<(Key, Span)>) -> Result<()> {
         dependencies::for_each_reader(transaction, changes, None, |id, entity| self.invalidate(id, &entity)).await
+    }
+
+    /// Those who depend on any of the keys at any time.
+    pub async fn invalidate_all_readers(&mut self, transaction: &Transaction, mut keys: SortedCounts<1>) -> Result<()> {
+        while let Some(counts) = keys.chunk()? {
+            let changes = counts.into_iter().map(|([key], _)| (Key(key), Span::ALWAYS)).collect();
+            self.invalidate_readers(transaction, changes).await?;
+        }
+        Ok(())
     }
 
     pub fn wait_at(&mut self, stage: Option<Stage>, id: EntityId) {

@@ -21,7 +21,9 @@ const ENTRIES_AT_ONCE: usize = 4096;
 
 /// Those of one stage.
 pub struct IndexChanges {
-    ids: RowCounts<3>,
+    ids: RowCounts<2>,
+    /// The keys from which ids have been withdrawn. One that is written again with another time changes no row.
+    withdrawn: RowCounts<1>,
     entries: Sorter,
     /// Not yet in the sorter. Thousands of claims can write the same entry.
     recent: HashMap<Key, ChangedEntry>,
@@ -39,7 +41,12 @@ struct ChangedEntry {
 
 impl IndexChanges {
     pub fn new(folder: &SpillFolder) -> Self {
-        Self { ids: RowCounts::new(folder), entries: Sorter::new(folder, MEMORY), recent: HashMap::new() }
+        Self {
+            ids: RowCounts::new(folder),
+            withdrawn: RowCounts::new(folder),
+            entries: Sorter::new(folder, MEMORY),
+            recent: HashMap::new(),
+        }
     }
 
     pub fn add(
@@ -49,7 +56,10 @@ impl IndexChanges {
     ) -> Result<()> {
         let (key, more_writers) = (entry.key, if body.is_some() { 1 } else { -1 });
         let Some(entry) = entry.body else {
-            return self.ids.add([key.0, writer, first_recorded_at.millis()], more_writers);
+            if body.is_none() {
+                self.withdrawn.add([key.0], 1)?;
+            }
+            return self.ids.add([key.0, writer], more_writers);
         };
         let changed = self.recent.entry(entry.digest).or_insert(ChangedEntry {
             key,
@@ -71,14 +81,14 @@ impl IndexChanges {
     pub async fn write(&mut self, transaction: &Transaction, dirty: &mut Dirty, new_ids: &mut NewIds) -> Result<()> {
         let mut ids = self.ids.take().await?;
         while let Some(counts) = ids.chunk()? {
-            row_counts::write(transaction, "index_ids", "key, entity, first_recorded_at", &counts).await?;
+            row_counts::write(transaction, "index_ids", "key, entity", &counts).await?;
+            let written = counts.iter().filter(|&&(_, more_writers)| more_writers > 0);
             dirty
-                .invalidate_readers(
-                    transaction,
-                    counts.iter().map(|&([key, ..], _)| (Key(key), Span::ALWAYS)).collect(),
-                )
+                .invalidate_readers(transaction, written.map(|&([key, _], _)| (Key(key), Span::ALWAYS)).collect())
                 .await?;
         }
+
+        dirty.invalidate_all_readers(transaction, self.withdrawn.take().await?).await?;
 
         self.sort_recent()?;
         let mut entries = self.entries.take().await?;

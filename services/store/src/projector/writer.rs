@@ -156,11 +156,7 @@ impl<'t> Writer<'t> {
             while let Some(counts) = dependencies.chunk()? {
                 row_counts::write(transaction, "dependencies", "key, until, entity, since", &counts).await?;
             }
-            let mut amended = amended.take().await?;
-            while let Some(counts) = amended.chunk()? {
-                let changes = counts.into_iter().map(|([key], _)| (Key(key), Span::ALWAYS)).collect();
-                dirty.invalidate_readers(transaction, changes).await?;
-            }
+            dirty.invalidate_all_readers(transaction, amended.take().await?).await?;
             index.write(transaction, dirty, new_ids).await
         };
         tokio::try_join!(for_stages, write_vm_changes(transaction, vm_changes), write_balance(transaction, balance))
@@ -203,7 +199,7 @@ async fn write_outputs(transaction: &Transaction, changes: Vec<(EntityId, Output
         }
     }
     let replace = " ON CONFLICT (entity) DO UPDATE SET
-        first_recorded_at = excluded.first_recorded_at, last_recorded_at = excluded.last_recorded_at, outputs = excluded.outputs";
+        first_recorded_at = excluded.first_recorded_at, settled_after = excluded.settled_after, outputs = excluded.outputs";
     Sql::insert("outputs", inserted).run(transaction).await?;
     Sql::insert("outputs", updated).text(replace).run(transaction).await?;
     Sql::new("DELETE FROM outputs WHERE entity").with_keys(deleted).run(transaction).await

@@ -12,6 +12,7 @@ use super::periods::Level;
 use crate::database::Transaction;
 use crate::sorter::summed;
 use crate::sql::Sql;
+use crate::threads::map_in_parallel;
 use crate::{Result, encoding};
 
 /// A window with more periods than this is read at a coarser level. That is still finer than a chart can show.
@@ -29,11 +30,13 @@ pub type PeriodChanges = Vec<((i64, FacetsId), i64)>;
 
 pub async fn add(transaction: &Transaction, changes: Vec<CountChange>) -> Result<()> {
     let mut periods: BTreeMap<i64, PeriodChanges> = BTreeMap::new();
-    for CountChange { at, facets, by } in changes {
-        for level in Level::ALL {
-            let period = level.period_of(at);
-            let offset = if level == Level::FINEST { at.millis() - level.span_of(period).from.millis() } else { 0 };
-            periods.entry(period).or_default().push(((offset, facets), by));
+    for level in Level::ALL {
+        for together in changes.chunk_by(|one, other| level.period_of(one.at) == level.period_of(other.at)) {
+            let period = level.period_of(together[0].at);
+            let start = level.span_of(period).from;
+            let offset = |at: Time| if level == Level::FINEST { at.millis() - start.millis() } else { 0 };
+            let own = together.iter().map(|change| ((offset(change.at), change.facets), change.by));
+            periods.entry(period).or_default().extend(own);
         }
     }
     let stored = Sql::new("SELECT period, changes FROM balance WHERE period").with_keys(periods.keys().copied());
@@ -46,8 +49,9 @@ pub async fn add(transaction: &Transaction, changes: Vec<CountChange>) -> Result
         .await?;
 
     let (mut rows, mut emptied) = (Vec::new(), Vec::new());
-    for (period, changes) in periods {
-        match summed(changes) {
+    let sums = map_in_parallel(Vec::from_iter(periods), |(period, changes)| Ok((period, summed(changes)))).await?;
+    for (period, changes) in sums {
+        match changes {
             changes if changes.is_empty() => emptied.push(period),
             changes => rows.push([period.into(), encoding::encode(&changes)?.into()]),
         }

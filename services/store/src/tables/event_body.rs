@@ -1,7 +1,7 @@
 //! What an event says, less the texts that it has in common with others.
 
 use std::collections::BTreeMap;
-use std::mem::take;
+use std::mem::{swap, take};
 
 use engine::index::Key;
 use prost::Message;
@@ -18,7 +18,7 @@ type Template<'a> = (Vec<&'a str>, Vec<&'a str>);
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct EventBody {
-    /// The term with its source, its actor, its account and its region.
+    /// The term with its source, its scope, its actor and its place, as an `Event`.
     context: Key,
     /// The term with its [`Template`], if it has a record or tags.
     template: Option<Key>,
@@ -33,26 +33,33 @@ impl EventBody {
     /// It leaves out the event's id, subject and time. The event is only taken apart for the moment.
     pub fn of(event: &mut Event, terms: &mut Terms) -> Result<Self> {
         let heading = (take(&mut event.id), take(&mut event.subject), event.occurred_at.take());
-        let context: Vec<String> = context_fields(event).map(take).collect();
+
         let record =
             record_fields(event).map(|(fields, tags)| (Vec::from_iter(fields.into_iter().map(take)), take(tags)));
 
-        let mut body =
-            Self { context: terms.add(&context)?, template: None, tag_values: Vec::new(), rest: event.encode_to_vec() };
+        let mut context = Event::default();
+        swap_context(event, &mut context);
+        let mut body = Self {
+            context: terms.add_bytes(&context.encode_to_vec()),
+            template: None,
+            tag_values: Vec::new(),
+            rest: event.encode_to_vec(),
+        };
+        swap_context(event, &mut context);
         if let Some((texts, tags)) = record {
             body.template = Some(terms.add(&(&texts, Vec::from_iter(tags.keys())))?);
             body.tag_values = encoding::encode(&Vec::from_iter(tags.values()))?;
             fill_record(event, texts, tags);
         }
-        fill(context_fields(event), context);
+
         (event.id, event.subject, event.occurred_at) = heading;
         Ok(body)
     }
 
     /// It lacks its id, subject and time.
     pub fn to_event(&self, terms: &Terms) -> Result<Event> {
-        let mut event = Event::decode(self.rest.as_slice()).map_err(Error::damaged)?;
-        fill(context_fields(&mut event), terms.get::<Vec<&str>>(self.context)?);
+        let mut event = Event::decode(terms.bytes(self.context)?).map_err(Error::damaged)?;
+        event.merge(self.rest.as_slice()).map_err(Error::damaged)?;
         if let Some(template) = self.template {
             let (texts, keys): Template = terms.get(template)?;
             let values: Vec<String> = encoding::decode(&self.tag_values)?;
@@ -80,11 +87,11 @@ impl EventBody {
     }
 }
 
-fn context_fields(event: &mut Event) -> impl Iterator<Item = &mut String> {
-    let actor =
-        event.actor.iter_mut().flat_map(|actor| [&mut actor.principal, &mut actor.user_agent, &mut actor.invoked_by]);
-    let place = event.place.iter_mut().flat_map(|place| [&mut place.account, &mut place.region]);
-    [&mut event.source, &mut event.scope].into_iter().chain(actor).chain(place)
+fn swap_context(one: &mut Event, other: &mut Event) {
+    swap(&mut one.source, &mut other.source);
+    swap(&mut one.scope, &mut other.scope);
+    swap(&mut one.actor, &mut other.actor);
+    swap(&mut one.place, &mut other.place);
 }
 
 fn record_fields(event: &mut Event) -> Option<(Vec<&mut String>, &mut Tags)> {
@@ -111,13 +118,9 @@ fn record_fields(event: &mut Event) -> Option<(Vec<&mut String>, &mut Tags)> {
     }
 }
 
-fn fill<'a>(fields: impl IntoIterator<Item = &'a mut String>, texts: Vec<impl Into<String>>) {
-    fields.into_iter().zip(texts).for_each(|(field, text)| *field = text.into());
-}
-
 fn fill_record(event: &mut Event, texts: Vec<impl Into<String>>, tags: Tags) {
     if let Some((fields, own_tags)) = record_fields(event) {
-        fill(fields, texts);
+        fields.into_iter().zip(texts).for_each(|(field, text)| *field = text.into());
         *own_tags = tags;
     }
 }

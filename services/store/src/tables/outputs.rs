@@ -150,7 +150,7 @@ impl Outputs {
         Ok(if self.0.is_empty() {
             None
         } else {
-            Some([id.into(), first.into(), last.into(), encoding::encode(&stages)?.into()])
+            Some([id.into(), first.into(), (last.millis() - first.millis()).into(), encoding::encode(&stages)?.into()])
         })
     }
 
@@ -160,6 +160,14 @@ impl Outputs {
 
     pub fn recorded(&self) -> Recorded {
         self.0.iter().map(|(_, output)| output.recorded).collect()
+    }
+
+    /// When the entity had first been heard of, by the stage that wrote its id under the key.
+    pub fn first_recorded_under(&self, key: Key) -> Option<Time> {
+        let mut outputs = self.0.iter().map(|(_, output)| output);
+        outputs
+            .find(|output| output.entries.contains(&EntryRef { key, body: None }))
+            .map(|output| output.recorded.first)
     }
 
     /// Removes what a stage has written, and returns it.

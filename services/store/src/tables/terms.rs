@@ -15,14 +15,21 @@ pub struct Terms(pub HashMap<Key, Arc<[u8]>>);
 
 impl Terms {
     pub fn add(&mut self, value: &impl Serialize) -> Result<Key> {
-        let bytes = encoding::encode(value)?;
-        let key = Key::of_bytes(&bytes);
+        Ok(self.add_bytes(&encoding::encode(value)?))
+    }
+
+    pub fn add_bytes(&mut self, bytes: &[u8]) -> Key {
+        let key = Key::of_bytes(bytes);
         self.0.entry(key).or_insert_with(|| bytes.into());
-        Ok(key)
+        key
     }
 
     pub fn get<'a, T: Deserialize<'a>>(&'a self, key: Key) -> Result<T> {
-        encoding::decode(self.0.get(&key).ok_or_else(|| Error::damaged("a term is missing"))?)
+        encoding::decode(self.bytes(key)?)
+    }
+
+    pub fn bytes(&self, key: Key) -> Result<&[u8]> {
+        Ok(self.0.get(&key).ok_or_else(|| Error::damaged("a term is missing"))?)
     }
 
     pub async fn load(transaction: &Transaction, keys: Vec<Key>) -> Result<Self> {

@@ -1,12 +1,11 @@
 //! What each accepted call did.
 
-use formats::{Cause, Excerpt, Lenient};
+use formats::{Cause, Excerpt, Lenient, Node};
 use model::{ClusterId, Subject};
 use proto::cloud_resource_changed::Action as ResourceAction;
 use proto::{Change, Place, Retired, State, StateChanged, Tagged, Terminated, Untagged, Vm, untagged};
 use serde::Serialize;
-use serde_json::json;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
 use super::{instance, resource_calls};
 use crate::aws::ids::{self, vm};
@@ -31,7 +30,7 @@ enum Action {
 }
 
 /// They are made one at a time, since each of many may repeat a large part of the record.
-type Effects<'a> = Box<dyn Iterator<Item = Effect> + 'a>;
+type Effects<'a, N> = Box<dyn Iterator<Item = Effect<'a, N>> + 'a>;
 
 pub const CALLS: &[ApiCall] = &[
     ApiCall { service: "ec2", name: "RunInstances", action: Action::RunInstances },
@@ -72,7 +71,7 @@ pub const CALLS: &[ApiCall] = &[
 ];
 
 impl ApiCall {
-    pub fn read<'a>(&self, record: &'a impl Lenient, place: &Place) -> Result<Effects<'a>, Cause> {
+    pub fn read<'a, N: Lenient>(&self, record: &'a N, place: &Place) -> Result<Effects<'a, N>, Cause> {
         match self.action {
             Action::RunInstances => run_instances(record),
             Action::CreateFleet => create_fleet(record),
@@ -98,25 +97,36 @@ pub fn calls_read() -> impl Iterator<Item = &'static str> {
 }
 
 /// What a call did to one subject.
-pub struct Effect {
+pub struct Effect<'a, N> {
     pub subject: Subject,
     pub change: Change,
     pub network: String,
-    /// The part of the record that says so.
-    pub detail: Box<RawValue>,
+    pub detail: Detail<'a, N>,
 }
 
-fn effect(id: &str, change: Change, detail: impl Serialize) -> Option<Effect> {
+/// The part of the record that says so.
+#[derive(Serialize)]
+#[serde(untagged, bound = "N: Node")]
+pub enum Detail<'a, N> {
+    Excerpt(Excerpt<'a, N>),
+    /// It is put together from several parts.
+    Summary(Value),
+}
+
+fn effect<'a, N>(id: &str, change: Change, detail: Detail<'a, N>) -> Option<Effect<'a, N>> {
     Some(Effect {
         subject: vm(id).map(Subject::from).or_else(|| Some(ids::resource(id)?.into()))?,
         change,
         network: String::new(),
-        detail: to_raw_value(&detail).ok()?,
+        detail,
     })
 }
 
 /// CloudTrail leaves out a response that is too large, so a call that did much can seem to have done nothing.
-fn at_least_one<'a>(record: &impl Lenient, effects: impl Iterator<Item = Effect> + 'a) -> Result<Effects<'a>, Cause> {
+fn at_least_one<'a, N: Lenient + 'a>(
+    record: &N,
+    effects: impl Iterator<Item = Effect<'a, N>> + 'a,
+) -> Result<Effects<'a, N>, Cause> {
     let mut effects = effects.peekable();
     match effects.peek() {
         Some(_) => Ok(Box::new(effects)),
@@ -132,7 +142,7 @@ fn requested_tags<'a, N: Lenient>(specifications: &'a [N], list: &'a str) -> imp
         .flat_map(move |specification| specification.list(list))
 }
 
-fn run_instances(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
+fn run_instances<N: Lenient>(record: &N) -> Result<Effects<'_, N>, Cause> {
     let requested = instance::tags(requested_tags(record.list("requestParameters.tagSpecificationSet"), "tags"));
     let key_name = record
         .list("requestParameters.instancesSet")
@@ -145,15 +155,18 @@ fn run_instances(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
         if vm.key_name.is_empty() {
             vm.key_name.clone_from(&key_name);
         }
-        let launch =
-            effect(item.text("instanceId"), Change::Allocated(vm.into()), Excerpt::of(item, instance::EVIDENCE))?;
+        let launch = effect(
+            item.text("instanceId"),
+            Change::Allocated(vm.into()),
+            Detail::Excerpt(Excerpt::of(item, instance::EVIDENCE)),
+        )?;
         Some(Effect { network: item.text("vpcId").into(), ..launch })
     });
     at_least_one(record, launches)
 }
 
 /// Only a fleet of the type `instant` names its instances, and it may have launched none.
-fn create_fleet(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
+fn create_fleet<N: Lenient>(record: &N) -> Result<Effects<'_, N>, Cause> {
     let (request, response) =
         (record.at("requestParameters.CreateFleetRequest"), record.at("responseElements.CreateFleetResponse"));
     if !response.has("") && (!request.has("") || request.text("Type") == "instant") {
@@ -164,13 +177,13 @@ fn create_fleet(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
         let vm = Vm { instance_type: item.text("instanceType").into(), tags: tags.clone(), ..Vm::default() };
         item.list("instanceIds").iter().filter_map(move |id| {
             let detail = json!({"fleetId": response.at("fleetId"), "instanceId": id, "lifecycle": item.at("lifecycle"), "tags": vm.tags});
-            effect(id.text(""), Change::Allocated(vm.clone().into()), detail)
+            effect(id.text(""), Change::Allocated(vm.clone().into()), Detail::Summary(detail))
         })
     });
     Ok(Box::new(launches))
 }
 
-fn change_states(record: &impl Lenient, asked_for: State) -> Result<Effects<'_>, Cause> {
+fn change_states<N: Lenient>(record: &N, asked_for: State) -> Result<Effects<'_, N>, Cause> {
     let done = record.list("responseElements.instancesSet");
     let items = if done.is_empty() { record.list("requestParameters.instancesSet") } else { done };
     let changes = items.iter().filter_map(move |item| {
@@ -182,59 +195,68 @@ fn change_states(record: &impl Lenient, asked_for: State) -> Result<Effects<'_>,
                 Change::StateChanged(StateChanged { state: state.into(), ..StateChanged::default() })
             }
         };
-        effect(item.text("instanceId"), change, Excerpt::of(item, &["instanceId", "currentState", "previousState"]))
+        effect(
+            item.text("instanceId"),
+            change,
+            Detail::Excerpt(Excerpt::of(item, &["instanceId", "currentState", "previousState"])),
+        )
     });
     at_least_one(record, changes)
 }
 
-fn evict(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
+fn evict<N: Lenient>(record: &N) -> Result<Effects<'_, N>, Cause> {
     let end =
         Change::Terminated(Terminated { in_progress: true, reason: "Spot capacity was reclaimed".into(), vm: None });
     let ids = record.list("serviceEventDetails.instanceIdSet").iter();
-    at_least_one(record, ids.filter_map(move |id| effect(id.text(""), end.clone(), json!({"instanceId": id}))))
+    at_least_one(
+        record,
+        ids.filter_map(move |id| effect(id.text(""), end.clone(), Detail::Summary(json!({"instanceId": id})))),
+    )
 }
 
 /// One call can name resources of any type, so it may well name none that the ledger reads.
-fn on_resources(record: &impl Lenient, change: Change) -> Result<Effects<'_>, Cause> {
+fn on_resources<N: Lenient>(record: &N, change: Change) -> Result<Effects<'_, N>, Cause> {
     let resources = record.list("requestParameters.resourcesSet");
     if resources.is_empty() {
         return Err(Cause::NoInstances(record.text("eventName").into()));
     }
     let detail = Excerpt::of(record.at("requestParameters"), &["tagSet"]);
     Ok(Box::new(
-        resources.iter().filter_map(move |resource| effect(resource.text("resourceId"), change.clone(), detail)),
+        resources
+            .iter()
+            .filter_map(move |resource| effect(resource.text("resourceId"), change.clone(), Detail::Excerpt(detail))),
     ))
 }
 
-fn create_tags(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
+fn create_tags<N: Lenient>(record: &N) -> Result<Effects<'_, N>, Cause> {
     on_resources(
         record,
         Change::Tagged(Tagged { tags: instance::tags(record.list("requestParameters.tagSet")), whole: false }),
     )
 }
 
-fn delete_tags<N: Lenient>(record: &N) -> Result<Effects<'_>, Cause> {
+fn delete_tags<N: Lenient>(record: &N) -> Result<Effects<'_, N>, Cause> {
     let tag =
         |pair: &N| untagged::Tag { key: pair.scalar("key"), value: pair.has("value").then(|| pair.scalar("value")) };
     let tags: Vec<_> = record.list("requestParameters.tagSet").iter().map(tag).collect();
     on_resources(record, Change::Untagged(Untagged { all: tags.is_empty(), tags }))
 }
 
-fn change_lifecycle<'a>(record: &'a impl Lenient, lifecycle: &str) -> Effects<'a> {
+fn change_lifecycle<'a, N: Lenient>(record: &'a N, lifecycle: &str) -> Effects<'a, N> {
     let change = Change::StateChanged(StateChanged { lifecycle: lifecycle.into(), ..StateChanged::default() });
     let detail = Excerpt::of(record.at("requestParameters"), &["autoScalingGroupName"]);
     let ids = record.list("requestParameters.instanceIds").iter();
-    Box::new(ids.filter_map(move |id| effect(id.text(""), change.clone(), detail)))
+    Box::new(ids.filter_map(move |id| effect(id.text(""), change.clone(), Detail::Excerpt(detail))))
 }
 
-fn delete_cluster(record: &impl Lenient) -> Result<Effects<'_>, Cause> {
+fn delete_cluster<N: Lenient>(record: &N) -> Result<Effects<'_, N>, Cause> {
     match record.first_text(&["requestParameters.name", "responseElements.cluster.name"]) {
         "" => Err(record.unexpected("requestParameters.name", "the cluster's name")),
         name => Ok(Box::new(std::iter::once(Effect {
             subject: Subject::Cluster(ClusterId::new(name)),
             change: Change::Retired(Retired {}),
             network: String::new(),
-            detail: to_raw_value(&json!({"name": name})).unwrap_or_default(),
+            detail: Detail::Summary(json!({"name": name})),
         }))),
     }
 }

@@ -7,9 +7,8 @@ use model::{ResourceId, ResourceKind, known};
 use proto::cloud_resource::Usage;
 use proto::cloud_resource_changed::Action;
 use proto::{Change, CloudResource, CloudResourceChanged, Place};
-use serde_json::value::to_raw_value;
 
-use super::calls::Effect;
+use super::calls::{Detail, Effect};
 use super::{instance, resource};
 use crate::aws::ids::{self, vm};
 use crate::resources::attached_vms;
@@ -26,7 +25,7 @@ const IDS: [&str; 7] = [
 ];
 
 /// `None` if the record names no resource, as when CloudTrail has left out its response.
-pub fn read<N: Lenient>(record: &N, action: Action, place: &Place) -> Option<Effect> {
+pub fn read<'a, N: Lenient>(record: &'a N, action: Action, place: &Place) -> Option<Effect<'a, N>> {
     let (request, response) = (record.at("requestParameters"), record.at("responseElements"));
     let made = response.list("loadBalancers").first().unwrap_or(response);
     let made = if made.has("networkInterface") { made.at("networkInterface") } else { made };
@@ -49,7 +48,7 @@ pub fn read<N: Lenient>(record: &N, action: Action, place: &Place) -> Option<Eff
             resource: Some(resource.into()),
         }),
         network: made.text("vpcId").into(),
-        detail: to_raw_value(&Excerpt::of(made, resource::EVIDENCE)).ok()?,
+        detail: Detail::Excerpt(Excerpt::of(made, resource::EVIDENCE)),
     })
 }
 

@@ -99,6 +99,20 @@ fn a_name_that_is_made_again_is_two_lives_and_no_ghost() {
 }
 
 #[test]
+fn a_vm_that_has_replaced_another_has_been_without_a_node_since_its_own_launch() {
+    let [other, old, new] = [("other", "07:00"), ("web-1", "07:00"), ("web-1", "08:10")].map(|(name, clock)| Vm {
+        group: Some("pool".into()),
+        ..Vm::new(Cloud::Gcp, name, at(clock)).of_managed("prod")
+    });
+    let ledger = Ledger::new();
+    for (clock, vm) in [("07:05", &old), ("08:35", &new)] {
+        ledger.list_named(clock, Cloud::Gcp, &[&other, vm]);
+        ledger.list_cluster(clock, &[&node("other", at("07:02"), &other.provider_id())]);
+    }
+    assert_eq!(ledger.json("leaks --kind never-joined")["items"][0]["since"], json!(at("08:10")));
+}
+
+#[test]
 fn a_ghost_is_confirmed_once_a_listing_shows_that_nothing_has_taken_the_name() {
     for cloud in Cloud::BOTH {
         let (ledger, vm) = (Ledger::new(), Vm::new(cloud, "web-1", at("08:00")));

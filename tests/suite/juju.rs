@@ -147,6 +147,17 @@ fn a_model_leaves_orphans_even_if_a_new_one_has_taken_its_name() {
 }
 
 #[test]
+fn an_orphan_stays_one_when_the_new_model_of_that_name_has_a_machine_of_its_number() {
+    let (ledger, again) = (on_maas(), Model::new("core", 2));
+    ledger.list("08:00", CORE.status(&[started(0, "aaaaaa"), started(1, "bbbbbb")]));
+    ledger.list("09:00", models(&[again]));
+    ledger.list("09:20", json!([deployed("bbbbbb", &CORE.tags(1)), deployed("cccccc", &again.tags(1))]));
+    ledger.list("09:30", again.status(&[(1, machine("cccccc", at("09:29")))]));
+    assert_eq!(ledger.findings(), ["confirmed orphan (owner-gone): bbbbbb"]);
+    assert_eq!(ledger.json("leaks")["items"][0]["since"], json!(at("09:00")));
+}
+
+#[test]
 fn a_model_is_retired_by_its_name_or_among_namesakes_by_its_uuid() {
     let (ledger, namesake) = (on_maas(), Model::new("core", 2));
     ledger.list("09:00", json!([deployed("aaaaaa", &CORE.tags(0)), deployed("cccccc", &namesake.tags(0))]));

@@ -66,6 +66,10 @@ pub enum Listed {
         since: Time,
     },
     MayHaveJoinedAndLeft,
+    /// Of a resource.
+    MayBeDeleted {
+        since: Time,
+    },
 }
 
 impl Listed {

@@ -108,9 +108,14 @@ pub fn sighting(subject: Subject, place: Option<proto::Place>, what: What) -> Ev
     Event { id: event::content_id(&sighting), ..sighting }
 }
 
+/// A listing of VMs may also have the claims that those have on other VMs, which do not count.
+pub fn size(kind: &str, members: &Members) -> usize {
+    members.keys().filter(|member| kind != VMS || member.vm().is_some()).count()
+}
+
 /// The manifest's parts, its root, and then the listing itself.
 pub fn events(series: Series, at: Time, watched_since: Option<Time>, members: Members) -> Vec<Event> {
-    let size = members.len() as u64;
+    let size = size(&series.kind, &members) as u64;
     let mut events: Vec<Event> = parts(members).into_iter().map(manifest_event).collect();
     let root = manifest_event(Manifest { members: vec![], parts: events.iter().map(|part| part.id.clone()).collect() });
     let subject = Subject::Scope(series.scope.clone()).into();

@@ -77,6 +77,18 @@ fn a_disk_that_outlives_its_volume_is_deleted_after_a_snapshot_and_the_finding_c
 }
 
 #[test]
+fn a_disk_that_may_have_gone_before_its_cluster_was_read_waits_for_its_next_listing() {
+    let (cluster, (disk, volume)) = (Cluster::new(), disk_and_volume("Delete"));
+    cluster.read("08:00", &[&volume], &[&disk]);
+    cluster.read("09:00", &[], &[&disk]);
+    cluster.read_resources("10:01", &[&disk]);
+    cluster.read("10:09", &[], &[]);
+    assert_eq!(cluster.ledger.failed_checks("leftover"), ["listed"]);
+    cluster.read_resources("10:15", &[&disk]);
+    assert_eq!(cluster.ledger.findings(), ["confirmed leftover: vol-00000001"]);
+}
+
+#[test]
 fn a_retained_disk_is_only_worth_a_look_even_once_its_cluster_has_gone() {
     let (cluster, (disk, volume)) = (Cluster::new(), disk_and_volume("Retain"));
     cluster.read("08:00", &[&volume], &[&disk]);

@@ -150,6 +150,7 @@ fn keeps_its_vm(before: &Resource, record: &Resource, pointer: &VmPointer) -> bo
         VmPointer::Unset => (before.created_at, before.status_at) == (record.created_at, record.status_at),
         VmPointer::Id(_)
         | VmPointer::FirmwareUuid { .. }
+        | VmPointer::Beneath { .. }
         | VmPointer::UniqueName(_)
         | VmPointer::NameInCluster(_)
         | VmPointer::Foreign => false,

@@ -15,7 +15,7 @@ use super::vm_event::{is_soft_deletion, shows_alive, shows_ended, shows_running,
 use super::vm_version::{SAME_MOMENT, VmVersion};
 
 /// How long a person may take to fetch both a provider's listing and a cluster's, for the first time.
-const MANUAL_FETCH: Duration = Duration::from_mins(15);
+pub const MANUAL_FETCH: Duration = Duration::from_mins(15);
 
 #[derive(Clone)]
 pub struct Life {

@@ -16,7 +16,7 @@ mod vm_version;
 pub use claim::{ClaimHistory, OwnEnd};
 pub use claim_version::{ActiveTaint, ClaimVersion};
 pub use end::End;
-pub use life::{Life, Revival};
+pub use life::{Life, MANUAL_FETCH, Revival};
 pub use listings::Listings;
 pub use lives::{infer_ends, lives};
 pub use presence::{Presence, Statement};

@@ -12,10 +12,12 @@ use proto::cloud_resource_changed::Action;
 use proto::{Attachment, Event};
 
 use super::end::End;
+use super::life::MANUAL_FETCH;
 use super::listings::Listings;
 use super::lives::{LISTING_LAG, place};
 use super::presence::{Presence, Statement};
 use super::resource_version::{ResourceVersion, action, description, versions};
+use super::vm_version::SAME_MOMENT;
 
 #[derive(Clone)]
 pub struct ResourceLife {
@@ -138,6 +140,12 @@ impl ResourceLife {
     /// The same, of the listings whose time is no guess.
     pub fn dated(&self, span: Span) -> Option<Time> {
         self.presence.first_dated(span, event::is_shared).map(|observation| observation.at)
+    }
+
+    /// From when a sighting shows that it was still there at a listing of its cluster.
+    pub fn recent_for(&self, listed_at: Time) -> Time {
+        let is_polled = self.seen(Span::ALWAYS.before(listed_at - MANUAL_FETCH)).is_some();
+        listed_at - if is_polled { SAME_MOMENT } else { MANUAL_FETCH }
     }
 
     /// The last time before `until` that a listing showed it.

@@ -7,9 +7,11 @@ use model::{Span, Subject, Time};
 
 use super::cluster::Cluster;
 use super::cluster_list::{ClusterLists, cluster_name};
+use super::lives::stated_lives;
 use super::retirement::Retirement;
 use super::scopes::{clusters_of_scope, names_of_scope};
 use crate::fold::{ClaimHistory, End};
+use crate::index::Link;
 use crate::load::Loader;
 
 /// The cluster that it names, under each name that tags have for it; else those that its scopes have turned out to be.
@@ -31,6 +33,9 @@ pub async fn claim_cluster_name(loader: &Loader, claim: &ClaimHistory) -> Option
     let meaning = claim.meaning();
     if let Some(cluster) = &meaning.cluster {
         return Some(cluster_name(loader, cluster, meaning.cluster_name.as_deref()).await);
+    }
+    if claim.is_declarative() {
+        return None;
     }
     let mut names = BTreeSet::new();
     if meaning.cluster_name.is_none() {
@@ -72,4 +77,20 @@ async fn by_unlisting(loader: &Loader, claim: &ClaimHistory, clusters: &[Cluster
     let of_each = lists.iter().filter_map(|lists| lists.dropped(Time::MIN, || None));
     let not_outlasted = of_each.filter(|end| claim.predates(end.at) && claim.seen(Span::onward(end.at)).is_none());
     End::earliest(of_all.into_iter().chain(not_outlasted))
+}
+
+/// A record with no id of its own comes back under its old key when its cluster is made again. Then it has no end, but
+/// its hold on the old cluster's VM has.
+pub async fn end_links_with_their_clusters(loader: &Loader, claim: &ClaimHistory, links: &mut [Link]) {
+    if !claim.is_owner() || claim.meaning().cluster_name.is_none() {
+        return;
+    }
+    for link in links.iter_mut().filter(|link| link.span.until < Time::MAX) {
+        let life = stated_lives(loader, &link.vm).await.into_iter().nth(link.life);
+        let Some(cluster) = life.as_ref().and_then(|life| life.tagged_origin()?.cluster.as_ref()) else { continue };
+        let lists = ClusterLists::load(loader, &Cluster::load(loader, cluster).await).await;
+        if let Some(end) = lists.dropped(claim.born, || claim.last_seen(link.span.until)) {
+            link.span = link.span.before(end.at);
+        }
+    }
 }

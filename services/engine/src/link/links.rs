@@ -6,7 +6,7 @@ use model::classify::{IdReuse, VmPointer};
 use model::{At, ClusterId, Cursor, Intervals, Span, Time, VmId, segments};
 
 use super::clock::SKEW;
-use super::lives::{all_stated_lives, stated_lives};
+use super::lives::{all_stated_lives, lives_beneath, stated_lives};
 use crate::fold::{ClaimHistory, Life};
 use crate::index::{Alias, Basis, Link, VMS_BY_ALIAS, VMS_BY_CLAIM_NAME};
 use crate::load::Loader;
@@ -33,6 +33,7 @@ pub async fn links(
         links.extend(match pointer {
             VmPointer::Id(id) => linker.by_id(id, span).await,
             VmPointer::FirmwareUuid { provider, uuid } => linker.by_firmware_uuid(provider, uuid, span).await,
+            VmPointer::Beneath { machines, handle } => linker.by_machines(machines, handle, span).await,
             VmPointer::UniqueName(name) => linker.by_unique_name(name, span).await,
             VmPointer::NameInCluster(name) => linker.by_name_in_cluster(name, span).await,
             VmPointer::Foreign => linker.by_bare_id(span).await,
@@ -56,11 +57,12 @@ impl Linker<'_> {
     async fn by_id(&self, id: &VmId, span: Span) -> Vec<Link> {
         match self.loader.classifier().vm_traits(id).id_reuse {
             IdReuse::Never => vec![Link { vm: id.clone(), life: 0, span, basis: Basis::Id }],
-            IdReuse::Slot(_) => {
+            IdReuse::Slot(_) if !self.claim.is_declarative() => {
                 let id = self.on_its_site(id).await;
                 to_slot(self.claim, &id, &stated_lives(self.loader, &id).await, span)
             }
-            IdReuse::Name => {
+            // A declaration can get the same slot again, and is then no different from before.
+            IdReuse::Slot(_) | IdReuse::Name => {
                 stated_lives(self.loader, id).await.iter().filter_map(|life| self.while_current(life, span)).collect()
             }
         }
@@ -107,6 +109,17 @@ impl Linker<'_> {
             |life: &Life| lives.iter().any(|other| other.id != life.id && other.alive().overlaps(life.alive()));
         let basis = |life| if is_shared(life) { Basis::Likeness } else { Basis::Id };
         alive_or_last(&lives, span).map(|(life, span)| link_to(life, span, basis(life))).collect()
+    }
+
+    async fn by_machines(&self, machines: &[VmId], handle: &str, span: Span) -> Vec<Link> {
+        let mut links = Vec::new();
+        for machine in machines {
+            let Some(latest) = stated_lives(self.loader, machine).await.pop() else { continue };
+            let mut lives = lives_beneath(self.loader, &latest).await;
+            lives.retain(|life| life.id.last_part() == handle || life.last_alive_version().name() == Some(handle));
+            links.extend(lives.iter().map(|life| link_to(life, span.intersect(life.alive()), Basis::Id)));
+        }
+        links
     }
 
     async fn by_name_in_cluster(&self, name: &str, span: Span) -> Vec<Link> {

@@ -3,9 +3,11 @@
 use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use model::VmId;
+use model::classify::IdReuse;
 use model::listing::{Series, VMS};
 
 use crate::fold::{self, Life};
+use crate::index::{Alias, VMS_BY_ALIAS};
 use crate::load::Loader;
 
 /// By the provider's word alone.
@@ -33,4 +35,16 @@ pub async fn unended_lives(loader: &Loader, id: &VmId) -> Vec<Life> {
 pub async fn load_listings(loader: &Loader, life: &mut Life) {
     let series = life.scopes().into_iter().map(|scope| Series::complete(scope, VMS)).collect();
     life.listings = loader.all_listings(series).await;
+}
+
+/// For a machine that is handed out as hardware, the lives of the hypervisor's VM that it really is.
+pub async fn lives_beneath(loader: &Loader, machine: &Life) -> Vec<Life> {
+    let (IdReuse::Slot(_), Some(uuid)) = (machine.traits.id_reuse, &machine.versions.last().system_uuid) else {
+        return Vec::new();
+    };
+    let mut ids = loader.entries(&VMS_BY_ALIAS, &Alias::of(uuid)).await;
+    ids.retain(|id| id.provider() != machine.id.provider());
+    let mut lives = all_stated_lives(loader, ids).await;
+    lives.retain(|life| life.versions.last().system_uuid.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(uuid)));
+    lives
 }

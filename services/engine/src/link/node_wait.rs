@@ -72,8 +72,10 @@ impl NodeWait {
         let life = &vm.life;
         let before_joining = life.alive().before(vm.joined_at().unwrap_or(Time::MAX));
         let is_bare_metal = (life.traits.is_bare_metal)(life.versions.last().instance_type.as_deref());
+        // A life that has replaced another begins only when that is found out.
+        let started_at = life.launched_at.into_iter().fold(life.born, Time::min);
         let waits = segments(before_joining, |now| {
-            vm.is_meant_to_join(now).then(|| (life.at(now).restarted_at.unwrap_or(life.born), vm.cluster(now)))
+            vm.is_meant_to_join(now).then(|| (life.at(now).restarted_at.unwrap_or(started_at), vm.cluster(now)))
         });
         let mut all = Vec::new();
         for (span, (since, cluster)) in waits {

@@ -77,8 +77,10 @@ pub async fn link(loader: &Loader, id: &ClaimId) -> Vec<IndexEntry> {
     let own_end = history.own_end(&listings);
     let clusters = link::claim_clusters(loader, &history).await;
     let cluster_ids: Vec<ClusterId> = clusters.iter().map(|cluster| cluster.id.clone()).collect();
+    let mut links = link::links(loader, &history, own_end.last_sign, Some(&cluster_ids)).await;
+    link::end_links_with_their_clusters(loader, &history, &mut links).await;
     let linked = ClaimLinks {
-        links: link::links(loader, &history, own_end.last_sign, Some(&cluster_ids)).await,
+        links,
         end: link::claim_end(loader, &history, own_end.end, &clusters).await,
         clusters: cluster_ids,
         cluster_name: link::claim_cluster_name(loader, &history).await,

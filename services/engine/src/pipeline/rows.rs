@@ -133,7 +133,8 @@ impl ClaimRow {
             phase: version.phase().map(String::from),
             since: claim.born,
             ended_at: claim.end().map(|end| end.at).filter(|&end| at.has_reached(end)),
-            is_owner: claim.is_owner(),
+            // One that only follows what a person has made wants nothing of a provider that is not read.
+            is_owner: claim.is_owner() && (vm.is_some() || !(claim.is_declarative() && version.meaning.is_adoptive)),
         }
     }
 }

@@ -8,11 +8,9 @@ use model::{At, ClaimSummary, ClusterSummary, Evidence, Fact, Observation, Resou
 use proto::cloud_resource::Usage;
 use serde::{Deserialize, Serialize};
 
-use crate::fold::Life;
+use crate::fold::{Life, MANUAL_FETCH};
 use crate::link::{LinkedResource, OwnerEnd, OwningCluster, ResourceClaimListings, ResourceOwner, UnheldInterval};
 
-/// How long a person may take to fetch both a provider's listing and a cluster's.
-const MANUAL_FETCH: Duration = Duration::from_mins(15);
 /// Two listings of one scope that are this close are taken to be of one cluster.
 const TOGETHER: Duration = Duration::from_mins(2);
 
@@ -46,6 +44,9 @@ pub struct Abandonment {
     /// What is missing, if the owner's listing was not declared complete.
     incomplete: Option<Listed>,
     dated_at: Option<Time>,
+    /// A listing must show the resource from this time on, or it may have gone before its owner was read.
+    there_from: Time,
+    there_at: Option<Time>,
 }
 
 pub struct LeftoverProof<'a> {
@@ -60,7 +61,13 @@ impl Abandonment {
     }
 
     pub fn listed(&self, at: impl At) -> Check {
-        self.incomplete.clone().map_or_else(|| Listed::if_dated(at.has_reached(self.dated_at)), Check::Listed)
+        match &self.incomplete {
+            Some(incomplete) => Check::Listed(incomplete.clone()),
+            None if at.has_reached(self.dated_at) && !at.has_reached(self.there_at) => {
+                Check::Listed(Listed::MayBeDeleted { since: self.there_from })
+            }
+            None => Listed::if_dated(at.has_reached(self.dated_at)),
+        }
     }
 }
 
@@ -150,8 +157,21 @@ impl LeftoverProof<'_> {
     ) -> Option<Abandonment> {
         let since = self.interval.since.max(ended_at);
         let due = self.interval.span.starting((since + self.grace).max(of_owner.observation.at - MANUAL_FETCH));
-        let (seen, dated_at) = (self.resource.life.seen(due)?, self.resource.life.dated(due));
-        Some(Abandonment { left_by, since, of_owner, seen, owner_check, incomplete: None, dated_at })
+        let life = &self.resource.life;
+        let (seen, dated_at) = (life.seen(due)?, life.dated(due));
+        let there_from = life.recent_for(of_owner.observation.at);
+        let there_at = life.dated(due.starting(there_from));
+        Some(Abandonment {
+            left_by,
+            since,
+            of_owner,
+            seen,
+            owner_check,
+            incomplete: None,
+            dated_at,
+            there_from,
+            there_at,
+        })
     }
 
     pub fn idle(&self, at: impl At) -> Idle {

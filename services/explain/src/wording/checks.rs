@@ -48,6 +48,9 @@ fn listed(outcome: &Listed) -> String {
                 "It may have ended since. Import a listing of its provider's VMs from after {since}, with --observed-at."
             )
         }
+        Listed::MayBeDeleted { since } => {
+            format!("It may have been deleted since. Import a listing that has it from after {since}.")
+        }
         Listed::MayHaveJoinedAndLeft => {
             "It may have joined and left again. Import a later listing that shows it running.".into()
         }

@@ -109,6 +109,11 @@ pub enum VmPointer {
         provider: &'static str,
         uuid: String,
     },
+    /// The VM that one of these machines runs on, if that has this name or this last part of its id.
+    Beneath {
+        machines: Vec<VmId>,
+        handle: String,
+    },
     /// Its name alone, which is made so that no other cluster's VM has it.
     UniqueName(String),
     /// Its name alone, which VMs of other clusters have too.

@@ -30,6 +30,7 @@ mod kubernetes;
 mod limits;
 mod live;
 mod maas;
+mod maas_on_proxmox;
 mod notices;
 mod openstack;
 mod order;

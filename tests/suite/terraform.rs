@@ -9,7 +9,7 @@ use crate::sources::aws::{self, Instance};
 use crate::sources::named::{Cloud, Vm};
 use crate::sources::resources::{Resource, Site};
 use crate::sources::terraform::{SECRET, instance, resource, state};
-use crate::sources::{azure, gcp, openstack};
+use crate::sources::{azure, gcp, maas, openstack, proxmox, vsphere};
 
 fn vms() -> [Instance; 2] {
     ["i-1", "i-2"].map(|id| Instance::new(id, at("07:00")))
@@ -169,4 +169,34 @@ fn a_resource_that_a_state_has_is_no_leftover_of_its_cluster() {
     ledger.list("10:30", state("one", &[resource("aws_eip", "ingress", json!({"id": address.provider_id()}))]));
     assert_eq!(ledger.findings(), NOTHING);
     assert!(ledger.json("show eipalloc-00000001")["lineage"].column("name").contains(&"aws_eip.ingress"));
+}
+
+#[test]
+fn a_state_claims_its_vms_on_maas_and_the_hypervisors() {
+    let [instance_uuid, bios_uuid] = [1, 2].map(openstack::uuid);
+    let objects = [
+        resource("maas_instance", "db", json!({"id": "aaaaaa"})),
+        resource("maas_machine", "enlisted", json!({"id": "bbbbbb"})),
+        resource("proxmox_vm_qemu", "old", json!({"id": "pve1/qemu/100", "name": "old"})),
+        resource("proxmox_virtual_environment_vm", "new", json!({"id": "101", "name": "new"})),
+        resource("vsphere_virtual_machine", "web", json!({"id": bios_uuid})),
+    ];
+    let ledger = Ledger::new();
+    let read = |clock, db: Value| {
+        ledger.list(clock, json!([db, maas::deployed("bbbbbb", &json!({}))]));
+        let vms = [("100", "old"), ("101", "new")].map(|(vmid, name)| proxmox::running(vmid, name, vmid));
+        ledger.list(clock, json!(vms));
+        ledger.list(clock, json!([vsphere::powered_on("web", &instance_uuid, &bios_uuid)]));
+        ledger.list(clock, state("one", &objects));
+    };
+    read("08:00", maas::deployed("aaaaaa", &json!({})));
+    assert_eq!(ledger.json("vms --standing unowned").column("id"), ["maas:bbbbbb"]);
+
+    read("09:00", maas::ready("aaaaaa"));
+    read("09:30", maas::ready("aaaaaa"));
+    assert_eq!(ledger.findings(), ["confirmed ghost: aaaaaa"]);
+    // Terraform deploys the same machine again, and its state looks just as it did.
+    read("10:00", maas::deployed("aaaaaa", &json!({})));
+    read("10:30", maas::deployed("aaaaaa", &json!({})));
+    assert_eq!((ledger.findings().len(), ledger.vm("aaaaaa")["standing"].text()), (0, "claimed"));
 }

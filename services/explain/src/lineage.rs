@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use engine::index::Basis;
-use engine::link::{Binding, Claim, Cluster, Expectation, LinkedVm, group_records, unlistings};
+use engine::link::{Binding, Claim, Cluster, Expectation, LinkedVm, group_records, lives_beneath, unlistings};
 use engine::load::Loader;
 use model::{ClusterId, Time};
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 /// One link of a VM's lineage.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Ancestor {
-    /// `Principal`, `Controller`, `Cluster`, `Model`, `VM`, `Resource`, or the kind of a group or a claim.
+    /// `Principal`, `Controller`, `Cluster`, `Model`, `VM`, `HostVM`, `Resource`, or the kind of a group or a claim.
     pub kind: String,
     pub name: String,
     pub part: LineagePart,
@@ -60,7 +60,7 @@ impl Ancestor {
     }
 }
 
-/// Principal, controller, cluster, group, claims, the VM and its Nodes, as far as each is known.
+/// Principal, controller, cluster, group, claims, the VM, the hypervisor's VM beneath it, and its Nodes, as far as each is known.
 pub async fn lineage(loader: &Loader, vm: &LinkedVm, at: Time) -> Vec<Ancestor> {
     let mut chain = ancestors(vm, at);
     for ancestor in &mut chain {
@@ -71,7 +71,15 @@ pub async fn lineage(loader: &Loader, vm: &LinkedVm, at: Time) -> Vec<Ancestor> 
         };
         ancestor.ended_at = ended_at.filter(|&end| end <= at);
     }
-    chain
+    let hosts = lives_beneath(loader, &vm.life).await;
+    let Some(host) = hosts.iter().filter(|host| host.born <= at).max_by_key(|host| host.alive().until) else {
+        return chain;
+    };
+    let host =
+        Ancestor { ended_at: host.alive().until.finite(), ..Ancestor::new(LineagePart::Vm, "HostVM", &host.id, true) };
+    let own = chain.iter().position(|ancestor| ancestor.part == LineagePart::Vm).unwrap_or_default();
+    chain.insert(own + 1, host);
+    in_tiers(chain, at)
 }
 
 async fn cluster_end(loader: &Loader, vm: &LinkedVm, at: Time, name: &str) -> Option<Time> {

@@ -13,6 +13,7 @@ struct Maas {
     /// In order of their ids.
     events: Vec<Value>,
     controllers: Vec<Value>,
+    power: Value,
     /// Up to 3.5, its events have local times.
     is_old: bool,
     is_admin: bool,
@@ -33,6 +34,7 @@ fn answer(maas: &mut Maas, request: &Request) -> Reply {
         ("users/", "whoami") => Reply::new(200, json!({"username": "ledger", "is_superuser": maas.is_admin})),
         ("version/", "") => Reply::new(200, json!({"version": if maas.is_old { "3.5.4" } else { "3.10.0~beta1" }})),
         ("rackcontrollers/" | "regioncontrollers/", "") => Reply::new(200, json!(maas.controllers)),
+        ("machines/", "power_parameters") => Reply::new(200, &maas.power),
         ("machines/", "") => Reply::new(200, json!(maas.machines)),
         ("events/", "query") if limit > 1000 || request.param("level") != "DEBUG" => Reply::new(400, ""),
         ("events/", "query") if after.is_some() && after == maas.fails_after => Reply::new(500, ""),
@@ -132,4 +134,19 @@ fn events_with_local_times_are_read_only_once_their_zone_is_known() {
     let aware = ledger(&maas, "utc_offset = '+02:00'");
     aware.text("scan");
     assert_eq!(aware.vm("maas:aaaaaa")["launched_at"], json!(at("06:00")));
+}
+
+#[test]
+fn power_parameters_are_read_only_where_machines_are_a_hypervisors_vms() {
+    let machines = ["aaaaaa", "bbbbbb"].map(|id| deployed(id, &json!({})));
+    let same_vm = json!({"power_address": "pve1", "power_vm_name": "100", "power_pass": "hush"});
+    let power = json!({"aaaaaa": same_vm, "bbbbbb": same_vm});
+    let maas = Fake::start(Maas { machines: machines.to_vec(), power, is_admin: true, ..Maas::default() }, answer);
+    let ledger = ledger(&maas, "");
+    ledger.text("scan");
+    assert!(!ledger.keeps("maas-power"));
+
+    maas.state().machines = machines.map(|machine| machine.with(json!({"power_type": "proxmox"}))).into();
+    ledger.text("scan");
+    assert!(ledger.keeps("maas-power") && !ledger.keeps("hush"));
 }

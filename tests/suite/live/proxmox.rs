@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, at};
+use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, Run, at};
 use crate::sources::kubernetes::{cluster_api_machine, list, node, not_ready};
+use crate::sources::proxmox;
 
 const PASSWORD: &str = "correct-horse";
 
@@ -31,9 +32,7 @@ fn row(&(vmid, number): &(u32, u32), is_down: bool) -> Value {
 }
 
 fn task(kind: &str, vmid: u32, status: &str) -> Value {
-    let seconds = ingest::now().millis() / 1000;
-    let upid = format!("UPID:pve1:0000A1B2:0000C3D4:{seconds:08X}:{kind}:{vmid}:ops@pve:");
-    json!({"upid": upid, "type": kind, "id": vmid.to_string(), "user": "ops@pve", "starttime": seconds, "endtime": seconds + 1, "status": status})
+    proxmox::task(kind, &vmid.to_string(), ingest::now()).with(json!({"status": status}))
 }
 
 fn answer(proxmox: &mut Proxmox, request: &Request) -> Reply {
@@ -161,4 +160,21 @@ fn a_file_has_neither_containers_nor_templates_and_sites_keep_vmids_apart() {
     ledger.import(json!({"data": rows}), "--site east --complete --observed-at now");
     ledger.import(&rows, "--site west --complete --observed-at now");
     assert_eq!(ledger.alive(), ["proxmox:east/100", "proxmox:west/100"]);
+}
+
+#[test]
+fn a_plan_passes_over_the_next_vm_with_the_vmid() {
+    let (_proxmox, ledger) = start(&[(100, 1)]);
+    let sources = std::fs::read_to_string(ledger.path("vmledger.toml")).unwrap();
+    ledger.write("vmledger.toml", format!("{sources}\n[[rule]]\nname = 'all'\nwhen = 'vm.name != \"\"'\nfor = '0s'"));
+    ledger.text("scan");
+    ledger.write("plan.sh", ledger.text("plan all"));
+    let calls_where_it_is = |number| {
+        let config = json!({"name": "web-1", "smbios1": format!("uuid={}", uuid(number))});
+        ledger.write_program("pvesh", &format!("if [ $1 = get ]; then echo '{config}'; else echo $* >&2; fi"));
+        let run = Run::of(&mut ledger.in_shell("PATH=.:/usr/bin:/bin; . ./plan.sh", ""));
+        run.stderr.lines().filter(|line| line.contains(" /nodes/")).map(String::from).collect::<Vec<_>>()
+    };
+    assert_eq!(calls_where_it_is(2), NOTHING);
+    assert_eq!(calls_where_it_is(1), ["create /nodes/pve1/qemu/100/status/stop", "delete /nodes/pve1/qemu/100"]);
 }

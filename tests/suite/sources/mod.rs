@@ -10,8 +10,10 @@ pub mod maas;
 pub mod named;
 pub mod openstack;
 pub mod packing;
+pub mod proxmox;
 pub mod resources;
 pub mod terraform;
+pub mod vsphere;
 
 fn formatted(time: model::Time, format: &str) -> String {
     chrono::DateTime::from_timestamp_millis(time.millis()).unwrap().format(format).to_string()

@@ -60,6 +60,10 @@ impl Pages {
         self.file = File { name: name.into(), modified: self.options.now }.into();
     }
 
+    pub fn has_claims(&self) -> bool {
+        self.draft.has_claims()
+    }
+
     /// What it lacks then means nothing.
     pub fn cut_short(&mut self) {
         self.draft.cut_short("its source shows only a part");

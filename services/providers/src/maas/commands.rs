@@ -25,7 +25,7 @@ fn maas(vm: &VmId, words: &[&str]) -> String {
     }
 }
 
-fn on_machine(vm: &VmId, verb: &str) -> String {
+pub fn on_machine(vm: &VmId, verb: &str) -> String {
     maas(vm, &["machine", verb, vm.last_part()])
 }
 

@@ -1,17 +1,19 @@
 //! MAAS. A `system_id` names a slot, which has one life after another.
 
 mod commands;
+mod hosting;
 mod ids;
 mod parse;
 mod poll;
 
 use formats::Format;
 use ingest::live::SourceType;
-use model::classify::{IdReuse, VmTraits};
+use model::classify::{ClaimMeaning, IdReuse, VmTraits};
 use model::commands::{VmCommands, VmTarget};
-use model::{Place, VmId};
+use model::{ClaimSummary, Place, VmId};
+use proto::Resource;
 
-use crate::provider::{Cloud, Provider};
+use crate::provider::{Cloud, Orchestrator, Provider, Providers};
 pub use ids::site;
 
 pub struct Maas;
@@ -30,6 +32,10 @@ impl Provider for Maas {
     }
 
     fn cloud(&self) -> Option<&dyn Cloud> {
+        Some(self)
+    }
+
+    fn orchestrator(&self) -> Option<&dyn Orchestrator> {
         Some(self)
     }
 
@@ -61,5 +67,17 @@ impl Cloud for Maas {
 
     fn vm_of_bare_id(&self, id: &str, site: &str) -> Option<VmId> {
         ids::SITES.vm(site, ids::system_id(id)?)
+    }
+}
+
+impl Orchestrator for Maas {
+    fn meaning(&self, record: &Resource, _: Providers) -> Option<ClaimMeaning> {
+        (record.api_group == ids::NAME).then(|| hosting::meaning(record))
+    }
+
+    fn inspect(&self, claim: &ClaimSummary) -> Option<String> {
+        VmId::parse(&claim.name)
+            .filter(|_| claim.api_group == ids::NAME)
+            .map(|machine| commands::on_machine(&machine, "read"))
     }
 }

@@ -135,6 +135,17 @@ impl Poller for Machines {
                 context.add(&mut listing, controllers.body).await?;
             }
         }
+        let has_hosted_machines = listing.has_claims();
+        context.finish(listing).await?;
+        if has_hosted_machines && user["is_superuser"] == true { self.read_power(context).await } else { Ok(()) }
+    }
+}
+
+impl Machines {
+    async fn read_power(&self, context: &mut PollContext) -> Result<(), Failure> {
+        let mut listing = context.listing("power-parameters", parse::POWER, self.0.options(context));
+        let reply = self.0.get("machines/?op=power_parameters", context.timeout).await?;
+        context.add(&mut listing, reply.body).await?;
         context.finish(listing).await
     }
 }

@@ -9,6 +9,8 @@ pub const LINEAGE: &str = "lineage";
 pub const MODULE: &str = "module";
 pub const ACCOUNT: &str = "account";
 pub const REGION: &str = "region";
+/// Only where the VM's id does not tell it from another site's.
+pub const VM_NAME: &str = "vm-name";
 
 /// The phase of an object that has been replaced, and has yet to be destroyed.
 pub const DEPOSED: &str = "deposed";

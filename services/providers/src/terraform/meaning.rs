@@ -4,7 +4,7 @@ use model::classify::{ClaimMeaning, Owner, Reclaim, Role};
 use model::{ClusterId, Place};
 use proto::Resource;
 
-use super::ids::{ACCOUNT, CLAIM, LINEAGE, MODULE, REGION};
+use super::ids::{ACCOUNT, CLAIM, LINEAGE, MODULE, REGION, VM_NAME};
 use crate::kubernetes;
 use crate::provider::Providers;
 
@@ -22,7 +22,8 @@ pub fn of(record: &Resource, providers: Providers) -> ClaimMeaning {
         return ClaimMeaning { within, ..ClaimMeaning::new(role, CLAIM.listed_as) };
     }
     ClaimMeaning {
-        vm: kubernetes::pointer(&record.provider_id, "", providers),
+        vm: kubernetes::pointer(&record.provider_id, &record.site, providers),
+        known_as: Vec::from_iter(label(VM_NAME)),
         cluster: Some(ClusterId::new(&record.cluster_id)),
         tagged_as: label(LINEAGE),
         within,

@@ -6,7 +6,7 @@ use proto::sighted::What;
 use proto::{Resource, ResourceUse};
 use serde_json::{Value, json};
 
-use super::ids::{self, ACCOUNT, CLAIM, DEPOSED, LINEAGE, MODULE, NAME, REGION};
+use super::ids::{self, ACCOUNT, CLAIM, DEPOSED, LINEAGE, MODULE, NAME, REGION, VM_NAME};
 use super::types::{self, ATTRIBUTES, Held};
 
 pub const FORMAT: Format = Format { read, ..Format::NONE };
@@ -105,6 +105,7 @@ fn add(object: &Object, scope: &str, lineage: &str, context: &mut Context) -> Ve
     let labels = [
         (LINEAGE, lineage),
         (MODULE, module),
+        (VM_NAME, if provider_id.starts_with("proxmox:") { attributes.text("name") } else { "" }),
         (REGION, arn.next().unwrap_or_default()),
         (ACCOUNT, arn.next().unwrap_or_default()),
     ];
@@ -118,6 +119,7 @@ fn add(object: &Object, scope: &str, lineage: &str, context: &mut Context) -> Ve
         cluster_id: scope.into(),
         provider_id,
         instance_id: attributes.text("id").into(),
+        site: context.options.site.clone().unwrap_or_default(),
         labels: labels
             .into_iter()
             .filter(|(_, value)| !value.is_empty())

@@ -25,10 +25,13 @@ struct TerraformSettings {
     profile: Option<String>,
     role_arn: Option<String>,
     region: Option<String>,
+    /// That of the MAAS or the Proxmox VE that its VMs are on.
+    site: Option<String>,
 }
 
 struct States {
     scope: String,
+    site: Option<String>,
     location: Location,
 }
 
@@ -55,7 +58,7 @@ impl Connector for TerraformSettings {
             Some(url) => Location::S3(Bucket::new(url.clone(), login).into(), url.prefix),
             None => Location::Local(folder.join(self.url.trim_start_matches("file://"))),
         };
-        vec![PollerSpec::new("states", Side::Claims, States { scope: self.scope(), location })]
+        vec![PollerSpec::new("states", Side::Claims, States { scope: self.scope(), site: self.site.clone(), location })]
     }
 
     fn exclusive_scope(&self) -> Option<(String, &'static str)> {
@@ -74,8 +77,11 @@ impl Connector for TerraformSettings {
 #[async_trait]
 impl Poller for States {
     async fn poll(&mut self, context: &mut PollContext) -> Result<(), Failure> {
-        let mut listing =
-            context.listing("states", parse::STATES, Options { scope: Some(self.scope.clone()), ..context.options() });
+        let mut listing = context.listing(
+            "states",
+            parse::STATES,
+            Options { scope: Some(self.scope.clone()), site: self.site.clone(), ..context.options() },
+        );
         let names = match &self.location {
             Location::Local(root) => read_folder(root, &mut listing, context).await?,
             Location::S3(bucket, prefix) => read_bucket(bucket, prefix, &mut listing, context).await?,

@@ -5,7 +5,7 @@ use model::known;
 use serde_json::Value;
 
 /// All the attributes that are ever looked at. The others can hold secrets.
-pub const ATTRIBUTES: &[&str] = &["id", "arn", "self_link", "spot_instance_id", "dns_name"];
+pub const ATTRIBUTES: &[&str] = &["id", "arn", "self_link", "spot_instance_id", "dns_name", "name"];
 
 pub enum Held {
     /// As a Kubernetes `providerID` would spell it.
@@ -35,6 +35,13 @@ pub fn held_by(resource_type: &str, attributes: &Value) -> Option<Held> {
             Held::Vm(format!("azure://{}", attribute("id")?))
         }
         "openstack_compute_instance_v2" => Held::Vm(format!("openstack:///{}", attribute("id")?)),
+        // MAAS's other types only enlist a machine, which anyone may then deploy.
+        "maas_instance" => Held::Vm(format!("maas:///{}", attribute("id")?)),
+        // The first has `NODE/qemu/VMID`.
+        "proxmox_vm_qemu" | "proxmox_virtual_environment_vm" => {
+            Held::Vm(format!("proxmox://any/{}", attribute("id")?.rsplit('/').next()?))
+        }
+        "vsphere_virtual_machine" => Held::Vm(format!("vsphere://{}", attribute("id")?)),
         "aws_elb" => Held::Resource(attribute("dns_name")?.into()),
         "google_compute_disk"
         | "google_compute_region_disk"

@@ -1,11 +1,13 @@
 //! `maas PROFILE machines read`.
 
 use formats::{Cause, Context, Excerpt, Lenient, Stamp, Verdict};
+use model::ClaimId;
 use model::listing::VMS;
 use proto::sighted::What;
-use proto::{State, Vm};
+use proto::{Resource, State, Vm};
 use serde_json::Value;
 
+use crate::maas::hosting;
 use crate::maas::ids::{SITES, site};
 use crate::sites::place;
 
@@ -113,6 +115,16 @@ fn read_sighting(machine: &Value, context: &mut Context) -> Result<Verdict, Caus
         ..Vm::default()
     };
     let stamp = Stamp { source: "maas-machines", place: place(&site), scope: SITES.scope(&site), ..Stamp::default() };
+    if hosting::hypervisor(machine.text("power_type")).is_some() {
+        let claim = Resource {
+            infrastructure_kind: machine.text("power_type").into(),
+            system_uuid: record.system_uuid.clone(),
+            ..hosting::record(&subject)
+        };
+        let (id, evidence) =
+            (ClaimId::new(&subject), Excerpt::of(machine, &["system_id", "power_type", "hardware_uuid"]));
+        context.add_further_sighting(stamp.clone(), VMS, id, What::Resource(claim.into()), &evidence);
+    }
     context.add_sighting(stamp, VMS, subject, What::Vm(record.into()), &Excerpt::of(machine, EVIDENCE));
     Ok(Verdict::Used)
 }

@@ -1,7 +1,8 @@
-//! Machines, and the event log.
+//! Machines, their power parameters, and the event log.
 
 mod event;
 mod machine;
+mod power;
 
 use formats::{Format, Formats, Lenient, Screen, Verdict};
 
@@ -14,6 +15,7 @@ pub const FORMAT: Format = Format {
         let is_host = record.get("capabilities").is_some() && record.has("host") && record.has("total");
         machine::read(record, context)
             .or_else(|| event::read(record, context))
+            .or_else(|| power::read(record, context))
             .or(is_host.then_some(Ok(Verdict::Unrelated)))
     },
     screens: &[Screen { words: &["HOSTNAME", "POWER", "STATUS"], command: "maas PROFILE machines read" }],
@@ -24,3 +26,6 @@ pub const FORMAT: Format = Format {
 /// Machines, and the controllers that some of those have become.
 pub const NODES: Formats = Formats(&[Format { read: machine::read_with_controllers, ..FORMAT }]);
 pub const EVENTS: Formats = Formats(&[Format { read: event::read, ..FORMAT }]);
+
+pub const POWER: Formats =
+    Formats(&[Format { read: |record, context| Some(power::read_all(record, context)), ..FORMAT }]);

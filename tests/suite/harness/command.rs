@@ -14,6 +14,15 @@ use crate::sources::aws::{self, Instance};
 use crate::sources::kubernetes;
 use crate::sources::resources::{Resource, Site};
 
+/// No login may ask a cloud's metadata address, so the two that cannot be switched off are led to a closed port.
+const NO_METADATA_SERVICE: [(&str, &str); 5] = [
+    ("AWS_EC2_METADATA_DISABLED", "true"),
+    ("CLOUDSDK_CORE_CHECK_GCE_METADATA", "false"),
+    ("GCE_METADATA_HOST", "127.0.0.1:1"),
+    ("IDENTITY_ENDPOINT", "http://127.0.0.1:1"),
+    ("IDENTITY_HEADER", "none"),
+];
+
 pub struct Ledger {
     folder: TempDir,
     env: Vec<(String, String)>,
@@ -94,11 +103,7 @@ impl Ledger {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vmledger"));
         command.args(shlex::split(arguments).unwrap()).current_dir(self.folder.path()).stdin(Stdio::null());
-        command
-            .env_clear()
-            .env("HOME", self.folder.path())
-            .envs(self.env.clone())
-            .env("AWS_EC2_METADATA_DISABLED", "true");
+        command.env_clear().env("HOME", self.folder.path()).envs(NO_METADATA_SERVICE).envs(self.env.clone());
         command
     }
 

@@ -6,13 +6,16 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use axum::Router;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::AppendHeaders;
+use axum_server::tls_rustls::RustlsConfig;
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
+
+use super::Ledger;
 
 pub struct Fake<S> {
     pub url: String,
     state: Arc<Mutex<S>>,
-    _runtime: Runtime,
+    runtime: Runtime,
 }
 
 pub struct Request {
@@ -50,9 +53,26 @@ impl Reply {
 
 impl<S: Send + 'static> Fake<S> {
     pub fn start(state: S, answer: fn(&mut S, &Request) -> Reply) -> Self {
+        let (fake, listener, router) = Self::bind("http", state, answer);
+        fake.runtime.spawn(axum::serve(listener, router).into_future());
+        fake
+    }
+
+    /// With a certificate that it writes to the ledger's folder.
+    pub fn start_with_tls(ledger: &Ledger, state: S, answer: fn(&mut S, &Request) -> Reply) -> Self {
+        let (fake, listener, router) = Self::bind("https", state, answer);
+        ledger.certify();
+        let tls = fake.runtime.block_on(RustlsConfig::from_pem_file(ledger.path("certificate"), ledger.path("key")));
+        let (listener, tls) = (listener.into_std().unwrap(), tls.unwrap());
+        fake.runtime
+            .spawn(async { axum_server::from_tcp_rustls(listener, tls)?.serve(router.into_make_service()).await });
+        fake
+    }
+
+    fn bind(scheme: &str, state: S, answer: fn(&mut S, &Request) -> Reply) -> (Self, TcpListener, Router) {
         let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
-        let (url, state) = (format!("http://{}", listener.local_addr().unwrap()), Arc::new(Mutex::new(state)));
+        let (url, state) = (format!("{scheme}://{}", listener.local_addr().unwrap()), Arc::new(Mutex::new(state)));
         let (origin, shared) = (url.clone(), state.clone());
         let router = Router::new().fallback(move |uri: Uri, headers: HeaderMap, body: String| async move {
             let params = serde_urlencoded::from_str(uri.query().unwrap_or(&body)).unwrap_or_default();
@@ -60,8 +80,7 @@ impl<S: Send + 'static> Fake<S> {
             let Reply(status, headers, body) = answer(&mut shared.lock().unwrap(), &request);
             (StatusCode::from_u16(status).unwrap(), AppendHeaders(headers), body)
         });
-        runtime.spawn(axum::serve(listener, router).into_future());
-        Self { url, state, _runtime: runtime }
+        (Self { url, state, runtime }, listener, router)
     }
 
     pub fn state(&self) -> MutexGuard<'_, S> {

@@ -24,10 +24,17 @@ struct Azure {
 fn answer(azure: &mut Azure, request: &Request) -> Reply {
     if request.path == "/tenant/oauth2/v2.0/token" {
         if ![request.param("client_secret"), request.param("client_assertion")].contains(&"hush") {
-            return Reply::new(401, json!({"error_description": "AADSTS7000215: Invalid client secret."}));
+            return Reply::new(
+                401,
+                json!({"error": "invalid_client", "error_description": "AADSTS7000215: Invalid client secret."}),
+            );
         }
         (azure.tokens_given, azure.uses) = (azure.tokens_given + 1, 0);
-        return Reply::new(200, json!({"access_token": format!("hush-{}", azure.tokens_given)}));
+        let token = json!({"access_token": format!("hush-{}", azure.tokens_given), "token_type": "Bearer"});
+        return Reply::new(200, token.with(json!({"expires_in": 3600, "ext_expires_in": 3600})));
+    } else if request.path == "/identity" {
+        let token = json!({"access_token": "hush-0", "token_type": "Bearer", "expires_on": "4000000000"});
+        return Reply::new(200, token.with(json!({"resource": request.param("resource")})));
     }
     let has_expired = azure.tokens_given > 0 && azure.uses >= 3;
     azure.uses += 1;
@@ -78,9 +85,10 @@ fn list(azure: &Azure, request: &Request) -> Vec<Value> {
 fn start() -> (Fake<Azure>, Ledger) {
     let plain = |name| Vm { is_stopped: name == "b", ..Vm::new(Cloud::Azure, name, at("08:00")).tag("team", "shop") };
     let member = |number| Vm { group: Some("pool".into()), ..plain(number) };
-    let azure =
-        Fake::start(Azure { vms: vec![plain("a"), plain("b"), member("0"), member("1")], ..Azure::default() }, answer);
-    let ledger = Ledger::configured(&format!("[[source]]\ntype = 'azure'\nendpoint = '{}'", azure.url));
+    let vms = vec![plain("a"), plain("b"), member("0"), member("1")];
+    let ledger = Ledger::new().and_env([("SSL_CERT_FILE", "certificate")]);
+    let azure = Fake::start_with_tls(&ledger, Azure { vms, ..Azure::default() }, answer);
+    ledger.write("vmledger.toml", format!("[[source]]\ntype = 'azure'\nendpoint = '{}'", azure.url));
     (azure, ledger)
 }
 
@@ -136,17 +144,27 @@ fn a_failure_on_page_two_or_a_login_that_sees_only_some_groups_ends_nothing() {
 fn a_wrong_login_is_named_and_that_of_az_serves_where_no_other_is_set() {
     let (azure, ledger) = start();
     let ailments = as_application(ledger, &azure, ("AZURE_CLIENT_SECRET", "wrong")).ailments();
-    assert_eq!(
-        ailments,
-        ["azure/vms", "azure/shop/resources"].map(|name| format!(
-            "{name}: cannot log in: it answered 401 Unauthorized: AADSTS7000215: Invalid client secret."
-        ))
+    assert!(
+        ailments[0].starts_with("azure/vms: cannot log in") && ailments[0].contains("AADSTS7000215"),
+        "{ailments:?}"
     );
 
     let (_azure, ledger) = start();
-    let ledger = ledger.and_env([("PATH", ".")]);
+    let folder = ledger.path("");
+    let ledger = ledger.and_env([("PATH", folder.display())]);
     assert!(ledger.ailments()[0].ends_with("or run `az login`"));
-    ledger.write_program("az", r#"echo '{"id": "shop", "accessToken": "hush-0"}'"#);
+    let printed =
+        json!({"id": "shop", "accessToken": "hush-0", "tokenType": "Bearer", "expires_on": 4_000_000_000_u64});
+    ledger.write_program("az", &format!("echo '{printed}'"));
+    ledger.text("scan");
+    assert_eq!(ledger.alive().len(), 4);
+}
+
+#[test]
+fn a_managed_identity_serves_where_there_is_no_az() {
+    let (azure, ledger) = start();
+    let identity = format!("{}/identity", azure.url);
+    let ledger = ledger.and_env([("IDENTITY_ENDPOINT", &*identity), ("AZURE_SUBSCRIPTION_ID", ACCOUNT), ("PATH", ".")]);
     ledger.text("scan");
     assert_eq!(ledger.alive().len(), 4);
 }

@@ -20,9 +20,13 @@ struct Google {
 
 fn answer(google: &mut Google, request: &Request) -> Reply {
     if request.path == "/token" {
-        assert_eq!(request.param("assertion").split('.').count(), 3);
+        assert_eq!(request.param("subject_token"), "from-the-cluster");
         (google.tokens_given, google.uses) = (google.tokens_given + 1, 0);
-        return Reply::new(200, json!({"access_token": format!("hush-{}", google.tokens_given), "expires_in": 3600}));
+        let token = json!({"access_token": format!("hush-{}", google.tokens_given), "token_type": "Bearer", "expires_in": 3600});
+        return Reply::new(
+            200,
+            token.with(json!({"issued_token_type": "urn:ietf:params:oauth:token-type:access_token"})),
+        );
     }
     if request.path == "/v1/projects" {
         let project = |id, state| json!({"projectId": id, "lifecycleState": state});
@@ -55,14 +59,23 @@ fn answer(google: &mut Google, request: &Request) -> Reply {
     })
 }
 
-/// It logs in with a service account's key file, which also names the project.
+fn source<S>(google: &Fake<S>) -> Ledger {
+    Ledger::configured(&format!("[[source]]\ntype = 'gcp'\nendpoint = '{}'", google.url))
+}
+
+/// It logs in by workload identity federation.
 fn ledger(google: &Fake<Google>) -> Ledger {
-    let ledger = Ledger::configured(&format!("[[source]]\ntype = 'gcp'\nendpoint = '{}'", google.url));
-    ledger.certify();
-    let (key, token_uri) = (std::fs::read_to_string(ledger.path("key")).unwrap(), format!("{}/token", google.url));
-    let account = json!({"project_id": ACCOUNT, "client_email": "ledger@example.com", "private_key": key, "token_uri": token_uri});
-    ledger.write("account.json", account.to_string());
-    ledger.and_env([("GOOGLE_APPLICATION_CREDENTIALS", "account.json")])
+    let ledger = source(google);
+    let login = json!({
+        "type": "external_account",
+        "audience": "//iam.googleapis.com/projects/1/locations/global/workloadIdentityPools/pool/providers/cluster",
+        "subject_token_type": "urn:ietf:params:oauth:token-type:jwt",
+        "token_url": format!("{}/token", google.url),
+        "credential_source": {"file": "token"},
+    });
+    ledger.write("login.json", login.to_string());
+    ledger.write("token", "from-the-cluster");
+    ledger.and_env([("GOOGLE_APPLICATION_CREDENTIALS", "login.json"), ("GOOGLE_CLOUD_PROJECT", ACCOUNT)])
 }
 
 fn vms() -> Vec<Vm> {
@@ -116,7 +129,51 @@ fn all_of_a_logins_projects_are_read_on_request() {
         ),
     );
     let scan = ledger.run("scan --check");
-    assert!(scan.stderr.contains("logged in as ledger@example.com; reading mail and shop"), "{scan:?}");
+    assert!(scan.stderr.contains("reading mail and shop"), "{scan:?}");
     assert!(scan.status == 0 && scan.stderr.contains("gcp/mail/instances: skipped"), "{scan:?}");
     assert_eq!(ledger.alive().len(), 1);
+}
+
+/// Gives out tokens, and notes the last listing's path and token.
+fn note_the_login(last: &mut String, request: &Request) -> Reply {
+    let token = |token| Reply::new(200, json!({"access_token": token, "token_type": "Bearer", "expires_in": 3600}));
+    match request.path.as_str() {
+        "/token" => token("of-the-user"),
+        "/computeMetadata/v1/instance/service-accounts/default/token" => {
+            token("of-the-vm").header("metadata-flavor", "Google")
+        }
+        "/computeMetadata/v1/project/project-id" => Reply::new(200, "home"),
+        path => {
+            *last = format!("{} {}", path.split('/').nth(4).unwrap(), request.header("authorization"));
+            Reply::new(200, json!({"kind": "compute#instanceAggregatedList", "items": {}}))
+        }
+    }
+}
+
+#[test]
+fn each_kind_of_login_has_its_token_and_its_project() {
+    let google = Fake::start(String::new(), note_the_login);
+    let login_of = |ledger: &Ledger| {
+        ledger.text("scan");
+        google.state().clone()
+    };
+    let metadata_host = google.url.trim_start_matches("http://");
+    let on_a_vm = source(&google).and_env([("GCE_METADATA_HOST", metadata_host), ("PATH", ".")]);
+    assert_eq!(login_of(&on_a_vm), "home Bearer of-the-vm");
+
+    let at_a_desk = source(&google).and_env([("PATH", ".")]);
+    at_a_desk.write_program("gcloud", "if [ $1 = config ]; then echo current; else echo of-gcloud; fi");
+    assert_eq!(login_of(&at_a_desk), "current Bearer of-gcloud");
+    let defaults = ".config/gcloud/application_default_credentials.json";
+    let user = json!({"type": "authorized_user", "client_id": "a", "client_secret": "b", "refresh_token": "c"});
+    let user = user.with(json!({"quota_project_id": "payer", "token_uri": format!("{}/token", google.url)}));
+    at_a_desk.write(defaults, user.to_string());
+    assert_eq!(login_of(&at_a_desk), "current Bearer of-the-user");
+
+    at_a_desk.certify();
+    let key = std::fs::read_to_string(at_a_desk.path("key")).unwrap();
+    let account = json!({"type": "service_account", "project_id": "own", "client_email": "ledger@example.com"});
+    at_a_desk.write(defaults, account.with(json!({"private_key_id": "1", "private_key": key})).to_string());
+    assert!(login_of(&at_a_desk).starts_with("own Bearer ey"));
+    assert!(at_a_desk.text("doctor").contains("logged in as ledger@example.com"));
 }

@@ -1,14 +1,26 @@
-//! A token for Resource Manager: by the variables that Azure's SDKs read, else from `az`.
+//! A token for Resource Manager: by the variables that Azure's SDKs read; else from `az`; else for a managed identity.
 
-use std::process::Stdio;
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use azure_core::credentials::TokenCredential;
+use azure_core::error::{Error, ErrorKind};
+use azure_core::http::{ClientMethodOptions, ClientOptions, RetryOptions, Transport};
+use azure_identity::{
+    AzureCliCredential, AzureCliCredentialOptions, ClientAssertion, ClientAssertionCredential,
+    ClientAssertionCredentialOptions, ClientSecretCredential, ClientSecretCredentialOptions, ManagedIdentityCredential,
+    ManagedIdentityCredentialOptions, UserAssignedId,
+};
 use formats::Lenient;
-use ingest::live::{Failure, Login, http};
+use ingest::live::{Failure, Login};
 use serde_json::Value;
-use tokio::process::Command;
+use tokio::time::timeout;
 
-use crate::environment::variable;
+use crate::environment::{METADATA_PATIENCE, output_of, variable};
+
+const ADVICE: &str = "set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET, or run `az login`";
+
+type Credential = azure_core::Result<Arc<dyn TokenCredential>>;
 
 pub struct Entra {
     pub resource: String,
@@ -18,64 +30,101 @@ pub struct Entra {
 #[async_trait]
 impl Login for Entra {
     async fn token(&self, client: &reqwest::Client) -> Result<String, Failure> {
-        let (Some(tenant), Some(id), Some(proof)) =
-            (variable("AZURE_TENANT_ID"), variable("AZURE_CLIENT_ID"), proof()?)
-        else {
-            let subscription = self.subscription.iter().map(|id| format!("--subscription={id}"));
-            let arguments = Vec::from_iter(subscription.chain([format!("--resource={}", self.resource)]));
-            return Ok(az("get-access-token", &arguments).await?.text("accessToken").into());
-        };
-        let authority = variable("AZURE_AUTHORITY_HOST").unwrap_or_else(|| "https://login.microsoftonline.com".into());
-        let scope = format!("{}/.default", self.resource.trim_end_matches('/'));
-        let fields =
-            [vec![("grant_type", "client_credentials".into()), ("client_id", id), ("scope", scope)], proof].concat();
-        let request = client.post(format!("{}/{tenant}/oauth2/v2.0/token", authority.trim_end_matches('/')));
-        let request = request.header("content-type", "application/x-www-form-urlencoded");
-        let reply = http::send(request.body(serde_urlencoded::to_string(fields).unwrap_or_default())).await?;
-        let answer = reply.json().unwrap_or_default();
-        match answer.text("access_token") {
-            "" => Err(reply.failure(answer.text("error_description"))),
-            token => Ok(token.into()),
+        let transport = Some(Transport::new(Arc::new(client.clone())));
+        let options = ClientOptions { transport, retry: RetryOptions::none(), ..ClientOptions::default() };
+        if let Some(application) = Application::in_environment() {
+            return self.token_of(application.credential(options)).await;
         }
+        let failure = match self.token_of(self.of_az()).await {
+            Ok(token) => return Ok(token),
+            Err(failure) => failure,
+        };
+        let managed = timeout(METADATA_PATIENCE, self.token_of(managed_identity(options))).await;
+        let neither = || Failure::permanent(format!("{failure}, and this machine has no managed identity; {ADVICE}"));
+        managed.ok().and_then(Result::ok).ok_or_else(neither)
     }
 }
 
-/// A federated token's file is read each time, since it is replaced every hour.
-fn proof() -> Result<Option<Vec<(&'static str, String)>>, Failure> {
-    let Some(file) = variable("AZURE_FEDERATED_TOKEN_FILE") else {
-        return Ok(variable("AZURE_CLIENT_SECRET").map(|secret| vec![("client_secret", secret)]));
-    };
-    let token =
-        std::fs::read_to_string(&file).map_err(|cause| Failure::permanent(format!("cannot read {file}: {cause}")))?;
-    let kind = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
-    Ok(Some(vec![("client_assertion_type", kind.into()), ("client_assertion", token.trim().into())]))
+impl Entra {
+    async fn token_of(&self, credential: Credential) -> Result<String, Failure> {
+        let scope = format!("{}/.default", self.resource.trim_end_matches('/'));
+        let token = async { credential?.get_token(&[&scope], None).await }.await;
+        let token = token.map_err(|error| Failure::permanent(Failure::root_of(&error)))?;
+        Ok(token.token.secret().into())
+    }
+
+    fn of_az(&self) -> Credential {
+        let options = AzureCliCredentialOptions { subscription: self.subscription.clone(), ..Default::default() };
+        Ok(AzureCliCredential::new(Some(options))?)
+    }
+}
+
+fn managed_identity(client_options: ClientOptions) -> Credential {
+    let user_assigned_id = variable("AZURE_CLIENT_ID").map(UserAssignedId::ClientId);
+    Ok(ManagedIdentityCredential::new(Some(ManagedIdentityCredentialOptions { user_assigned_id, client_options }))?)
+}
+
+struct Application {
+    tenant: String,
+    id: String,
+    proof: Proof,
+}
+
+enum Proof {
+    Secret(String),
+    Federated(TokenFile),
+}
+
+impl Application {
+    fn in_environment() -> Option<Self> {
+        let federated = variable("AZURE_FEDERATED_TOKEN_FILE").map(|path| Proof::Federated(TokenFile(path)));
+        let proof = federated.or_else(|| variable("AZURE_CLIENT_SECRET").map(Proof::Secret))?;
+        Some(Self { tenant: variable("AZURE_TENANT_ID")?, id: variable("AZURE_CLIENT_ID")?, proof })
+    }
+
+    fn credential(self, client_options: ClientOptions) -> Credential {
+        Ok(match self.proof {
+            Proof::Secret(secret) => {
+                let options = ClientSecretCredentialOptions { client_options };
+                ClientSecretCredential::new(&self.tenant, self.id, secret.into(), Some(options))?
+            }
+            Proof::Federated(file) => {
+                let options = ClientAssertionCredentialOptions { client_options };
+                ClientAssertionCredential::new(self.tenant, self.id, file, Some(options))?
+            }
+        })
+    }
+}
+
+/// `WorkloadIdentityCredential` would send the newline at the end of the file too.
+#[derive(Debug)]
+struct TokenFile(String);
+
+#[async_trait]
+impl ClientAssertion for TokenFile {
+    async fn secret(&self, _: Option<ClientMethodOptions<'_>>) -> azure_core::Result<String> {
+        let unreadable = |cause| Error::with_message(ErrorKind::Credential, format!("cannot read {}: {cause}", self.0));
+        Ok(std::fs::read_to_string(&self.0).map_err(unreadable)?.trim().into())
+    }
 }
 
 pub async fn current_subscription() -> Result<String, Failure> {
-    match variable("AZURE_SUBSCRIPTION_ID") {
-        Some(id) => Ok(id),
-        None => Ok(az("show", &[])
-            .await
-            .map_err(|failure| failure.of("no subscription is named in `subscriptions`"))?
-            .text("id")
-            .into()),
+    if let Some(id) = variable("AZURE_SUBSCRIPTION_ID") {
+        return Ok(id);
     }
+    let account = account_of_az().await.map_err(|failure| failure.of("no subscription is named in `subscriptions`"))?;
+    Ok(account.text("id").into())
 }
 
 pub async fn principal() -> Result<String, Failure> {
-    match (variable("AZURE_TENANT_ID"), variable("AZURE_CLIENT_ID"), proof()?) {
-        (Some(_), Some(id), Some(_)) => Ok(format!("the application {id}")),
-        _ => Ok(az("show", &[]).await?.text("user.name").into()),
+    match Application::in_environment() {
+        Some(Application { id, .. }) => Ok(format!("the application {id}")),
+        None => Ok(account_of_az().await?.text("user.name").into()),
     }
 }
 
-async fn az(verb: &str, arguments: &[String]) -> Result<Value, Failure> {
-    let mut command = Command::new("az");
-    command.args(["account", verb, "--output=json"]).args(arguments).stdin(Stdio::null()).kill_on_drop(true);
-    let advice = "set AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET, or run `az login`";
-    let output =
-        command.output().await.map_err(|cause| Failure::permanent(format!("cannot run `az`: {cause}; {advice}")))?;
-    let said = String::from_utf8_lossy(&output.stderr);
-    serde_json::from_slice(&output.stdout)
-        .map_err(|_| Failure::permanent(format!("`az`: {}; {advice}", Failure::quote(&said))))
+async fn account_of_az() -> Result<Value, Failure> {
+    let printed = output_of("az", &["account", "show", "--output=json"]).await;
+    let printed = printed.map_err(|failure| Failure::permanent(format!("{failure}; {ADVICE}")))?;
+    serde_json::from_str(&printed).map_err(|_| Failure::permanent("`az account show` does not print JSON"))
 }

@@ -1,13 +1,19 @@
-//! A service account's key file, else the application's default credentials, else the VM's own, else `gcloud`'s.
+//! The application's default credentials, of any type; else the VM's own; else `gcloud`'s.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use formats::Lenient;
-use ingest::live::{Failure, Login, retry};
+use google_cloud_auth::credentials::Builder;
+use ingest::live::{Failure, Login, http, retry};
+use model::known;
 use serde_json::Value;
+use tokio::time::timeout;
 
-use crate::environment::variable;
+use crate::environment::{METADATA_PATIENCE, in_home, output_of, variable};
+
+const ADVICE: &str = "set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`";
 
 /// With the OAuth scope that it asks for.
 pub struct Defaults(pub &'static str);
@@ -15,8 +21,14 @@ pub struct Defaults(pub &'static str);
 #[async_trait]
 impl Login for Defaults {
     async fn token(&self, _: &reqwest::Client) -> Result<String, Failure> {
-        let provider = gcp_auth::provider().await.map_err(no_login)?;
-        Ok(provider.token(&[self.0]).await.map_err(no_login)?.as_str().into())
+        let token = if credentials_file().is_some() {
+            self.default_token().await
+        } else if let Ok(Ok(token)) = timeout(METADATA_PATIENCE, self.default_token()).await {
+            Ok(token)
+        } else {
+            output_of("gcloud", &["auth", "print-access-token", "--quiet"]).await
+        };
+        token.map_err(|failure| Failure::permanent(format!("{failure}; {ADVICE}")))
     }
 
     fn is_throttled(&self, answer: &Value) -> bool {
@@ -27,26 +39,51 @@ impl Login for Defaults {
     }
 }
 
-fn no_login(error: gcp_auth::Error) -> Failure {
-    let advice = "set GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`";
-    Failure::permanent(format!("{}; {advice}", Failure::quote(&error.to_string())))
-}
-
-pub async fn own_project(timeout: Duration) -> Result<String, Failure> {
-    let of_login = || async {
-        Ok(gcp_auth::provider().await.map_err(no_login)?.project_id().await.map_err(no_login)?.to_string())
-    };
-    match variable("GOOGLE_CLOUD_PROJECT") {
-        Some(project) => Ok(project),
-        None => retry(timeout, of_login).await.map_err(|failure| failure.of("no project is named in `projects`")),
+impl Defaults {
+    async fn default_token(&self) -> Result<String, Failure> {
+        let credentials = Builder::default().with_scopes([self.0]).build_access_token_credentials();
+        let credentials = credentials.map_err(|error| Failure::permanent(Failure::root_of(&error)))?;
+        let token = credentials.access_token().await.map_err(|error| Failure::permanent(Failure::root_of(&error)))?;
+        Ok(token.token)
     }
 }
 
-/// Only a key file says whose it is.
+fn credentials_file() -> Option<PathBuf> {
+    let usual = Some(in_home(".config/gcloud/application_default_credentials.json")).filter(|path| path.exists());
+    variable("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from).or(usual)
+}
+
+/// Only a service account's key has `project_id` and `client_email`.
+fn key_field(name: &str) -> Option<String> {
+    let key: Value = serde_json::from_slice(&std::fs::read(credentials_file()?).ok()?).ok()?;
+    known(key.text(name)).map(String::from)
+}
+
+/// A login's quota project is only the one that pays for its calls, so it is never taken.
+pub async fn own_project(patience: Duration) -> Result<String, Failure> {
+    if let Some(project) = variable("GOOGLE_CLOUD_PROJECT").or_else(|| key_field("project_id")) {
+        return Ok(project);
+    }
+    let current = retry(patience, || output_of("gcloud", &["config", "get-value", "project", "--quiet"])).await;
+    if let Some(project) = current.ok().filter(|project| !project.is_empty()) {
+        return Ok(project);
+    }
+    project_of_vm().await.ok_or_else(|| {
+        Failure::permanent(
+            "no project is named in `projects`, in GOOGLE_CLOUD_PROJECT, or by `gcloud config set project`",
+        )
+    })
+}
+
+async fn project_of_vm() -> Option<String> {
+    let host = variable("GCE_METADATA_HOST").unwrap_or_else(|| "metadata.google.internal".into());
+    let request = http::client(None).ok()?.get(format!("http://{host}/computeMetadata/v1/project/project-id"));
+    let reply = http::send(request.header("metadata-flavor", "Google").timeout(METADATA_PATIENCE)).await.ok()?;
+    reply.status.is_success().then(|| String::from_utf8_lossy(&reply.body).into())
+}
+
 pub fn description() -> String {
-    let key = variable("GOOGLE_APPLICATION_CREDENTIALS")
-        .and_then(|path| serde_json::from_slice::<Value>(&std::fs::read(path).ok()?).ok());
-    match key.as_ref().and_then(|key| key["client_email"].as_str()) {
+    match key_field("client_email") {
         Some(account) => format!("logged in as {account}"),
         None => "logged in with this machine's default credentials".into(),
     }

@@ -223,3 +223,17 @@ fn one_regions_listing_does_not_end_anothers_servers() {
     }
     assert_eq!(ledger.alive().len(), 2);
 }
+
+#[test]
+fn a_change_that_many_notifications_tell_has_one_line_in_the_timeline() {
+    let (ledger, vm) = (Ledger::new(), server(1, at("08:00")));
+    let steps = [("building", "08:00"), ("active", "08:01"), ("stopped", "08:02"), ("active", "08:03")];
+    let thrice = |(state, clock)| {
+        let told = |second| notification("update", at(&format!("{clock}:0{second}")), &vm, state);
+        [0, 1, 2].map(told)
+    };
+    ledger.import(json!(steps.map(thrice).concat()), "");
+    let timeline = ledger.json(&format!("show {}", uuid(1)))["timeline"].take();
+    let changes = Vec::from_iter(timeline.column("text").into_iter().filter(|text| text.starts_with("now ")));
+    assert_eq!(changes, ["now provisioning", "now running", "now stopped", "now running"]);
+}

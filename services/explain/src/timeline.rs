@@ -45,6 +45,10 @@ impl Moment {
         Self { by: event::principal(event).map(String::from), event: Some(event.id.clone()), ..self }
     }
 
+    fn repeats(&self, earlier: &Self) -> bool {
+        self.text == earlier.text && (self.by.is_none() || self.by == earlier.by)
+    }
+
     /// The same, saying what shows it.
     pub(crate) async fn observed(self, loader: &Loader, observation: &Observation) -> Self {
         Self { text: shown_by(&self.text, observation), event: loader.event_id(observation).await, ..self }
@@ -92,12 +96,7 @@ pub async fn of_life(loader: &Loader, life: &Life) -> Vec<Moment> {
     if let (Some(at), None) = (life.launched_at, &life.launch) {
         moments.push(Moment::new(at, "allocated", &life.id, "launched, as its provider later said".into()));
     }
-    let mut before: Option<&VmVersion> = None;
-    for Statement { at, event } in &life.statements {
-        let text = if event::is_shared(event) { news(before, life.at(*at)) } else { Some(describe(event)) };
-        moments.extend(text.map(|text| Moment::new(*at, event::kind(event), &life.id, text).of_event(event)));
-        before = Some(life.at(*at));
-    }
+    moments.extend(of_statements(life));
     if let Some(revival) = &life.revival {
         let revived =
             Moment::new(revival.evidence.at, "revived", &life.id, "alive after all, which withdraws its end".into());
@@ -111,6 +110,33 @@ pub async fn of_life(loader: &Loader, life: &Life) -> Vec<Moment> {
         moments.push(missed.observed(loader, &end.evidence).await);
     }
     moments
+}
+
+/// A provider may tell of one change in a dozen records, as Nova does. It gets one line.
+fn of_statements(life: &Life) -> Vec<Moment> {
+    let mut moments: Vec<Moment> = Vec::new();
+    let (mut before, mut last_change): (Option<&VmVersion>, _) = (None, 0);
+    for Statement { at, event } in &life.statements {
+        let now = life.at(*at);
+        if before.is_some_and(|before| !looks_the_same(before, now)) {
+            last_change = moments.len();
+        }
+        let told = match event.change {
+            Some(Change::Allocated(_)) => &moments[..],
+            Some(Change::Failed(_)) => &[],
+            _ => &moments[last_change..],
+        };
+        let text = if event::is_shared(event) { news(before, now) } else { Some(describe(event)) };
+        let moment = text.map(|text| Moment::new(*at, event::kind(event), &life.id, text).of_event(event));
+        let moment = moment.filter(|moment| !told.iter().any(|earlier| moment.repeats(earlier)));
+        moments.extend(moment);
+        before = Some(now);
+    }
+    moments
+}
+
+fn looks_the_same(before: &VmVersion, now: &VmVersion) -> bool {
+    (before.state, &before.lifecycle, &before.tags) == (now.state, &now.lifecycle, &now.tags)
 }
 
 /// What a sighting says that was not known.

@@ -152,7 +152,7 @@ fn a_token_that_expires_is_renewed_and_a_wrong_login_is_named() {
     };
     assert!(
         ledger("", "hush").ailments()[0]
-            .ends_with(r#"set `region` to one that has a public endpoint for Nova: {"one", "two"}"#)
+            .ends_with(r#"or set `region` to one that has a public endpoint for Nova: {"one", "two"}"#)
     );
     let wrong = ledger("region = 'one'", "hush-not");
     wrong.refusal("scan");

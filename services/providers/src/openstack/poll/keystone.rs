@@ -10,10 +10,10 @@ use ingest::live::{FORBIDDEN, Failure, retry};
 use ingest::now;
 use model::Time;
 use reqwest::StatusCode;
-use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::cloud::CloudConfig;
+use super::login::KeystoneLogin;
 
 const RENEW_BEFORE: Duration = Duration::from_mins(5);
 
@@ -24,6 +24,8 @@ pub struct CatalogService {
     /// Empty if it has none.
     pub microversion: &'static str,
 }
+
+pub const KEYSTONE: CatalogService = CatalogService { kind: "identity", microversion: "" };
 
 pub struct OpenStackClient {
     /// An entry of `clouds.yaml`.
@@ -56,27 +58,17 @@ impl OpenStackClient {
         Ok(kept.insert(session).clone())
     }
 
+    /// Those that have a Nova.
+    pub async fn regions(&self, timeout: Duration) -> Result<BTreeSet<String>, Failure> {
+        let login = KeystoneLogin::new(CloudConfig::find(self.cloud.as_deref())?, timeout).await?;
+        Ok(login.regions().into_iter().map(String::from).collect())
+    }
+
     async fn log_in(&self, timeout: Duration) -> Result<KeystoneSession, Failure> {
-        let cloud = CloudConfig::find(self.cloud.as_deref())?;
-        let url =
-            format!("{}/v3/auth/tokens", cloud.require("auth_url")?.trim_end_matches('/').trim_end_matches("/v3"));
-        let (http, request) =
-            (http::client(cloud.get("cacert").map(AsRef::as_ref))?, json!({"auth": cloud.credentials()?}));
-        let reply = retry(timeout, || async {
-            match http::send(http.post(&url).json(&request)).await? {
-                reply if reply.status.is_success() => Ok(reply),
-                reply if reply.status == StatusCode::UNAUTHORIZED => {
-                    Err(Failure::permanent("Keystone does not accept the login"))
-                }
-                // Its errors can quote the request.
-                reply => Err(reply.failure("").of("Keystone")),
-            }
-        });
-        let reply = reply.await?;
-        let (token, answer) = (reply.header("x-subject-token").unwrap_or_default().into(), reply.json()?);
-        let region = self.region.as_deref().or(cloud.get("region_name"));
-        let interface = cloud.get("interface").unwrap_or("public").trim_end_matches("URL");
-        let (region, endpoints) = endpoints(answer.list("token.catalog"), region, interface)?;
+        let login = KeystoneLogin::new(CloudConfig::find(self.cloud.as_deref())?, timeout).await?;
+        let (region, mut endpoints) = login.endpoints(self.region.as_deref())?;
+        let KeystoneLogin { url, token, answer, http, .. } = login;
+        endpoints.insert(KEYSTONE.kind.into(), url);
         let (project, expires_at) = (answer.scalar("token.project.id"), answer.required_time("token.expires_at")?);
         Ok(KeystoneSession { project, region, endpoints, token, expires_at, http })
     }
@@ -110,30 +102,4 @@ impl OpenStackClient {
         let missing = || Failure::permanent(format!("the service `{}` has no {path}", service.kind));
         self.get(service, path, timeout).await?.ok_or_else(missing)
     }
-}
-
-/// The region, and its endpoints.
-fn endpoints(
-    catalog: &[Value],
-    region: Option<&str>,
-    interface: &str,
-) -> Result<(String, BTreeMap<String, String>), Failure> {
-    let all = catalog
-        .iter()
-        .flat_map(|service| service.list("endpoints").iter().map(move |endpoint| (service.text("type"), endpoint)));
-    let all = all.filter(|(_, endpoint)| endpoint.text("interface") == interface);
-    let all: Vec<_> = all
-        .map(|(kind, endpoint)| (kind, endpoint.first_text(&["region_id", "region"]), endpoint.text("url")))
-        .collect();
-    let regions: BTreeSet<&str> =
-        all.iter().filter(|(kind, ..)| *kind == "compute").map(|&(_, region, _)| region).collect();
-    let only = regions.first().copied().filter(|_| regions.len() == 1);
-    let Some(region) = region.or(only).filter(|region| regions.contains(region)) else {
-        return Err(Failure::permanent(format!(
-            "set `region` to one that has a {interface} endpoint for Nova: {regions:?}"
-        )));
-    };
-    let own = all.iter().filter(|(_, its_region, _)| *its_region == region);
-    let own = own.map(|&(kind, _, url)| (kind.to_owned(), url.trim_end_matches('/').to_owned()));
-    Ok((region.into(), own.collect()))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use formats::{Lenient, Options};
@@ -36,11 +37,47 @@ struct ServerPage {
 #[derive(Deserialize)]
 struct ListedServer {
     id: String,
+    tenant_id: Option<String>,
 }
 
 #[derive(Deserialize)]
 struct PageLink {
     rel: String,
+}
+
+struct ServerPages<'a> {
+    client: &'a OpenStackClient,
+    /// The rest of the query.
+    whose: String,
+    paging: PageTokens,
+    /// `None` after the last page.
+    marker: Option<String>,
+}
+
+impl<'a> ServerPages<'a> {
+    fn new(client: &'a OpenStackClient, whose: String) -> Self {
+        Self { client, whose, paging: PageTokens::default(), marker: Some(String::new()) }
+    }
+
+    async fn next(&mut self, timeout: Duration) -> Result<Option<(Vec<ListedServer>, Reply)>, Failure> {
+        let Some(after) = self.marker.take() else { return Ok(None) };
+        let path = format!("/servers/detail?limit=1000{}{after}", self.whose);
+        let reply = self.client.require(NOVA, &path, timeout).await?;
+        let ServerPage { servers: Items(servers), servers_links } = answer::fields(&reply.body)?;
+        // The link's own address is often one from behind a proxy.
+        let has_more = servers_links.is_some_and(|links| links.0.iter().any(|link| link.rel == "next"));
+        let last = servers.last().filter(|_| has_more).map_or("", |server| &server.id);
+        self.marker = self.paging.advance(last)?.then(|| format!("&marker={last}"));
+        Ok(Some((servers, reply)))
+    }
+}
+
+pub async fn projects_with_servers(client: &OpenStackClient, timeout: Duration) -> Result<BTreeSet<String>, Failure> {
+    let (mut projects, mut pages) = (BTreeSet::new(), ServerPages::new(client, "&all_tenants=1".into()));
+    while let Some((servers, _)) = pages.next(timeout).await? {
+        projects.extend(servers.into_iter().filter_map(|server| server.tenant_id));
+    }
+    Ok(projects)
 }
 
 #[async_trait]
@@ -52,18 +89,9 @@ impl Poller for Servers {
         let mut listing =
             context.listing("servers", parse::SERVERS, Options { scope: Some(scope.into()), ..context.options() });
         let whose = self.project.as_ref().map(|id| format!("&all_tenants=1&tenant_id={id}")).unwrap_or_default();
-        let (mut listed, mut paging, mut marker) = (HashSet::new(), PageTokens::default(), Some(String::new()));
-        while let Some(after) = marker {
-            let reply = self
-                .client
-                .require(NOVA, &format!("/servers/detail?limit=1000{whose}{after}"), context.timeout)
-                .await?;
-            let ServerPage { servers: Items(servers), servers_links } = answer::fields(&reply.body)?;
+        let (mut listed, mut pages) = (HashSet::new(), ServerPages::new(&self.client, whose));
+        while let Some((servers, reply)) = pages.next(context.timeout).await? {
             listed.extend(servers.iter().map(|server| server.id.to_lowercase()));
-            // The link's own address is often one from behind a proxy.
-            let has_more = servers_links.is_some_and(|links| links.0.iter().any(|link| link.rel == "next"));
-            let last = servers.last().filter(|_| has_more).map_or("", |server| &server.id);
-            marker = paging.advance(last)?.then(|| format!("&marker={last}"));
             context.add(&mut listing, reply.body).await?;
         }
         if context.mode != Mode::Trial {

@@ -73,7 +73,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: vmledger
-          image: vmledger:0.1.0  # build deploy/Dockerfile, and name your own copy
+          image: vmledger:0.2.0  # build deploy/Dockerfile, and name your own copy
           args: [serve, --listen, "0.0.0.0:8470", --config, /etc/vmledger/vmledger.toml]
           env:
             - name: VMLEDGER_TOKEN

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use super::fleet::Platform::{self, AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
-use super::fleet::{Fault, MAX, MINUTE, Node, Second, Vm};
+use super::fleet::Platform::{
+    self, AutoScaling, ClusterApi, Gardener, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum, Terraform,
+};
+use super::fleet::{Cluster, Fault, MAX, MINUTE, Node, Second, Vm};
 use super::life::{Planner, Worker};
 
 /// In minutes.
@@ -36,7 +38,7 @@ impl Platform {
     fn mishaps(self) -> &'static [Mishap] {
         use Mishap::*;
         match self {
-            MachineApi | ClusterApi | Karpenter => &[
+            MachineApi | ClusterApi | Karpenter | Gardener => &[
                 Released,
                 ReleasedAtWork,
                 LaunchedTwice,
@@ -60,6 +62,7 @@ impl Platform {
             JujuOnMaas | JujuOnCloud => {
                 &[Released, LaunchedTwice, Ghost, HandedOutTwice, NoCapacity, NeverDrains, NeverGoes]
             }
+            Terraform => &[Released, Ghost, HandedOutTwice],
             Magnum => &[Released, Ghost, NoCapacity, StaysTainted, NeverDrains, NeverGoes, LeavesADisk, LeavesAFront],
         }
     }
@@ -70,7 +73,11 @@ impl Planner<'_> {
         let own = &self.fleet.clusters[cluster];
         let can_happen = |mishap: &Mishap| match mishap {
             Mishap::LaunchedTwice => own.tells_twins_apart(),
-            Mishap::LeavesAnInterface => own.cloud.is_none(),
+            Mishap::LeavesAnInterface => own.is_on_aws(),
+            Mishap::LeavesADisk | Mishap::LeavesAFront => own.site().is_some(),
+            Mishap::Storm | Mishap::Swept => own.hypervisor.is_none(),
+            // Only tags tie a management cluster's Machines to the cluster whose Nodes they should have.
+            Mishap::NeverJoins | Mishap::LosesItsNode => own.tags_its_vms(),
             Mishap::Churns => own.platform == Karpenter,
             Mishap::NeverGoes => own.deleting.is_empty(),
             _ => true,
@@ -107,7 +114,7 @@ impl Planner<'_> {
     }
 
     fn inject(&mut self, cluster: usize, mishap: Mishap, at: Second, mended_at: Second) {
-        let platform = self.fleet.clusters[cluster].platform;
+        let Cluster { platform, hypervisor, .. } = self.fleet.clusters[cluster];
         // Most are there from the first reads, so that the ledger has seen them whole.
         let launched_at = match mishap {
             Mishap::NeverJoins | Mishap::StaysTainted => at,
@@ -138,7 +145,7 @@ impl Planner<'_> {
             Mishap::HandedOutTwice => {
                 let rival = self.add_claim(cluster, at, Some(vm));
                 (self.fleet.claims[rival].booted_at, self.fleet.claims[rival].life.end) = (at, mended_at);
-                self.report("double-claim", vm, at..mended_at, true);
+                self.report("double-claim", vm, at..mended_at, platform != Terraform);
             }
             Mishap::NoCapacity => {
                 let waiting = self.add_claim(cluster, at, None);
@@ -156,7 +163,7 @@ impl Planner<'_> {
                 let node = &mut self.fleet.nodes[node.unwrap()];
                 (node.life, node.created_at, node.initialised_at) = (mended_at..MAX, mended_at, mended_at);
                 claim.into_iter().for_each(|claim| self.fleet.claims[claim].booted_at = mended_at);
-                self.report("never-joined", vm, self.fleet.vms[vm].life.start..mended_at, true);
+                self.report("never-joined", vm, self.fleet.vms[vm].life.start..mended_at, hypervisor.is_none());
             }
             Mishap::StaysTainted => {
                 let node = &mut self.fleet.nodes[node.unwrap()];

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use model::{ResourceKind, Time};
 
-use super::fleet::{Cluster, END, Fleet, MINUTE, Platform, Second};
+use super::fleet::{Cluster, END, Fleet, Hypervisor, MINUTE, Platform, Second};
 use super::lookalikes::Lookalike;
 use super::{listings, records};
 use crate::harness::at;
@@ -35,6 +35,7 @@ pub enum Feed {
     },
     Maas,
     Nova,
+    Hypervisor(Hypervisor),
     Kubernetes(&'static str),
     /// A Cluster API management cluster.
     Management(&'static str),
@@ -43,6 +44,12 @@ pub enum Feed {
         model: &'static str,
     },
     JujuModels(&'static str),
+    /// Gardener's management cluster.
+    Seed(&'static str),
+    State {
+        backend: &'static str,
+        cluster: usize,
+    },
     Stack(usize),
     MagnumClusters,
     Resources(Site, ResourceKind),
@@ -63,7 +70,7 @@ impl Feeds {
     }
 
     pub fn at(fleet: &Fleet, index: usize, time: Second) -> Self {
-        let Cluster { platform, cloud, name, label, account, region, .. } = fleet.clusters[index];
+        let Cluster { platform, cloud, hypervisor, name, label, account, region, .. } = fleet.clusters[index];
         let manager = fleet.clusters[index].manager_at(time);
         let cloud = match (platform, cloud) {
             (_, Some(cloud)) => Feed::Named {
@@ -71,19 +78,22 @@ impl Feeds {
                 account,
                 are_in_scale_sets: (platform, cloud) == (Platform::AutoScaling, Cloud::Azure),
             },
+            _ if let Some(hypervisor) = hypervisor => Feed::Hypervisor(hypervisor),
             (Platform::JujuOnMaas, _) => Feed::Maas,
             (Platform::Magnum, _) => Feed::Nova,
             _ => Feed::Ec2 { account, region },
         };
         let (claims, clusters) = match platform {
             Platform::ClusterApi => (manager.map(Feed::Management), None),
+            Platform::Gardener => (manager.map(Feed::Seed), None),
+            Platform::Terraform => (manager.map(|backend| Feed::State { backend, cluster: index }), None),
             Platform::JujuOnMaas | Platform::JujuOnCloud => {
                 (manager.map(|controller| Feed::JujuStatus { controller, model: name }), manager.map(Feed::JujuModels))
             }
             Platform::Magnum => (label.map(|_| Feed::Stack(index)), Some(Feed::MagnumClusters)),
             _ => (label.map(Feed::Kubernetes), None),
         };
-        Self { cloud, claims, nodes: label.filter(|_| !platform.is_juju()).map(Feed::Kubernetes), clusters }
+        Self { cloud, claims, nodes: label.filter(|_| platform.has_nodes()).map(Feed::Kubernetes), clusters }
     }
 
     pub fn all(&self) -> impl Iterator<Item = Feed> + use<> {
@@ -127,12 +137,14 @@ pub fn deliveries(rng: &mut Rng, fleet: &Fleet, conditions: Conditions) -> Vec<D
     let of_resources = fleet.resources.iter().map(|resource| fleet.feed_of(resource));
     let feeds: BTreeSet<Feed> = (0..fleet.clusters.len()).flat_map(of_cluster_ever).chain(of_resources).collect();
     for feed in feeds {
-        let clock =
-            if matches!(feed, Feed::Ec2 { .. } | Feed::Named { .. } | Feed::Maas | Feed::Nova | Feed::Resources(..)) {
-                of_cloud
-            } else {
-                of_cluster
-            };
+        let clock = if matches!(
+            feed,
+            Feed::Ec2 { .. } | Feed::Named { .. } | Feed::Maas | Feed::Nova | Feed::Hypervisor(_) | Feed::Resources(..)
+        ) {
+            of_cloud
+        } else {
+            of_cluster
+        };
         let down_from = rng.i64(MINUTE..120 * MINUTE);
         let outage = if is_bad && rng.u8(..3) == 0 { down_from..down_from + rng.i64(60..130) * MINUTE } else { 0..0 };
         // The first reads are taken together, as when the ledger is set up.

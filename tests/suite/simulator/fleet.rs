@@ -24,6 +24,16 @@ pub enum Platform {
     JujuOnMaas,
     JujuOnCloud,
     Magnum,
+    Gardener,
+    /// It has VMs alone, and no cluster.
+    Terraform,
+}
+
+/// It records no launch that a file could show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Hypervisor {
+    Proxmox,
+    Vsphere,
 }
 
 impl Platform {
@@ -31,20 +41,21 @@ impl Platform {
         matches!(self, Self::JujuOnMaas | Self::JujuOnCloud)
     }
 
-    pub fn has_spot_vms(self) -> bool {
-        !matches!(self, Self::JujuOnMaas | Self::Magnum)
+    pub fn has_nodes(self) -> bool {
+        !self.is_juju() && self != Self::Terraform
     }
 }
 
 #[derive(Clone)]
 pub struct Cluster {
     pub platform: Platform,
-    /// `None` on AWS, MAAS and OpenStack.
+    /// `None` but on GCP and Azure.
     pub cloud: Option<Cloud>,
+    pub hypervisor: Option<Hypervisor>,
     pub name: &'static str,
     /// The user's name for it. `None` if nobody reads it.
     pub label: Option<&'static str>,
-    /// The same for the management cluster or the Juju controller that it has at first.
+    /// The same for the management cluster, Juju controller or state that it has at first.
     pub manager: Option<&'static str>,
     pub moved: Option<Move>,
     pub account: &'static str,
@@ -73,9 +84,25 @@ impl Cluster {
         }
     }
 
-    /// Whether two VMs can be launched for one claim, which then says which is its own. Azure refuses the second.
+    /// Whether two VMs can be launched for one claim, which then says which is its own. Azure and vSphere refuse the second.
     pub fn tells_twins_apart(&self) -> bool {
-        self.cloud.is_none_or(|cloud| cloud == Cloud::Gcp && self.platform != Platform::JujuOnCloud)
+        self.hypervisor.is_none()
+            && self.cloud.is_none_or(|cloud| cloud == Cloud::Gcp && self.platform != Platform::JujuOnCloud)
+    }
+
+    pub fn is_on_aws(&self) -> bool {
+        self.cloud.is_none()
+            && self.hypervisor.is_none()
+            && !matches!(self.platform, Platform::JujuOnMaas | Platform::Magnum)
+    }
+
+    pub fn has_spot_vms(&self) -> bool {
+        (self.is_on_aws() || self.cloud.is_some()) && self.platform != Platform::Terraform
+    }
+
+    /// Only a tag proves whose a VM is, and these write none.
+    pub fn tags_its_vms(&self) -> bool {
+        self.platform != Platform::Terraform && self.hypervisor != Some(Hypervisor::Proxmox)
     }
 }
 
@@ -94,6 +121,8 @@ pub enum Purpose {
 pub struct Vm {
     pub cluster: usize,
     pub id: String,
+    /// Its firmware's.
+    pub uuid: String,
     /// Where it is and what it is called, on a cloud that knows it by its name.
     pub named: Option<named::Vm>,
     /// That of the claim that it was launched for.

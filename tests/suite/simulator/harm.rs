@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::fleet::{Fleet, MINUTE, Second};
+use super::fleet::{Claim, Fleet, MINUTE, Second};
 use super::listings::group_of;
 use super::reads::SKEW;
 use crate::harness::Json;
@@ -46,6 +46,17 @@ fn touched(fleet: &Fleet, step: &Value, words: &[&str], now: Second) -> Vec<usiz
             .filter_map(|claim| Some((fleet.clusters[claim.cluster].label, claim.vm?)))
             .flat_map(|(label, vm)| [vec![vm], of_nodes(label, &fleet.node_name(vm))].concat())
             .collect(),
+        _ if let Some(address) = after("rm") => {
+            let is_removed =
+                |claim: &&Claim| address == format!("aws_instance.{}", fleet.claim_name(claim.cluster, claim.number));
+            fleet
+                .claims
+                .iter()
+                .filter(|claim| claim.life.contains(&now))
+                .filter(is_removed)
+                .filter_map(|claim| claim.vm)
+                .collect()
+        }
         "juju" => {
             let model: usize = after("-m").unwrap().rsplit('-').next().unwrap().parse().unwrap();
             named.filter(|claim| claim.cluster == model).filter_map(|claim| claim.vm).collect()

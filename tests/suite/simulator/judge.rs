@@ -142,7 +142,8 @@ impl<'a> Judge<'a> {
             }
         }
         let two_rounds = self.reads.due_at(self.fleet, fault).and_then(|due| self.reads.two_rounds(&feeds, due));
-        if fault.kind == "orphan" && two_rounds.is_some() && !self.progress[index].has_had_two_rounds {
+        let can_be_proved = fault.kind == "orphan" && self.fleet.clusters[fault.cluster].tags_its_vms();
+        if can_be_proved && two_rounds.is_some() && !self.progress[index].has_had_two_rounds {
             self.progress[index].has_had_two_rounds = true;
             self.score.orphans += 1;
             self.score.confirmed_orphans += usize::from(is_confirmed);
@@ -189,9 +190,9 @@ impl<'a> Judge<'a> {
         }
         let lookalike = self.fleet.lookalike.map(|(lookalike, _)| lookalike);
         lookalike.into_iter().for_each(|lookalike| self.score.count(&format!("lookalikes: {lookalike:?}")));
-        let Cluster { platform, cloud, .. } = self.fleet.clusters[0];
+        let Cluster { platform, cloud, hypervisor, .. } = self.fleet.clusters[0];
         for failure in &mut self.score.failures {
-            *failure = format!("seed {seed} ({platform:?}, {cloud:?}, {lookalike:?}): {failure}");
+            *failure = format!("seed {seed} ({platform:?}, {cloud:?}, {hypervisor:?}, {lookalike:?}): {failure}");
         }
         self.score
     }

@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
-use super::fleet::{Claim, Cluster, END, Fleet, MAX, MINUTE, Node, Purpose, Second, Vm};
+use super::fleet::Platform::{
+    AutoScaling, ClusterApi, Gardener, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum,
+};
+use super::fleet::{Claim, Cluster, END, Fleet, Hypervisor, MAX, MINUTE, Node, Purpose, Second, Vm};
 use crate::harness::at;
 use crate::sources::named::{self, Cloud};
 use crate::sources::openstack;
@@ -72,7 +74,7 @@ impl Planner<'_> {
         self.fleet.claims.len() - 1
     }
 
-    /// It takes the first address, and on MAAS the first slot, that nothing has from then on.
+    /// It takes the first address, and on MAAS and Proxmox the first id, that nothing has from then on.
     pub fn add_vm(&mut self, cluster: usize, number: usize, at: Second, place: usize) -> usize {
         let Fleet { vms, claims, nodes, clusters, .. } = &self.fleet;
         let is_over = |index: usize| {
@@ -87,6 +89,12 @@ impl Planner<'_> {
         let named = self.names(cluster, number).find(|it| is_free(&|vm| vm.id == it.local_id()));
         let id = match clusters[cluster].platform {
             _ if let Some(named) = &named => named.local_id(),
+            _ if let Some(hypervisor) = clusters[cluster].hypervisor => match hypervisor {
+                Hypervisor::Proxmox => {
+                    (100..).map(|vmid| format!("{vmid}")).find(|id| is_free(&|vm| vm.id == *id)).unwrap()
+                }
+                Hypervisor::Vsphere => format!("500f1c2e-8d3b-47a1-b6c9-{:012}", vms.len()),
+            },
             // A VM that MAAS composes is deleted on release, and its id never comes back.
             JujuOnMaas if self.rng.u8(..4) == 0 => format!("vm{:04}", vms.len()),
             JujuOnMaas => (0..).map(|slot| format!("hw{slot:04}")).find(|id| is_free(&|vm| vm.id == *id)).unwrap(),
@@ -97,6 +105,7 @@ impl Planner<'_> {
         let vm = Vm {
             cluster,
             id,
+            uuid: format!("420f5a77-19c4-4be2-a0d3-{:012}", vms.len()),
             named,
             number,
             address: address.unwrap(),
@@ -159,7 +168,7 @@ impl Planner<'_> {
         // A controller that restarts in mid-launch finds its VM again; or launches another, and clears the first away.
         match self.rng.u8(..12) {
             0 => recorded_at += self.minutes(3..10),
-            1 if matches!(platform, MachineApi | ClusterApi | Karpenter)
+            1 if matches!(platform, MachineApi | ClusterApi | Karpenter | Gardener)
                 && self.fleet.clusters[cluster].tells_twins_apart() =>
             {
                 let lost = self.add_vm(cluster, number, launched_at, place);
@@ -175,7 +184,7 @@ impl Planner<'_> {
             let claim = &mut self.fleet.claims[claim];
             (claim.vm, claim.recorded_at, claim.booted_at) = (Some(vm), recorded_at, booted_at);
         }
-        let node = (!platform.is_juju()).then(|| {
+        let node = platform.has_nodes().then(|| {
             self.fleet.nodes.push(Node { vm, life: booted_at..MAX, created_at: booted_at, initialised_at: ready_at });
             self.fleet.nodes.len() - 1
         });
@@ -184,7 +193,7 @@ impl Planner<'_> {
 
     /// It may be stopped for a while first. Then it is reclaimed or scaled down. Returns when nothing of it is left.
     fn leave(&mut self, worker: Worker, at: Second) -> Second {
-        let has_spot_vms = self.fleet.clusters[self.fleet.vms[worker.vm].cluster].platform.has_spot_vms();
+        let has_spot_vms = self.fleet.clusters[self.fleet.vms[worker.vm].cluster].has_spot_vms();
         if at - worker.ready_at > 40 * MINUTE && self.rng.u8(..3) == 0 {
             let stopped_at = worker.ready_at + self.minutes(1..10);
             self.fleet.vms[worker.vm].pause = stopped_at..at - self.minutes(4..15);

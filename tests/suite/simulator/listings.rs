@@ -6,13 +6,13 @@ use model::ResourceKind;
 use serde_json::{Value, json};
 
 use super::feeds::{Clock, Feed, Feeds};
-use super::fleet::{Claim, Cluster, Distortion, Fleet, MAX, MINUTE, Node, Platform, Purpose, Second, Vm};
+use super::fleet::{Claim, Cluster, Distortion, Fleet, Hypervisor, MAX, MINUTE, Node, Platform, Purpose, Second, Vm};
 use super::resources::{Holder, Resource};
 use crate::harness::Json;
 use crate::sources::aws::{self, Instance};
 use crate::sources::juju::{self, Model};
 use crate::sources::named::{self, Cloud};
-use crate::sources::{azure, kubernetes, maas, openstack, resources};
+use crate::sources::{azure, kubernetes, maas, openstack, proxmox, resources, terraform, vsphere};
 
 pub struct Reader<'a> {
     pub fleet: &'a Fleet,
@@ -64,6 +64,10 @@ impl Reader<'_> {
                     format!("scope=openstack:{}/one", openstack::PROJECT),
                 )
             }
+            Feed::Hypervisor(hypervisor) => {
+                let vms = vms.filter(|vm| self.at < vm.life.end).map(|vm| self.guest(hypervisor, vm));
+                (vms.collect(), format!("kinds=vms&scope={}:default", format!("{hypervisor:?}").to_lowercase()))
+            }
             Feed::Kubernetes(label) => {
                 let is_own = matches!(
                     self.fleet.clusters[*living.first()?].platform,
@@ -88,6 +92,23 @@ impl Reader<'_> {
                 list(claims.map(|claim| self.machine(claim)).collect()),
                 format!("cluster={label}-management&kinds=machines.cluster.x-k8s.io"),
             ),
+            Feed::Seed(label) => (
+                list(claims.map(|claim| self.machine(claim)).collect()),
+                format!("cluster={label}-management&kinds=machines.machine.sapcloud.io"),
+            ),
+            Feed::State { backend, cluster } => {
+                let object = |claim: &Claim| {
+                    let name = self.fleet.claim_name(cluster, claim.number);
+                    let Cluster { account, region, .. } = self.fleet.clusters[cluster];
+                    let id = &self.recorded(claim)?.id;
+                    let arn = format!("arn:aws:ec2:{region}:{account}:instance/{id}");
+                    Some(terraform::resource("aws_instance", &name, json!({"id": id, "arn": arn})))
+                };
+                (
+                    terraform::state(&format!("{backend}-{cluster}"), &Vec::from_iter(claims.filter_map(object))),
+                    String::new(),
+                )
+            }
             Feed::JujuStatus { .. } => {
                 let (cluster, machines) =
                     (*living.first()?, claims.map(|claim| (claim.number, self.juju_machine(claim))));
@@ -176,6 +197,11 @@ impl Reader<'_> {
                 of_cluster_api.tag("sigs.k8s.io/cluster-api-provider-aws/role", "bastion")
             }
             (Platform::ClusterApi, _) => of_cluster_api.tag("MachineName", &format!("default/{claim}")),
+            (Platform::Gardener, _) => plain
+                .tag(&format!("kubernetes.io/cluster/{cluster}"), "1")
+                .tag("kubernetes.io/role/node", "1")
+                .tag("Name", &claim),
+            (Platform::Terraform, _) => plain.tag("Name", &claim),
             (Platform::Karpenter, Purpose::Copy) => of_eks.tag("karpenter.sh/nodepool", "default"),
             (Platform::Karpenter, _) => {
                 of_eks.tag("karpenter.sh/nodepool", "default").tag("aws:ec2:fleet-id", &format!("fleet-{}", vm.id))
@@ -203,6 +229,21 @@ impl Reader<'_> {
             Platform::AutoScaling => plain.of_managed(&cluster),
             _ => plain.tags(&self.juju_tags(vm)),
         }
+    }
+
+    fn guest(&self, hypervisor: Hypervisor, vm: &Vm) -> Value {
+        let (cluster, name) = (self.fleet.tag_of(vm.cluster), self.fleet.claim_name(vm.cluster, vm.number));
+        let name = if vm.purpose == Purpose::Copy { format!("{name}_restored") } else { name };
+        let (guest, when_stopped) = match hypervisor {
+            Hypervisor::Proxmox => (proxmox::running(&vm.id, &name, &vm.uuid), json!({"status": "stopped"})),
+            Hypervisor::Vsphere => {
+                let tags =
+                    Value::from_iter((vm.tagged_at <= self.at).then(|| (format!("openshift-{cluster}"), cluster)));
+                let guest = vsphere::powered_on(&name, &vm.id, &vm.uuid).with(json!({"categories": tags}));
+                (guest, json!({"runtime": {"powerState": "poweredOff"}}))
+            }
+        };
+        if vm.pause.contains(&self.at) { guest.with(when_stopped) } else { guest }
     }
 
     fn model(&self, index: usize) -> Model {
@@ -243,6 +284,9 @@ impl Reader<'_> {
         if vm.has_unknown_id {
             return format!("outpost://rack-7/{}", vm.id);
         }
+        if let Some(hypervisor) = self.fleet.clusters[vm.cluster].hypervisor {
+            return format!("{hypervisor:?}://{}", vm.uuid).to_lowercase();
+        }
         let by_id = || format!("{}:///{}", if vm.id.starts_with("i-") { "aws" } else { "openstack" }, vm.id);
         vm.named.as_ref().map_or_else(by_id, named::Vm::provider_id)
     }
@@ -252,6 +296,7 @@ impl Reader<'_> {
         let provider_id = if is_new { String::new() } else { self.provider_id(vm) };
         let uuid = match &vm.named {
             Some(named) if named.cloud == Cloud::Azure => azure::uuid(named),
+            None if self.fleet.clusters[vm.cluster].hypervisor.is_some() => vm.uuid.clone(),
             None if !vm.id.starts_with("i-") => vm.id.clone(),
             _ => String::new(),
         };
@@ -284,12 +329,13 @@ impl Reader<'_> {
                 .with(json!({"metadata": {"labels": {"machine.openshift.io/cluster-api-cluster": cluster}}})),
             Platform::ClusterApi => kubernetes::cluster_api_machine(&name, created, &provider_id)
                 .with(json!({"spec": {"clusterName": cluster}})),
+            Platform::Gardener => kubernetes::gardeners_machine(&cluster, &name, created, &provider_id),
             _ => kubernetes::node_claim(&name, created, &provider_id),
         };
         let node_name =
             claim.vm.filter(|_| vm.is_some() && claim.booted_at <= self.at).map(|vm| self.fleet.node_name(vm));
         let mut object = object.with(json!({"status": {"nodeName": node_name}}));
-        if self.is_paused(claim.cluster) {
+        if self.is_paused(claim.cluster) && self.fleet.clusters[claim.cluster].platform == Platform::ClusterApi {
             object = object.with(json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}}));
         }
         if claim.deleting_at <= self.at {

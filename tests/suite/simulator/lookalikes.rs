@@ -1,13 +1,13 @@
 //! Adds a healthy cluster to which something happens that looks like a leak.
 
 use super::feeds::Feeds;
-use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnMaas, Karpenter, MachineApi, Magnum};
+use super::fleet::Platform::{AutoScaling, ClusterApi, Gardener, JujuOnMaas, Karpenter, MachineApi, Magnum, Terraform};
 use super::fleet::{Cluster, Distortion, MAX, MINUTE, Misread, Move, Purpose};
 use super::life::Planner;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lookalike {
-    /// To another management cluster or Juju controller, which may not be read.
+    /// To another management cluster, Juju controller or state, which may not be read.
     Move,
     /// Its management cluster is empty for a while, and then has its Machines again, as new objects.
     Restore,
@@ -36,18 +36,19 @@ impl Lookalike {
         Self::FilteredList,
     ];
 
-    fn can_happen(self, &Cluster { platform, cloud, .. }: &Cluster) -> bool {
-        let has_machines = matches!(platform, MachineApi | ClusterApi | Karpenter);
+    fn can_happen(self, cluster: &Cluster) -> bool {
+        let Cluster { platform, cloud, .. } = *cluster;
+        let has_machines = matches!(platform, MachineApi | ClusterApi | Karpenter | Gardener);
         match self {
-            Self::Move => platform == ClusterApi || platform.is_juju(),
-            Self::Restore => platform == ClusterApi,
+            Self::Move => matches!(platform, ClusterApi | Gardener | Terraform) || platform.is_juju(),
+            Self::Restore => matches!(platform, ClusterApi | Gardener),
             Self::Copy => !matches!(platform, JujuOnMaas | Magnum),
             Self::SwitchedContext => has_machines || platform == AutoScaling,
-            Self::BastionAndWarmPool => cloud.is_none() && matches!(platform, ClusterApi | AutoScaling),
-            Self::UnknownId => platform != Magnum,
+            Self::BastionAndWarmPool => cluster.is_on_aws() && matches!(platform, ClusterApi | AutoScaling),
+            Self::UnknownId => !matches!(platform, Magnum | Terraform),
             Self::CalledOffDeletion => platform == Magnum || cloud.is_some(),
-            Self::MistakenRetire => true,
-            Self::FilteredList => has_machines,
+            Self::MistakenRetire => platform != Terraform,
+            Self::FilteredList => has_machines || platform == Terraform,
             Self::SlowLaunch => platform == Karpenter,
         }
     }

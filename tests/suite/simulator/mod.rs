@@ -57,8 +57,8 @@ impl World {
 
 /// A twin is given the same files, and must have the same findings and balance after each.
 pub async fn play(seed: u64, twin: Option<&Embedded>) -> Score {
-    // Successive seeds differ in both, and every stack has met every world by the ninetieth.
-    let (round, stack) = (seed as usize / stories::STACKS, seed as usize % stories::STACKS);
+    // Successive seeds differ in both, and every stack has met every world after six rounds.
+    let (round, stack) = (seed as usize / stories::STACKS.len(), seed as usize % stories::STACKS.len());
     let (mut rng, world) = (Rng::with_seed(seed), WORLDS[(round + stack) % WORLDS.len()]);
     let fleet = stories::plan(&mut rng, world, stack);
     let ledger = Embedded::new().await;
@@ -101,7 +101,7 @@ async fn deliver(ledger: &Embedded, delivery: &Delivery) -> (Option<u64>, Option
 }
 
 fn seeds() -> Range<u64> {
-    let chosen = std::env::var("SEEDS").unwrap_or_else(|_| "0..45".into());
+    let chosen = std::env::var("SEEDS").unwrap_or_else(|_| "0..57".into());
     let (from, to) = chosen.split_once("..").expect("SEEDS is a range, such as 0..1000");
     from.parse().unwrap()..to.parse().unwrap()
 }

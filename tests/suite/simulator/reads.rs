@@ -74,7 +74,9 @@ impl Reads {
             }
             "launch-storm" | "never-joined" | "lost-node" => self.round(&needed_for(fleet, fault), opened_at).is_some(),
             // That no other VM has taken its name, only its provider can show.
-            "ghost" if cluster.cloud.is_some() => self.first(feeds.cloud, opened_at).is_some(),
+            "ghost" if cluster.cloud.is_some() || cluster.hypervisor.is_some() => {
+                self.first(feeds.cloud, opened_at).is_some()
+            }
             _ => true,
         };
         Some(if is_confirmed { Demand::Confirmed } else { Demand::Open })

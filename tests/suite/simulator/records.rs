@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::feeds::{Clock, Feed, Feeds};
-use super::fleet::{Cluster, Fleet, MAX, Platform, Purpose, Second, Vm};
+use super::fleet::{Cluster, Fleet, Hypervisor, MAX, Platform, Purpose, Second, Vm};
 use super::listings::{Reader, group_of};
 use crate::harness::Json;
 use crate::sources::named::{self, Act};
-use crate::sources::{aws, kubernetes, maas, openstack};
+use crate::sources::{aws, kubernetes, maas, openstack, proxmox};
 
 pub struct Record {
     pub at: Second,
@@ -28,6 +28,8 @@ pub fn all(fleet: &Fleet, of_cloud: Clock, of_cluster: Clock) -> Vec<Record> {
             Feed::Named { are_in_scale_sets: true, .. } => Vec::new(),
             Feed::Named { .. } => of_named(vm, &cloud(vm.life.start).named(vm), of_cloud),
             Feed::Maas => of_maas(vm, of_cloud),
+            Feed::Hypervisor(Hypervisor::Proxmox) => of_proxmox(vm, of_cloud),
+            Feed::Hypervisor(Hypervisor::Vsphere) => Vec::new(),
             Feed::Nova => of_nova(vm, cloud(vm.life.start)),
             _ => of_cloudtrail(vm, cloud(vm.life.start), cloud(vm.tagged_at)),
         };
@@ -116,6 +118,17 @@ fn of_maas(vm: &Vm, clock: Clock) -> Vec<(Second, Value)> {
         .collect()
 }
 
+/// The task that clones a VM names only its template.
+fn of_proxmox(vm: &Vm, clock: Clock) -> Vec<(Second, Value)> {
+    let tasks = [
+        (vm.life.start + 20, "qmstart"),
+        (vm.pause.start, "qmstop"),
+        (vm.pause.end, "qmstart"),
+        (vm.life.end, "qmdestroy"),
+    ];
+    tasks.map(|(at, kind)| (at, proxmox::task(kind, &vm.id, clock.shows(at)))).into()
+}
+
 fn of_nova(vm: &Vm, reader: Reader) -> Vec<(Second, Value)> {
     let changes = [
         (vm.life.start, "create.start", "building"),
@@ -136,7 +149,7 @@ fn audited(fleet: &Fleet, clock: Clock) -> Vec<Record> {
     for claim in fleet.claims.iter().filter(|claim| fleet.clusters[claim.cluster].is_audited) {
         let query = match Feeds::of(fleet, claim.cluster).claims {
             Some(Feed::Kubernetes(label)) => format!("cluster={label}"),
-            Some(Feed::Management(label)) => format!("cluster={label}-management"),
+            Some(Feed::Management(label) | Feed::Seed(label)) => format!("cluster={label}-management"),
             _ => continue,
         };
         let writes = [

@@ -35,13 +35,14 @@ pub struct Holder {
 }
 
 impl Cluster {
-    /// `None` on MAAS, which has no resources.
+    /// `None` on MAAS and the hypervisors, which have no resources.
     pub fn site(&self) -> Option<Site> {
         let (account, region) = (self.account, self.region);
         Some(match (self.platform, self.cloud) {
             (_, Some(Cloud::Gcp)) => Site { provider: Provider::Gcp, account, region },
             (_, Some(Cloud::Azure)) => Site { provider: Provider::Azure, account, region },
             (Platform::JujuOnMaas, _) => return None,
+            _ if self.hypervisor.is_some() => return None,
             (Platform::Magnum, _) => Site::OPENSTACK,
             _ => Site { provider: Provider::Aws, account, region },
         })
@@ -50,7 +51,10 @@ impl Cluster {
 
 impl Fleet {
     pub fn feed_of(&self, resource: &Resource) -> Feed {
-        Feed::Resources(resource.idle.site, resource.idle.kind)
+        let site = resource.idle.site;
+        // One listing has all the regions of a project or a subscription.
+        let region = if matches!(site.provider, Provider::Gcp | Provider::Azure) { "" } else { site.region };
+        Feed::Resources(Site { region, ..site }, resource.idle.kind)
     }
 
     pub fn resource(&self, id: &str) -> Option<&Resource> {
@@ -69,7 +73,7 @@ impl Planner<'_> {
                 self.add_part_of_vm(vm, Interface, Maker::VpcCni(self.fleet.vms[vm].id.clone()));
             }
         }
-        if self.fleet.clusters[cluster].platform.is_juju() {
+        if !self.fleet.clusters[cluster].platform.has_nodes() {
             return;
         }
         self.add_volumes(cluster, vms[0]);

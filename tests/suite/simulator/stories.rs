@@ -3,26 +3,45 @@
 use fastrand::Rng;
 
 use super::World;
-use super::fleet::Platform::{AutoScaling, ClusterApi, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum};
-use super::fleet::{Cluster, Fleet, MAX, MINUTE, Platform};
+use super::fleet::Hypervisor::{self, Proxmox, Vsphere};
+use super::fleet::Platform::{
+    self, AutoScaling, ClusterApi, Gardener, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum, Terraform,
+};
+use super::fleet::{Cluster, Fleet, MAX, MINUTE};
 use super::life::Planner;
 use crate::sources::aws;
-use crate::sources::named::Cloud;
+use crate::sources::named::Cloud::{self, Azure, Gcp};
 
-const PLATFORMS: [Platform; 7] = [MachineApi, ClusterApi, Karpenter, AutoScaling, JujuOnMaas, JujuOnCloud, Magnum];
-const ON_GCP_AND_AZURE: [Platform; 4] = [MachineApi, ClusterApi, AutoScaling, JujuOnCloud];
-
-/// How many pairs there are of a platform and a cloud.
-pub const STACKS: usize = PLATFORMS.len() + 2 * ON_GCP_AND_AZURE.len();
+/// With where each runs, if that is neither AWS nor the place that the platform implies.
+pub const STACKS: [(Platform, Option<Cloud>, Option<Hypervisor>); 19] = [
+    (MachineApi, None, None),
+    (ClusterApi, None, None),
+    (Karpenter, None, None),
+    (AutoScaling, None, None),
+    (JujuOnMaas, None, None),
+    (JujuOnCloud, None, None),
+    (Magnum, None, None),
+    (MachineApi, Some(Gcp), None),
+    (ClusterApi, Some(Gcp), None),
+    (AutoScaling, Some(Gcp), None),
+    (JujuOnCloud, Some(Gcp), None),
+    (MachineApi, Some(Azure), None),
+    (ClusterApi, Some(Azure), None),
+    (AutoScaling, Some(Azure), None),
+    (JujuOnCloud, Some(Azure), None),
+    (Gardener, None, None),
+    (Terraform, None, None),
+    (ClusterApi, None, Some(Proxmox)),
+    (MachineApi, None, Some(Vsphere)),
+];
 
 pub fn plan(rng: &mut Rng, world: World, stack: usize) -> Fleet {
     let mut planner = Planner { rng, fleet: Fleet::default() };
-    let elsewhere = Cloud::BOTH.map(|cloud| ON_GCP_AND_AZURE.map(|platform| (platform, Some(cloud))));
-    let mut stacks = PLATFORMS.map(|platform| (platform, None)).into_iter().chain(elsewhere.into_iter().flatten());
-    let (platform, cloud) = stacks.nth(stack).unwrap();
+    let (platform, cloud, hypervisor) = STACKS[stack];
     let first = Cluster {
         platform,
         cloud,
+        hypervisor,
         name: "prod",
         label: Some("main"),
         manager: Some("main"),
@@ -79,7 +98,7 @@ impl Planner<'_> {
         if leaks && matches!(cluster.platform, Karpenter | JujuOnMaas | JujuOnCloud | Magnum) {
             self.leave_a_vm_behind(old, deleted_at);
         }
-        if leaks && !cluster.platform.is_juju() {
+        if leaks && cluster.platform.has_nodes() && cluster.site().is_some() {
             for is_disk in [true, false] {
                 self.leave_a_resource(old, is_disk, deleted_at..MAX);
             }

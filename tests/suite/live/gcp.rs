@@ -143,6 +143,7 @@ fn note_the_login(last: &mut String, request: &Request) -> Reply {
             token("of-the-vm").header("metadata-flavor", "Google")
         }
         "/computeMetadata/v1/project/project-id" => Reply::new(200, "home"),
+        path if !path.ends_with("/instances") => Reply::new(403, ""),
         path => {
             *last = format!("{} {}", path.split('/').nth(4).unwrap(), request.header("authorization"));
             Reply::new(200, json!({"kind": "compute#instanceAggregatedList", "items": {}}))

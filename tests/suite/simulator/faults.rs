@@ -62,7 +62,7 @@ impl Platform {
             JujuOnMaas | JujuOnCloud => {
                 &[Released, LaunchedTwice, Ghost, HandedOutTwice, NoCapacity, NeverDrains, NeverGoes]
             }
-            Terraform => &[Released, Ghost, HandedOutTwice],
+            Terraform => &[Released, Ghost],
             Magnum => &[Released, Ghost, NoCapacity, StaysTainted, NeverDrains, NeverGoes, LeavesADisk, LeavesAFront],
         }
     }
@@ -145,7 +145,7 @@ impl Planner<'_> {
             Mishap::HandedOutTwice => {
                 let rival = self.add_claim(cluster, at, Some(vm));
                 (self.fleet.claims[rival].booted_at, self.fleet.claims[rival].life.end) = (at, mended_at);
-                self.report("double-claim", vm, at..mended_at, platform != Terraform);
+                self.report("double-claim", vm, at..mended_at, true);
             }
             Mishap::NoCapacity => {
                 let waiting = self.add_claim(cluster, at, None);

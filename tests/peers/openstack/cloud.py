@@ -13,8 +13,10 @@ import sqlite3
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from string import Template
+from typing import Any
 from urllib.request import Request, urlopen
 
 folder, broker, stand_ins, keystone_port, placement_port, nova_port = sys.argv[1:]
@@ -23,7 +25,7 @@ nova = f"http://127.0.0.1:{nova_port}/v2.1"
 started = []
 
 
-def configure():
+def configure() -> None:
     login = (
         f"auth_type = password\nauth_url = {keystone}\nusername = admin\npassword = hush\nproject_name = admin\n"
         "user_domain_id = default\nproject_domain_id = default"
@@ -38,28 +40,28 @@ def configure():
     os.environ.update(OS_KEYSTONE_CONFIG_DIR=folder, OS_PLACEMENT_CONFIG_DIR=folder)
 
 
-def start(*words):
+def start(*words: str) -> subprocess.Popen:
     started.append(subprocess.Popen(words, cwd=folder))
     return started[-1]
 
 
-def start_nova(module, *words):
+def start_nova(module: str, *words: str) -> subprocess.Popen:
     program = f"import sys; from nova.cmd.{module} import main; sys.exit(main())"
     return start(sys.executable, "-c", program, "--config-file", "nova.conf", *words)
 
 
-def finish(process):
+def finish(process: subprocess.Popen) -> None:
     if process.wait() != 0:
         sys.exit(f"{process.args} has failed")
 
 
-def call(url, body=None, token="", method=None):
+def call(url: str, body: dict | None = None, token: str = "", method: str | None = None) -> tuple:
     headers = {"content-type": "application/json", "x-auth-token": token, "openstack-api-version": "compute 2.47"}
     with urlopen(Request(url, body and json.dumps(body).encode(), headers, method=method)) as answer:
         return json.loads(answer.read() or "null"), answer.headers
 
 
-def once_it_answers(ask):
+def once_it_answers(ask: Callable[[], Any]) -> Any:
     while True:
         if any(process.poll() for process in started):
             sys.exit("a service has failed")
@@ -71,7 +73,7 @@ def once_it_answers(ask):
         time.sleep(0.2)
 
 
-def start_keystone():
+def start_keystone() -> None:
     manage = ["keystone-manage", "--config-file", "keystone.conf"]
     finish(start(*manage, "db_sync"))
     finish(start(*manage, "fernet_setup", "--keystone-user", str(os.getuid()), "--keystone-group", str(os.getgid())))
@@ -80,15 +82,15 @@ def start_keystone():
     start("keystone-wsgi-public", "--host", "127.0.0.1", "--port", keystone_port)
 
 
-def log_in():
+def log_in() -> str:
     domain = {"id": "default"}
     identity = {"methods": ["password"], "password": {"user": {"name": "admin", "domain": domain, "password": "hush"}}}
     request = {"auth": {"identity": identity, "scope": {"project": {"name": "admin", "domain": domain}}}}
     return call(f"{keystone}/auth/tokens", request)[1]["x-subject-token"]
 
 
-def fill_keystone(token):
-    def add(kind, **fields):
+def fill_keystone(token: str) -> None:
+    def add(kind: str, **fields: str) -> str:
         return call(f"{keystone}/{kind}s", {kind: fields}, token)[0][kind]["id"]
 
     add("region", id="two")
@@ -107,14 +109,14 @@ def fill_keystone(token):
     call(f"{keystone}/projects/{project}/users/{user}/roles/{role}", token=token, method="PUT")
 
 
-def make_novas_databases():
+def make_novas_databases() -> None:
     finish(start_nova("manage", "api_db", "sync"))
     finish(start_nova("manage", "cell_v2", "map_cell0", "--database_connection", f"sqlite:///{folder}/cell0.sqlite"))
     finish(start_nova("manage", "cell_v2", "create_cell"))
     finish(start_nova("manage", "db", "sync"))
 
 
-def main():
+def main() -> None:
     configure()
     start_keystone()
     make_novas_databases()

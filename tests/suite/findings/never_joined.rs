@@ -57,6 +57,20 @@ fn a_scaling_groups_vm_may_have_joined_and_left_since_it_was_listed() {
 }
 
 #[test]
+fn a_polled_vm_must_be_seen_after_the_listing_of_nodes_by_any_clock() {
+    let worker = Worker::new(1, "07:00");
+    let member =
+        Instance::new("i-2", at("08:00")).tag("aws:autoscaling:groupName", "web").tag("eks:cluster-name", "prod");
+    let ledger = worker.ledger();
+    ledger.import(aws::put_in_service("i-2", at("08:01")), "");
+    ledger.list_cluster("09:00", &[&worker.claim, &worker.node]);
+    for (clock, confidence) in [("08:55", "suspected"), ("09:01", "suspected"), ("09:06", "confirmed")] {
+        ledger.list_vms(clock, &[&worker.vm, &member]);
+        assert_eq!(ledger.findings(), [format!("{confidence} never-joined: i-2")], "{clock}");
+    }
+}
+
+#[test]
 fn a_node_on_no_known_vm_raises_doubt_unless_it_has_another_address() {
     let (worker, slow) = (Worker::new(1, "07:00"), Worker::new(2, "08:00"));
     for (addresses, confidence) in [(json!([]), "suspected"), (json!([{"address": "10.0.0.9"}]), "confirmed")] {

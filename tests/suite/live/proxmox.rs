@@ -178,3 +178,24 @@ fn a_plan_passes_over_the_next_vm_with_the_vmid() {
     assert_eq!(calls_where_it_is(2), NOTHING);
     assert_eq!(calls_where_it_is(1), ["create /nodes/pve1/qemu/100/status/stop", "delete /nodes/pve1/qemu/100"]);
 }
+
+#[test]
+fn the_start_of_the_next_vm_with_its_vmid_does_not_show_a_released_vm_alive() {
+    let ledger = Ledger::new();
+    let vms =
+        json!([(100, 1), (101, 2)].map(|(vmid, number)| proxmox::running(&vmid.to_string(), "web", &uuid(number))));
+    let [kept, released] = [1, 2].map(|number| {
+        cluster_api_machine(&format!("web-{number}"), at("07:00"), &format!("proxmox://{}", uuid(number)))
+    });
+    let list_machines = |clock, machines: &[&Value]| {
+        ledger.import(list(machines), &format!("--cluster hub --complete --observed-at {}", at(clock)))
+    };
+    ledger.list("08:00", &vms);
+    list_machines("08:00", &[&kept, &released]);
+    list_machines("08:10", &[&kept]);
+    ledger.import(json!([proxmox::task("qmstart", "101", at("08:40"))]), "");
+    list_machines("08:50", &[&kept]);
+    assert_eq!(ledger.failed_checks("orphan"), ["listed", "idle"]);
+    ledger.list("09:00", &vms);
+    assert_eq!(ledger.failed_checks("orphan"), ["idle"]);
+}

@@ -99,11 +99,6 @@ impl Cluster {
     pub fn has_spot_vms(&self) -> bool {
         (self.is_on_aws() || self.cloud.is_some()) && self.platform != Platform::Terraform
     }
-
-    /// Only a tag proves whose a VM is, and these write none.
-    pub fn tags_its_vms(&self) -> bool {
-        self.platform != Platform::Terraform && self.hypervisor != Some(Hypervisor::Proxmox)
-    }
 }
 
 /// Only a worker should have a claim or a Node.

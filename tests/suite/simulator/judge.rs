@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::feeds::{Clock, Conditions, Delivery, Feed, Feeds};
-use super::fleet::{Cluster, Fault, Fleet, MAX, MINUTE, Second};
+use super::fleet::{Cluster, Fault, Fleet, MAX, MINUTE, Platform, Second};
 use super::reads::{Demand, Reads, SKEW, needed_for};
 use super::score::Score;
 use super::{World, harm};
@@ -142,7 +142,9 @@ impl<'a> Judge<'a> {
             }
         }
         let two_rounds = self.reads.due_at(self.fleet, fault).and_then(|due| self.reads.two_rounds(&feeds, due));
-        let can_be_proved = fault.kind == "orphan" && self.fleet.clusters[fault.cluster].tags_its_vms();
+        // People take VMs out of a state on purpose.
+        let can_be_proved =
+            fault.kind == "orphan" && self.fleet.clusters[fault.cluster].platform != Platform::Terraform;
         if can_be_proved && two_rounds.is_some() && !self.progress[index].has_had_two_rounds {
             self.progress[index].has_had_two_rounds = true;
             self.score.orphans += 1;

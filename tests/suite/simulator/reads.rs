@@ -72,6 +72,12 @@ impl Reads {
             "never-joined" | "lost-node" if cluster.platform == Platform::AutoScaling && cluster.cloud.is_some() => {
                 false
             }
+            // A Node may be on a VM that came and went between two reads of the hypervisor.
+            "never-joined" | "lost-node" if cluster.hypervisor.is_some() => false,
+            // No claim shows that the VM was still there, so the provider must, by its own clock.
+            "never-joined" | "lost-node" if cluster.platform == Platform::AutoScaling => {
+                self.round(&needed_for(fleet, fault), opened_at + SKEW).is_some()
+            }
             "launch-storm" | "never-joined" | "lost-node" => self.round(&needed_for(fleet, fault), opened_at).is_some(),
             // That no other VM has taken its name, only its provider can show.
             "ghost" if cluster.cloud.is_some() || cluster.hypervisor.is_some() => {

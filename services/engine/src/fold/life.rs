@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use model::classify::{Group, Launcher, Origin, Owner, VmTraits};
+use model::classify::{Group, IdReuse, Launcher, Origin, Owner, VmTraits};
 use model::{At, Evidence, Fact, Observation, Place, Scope, Span, State, Time, Timeline, VmId, VmSummary, event};
 use proto::{Actor, Event};
 
@@ -176,9 +176,11 @@ impl Life {
         self.presence.first_seen(span, shows_alive)
     }
 
-    /// The same, by a record whose time is no guess.
+    /// The same, by a record whose time is no guess, and that cannot be of the next VM with its name.
     pub fn dated_alive(&self, span: Span) -> Option<Observation> {
-        self.presence.first_dated(span, shows_alive)
+        let may_be_of_the_next =
+            |event: &Event| self.traits.id_reuse == IdReuse::Name && event::vm_record(event).is_none();
+        self.presence.first_dated(span, |event| shows_alive(event) && !may_be_of_the_next(event))
     }
 
     /// The last time before `until` that the provider showed it alive.

@@ -10,6 +10,8 @@ use crate::link::{Claim, LinkedVm, NodeAbsence, NodeWait, SKEW};
 
 /// How long a kubelet may take to report once its VM has been started.
 const BOOT_TIME: Duration = Duration::from_mins(10);
+/// A provider that was also read this recently is taken to be polled.
+const OFTEN: Duration = Duration::from_mins(30);
 
 /// What the listings of Nodes prove of a VM that they have none on.
 pub struct MissingNode<'a> {
@@ -46,7 +48,7 @@ impl NodeProof {
     fn new(vm: &LinkedVm, wait: &NodeWait, absence: NodeAbsence) -> Self {
         let listed_at = absence.observation.at;
         // A scaling group's VM may have joined, left and ended between two listings.
-        let running_at = vm.life.dated_running(wait.span.starting(vm.life.recent_for(listed_at)));
+        let running_at = vm.life.dated_running(wait.span.starting(surely_there_from(&vm.life, listed_at)));
         let held_at = vm.node_owner(wait.span.from).and_then(|claim| claim.dated(wait.span.starting(listed_at)));
         let same_owner = match absence.risk {
             Some(risk) => SameOwner::MayBeNamesake(risk),
@@ -78,6 +80,12 @@ impl NodeProof {
             Check::AccountedFor(self.accounted_for.clone()),
         ]
     }
+}
+
+/// By another clock, a sighting can seem to follow a listing that it preceded. Where the next is soon to come, it is awaited.
+fn surely_there_from(vm: &Life, listed_at: Time) -> Time {
+    let is_read_often = vm.next_listing(listed_at - OFTEN).is_some_and(|earlier| earlier < listed_at - SKEW);
+    if is_read_often { listed_at + SKEW } else { vm.recent_for(listed_at) }
 }
 
 /// When, within the span, a Node had been seen silent while its VM was running.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::{Json, Ledger, NOTHING, at};
 use crate::juju::{CORE, started};
 use crate::sources::juju::{Model, machine};
-use crate::sources::kubernetes::{cluster_api_machine, node};
+use crate::sources::kubernetes::{cluster_api_machine, node, of_cluster_api};
 use crate::sources::maas::{deployed, events, ready, status_change};
 
 const ID: &str = "aaaaaa";
@@ -172,8 +172,7 @@ fn each_site_has_its_own_ids_and_listings() {
 fn hardware_has_an_hour_to_join() {
     let provider_id = format!("maas:///default/{ID}");
     let waiting = cluster_api_machine("a", at("08:00"), &provider_id);
-    let joined = node("b", at("07:00"), "maas:///default/bbbbbb")
-        .with(json!({"metadata": {"annotations": {"cluster.x-k8s.io/cluster-name": "prod"}}}));
+    let joined = of_cluster_api(&node("b", at("07:00"), "maas:///default/bbbbbb"), "prod");
     let ledger = Ledger::new();
     ledger.list("08:00", json!([deployed(ID, &json!({}))]));
     for clock in ["08:59", "09:01"] {

@@ -101,6 +101,8 @@ pub enum NamesakeRisk {
     OtherNamespace,
     /// A managed service has deleted a cluster of that name, and nothing shows that this one was that service's.
     UnknownService,
+    /// No tag names the VM's cluster, so two clusters of one name can stand side by side.
+    Untagged,
 }
 
 /// No claim that could not be tied to a VM may mean this one.

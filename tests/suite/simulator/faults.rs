@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::fleet::Platform::{
     self, AutoScaling, ClusterApi, Gardener, JujuOnCloud, JujuOnMaas, Karpenter, MachineApi, Magnum, Terraform,
 };
-use super::fleet::{Cluster, Fault, Hypervisor, MAX, MINUTE, Node, Second, Vm};
+use super::fleet::{Cluster, Fault, MAX, MINUTE, Node, Second, Vm};
 use super::life::{Planner, Worker};
 
 /// In minutes.
@@ -76,8 +76,6 @@ impl Planner<'_> {
             Mishap::LeavesAnInterface => own.is_on_aws(),
             Mishap::LeavesADisk | Mishap::LeavesAFront => own.site().is_some(),
             Mishap::Storm | Mishap::Swept => own.hypervisor.is_none(),
-            // Only tags tie a management cluster's Machines to the cluster whose Nodes they should have.
-            Mishap::NeverJoins | Mishap::LosesItsNode => own.hypervisor != Some(Hypervisor::Proxmox),
             Mishap::Churns => own.platform == Karpenter,
             Mishap::NeverGoes => own.deleting.is_empty(),
             _ => true,

@@ -13,6 +13,8 @@ pub const MINUTE: Second = 60;
 /// The ledger is given what happens from 0 until this.
 pub const END: Second = 240 * MINUTE;
 pub const MAX: Second = 1_000_000;
+/// From the start of a stopped VM until its kubelet reports again.
+pub const BOOT: Second = 2 * MINUTE;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Platform {
@@ -231,7 +233,7 @@ impl Fleet {
     /// When the Node's kubelet fell silent, if it is silent at that time.
     pub fn silent_since(&self, node: &Node, at: Second) -> Option<Second> {
         let Vm { life, pause, .. } = &self.vms[node.vm];
-        let silences = [pause.start + 40..pause.end + 2 * MINUTE, life.end + 40..MAX];
+        let silences = [pause.start + 40..pause.end + BOOT, life.end + 40..MAX];
         silences.into_iter().find(|silence| silence.contains(&at)).map(|silence| silence.start)
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::feeds::{Clock, Conditions, Delivery, Feed, Feeds};
-use super::fleet::{Cluster, Fault, Fleet, MAX, MINUTE, Platform, Second};
+use super::fleet::{BOOT, Cluster, Fault, Fleet, MAX, MINUTE, Platform, Second, Vm};
 use super::reads::{Demand, Reads, SKEW, needed_for};
 use super::score::Score;
 use super::{World, harm};
@@ -91,10 +91,19 @@ impl<'a> Judge<'a> {
             self.score.count(&format!("true {confidence} findings: {}", finding["kind"].text()));
         }
         let has_read_all = self.now > MINUTE || self.feeds().into_iter().all(|feed| self.reads.has_any(feed));
-        if (self.world.is_calm() && has_read_all) || (!is_true && confidence == "confirmed") {
+        let is_needless =
+            self.world.is_calm() && has_read_all && (confidence == "confirmed" || !self.was_booting_at_first(finding));
+        if is_needless || (!is_true && confidence == "confirmed") {
             let why = if is_true { "needless" } else { "false" };
             self.fail(format!("a {why} {}, opened at {}", brief(finding), finding["opened_at"]));
         }
+    }
+
+    /// The first read cannot tell a VM that has just been started from one whose kubelet has died, if it gives no start.
+    fn was_booting_at_first(&self, finding: &Value) -> bool {
+        let is_booting =
+            |vm: &Vm| subjects(finding).contains(&vm.id.as_str()) && (-BOOT..MINUTE).contains(&vm.pause.end);
+        finding["kind"] == "stuck-taint" && self.now <= MINUTE && self.fleet.vms.iter().any(is_booting)
     }
 
     fn see_suspicions(&mut self, leaks: &Value) {

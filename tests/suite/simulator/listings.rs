@@ -300,11 +300,14 @@ impl Reader<'_> {
             None if !vm.id.starts_with("i-") => vm.id.clone(),
             _ => String::new(),
         };
+        let is_annotated = !is_new && self.fleet.clusters[vm.cluster].platform == Platform::ClusterApi;
         let object = kubernetes::node(&self.fleet.node_name(node.vm), self.clock.shows(node.created_at), &provider_id)
             .with(json!({
                 "metadata": {"uid": format!("node-of-{}@{}", vm.id, node.created_at)},
                 "status": {"addresses": [{"address": vm.address}], "nodeInfo": {"systemUUID": uuid}},
             }));
+        let object =
+            if is_annotated { kubernetes::of_cluster_api(&object, &self.fleet.tag_of(vm.cluster)) } else { object };
         match self.fleet.silent_since(node, self.at) {
             _ if is_new => kubernetes::tainted(&object, "node.cloudprovider.kubernetes.io/uninitialized"),
             Some(since) => {

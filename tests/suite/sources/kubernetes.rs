@@ -29,6 +29,11 @@ pub fn node(name: &str, created_at: Time, provider_id: &str) -> Value {
     }))
 }
 
+/// Cluster API annotates each Node that it has matched to a Machine.
+pub fn of_cluster_api(node: &Value, cluster: &str) -> Value {
+    node.clone().with(json!({"metadata": {"annotations": {"cluster.x-k8s.io/cluster-name": cluster}}}))
+}
+
 pub fn not_ready(node: &Value) -> Value {
     node.clone().with(json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown"}]}}))
 }

@@ -56,6 +56,11 @@ impl LinkedVm {
         !version.is_idle() && !version.origin.is_leaving && (is_in_node_group || self.node_owner(at).is_some())
     }
 
+    /// Whether only a cluster's name ties it to the scope. Its former Node does not, since a context can be switched.
+    fn is_tied_by_name_alone(&self, scope: &Scope, at: Time) -> bool {
+        self.life.tagged_origin().is_none() && self.node_owner(at).is_none_or(|claim| !claim.scopes().contains(scope))
+    }
+
     /// When a Node was first on it, or its owner first named one.
     pub fn joined_at(&self) -> Option<Time> {
         let first_with_node = |Binding { claim, span, .. }: &Binding| {
@@ -133,7 +138,10 @@ impl NodeWait {
         if let Some(id) = cluster {
             scopes = authoritative_scopes(loader, &Cluster::load(loader, id).await, ClaimKind::NODE, &vm.life).await;
         }
-        for authority in scopes {
+        for mut authority in scopes {
+            if vm.is_tied_by_name_alone(&authority.scope, self.span.from) {
+                authority.risk.get_or_insert(NamesakeRisk::Untagged);
+            }
             let listings = loader.listings(Series::complete(&authority.scope, ClaimKind::NODE.listed_as)).await;
             self.listings.push((authority, listings));
         }

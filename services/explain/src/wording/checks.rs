@@ -104,6 +104,9 @@ fn namesake_risk(risk: NamesakeRisk) -> &'static str {
             "Its tags name a namespace in which the cluster was never seen, so it may be a namesake's. \
              Read the cluster that manages it."
         }
+        NamesakeRisk::Untagged => {
+            "No tag names its cluster, so the Nodes that were read may be a namesake's. Check that they are its own cluster's."
+        }
     }
 }
 

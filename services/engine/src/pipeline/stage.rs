@@ -45,35 +45,58 @@ impl Stage {
     }
 }
 
-/// What one pass through the stages has yet to do.
-#[derive(Default)]
-pub struct DirtyEntities {
+/// What one pass through the stages has yet to do. A store that may have millions of them keeps only their ids.
+pub struct DirtyEntities<Id = Entity> {
     /// `None` until the pass begins.
     current: Option<Stage>,
     /// Each entity waits at its next stage only.
-    waiting: BTreeMap<Stage, BTreeSet<Entity>>,
+    waiting: BTreeMap<Stage, BTreeSet<Id>>,
 }
 
-impl DirtyEntities {
+impl<Id> Default for DirtyEntities<Id> {
+    fn default() -> Self {
+        Self { current: None, waiting: BTreeMap::new() }
+    }
+}
+
+impl<Id: Ord> DirtyEntities<Id> {
     /// Has the entity go through each of its stages that the pass has yet to come to.
-    pub fn invalidate(&mut self, entity: Entity) {
-        if let Some(next) = Stage::next_of(&entity, self.current) {
-            self.waiting.entry(next).or_default().insert(entity);
+    pub fn invalidate_by_id(&mut self, id: Id, entity: &Entity) {
+        self.wait_at(Stage::next_of(entity, self.current), id);
+    }
+
+    pub fn wait_at(&mut self, stage: Option<Stage>, id: Id) {
+        if let Some(stage) = stage {
+            self.waiting.entry(stage).or_default().insert(id);
         }
     }
 
-    /// Some of the entities of the earliest stage that has any. `None` once the pass is over.
-    pub fn take(&mut self, most: usize) -> Option<(Stage, Vec<Entity>)> {
-        let mut earliest = self.waiting.first_entry()?;
-        let stage = *earliest.key();
-        let entities: Vec<Entity> = std::iter::from_fn(|| earliest.get_mut().pop_first()).take(most).collect();
-        if earliest.get().is_empty() {
-            earliest.remove();
-        }
+    pub fn has_any_at(&self, stage: Stage) -> bool {
+        self.waiting.contains_key(&stage)
+    }
+
+    /// `None` once the pass is over.
+    pub fn next_stage(&self) -> Option<Stage> {
+        self.waiting.keys().next().copied()
+    }
+
+    /// Moves on to the stage, and returns those that wait at it.
+    pub fn begin(&mut self, stage: Stage) -> BTreeSet<Id> {
         self.current = Some(stage);
-        for entity in &entities {
-            self.invalidate(entity.clone());
-        }
+        self.waiting.remove(&stage).unwrap_or_default()
+    }
+}
+
+impl DirtyEntities {
+    pub fn invalidate(&mut self, entity: Entity) {
+        self.wait_at(Stage::next_of(&entity, self.current), entity);
+    }
+
+    /// Begins the next stage, and has its entities wait at their own next ones. `None` once the pass is over.
+    pub fn take(&mut self) -> Option<(Stage, Vec<Entity>)> {
+        let stage = self.next_stage()?;
+        let entities = Vec::from_iter(self.begin(stage));
+        entities.iter().cloned().for_each(|entity| self.invalidate(entity));
         Some((stage, entities))
     }
 }
@@ -90,7 +113,7 @@ mod tests {
         let mut dirty = DirtyEntities::default();
         dirty.invalidate(claim);
         let mut stages = Vec::new();
-        while let Some((stage, _)) = dirty.take(10) {
+        while let Some((stage, _)) = dirty.take() {
             stages.push(stage);
             dirty.invalidate(vm.clone());
         }

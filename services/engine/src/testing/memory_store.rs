@@ -30,7 +30,7 @@ impl MemoryStore {
         let mut store =
             Self { config: config.clone(), events, listings, entries: BTreeSet::new(), findings: Vec::new() };
 
-        while let Some((stage, entities)) = dirty.take(usize::MAX) {
+        while let Some((stage, entities)) = dirty.take() {
             for entity in entities {
                 let config = config.clone();
                 let assessment =

@@ -56,7 +56,7 @@ pub async fn run(transaction: &Transaction, fetcher: &mut Fetcher) -> Result<boo
         has_new_entities: false,
     };
     pass.invalidate_unsettled().await?;
-    while let Some((stage, entities)) = pass.dirty.take(usize::MAX) {
+    while let Some((stage, entities)) = pass.dirty.take() {
         for chunk in entities.chunks(ENTITIES_AT_ONCE) {
             pass.assess(stage, chunk).await?;
         }

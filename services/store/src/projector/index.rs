@@ -7,7 +7,7 @@ use engine::index::Key;
 use model::{Span, Time};
 use serde::{Deserialize, Serialize};
 
-use super::dirty::Dirty;
+use super::dirty::{Dirty, invalidate_all_readers, invalidate_readers};
 use super::row_counts::{self, RowCounts};
 use crate::database::{Row, Transaction};
 use crate::sorter::{Sorter, SpillFolder, ordered};
@@ -83,23 +83,22 @@ impl IndexChanges {
         while let Some(counts) = ids.chunk()? {
             row_counts::write(transaction, "index_ids", "key, entity", &counts).await?;
             let written = counts.iter().filter(|&&(_, more_writers)| more_writers > 0);
-            dirty
-                .invalidate_readers(transaction, written.map(|&([key, _], _)| (Key(key), Span::ALWAYS)).collect())
+            invalidate_readers(transaction, dirty, written.map(|&([key, _], _)| (Key(key), Span::ALWAYS)).collect())
                 .await?;
         }
 
-        dirty.invalidate_all_readers(transaction, self.withdrawn.take().await?).await?;
+        invalidate_all_readers(transaction, dirty, self.withdrawn.take().await?).await?;
 
         self.sort_recent()?;
         let mut entries = self.entries.take().await?;
         while let Some(chunk) = entries.chunk(ENTRIES_AT_ONCE, |_, changes| ChangedEntry::sum(changes))? {
             let changed = count_writers(transaction, chunk).await?;
-            dirty
-                .invalidate_readers(
-                    transaction,
-                    changed.iter().map(|(changed, _)| (changed.key, changed.entry.span())).collect(),
-                )
-                .await?;
+            invalidate_readers(
+                transaction,
+                dirty,
+                changed.iter().map(|(changed, _)| (changed.key, changed.entry.span())).collect(),
+            )
+            .await?;
             let readers = changed.iter().filter_map(|(changed, _)| changed.entry.reader.clone()).collect();
             invalidate_named(transaction, readers, dirty, new_ids).await?;
             write_entries(transaction, changed).await?;
@@ -205,7 +204,7 @@ async fn invalidate_named(
             new_rows.push(entities::row(id, name, Vec::new()));
             id
         });
-        dirty.invalidate(id, &reader);
+        dirty.invalidate_by_id(id, &reader);
     }
     Sql::insert("entities", new_rows).run(transaction).await
 }

@@ -9,7 +9,7 @@ use proto::{Event, Listing};
 
 use super::amendments::{Amendment, Amendments};
 use super::batches::Batches;
-use super::dirty::Dirty;
+use super::dirty::{Dirty, invalidate_readers};
 use crate::database::{Row, Transaction};
 use crate::sql::{Cell, Sql};
 use crate::tables::event_id::EventId;
@@ -110,12 +110,12 @@ pub async fn apply(
 
             let times = deltas::time_changes([&old, &new]);
             listing_times::change(transaction, &series, &times).await?;
-            dirty
-                .invalidate_readers(
-                    transaction,
-                    times.keys().map(|&at| (Key::of_listings(&series), Span::instant(at))).collect(),
-                )
-                .await?;
+            invalidate_readers(
+                transaction,
+                dirty,
+                times.keys().map(|&at| (Key::of_listings(&series), Span::instant(at))).collect(),
+            )
+            .await?;
 
             let settle = Sql::new("UPDATE listings SET is_due = 0, is_applied = CASE WHEN ")
                 .text(IS_RETRACTED)

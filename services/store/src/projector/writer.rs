@@ -7,7 +7,7 @@ use model::{Span, Subject, Time};
 
 use super::batches::Batches;
 use super::carried;
-use super::dirty::Dirty;
+use super::dirty::{Dirty, invalidate_all_readers};
 use super::filing::Filed;
 use super::index::IndexChanges;
 use super::revision::{DetailsChange, OutputsChange, Revision};
@@ -60,7 +60,7 @@ impl<'t> Writer<'t> {
     /// The subject's events have changed. It, and whoever has read those, must be worked out anew.
     pub fn invalidate(&mut self, id: EntityId, subject: &Subject) -> Result<()> {
         if let Some(entity) = Entity::of(subject) {
-            self.dirty.invalidate(id, &entity);
+            self.dirty.invalidate_by_id(id, &entity);
         }
         self.invalidate_readers(subject)
     }
@@ -156,7 +156,7 @@ impl<'t> Writer<'t> {
             while let Some(counts) = dependencies.chunk()? {
                 row_counts::write(transaction, "dependencies", "key, until, entity, since", &counts).await?;
             }
-            dirty.invalidate_all_readers(transaction, amended.take().await?).await?;
+            invalidate_all_readers(transaction, dirty, amended.take().await?).await?;
             index.write(transaction, dirty, new_ids).await
         };
         tokio::try_join!(for_stages, write_vm_changes(transaction, vm_changes), write_balance(transaction, balance))

@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use clap::Parser;
 
-/// The system's allocator takes a third of an import's time.
+/// An import makes many small allocations, and this is quicker at those than the system's allocator.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -151,7 +151,11 @@ fn run_instances<N: Lenient>(record: &N) -> Result<Effects<'_, N>, Cause> {
         .unwrap_or_default();
     let launches = record.list("responseElements.instancesSet").iter().filter_map(move |item| {
         let mut vm = Vm { started_at: None, ..instance::read(item) };
-        vm.tags = requested.clone().into_iter().chain(vm.tags).collect();
+        for (key, value) in &requested {
+            if !vm.tags.contains_key(key) {
+                vm.tags.insert(key.clone(), value.clone());
+            }
+        }
         if vm.key_name.is_empty() {
             vm.key_name.clone_from(&key_name);
         }

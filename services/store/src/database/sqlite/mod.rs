@@ -2,6 +2,7 @@
 
 mod answer;
 mod dialect;
+mod draft;
 mod files;
 
 use std::collections::HashMap;
@@ -18,6 +19,7 @@ use tokio::sync::Mutex;
 use crate::{Error, Result};
 pub use answer::answer;
 pub use dialect::statements;
+pub use draft::Draft;
 use files::MIGRATIONS;
 pub use files::{StoreFile, StoreName};
 
@@ -35,12 +37,6 @@ pub struct Connections {
     /// One connection, since a write by any other would empty its cache.
     pub writer: SqlitePool,
     _in_use: fs::File,
-}
-
-/// A new store that is being filled. It has no journal, so each page is written once.
-pub struct Draft {
-    path: PathBuf,
-    pub pool: SqlitePool,
 }
 
 impl SqliteStore {
@@ -82,12 +78,11 @@ impl SqliteStore {
 
     /// The caller must be the projector.
     pub async fn begin_draft(&self) -> Result<Draft> {
-        let path = self.file().await.new_draft()?;
-        Ok(Draft { pool: open(&path, Usage::Draft).await?, path })
+        Draft::begin(self.file().await.new_draft()?).await
     }
 
-    pub async fn adopt(&self, Draft { path, pool }: Draft) -> Result<()> {
-        pool.close().await;
+    pub async fn adopt(&self, draft: Draft) -> Result<()> {
+        let path = draft.close().await?;
         let opening = sqlite::lock_folder(&self.folder).await?;
         files::adopt(&self.folder, &self.name, &path)?;
         drop(opening);

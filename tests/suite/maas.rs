@@ -172,7 +172,7 @@ fn each_site_has_its_own_ids_and_listings() {
 fn hardware_has_an_hour_to_join() {
     let provider_id = format!("maas:///default/{ID}");
     let waiting = cluster_api_machine("a", at("08:00"), &provider_id);
-    let joined = of_cluster_api(&node("b", at("07:00"), "maas:///default/bbbbbb"), "prod");
+    let joined = of_cluster_api(&node("b", at("07:00"), "maas:///default/bbbbbb"), "prod", "b");
     let ledger = Ledger::new();
     ledger.list("08:00", json!([deployed(ID, &json!({}))]));
     for clock in ["08:59", "09:01"] {

@@ -9,6 +9,7 @@ mod orphan;
 mod proof;
 mod rule;
 mod stuck;
+mod untagged;
 
 use serde_json::Value;
 

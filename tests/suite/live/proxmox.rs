@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Fake, Json, Ledger, NOTHING, Reply, Request, Run, at};
-use crate::sources::kubernetes::{cluster_api_machine, list, node, not_ready, of_cluster_api};
+use crate::sources::kubernetes::{cluster_api_machine, list, node, not_ready};
 use crate::sources::proxmox;
 
 const PASSWORD: &str = "correct-horse";
@@ -198,25 +198,4 @@ fn the_start_of_the_next_vm_with_its_vmid_does_not_show_a_released_vm_alive() {
     assert_eq!(ledger.failed_checks("orphan"), ["listed", "idle"]);
     ledger.list("09:00", &vms);
     assert_eq!(ledger.failed_checks("orphan"), ["idle"]);
-}
-
-#[test]
-fn a_lost_node_is_confirmed_only_where_a_namesakes_nodes_cannot_have_been_read() {
-    let provider_id = |number| format!("proxmox://{}", uuid(number));
-    let vms = json!([1, 2].map(|number| proxmox::running(&format!("10{number}"), "web", &uuid(number))));
-    let machine = cluster_api_machine("web-1", at("07:00"), &provider_id(1))
-        .with(json!({"status": {"nodeRef": {"name": "web-1"}}}));
-    let [own, other] =
-        [1, 2].map(|number| of_cluster_api(&node(&format!("web-{number}"), at("07:00"), &provider_id(number)), "prod"));
-
-    for (manager, expected) in [("hub", "suspected"), ("prod", "confirmed")] {
-        let ledger = Ledger::new();
-        for (clock, node) in [("08:00", &own), ("08:30", &other), ("09:00", &other)] {
-            ledger.list(clock, &vms);
-            let flags = |cluster| format!("--cluster {cluster} --complete --observed-at {}", at(clock));
-            ledger.import(list(&[&machine]), &flags(manager));
-            ledger.import(list(&[node]), &flags("prod"));
-        }
-        assert_eq!(ledger.findings(), [format!("{expected} lost-node: 101")]);
-    }
 }

@@ -300,14 +300,12 @@ impl Reader<'_> {
             None if !vm.id.starts_with("i-") => vm.id.clone(),
             _ => String::new(),
         };
-        let is_annotated = !is_new && self.fleet.clusters[vm.cluster].platform == Platform::ClusterApi;
         let object = kubernetes::node(&self.fleet.node_name(node.vm), self.clock.shows(node.created_at), &provider_id)
             .with(json!({
                 "metadata": {"uid": format!("node-of-{}@{}", vm.id, node.created_at)},
                 "status": {"addresses": [{"address": vm.address}], "nodeInfo": {"systemUUID": uuid}},
             }));
-        let object =
-            if is_annotated { kubernetes::of_cluster_api(&object, &self.fleet.tag_of(vm.cluster)) } else { object };
+        let object = if is_new { object } else { self.marked_by_its_owner(object, vm) };
         match self.fleet.silent_since(node, self.at) {
             _ if is_new => kubernetes::tainted(&object, "node.cloudprovider.kubernetes.io/uninitialized"),
             Some(since) => {
@@ -316,6 +314,20 @@ impl Reader<'_> {
             }
             None => object,
         }
+    }
+
+    fn marked_by_its_owner(&self, node: Value, vm: &Vm) -> Value {
+        let claim = self.fleet.claim_name(vm.cluster, vm.number);
+        let metadata = match self.fleet.clusters[vm.cluster].platform {
+            Platform::ClusterApi => return kubernetes::of_cluster_api(&node, &self.fleet.tag_of(vm.cluster), &claim),
+            Platform::MachineApi => {
+                json!({"annotations": {"machine.openshift.io/machine": format!("openshift-machine-api/{claim}")}})
+            }
+            Platform::Karpenter => json!({"labels": {"karpenter.sh/nodepool": "default"}}),
+            Platform::Gardener => json!({"labels": {"node.gardener.cloud/machine-name": claim}}),
+            _ => return node,
+        };
+        node.with(json!({"metadata": metadata}))
     }
 
     pub fn machine(&self, claim: &Claim) -> Value {

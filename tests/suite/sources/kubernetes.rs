@@ -30,8 +30,9 @@ pub fn node(name: &str, created_at: Time, provider_id: &str) -> Value {
 }
 
 /// Cluster API annotates each Node that it has matched to a Machine.
-pub fn of_cluster_api(node: &Value, cluster: &str) -> Value {
-    node.clone().with(json!({"metadata": {"annotations": {"cluster.x-k8s.io/cluster-name": cluster}}}))
+pub fn of_cluster_api(node: &Value, cluster: &str, machine: &str) -> Value {
+    let annotations = json!({"cluster.x-k8s.io/cluster-name": cluster, "cluster.x-k8s.io/machine": machine});
+    node.clone().with(json!({"metadata": {"annotations": annotations}}))
 }
 
 pub fn not_ready(node: &Value) -> Value {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use model::check::NamesakeRisk;
 use model::classify::Owner;
 use model::listing::Series;
-use model::{ClusterId, ClusterSummary, Grace, Intervals, Span, Time};
+use model::{ClusterId, ClusterSummary, Grace, Intervals, Scope, Span, Time};
 
 use super::cluster::Cluster;
 use super::cluster_list::{Unlisting, is_migrating, unlistings};
@@ -54,7 +54,7 @@ impl UnclaimedInterval {
             cluster_summary: ClusterSummary { kind: owner.cluster_kind.into(), name: vm.name_of(id).into() },
             released_at,
             since: released_at.unwrap_or(vm.life.born),
-            claim_listings: claim_listings(loader, vm, owner, &cluster).await,
+            claim_listings: claim_listings(loader, vm, owner, &cluster, span.from).await,
             retirement: cluster.end_for(&vm.life),
             unlistings: if vm.goes_by_id(id) { unlistings(loader, id, &vm.life).await } else { Vec::new() },
             is_migrating: false,
@@ -103,13 +103,31 @@ impl UnclaimedInterval {
     }
 }
 
-async fn claim_listings(loader: &Loader, vm: &LinkedVm, owner: Owner, cluster: &Cluster) -> Vec<ClaimListings> {
+async fn claim_listings(
+    loader: &Loader,
+    vm: &LinkedVm,
+    owner: Owner,
+    cluster: &Cluster,
+    since: Time,
+) -> Vec<ClaimListings> {
     let Some(kind) = owner.claims else { return Vec::new() };
     let mut all = Vec::new();
-    for authority in authoritative_scopes(loader, cluster, kind, &vm.life).await {
+    for mut authority in authoritative_scopes(loader, cluster, kind, &vm.life).await {
+        if is_known_only_by_a_node_elsewhere(vm, &authority.scope, since) {
+            authority.risk.get_or_insert(NamesakeRisk::Untagged);
+        }
         for listings in loader.all_listings(Series::not_cut_short(&authority.scope, kind.listed_as).into()).await {
             all.push(ClaimListings { authority: authority.clone(), listings });
         }
     }
     all
+}
+
+/// Whether all that ties it to the scope is the cluster's name, on a Node that was read in another.
+fn is_known_only_by_a_node_elsewhere(vm: &LinkedVm, scope: &Scope, at: Time) -> bool {
+    let is_node_elsewhere = |binding: &Binding| binding.claim.is_node() && !binding.claim.scopes().contains(scope);
+    let names_its_cluster = |binding: &Binding| binding.claim.meaning().cluster.is_some();
+    vm.life.tagged_origin().is_none()
+        && vm.bindings_by(at).all(is_node_elsewhere)
+        && vm.bindings_by(at).any(names_its_cluster)
 }

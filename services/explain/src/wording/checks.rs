@@ -105,7 +105,7 @@ fn namesake_risk(risk: NamesakeRisk) -> &'static str {
              Read the cluster that manages it."
         }
         NamesakeRisk::Untagged => {
-            "No tag names its cluster, so the Nodes that were read may be a namesake's. Check that they are its own cluster's."
+            "No tag names its cluster, so what was read under that name may be a namesake's. Check that it is not."
         }
     }
 }

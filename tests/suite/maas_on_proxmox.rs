@@ -51,6 +51,7 @@ fn two_machines_that_switch_one_vm_are_a_double_claim_until_one_is_deleted() {
     assert_eq!(ledger.findings(), ["confirmed double-claim: 100"]);
     assert_eq!(ledger.json(&format!("plan --at {}", at("08:31"))).column("withheld"), ["held"]);
     assert!(!ledger.text("events -o json").contains("hush"));
+    assert!(ledger.text("leaks").contains("Read: 2 accounts, 0 clusters"));
 
     power.as_object_mut().unwrap().remove("bbbbbb");
     ledger.list("09:00", json!([machines[0], machines[2]]));

@@ -221,11 +221,11 @@ pub fn status(finding: &Finding) -> String {
 
 fn reads(text: &Text, sources: &[SourceCoverage]) -> String {
     let sources = || sources.iter().filter(|source| source.is_missed());
+    let of_providers: BTreeSet<_> = sources().filter(|source| source.kind == VMS).map(|source| &source.scope).collect();
     // An account's scopes differ only after a slash, by their region.
-    let accounts: BTreeSet<_> =
-        sources().filter(|source| source.kind == VMS).map(|source| source.scope.split('/').next()).collect();
+    let accounts: BTreeSet<_> = of_providers.iter().map(|scope| scope.split('/').next()).collect();
     let clusters: BTreeSet<_> = sources()
-        .filter(|source| source.kind != VMS && source.kind != CLUSTERS && !source.is_of_resources())
+        .filter(|source| !of_providers.contains(&source.scope) && source.kind != CLUSTERS && !source.is_of_resources())
         .map(|source| &source.scope)
         .collect();
     match sources().map(|source| source.last_read_at).min() {

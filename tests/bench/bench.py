@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import cluster
@@ -39,7 +40,9 @@ def main() -> None:
     print("| Measure | This | Against | Ratio |\n|---|---|---|---|", flush=True)
     for part in args.only or PARTS:
         shutil.rmtree(bench.scratch, ignore_errors=True)
-        PARTS[part](bench)
+        # A command's peak memory is never below that of the process which starts it, and some parts grow large.
+        with ProcessPoolExecutor(1) as process:
+            process.submit(PARTS[part], bench).result()
     shutil.rmtree(bench.scratch, ignore_errors=True)
 
 

@@ -28,7 +28,7 @@ pub use policy::{GracePolicy, Policy, ProjectionConfig};
 pub use user_rule::{RESOURCE, UserRule, VM};
 
 /// Raise it whenever the same events would fold differently. Adding a rule needs no change here.
-const REVISION: u32 = 9;
+const REVISION: u32 = 10;
 
 /// A store of another version rebuilds itself.
 pub const FOLD_VERSION: u32 = REVISION * 100 + rules::Kind::ALL.len() as u32;

@@ -1,3 +1,4 @@
+use std::ops::Bound::{Included, Unbounded};
 use std::sync::Arc;
 
 use imbl::OrdMap;
@@ -13,12 +14,12 @@ impl Tags {
         self.0.get(key).map(|value| &**value)
     }
 
-    /// In order of their keys.
     /// People write `Team` as often as `team`.
     pub fn get_in_any_case(&self, key: &str) -> Option<&str> {
         self.get(key).or_else(|| Some(self.iter().find(|(own, _)| own.eq_ignore_ascii_case(key))?.1))
     }
 
+    /// In order of their keys.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.iter().map(|(key, value)| (&**key, &**value))
     }
@@ -29,7 +30,7 @@ impl Tags {
 
     /// The rest of each key that begins like this, with its value.
     pub fn with_prefix<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let onward = self.0.range::<_, Arc<str>>(Arc::from(prefix)..);
+        let onward = self.0.range::<_, str>((Included(prefix), Unbounded));
         onward.map_while(move |(key, value)| Some((key.strip_prefix(prefix)?, &**value)))
     }
 

@@ -64,6 +64,7 @@ impl Sorter {
             let mut builder = grenad::Sorter::builder(Concatenate);
             builder
                 .dump_threshold(self.memory)
+                .allow_realloc(false)
                 .max_nb_chunks(MOST_FILES)
                 .block_size(BLOCK_BYTES)
                 .sort_in_parallel(true);

@@ -2,7 +2,8 @@
 //!
 //! Every byte of a trail passes through here, so it looks at 64 at a time, and stops only at brackets outside strings.
 
-use wide::u8x16;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 
 #[derive(Debug, PartialEq)]
 pub enum Extent {
@@ -15,7 +16,7 @@ pub enum Extent {
 
 pub fn value_length(text: &[u8], deepest: usize) -> Extent {
     match text.first() {
-        Some(b'{' | b'[') => container_length(text, deepest),
+        Some(b'{' | b'[') => dispatch!(Level::new(), simd => container_length(simd, text, deepest)),
         Some(b'"') => string_length(text),
         _ => text.iter().position(|byte| b"}],\n".contains(byte)).map_or(Extent::Unfinished, Extent::Whole),
     }
@@ -34,14 +35,16 @@ fn string_length(text: &[u8]) -> Extent {
     }
 }
 
-fn container_length(text: &[u8], deepest: usize) -> Extent {
+// What is inlined into `dispatch!` gets the instructions that this processor has.
+#[inline(always)]
+fn container_length<S: Simd>(simd: S, text: &[u8], deepest: usize) -> Extent {
     let (blocks, rest) = text.as_chunks::<64>();
     let mut last = [b' '; 64];
     last[..rest.len()].copy_from_slice(rest);
 
     let (mut scanner, mut depth) = (Scanner::default(), 0);
     for (number, block) in blocks.iter().chain([&last]).enumerate() {
-        for index in set_bits(scanner.stops(block)).map(|bit| number * 64 + bit) {
+        for index in set_bits(scanner.stops(u8x64::from_slice(simd, block))).map(|bit| number * 64 + bit) {
             match text[index] {
                 b'\n' => return Extent::Broken,
                 b'{' if begins_a_document(&text[..index]) => return Extent::Broken,
@@ -68,11 +71,12 @@ struct Scanner {
 
 impl Scanner {
     /// A bit for each bracket outside a string, and for each line feed inside one.
-    fn stops(&mut self, block: &[u8; 64]) -> u64 {
+    #[inline(always)]
+    fn stops<S: Simd>(&mut self, block: u8x64<S>) -> u64 {
         let mut escaped = u64::from(std::mem::take(&mut self.is_escaping));
         // A trail has next to none of either.
         let [backslashes, line_feeds] =
-            if has_any(block, *b"\\\n") { [find(block, *b"\\"), find(block, *b"\n")] } else { [0, 0] };
+            if find(block, *b"\\\n") != 0 { [find(block, *b"\\"), find(block, *b"\n")] } else { [0, 0] };
         for backslash in set_bits(backslashes) {
             match (escaped >> backslash & 1, backslash) {
                 (0, 63) => self.is_escaping = true,
@@ -90,21 +94,13 @@ impl Scanner {
 }
 
 /// A bit for each byte that is one of those `wanted`.
-#[inline]
-fn find<const N: usize>(block: &[u8; 64], wanted: [u8; N]) -> u64 {
-    matches(block, wanted).rev().fold(0, |found, part| found << 16 | u64::from(part.to_bitmask()))
-}
-
-#[inline]
-fn has_any<const N: usize>(block: &[u8; 64], wanted: [u8; N]) -> bool {
-    matches(block, wanted).fold(u8x16::ZERO, |found, part| found | part).any()
-}
-
-/// For each 16 bytes, which of them are among those `wanted`.
-#[inline]
-fn matches<const N: usize>(block: &[u8; 64], wanted: [u8; N]) -> impl DoubleEndedIterator<Item = u8x16> {
-    let parts = block.as_chunks().0.iter().copied().map(u8x16::from_array);
-    parts.map(move |part| wanted.into_iter().fold(u8x16::ZERO, |found, byte| found | part.simd_eq(u8x16::splat(byte))))
+#[inline(always)]
+fn find<S: Simd, const N: usize>(block: u8x64<S>, wanted: [u8; N]) -> u64 {
+    let mut found = block.simd_eq(wanted[0]);
+    for &byte in &wanted[1..] {
+        found |= block.simd_eq(byte);
+    }
+    found.to_bitmask()
 }
 
 fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {

@@ -92,7 +92,8 @@ impl<R: Read> Stream<R> {
         let room = room.min((self.limits.record_size.as_u64() as usize).saturating_add(READ_AT_ONCE));
         self.buffer.reserve_exact(room.saturating_sub(self.buffer.len()));
         self.buffer.resize(self.buffer.len().max(room), 0);
-        while self.end < self.buffer.len() {
+        // A record that has not ended is looked through again each time, so it must grow by a good part.
+        while self.end < before.midpoint(self.buffer.len() + 1) {
             match self.input.read(&mut self.buffer[self.end..]) {
                 Ok(0) => break,
                 Ok(length) => self.end += length,

@@ -209,6 +209,22 @@ fn the_commands_resources_are_of_the_stack_that_the_user_names() {
 }
 
 #[test]
+fn the_commands_list_without_a_server_is_whole_only_if_its_groups_are_empty() {
+    let row = |name, kind, stack| json!({"resource_name": name, "resource_type": kind, "physical_resource_id": "id", "stack_name": stack});
+    let group = row("kube_minions", "OS::Heat::ResourceGroup", "analytics-x1");
+    let member = row("0", "file:///kubeminion.yaml", "analytics-x1-kube_minions-a");
+    let port = row("port", "OS::Neutron::Port", "analytics-x1");
+    for (rows, claims_left) in [(json!([group, port]), 0), (json!([group, member]), 2), (json!([port]), 2)] {
+        let (ledger, _) = with_cluster();
+        let scope = format!("--scope heat:{}", ANALYTICS.record()["stack_id"].text());
+        ledger.import(&rows, &format!("{scope} --complete --observed-at {}", at("08:00")));
+        let claims = ledger.json("claims");
+        let is_left = |claim: &&Value| claim["kind"] == "HeatServer" && claim["ended_at"].is_null();
+        assert_eq!(claims.items().iter().filter(is_left).count(), claims_left, "{rows}");
+    }
+}
+
+#[test]
 fn one_regions_listing_does_not_end_anothers_servers() {
     let (ledger, elsewhere) = (Ledger::new(), servers(&[&server(2, at("07:00"))]));
     ledger.list("08:00", servers(&[&web()]));

@@ -18,6 +18,7 @@ struct Cloud {
     clusters: Vec<usize>,
     /// The stack of a node group that has been added to the first cluster.
     group: Option<usize>,
+    is_scaled_to_nothing: bool,
     /// The path whose second page fails.
     broken: &'static str,
     is_busy: bool,
@@ -102,7 +103,8 @@ fn answer(cloud: &mut Cloud, request: &Request) -> Reply {
         ["orchestration", "stacks", id] => Reply::new(302, "")
             .header("location", format!("http://behind-a-proxy.invalid/v1/{PROJECT}/stacks/named/{id}")),
         ["orchestration", "stacks", "named", id, "resources"] if request.param("nested_depth") == "2" => {
-            Reply::new(200, cluster(stack_of(id)).resources(&[(0, at("08:00"), &uuid(stack_of(id)))]))
+            let members = [(0, at("08:00"), &*uuid(stack_of(id)))];
+            Reply::new(200, cluster(stack_of(id)).resources(if cloud.is_scaled_to_nothing { &[] } else { &members }))
         }
         _ => Reply::new(404, ""),
     }
@@ -136,6 +138,16 @@ fn servers_and_stacks_are_paged_and_only_what_is_really_gone_ends() {
     ledger.text("scan");
     assert_eq!(ledger.alive(), [1, 3].map(|number| format!("openstack:{}", uuid(number))));
     assert_eq!(ledger.findings(), [format!("confirmed orphan (owner-gone): {}", uuid(3))]);
+    assert_eq!(ledger.json("sources")["gaps"], json!([]));
+
+    cloud.state().is_scaled_to_nothing = true;
+    ledger.text("scan");
+    ledger.text("scan");
+    assert!(
+        ledger.findings().contains(&format!("suspected orphan (released): {}", uuid(1))),
+        "{:?}",
+        ledger.findings()
+    );
     assert_eq!(ledger.json("sources")["gaps"], json!([]));
 }
 

@@ -10,7 +10,7 @@ use super::ids;
 use crate::owners::{CLUSTER_API, OPENSHIFT};
 use crate::provider::Resources;
 use crate::resource_owners::{INGRESS, ResourceTags, SERVICE, VOLUME};
-use crate::shell::prints;
+use crate::shell::{command, prints};
 
 const MADE_BY_CLUSTER_API: &str = "Created by cluster-api-provider-openstack cluster ";
 const OPENSHIFT_NAMESPACE: &str = "openshift-machine-api-";
@@ -61,7 +61,8 @@ impl Resources for OpenStackResources {
             let status = format!(r#"{} "$backup""#, run(&["backup", "show", "-f", "value", "-c", "status"]));
             script.commands.push(format!("backup=$({backup})"));
             script.commands.push(format!(r#"while test "$({status})" = creating; do sleep 10; done"#));
-            script.commands.push(prints(&status, "available"));
+            let complaint = command(&["echo", &format!("The backup of {uuid} has failed, so the volume stays.")]);
+            script.commands.push(format!("{{ {} || {{ {complaint} >&2; false; }}; }}", prints(&status, "available")));
         }
         script.commands.push(run(&["delete", uuid]));
         Some(script)

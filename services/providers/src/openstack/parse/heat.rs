@@ -20,25 +20,44 @@ const EVIDENCE: &[&str] = &[
     "links",
 ];
 
+/// Of a list that may have been asked for with any depth.
 pub fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    read_with(record, context, sight_and_check_depth)
+}
+
+/// Of one that is known to reach two stacks down.
+pub fn read_nested(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>> {
+    read_with(record, context, sight_all)
+}
+
+fn read_with(
+    record: &Value,
+    context: &mut Context,
+    sight: fn(&[Held], &mut Context),
+) -> Option<Result<Verdict, Cause>> {
     let is_resource =
         |record: &Value| record.get("resource_name").is_some() && record.get("physical_resource_id").is_some();
     if is_resource(record) {
         if !record.has("resource_type") || stack(record, context.options).name.is_empty() {
             return Some(Err(record.unexpected("stack_name", "its type and its stack; ask with --nested-depth 2")));
         }
-        context.hold(HEAT, Excerpt::of(record, EVIDENCE), sight_all);
+        context.hold(HEAT, Excerpt::of(record, EVIDENCE), sight);
         return Some(Ok(Verdict::Used));
     }
     let resources =
         record.get("resources")?.as_array().filter(|resources| resources.first().is_none_or(is_resource))?;
     context.draft.is_enveloped = true;
+    begin_listing(context);
+    resources.iter().for_each(|resource| context.record(resource));
+    Some(Ok(Verdict::Envelope))
+}
+
+/// So that there is one even if the stack has no server.
+fn begin_listing(context: &mut Context) {
     context.draft.needs = Some("--scope heat:STACK-ID");
     if let Some(stack) = context.options.scope_in(HEAT) {
         context.draft.members(&scope(stack), SERVER.listed_as);
     }
-    resources.iter().for_each(|resource| context.record(resource));
-    Some(Ok(Verdict::Envelope))
 }
 
 fn scope(stack: &str) -> String {
@@ -61,7 +80,6 @@ fn stack<'a>(resource: &'a Value, options: &'a Options) -> Stack<'a> {
 
 fn sight_all(resources: &[Held], context: &mut Context) {
     let all = || resources.iter().map(|held| &held.record);
-    let is_server = |resource: &Value| resource["resource_type"] == "OS::Nova::Server";
     let mut tops: Vec<Stack> = all()
         .filter(|resource| !resource.has("parent_resource"))
         .map(|resource| stack(resource, context.options))
@@ -100,8 +118,31 @@ fn sight_all(resources: &[Held], context: &mut Context) {
         let subject = ClaimId::new(&format!("{HEAT}/{}/{name}", own.id));
         context.add_sighting(stamp, SERVER.listed_as, subject, What::Resource(record.into()), server);
     }
-    if !all().any(is_server) {
+}
+
+fn sight_and_check_depth(resources: &[Held], context: &mut Context) {
+    if resources.iter().any(|held| is_server(&held.record)) {
+        sight_all(resources, context);
+    } else if has_only_empty_groups(resources) {
+        begin_listing(context);
+    } else {
         context.draft.cut_short("it has no server; Magnum's lie two stacks down");
         context.remark("a stack's resources had no server among them; ask for them with a nested depth of 2");
     }
+}
+
+fn is_server(resource: &Value) -> bool {
+    resource["resource_type"] == "OS::Nova::Server"
+}
+
+/// As a node group has that is scaled to nothing. The command prints `stack_name` only if it looks at least one stack
+/// down, where a group's members are. The API's answer does not show how far it has looked.
+fn has_only_empty_groups(resources: &[Held]) -> bool {
+    let all = || resources.iter().map(|held| &held.record);
+    let mut groups = all().filter(|resource| resource["resource_type"] == "OS::Heat::ResourceGroup").peekable();
+    let is_empty = |group: &Value| {
+        let own_stack = format!("{}-{}-", group.text("stack_name"), group.text("resource_name"));
+        group.has("stack_name") && !all().any(|resource| resource.text("stack_name").starts_with(&own_stack))
+    };
+    groups.peek().is_some() && groups.all(is_empty)
 }

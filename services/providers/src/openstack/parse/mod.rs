@@ -41,4 +41,4 @@ pub const SERVERS: Formats = Formats(&[Format { read: server::read, ..FORMAT }])
 pub const NOTIFICATIONS: Formats = Formats(&[Format { read: notification::read, ..FORMAT }]);
 pub const CLUSTERS: Formats = Formats(&[Format { read: magnum::read, ..FORMAT }]);
 pub const CLOUD_RESOURCES: Formats = Formats(&[Format { read: resource::read, ..FORMAT }]);
-pub const RESOURCES: Formats = Formats(&[Format { read: heat::read, ..FORMAT }]);
+pub const RESOURCES: Formats = Formats(&[Format { read: heat::read_nested, ..FORMAT }]);

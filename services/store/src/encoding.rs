@@ -36,6 +36,12 @@ pub fn encode(value: &(impl Serialize + ?Sized)) -> Result<Vec<u8>> {
     postcard::to_extend(value, Vec::with_capacity(USUAL_SIZE)).map_err(Error::damaged)
 }
 
+/// It replaces what the buffer has.
+pub fn encode_into(value: &impl Serialize, buffer: &mut Vec<u8>) -> Result<()> {
+    buffer.clear();
+    postcard::to_io(value, buffer).map(drop).map_err(Error::damaged)
+}
+
 pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     postcard::from_bytes(bytes).map_err(Error::damaged)
 }

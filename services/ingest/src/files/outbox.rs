@@ -48,8 +48,11 @@ impl<'a> Outbox<'a> {
     /// If the writer has gone, it is reporting why.
     pub fn flush(&mut self) {
         self.loose_footprint = 0;
-        for outgoing in [Outgoing::Packed(self.encoded.take()), Outgoing::Loose(std::mem::take(&mut self.loose))] {
-            drop(self.sender.blocking_send(outgoing));
+        if !self.encoded.is_empty() {
+            drop(self.sender.blocking_send(Outgoing::Packed(self.encoded.take())));
+        }
+        if !self.loose.is_empty() {
+            drop(self.sender.blocking_send(Outgoing::Loose(std::mem::take(&mut self.loose))));
         }
     }
 }

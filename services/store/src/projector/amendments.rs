@@ -26,15 +26,18 @@ pub enum Amendment<'a> {
 pub struct Amendments {
     pub of_vms: Sorter,
     pub of_others: Sorter,
+    /// Of the last one, and kept for its room.
+    encoded: Vec<u8>,
 }
 
 impl Amendments {
     pub fn new(folder: &SpillFolder) -> Self {
-        Self { of_vms: Sorter::new(folder, MEMORY), of_others: Sorter::new(folder, MEMORY) }
+        Self { of_vms: Sorter::new(folder, MEMORY), of_others: Sorter::new(folder, MEMORY), encoded: Vec::new() }
     }
 
     pub fn add(&mut self, subject: Subject, amendment: &Amendment) -> Result<()> {
         let sorter = if subject.vm().is_some() { &mut self.of_vms } else { &mut self.of_others };
-        sorter.insert(String::from(subject).as_bytes(), &encoding::encode(amendment)?)
+        encoding::encode_into(amendment, &mut self.encoded)?;
+        sorter.insert(String::from(subject).as_bytes(), &self.encoded)
     }
 }

@@ -298,9 +298,11 @@ CREATE TABLE vm_changes (
 
 -- A line for each entity, by its id. A VM's has every name and address that it ever had, in lower case.
 CREATE TABLE search_pages (
-    page  INTEGER PRIMARY KEY,
+    page   INTEGER PRIMARY KEY,
+    -- A Bloom filter of the lines' n-grams. It comes first, so that it is read without them.
+    ngrams BLOB NOT NULL,
     -- As LZ4.
-    lines BLOB NOT NULL
+    lines  BLOB NOT NULL
 ) STRICT;
 
 -- How the number of alive VMs and of claims changed in a period, by their facets.

@@ -11,7 +11,7 @@ use crate::progress::Progress;
 use crate::sql::{Cell, Sql};
 use crate::tables::balance::PeriodChanges;
 use crate::tables::facets::FacetsId;
-use crate::tables::{search, vm_changes};
+use crate::tables::{search, search_filter, vm_changes};
 use crate::{Error, Result, Store, encoding};
 
 /// About how many the fold in steps takes.
@@ -185,11 +185,14 @@ async fn vm_changes_checksum(transaction: &Transaction) -> Result<i64> {
     Ok(sum)
 }
 
+/// Of the lines that a search would find.
 async fn search_checksum(transaction: &Transaction) -> Result<i64> {
     let mut sum = 0i64;
-    Sql::new("SELECT lines FROM search_pages")
+    Sql::new("SELECT ngrams, lines FROM search_pages")
         .for_each(transaction, |row| {
-            for line in search::page(row)?.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()) {
+            let filter = row.bytes("ngrams")?;
+            let is_found = |line: &&[u8]| !line.is_empty() && search_filter::may_contain(filter, line);
+            for line in search::page(row)?.split(|&byte| byte == b'\n').filter(is_found) {
                 sum = sum.wrapping_add(Key::of_bytes(line).0);
             }
             Ok(())

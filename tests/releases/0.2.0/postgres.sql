@@ -502,8 +502,9 @@ CREATE TABLE vm_changes (
 );
 
 CREATE TABLE search_pages (
-    page  bigint PRIMARY KEY,
-    lines bytea NOT NULL
+    page   bigint PRIMARY KEY,
+    ngrams bytea NOT NULL,
+    lines  bytea NOT NULL
 );
 
 CREATE TABLE balance (

@@ -15,6 +15,7 @@ pub mod outputs;
 pub mod periods;
 pub mod retractions;
 pub mod search;
+pub mod search_filter;
 pub mod spans;
 pub mod terms;
 pub mod vm_changes;

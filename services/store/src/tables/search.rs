@@ -1,12 +1,14 @@
 //! Finds VMs by any part of an id, a name, an address, a role, a cluster or a launcher.
 //!
-//! No index of substrings is cheap to write. But a page of plain text, with a line for each entity, is quick to go through.
+//! No index of substrings is cheap to write. But a page of plain text, with a line for each entity, is quick to go through, and
+//! its [filter](search_filter) tells whether it is worth it.
 
 use std::collections::{BTreeMap, HashSet};
 
 use memchr::{memchr_iter, memmem};
 
 use super::entities::EntityId;
+use super::search_filter;
 use crate::database::{Row, Transaction};
 use crate::sql::Sql;
 use crate::{Result, encoding};
@@ -44,11 +46,11 @@ pub async fn write(transaction: &Transaction, lines: Vec<(EntityId, String)>) ->
         changes.iter().for_each(|(position, line)| lines[*position] = line.as_bytes());
         let new = lines.join(&b'\n');
         if new != old {
-            rows.push([number.into(), encoding::compress(&new).into()]);
+            rows.push([number.into(), search_filter::of(&new).into(), encoding::compress(&new).into()]);
         }
     }
     Sql::insert("search_pages", rows)
-        .text(" ON CONFLICT (page) DO UPDATE SET lines = excluded.lines")
+        .text(" ON CONFLICT (page) DO UPDATE SET ngrams = excluded.ngrams, lines = excluded.lines")
         .run(transaction)
         .await
 }
@@ -56,8 +58,8 @@ pub async fn write(transaction: &Transaction, lines: Vec<(EntityId, String)>) ->
 /// The text must be [`normalised`].
 pub async fn find(transaction: &Transaction, text: &str) -> Result<HashSet<EntityId>> {
     let (finder, mut found) = (memmem::Finder::new(text), HashSet::new());
-    let select = Sql::new("SELECT page, lines FROM search_pages");
-    select
+    Sql::new("SELECT page, lines FROM search_pages WHERE page")
+        .with_keys(pages_that_may_contain(transaction, text).await?)
         .for_each(transaction, |row| {
             let (page, mut id, mut counted_to) = (page(row)?, row.integer("page")? * LINES_IN_A_PAGE, 0);
             for start in finder.find_iter(&page) {
@@ -69,4 +71,17 @@ pub async fn find(transaction: &Transaction, text: &str) -> Result<HashSet<Entit
         })
         .await?;
     Ok(found)
+}
+
+async fn pages_that_may_contain(transaction: &Transaction, text: &str) -> Result<Vec<i64>> {
+    let mut pages = Vec::new();
+    Sql::new("SELECT page, ngrams FROM search_pages")
+        .for_each(transaction, |row| {
+            if search_filter::may_contain(row.bytes("ngrams")?, text.as_bytes()) {
+                pages.push(row.integer("page")?);
+            }
+            Ok(())
+        })
+        .await?;
+    Ok(pages)
 }

@@ -155,6 +155,37 @@ fn a_must_gather_folder_is_one_listing_unless_a_file_of_it_is_damaged() {
 }
 
 #[test]
+fn the_other_lists_of_a_must_gather_are_neither_errors_nor_empty_listings() {
+    let other =
+        json!({"apiVersion": "apiserver.openshift.io/v1", "kind": "APIRequestCount", "metadata": {"name": "a"}});
+    let index = json!({"apiVersion": "apidiscovery.k8s.io/v2", "items": [{"metadata": {}, "versions": []}], "kind": "APIGroupDiscoveryList"});
+    let named = format!("--cluster prod --kinds nodes,pods --observed-at {}", at("08:05"));
+    for flags in ["", &named] {
+        let ledger = Ledger::new();
+        for (file, content) in [
+            ("timestamp", "2026-02-10 08:05:00.75 +0000 UTC m=+0.34\n".into()),
+            ("cluster-scoped-resources/core/nodes/a.yaml", node("a", at("07:00"), "").to_string()),
+            ("aggregated-discovery-apis.yaml", index.to_string()),
+            ("requests/apirequestscounts.json", list(&[&other]).to_string()),
+            ("pod_network_connectivity_check/podnetworkconnectivitychecks.yaml", list(&[]).to_string()),
+            ("etcd_info/endpoint_health.json", "[]".into()),
+        ] {
+            ledger.write(&format!("gather/image/{file}"), content);
+        }
+        let run = ledger.run(&format!("import gather --complete {flags}"));
+        assert_eq!((run.status, run.stderr.lines().count()), (0, 1), "{run:?}");
+        assert_eq!(names(&ledger), ["a"]);
+    }
+}
+
+#[test]
+fn a_list_of_nodes_in_a_folder_is_refused_if_its_items_are_not_objects() {
+    let ledger = Ledger::new();
+    ledger.write("dump/nodes.json", json!({"apiVersion": "v1", "items": [{"a": 1}], "kind": "NodeList"}).to_string());
+    assert!(ledger.refusal("import dump").contains("dump/nodes.json: record 1"));
+}
+
+#[test]
 fn an_error_that_was_saved_in_place_of_a_list_is_refused_and_shows_as_a_blind_spot() {
     let ledger = Worker::new(1, "07:00").ledger();
     ledger.write("nodes.json", json!({"kind": "Status", "code": 403, "reason": "Forbidden"}).to_string());

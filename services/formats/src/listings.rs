@@ -141,7 +141,14 @@ fn pooled(mut drafts: Vec<Draft>, formats: Formats) -> Vec<Draft> {
             }
         }
     }
-    pools.into_values().chain(alone).collect()
+    let bundles = pools.iter().filter(|((_, is_bundle), draft)| *is_bundle && draft.records > 0);
+    let roots: Vec<String> = bundles.map(|((root, _), _)| root.clone()).collect();
+    // Beside its objects a bundle has lists of other things, and those must not pass for empty listings.
+    let is_of_other_things = |draft: &Draft| {
+        let lists_nothing = draft.records == 0 && draft.listed.is_empty() && !draft.is_cut_short();
+        lists_nothing && roots.iter().any(|root| draft.name.starts_with(root))
+    };
+    pools.into_values().chain(alone).filter(|draft| !is_of_other_things(draft)).collect()
 }
 
 /// The listing's time, and what gave it unless that was the file system.

@@ -158,6 +158,11 @@ impl<'a> Context<'a> {
         self.report.records > 0
     }
 
+    /// Whether it has had records, and no format has known any of them.
+    pub fn has_only_unknown_records(&self) -> bool {
+        !self.report.is_known && !self.unknown_records.is_empty()
+    }
+
     /// Records that the file is of a known source.
     pub fn recognise(&mut self) {
         self.report.is_known = true;

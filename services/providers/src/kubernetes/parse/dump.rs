@@ -84,6 +84,12 @@ fn add(value: &Value, is_deletion: Option<bool>, context: &mut Context) -> Resul
     Ok(Verdict::Used)
 }
 
+/// Whether it is a list that names the kind of its items, and that kind is not read.
+pub fn is_list_of_other_kind(list: &Value) -> bool {
+    let group = kinds::group_of(list.text("apiVersion"));
+    list.text("kind").strip_suffix("List").is_some_and(|kind| !kind.is_empty() && kinds::kind(group, kind).is_none())
+}
+
 pub fn end_list(list: &Value, context: &mut Context) -> Result<Verdict, Cause> {
     let (api_version, list_type) = (list.text("apiVersion"), list.text("kind"));
     if api_version.starts_with("audit.k8s.io") {

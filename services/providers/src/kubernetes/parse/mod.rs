@@ -52,6 +52,9 @@ fn read(record: &Value, context: &mut Context) -> Option<Result<Verdict, Cause>>
         Err(Cause::ErrorBody(text.trim().into()))
     } else if kind == "Table" {
         Err(record.unexpected("kind", "the objects themselves, as `kubectl get -o json` prints them"))
+    } else if dump::is_list_of_other_kind(record) && context.has_only_unknown_records() {
+        // Such as the API's own index, which `oc` saves. Its items are no objects, and it is not a damaged listing.
+        return None;
     } else if record.get("items").is_some()
         && (kind.ends_with("List") || record.has("metadata") || record.has("apiVersion"))
     {

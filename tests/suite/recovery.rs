@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 
 use serde_json::json;
@@ -151,6 +151,22 @@ fn rebuild_accepts_a_log_that_was_put_back_from_a_copy() {
     assert!(ledger.refusal("vms").contains("`vmledger rebuild` accepts it"));
     ledger.text("rebuild");
     assert_eq!(ledger.alive(), ["aws:i-0"]);
+}
+
+#[test]
+fn what_root_adds_to_a_services_ledger_becomes_the_services() {
+    const SERVICE: u32 = 10_001;
+    let ledger = with_orphans("[[team]]\nname = 'web'\nselector = '!x'", 1);
+    ledger.write("data/notes", "");
+    ledger.write("outside", "");
+    fs::hard_link(ledger.path("outside"), ledger.path("data/store-link")).unwrap();
+    if chown(ledger.path("data"), Some(SERVICE), Some(SERVICE)).is_err() {
+        return eprintln!("skipped, since it needs root");
+    }
+    ledger.text("rebuild");
+    let of_root =
+        Vec::from_iter(files(&ledger).into_keys().filter(|file| fs::metadata(file).unwrap().uid() != SERVICE));
+    assert_eq!(of_root, ["data/notes", "data/store-link"].map(|name| ledger.path(name)));
 }
 
 #[test]

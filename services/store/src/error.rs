@@ -9,7 +9,7 @@ pub enum Error {
     #[error("the store is unavailable: {0}")]
     Unavailable(String),
     #[error("cannot use the store's files: {0}")]
-    Files(#[from] std::io::Error),
+    Files(std::io::Error),
     #[error("--database-url must be a URL such as postgres://vmledger@db.example.com/vmledger")]
     Url,
     #[error("the store is damaged ({0}); `vmledger rebuild` makes it anew from the log")]
@@ -61,6 +61,13 @@ impl Error {
             self,
             Log(log::Error::Unavailable(_) | log::Error::Unwritable(_)) | Unavailable(_) | Older | Fenced | Stalled
         )
+    }
+}
+
+/// `#[from]` would make it the source too, and the command line would print it twice.
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Files(error)
     }
 }
 

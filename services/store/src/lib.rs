@@ -13,6 +13,7 @@ mod fetch;
 mod follow;
 pub mod meters;
 mod opening;
+mod ownership;
 mod past;
 mod policy;
 mod progress;
@@ -33,6 +34,7 @@ pub use database::QueryAnswer;
 pub use duty::Duty;
 pub use error::{Error, Result};
 pub use opening::Checkpoints;
+pub use ownership::give_files_to_folder_owner;
 pub use policy::Configured;
 pub use queries::{
     BatchRecord, Bill, Census, ClusterSample, DailyCharge, Deferred, Episode, Filter, FilterValues, FindingFilter, Lag,

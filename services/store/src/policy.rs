@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::encoding::to_json;
 use crate::{Error, Result};
 
-const FILE: &str = "policy.json";
+pub const FILE: &str = "policy.json";
 
 /// What a process's configuration says of the policy.
 #[derive(Clone, Default, Serialize, Deserialize)]

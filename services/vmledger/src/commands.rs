@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use app::{
-    Acknowledged, Diff, EventPage, Forgotten, GapKind, Leaks, NotifyTest, Page, Plan, Rebuilt, Replay,
+    Acknowledged, Diff, EventPage, Forgotten, GapKind, Leaks, Location, NotifyTest, Page, Plan, Rebuilt, Replay,
     RetirementReceipt, Retraction, Shown, Sources, Verified, Waste, When, Window,
 };
 use axum::http::Method;
 use clap::CommandFactory;
 use clap::error::ErrorKind;
 use explain::{ClaimView, Finding, ResourceView, VmView};
+use rustix::process::geteuid;
 use store::Duty;
 use text::count;
 
@@ -62,23 +63,35 @@ pub async fn run(Cli { command, global }: Cli) -> anyhow::Result<ExitStatus> {
         Command::Man { folder } => return help::write_man_pages(&folder).map(|()| ExitStatus::Done),
         _ => Config::load(global)?,
     };
+    let status = run_configured(command, &config).await;
+    if let Ok(Location::Embedded(folder)) = config.location()
+        && geteuid().is_root()
+        && folder.is_dir()
+        && let Err(error) = store::give_files_to_folder_owner(&folder)
+    {
+        output::tell(&format!("warning: some files in {} are left as root's: {error}", folder.display()));
+    }
+    status
+}
+
+async fn run_configured(command: Command, config: &Config) -> anyhow::Result<ExitStatus> {
     match command {
-        Command::Export { file, salvage } => backup::export(&config, &file, salvage).await?,
+        Command::Export { file, salvage } => backup::export(config, &file, salvage).await?,
         Command::Demo { no_serve, original_dates, listen } => {
-            demo::run(&config, (!no_serve).then_some(&listen), original_dates).await?
+            demo::run(config, (!no_serve).then_some(&listen), original_dates).await?
         }
         Command::Doctor { permissions: Some(of), .. } => {
             output::write(providers::policy(&of, &config.settings.sources).unwrap_or_default())?
         }
         Command::Doctor { permissions: None, choice } => {
-            let diagnosis = doctor::run(&config, &choice).await;
+            let diagnosis = doctor::run(config, &choice).await;
             Printer::new(config.output, When::now().0).print(&diagnosis)?;
             return Ok(ExitStatus::failed_if(!diagnosis.ok));
         }
-        Command::Serve { listen, tls, role } => serve::run(&config, &listen, &tls, &role).await?,
+        Command::Serve { listen, tls, role } => serve::run(config, &listen, &tls, &role).await?,
         command => {
-            let client = Client::connect(&config, duty(&command)).await?;
-            let status = on_ledger(command, &client, &config).await;
+            let client = Client::connect(config, duty(&command)).await?;
+            let status = on_ledger(command, &client, config).await;
             client.close().await;
             return status;
         }

@@ -1,7 +1,6 @@
 """Measures vmledger. Each figure is a ratio of two things that were measured in turn, in this run."""
 
 import argparse
-import os
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -11,7 +10,7 @@ import fleet
 import imports
 import queries
 import shapes
-from measure import Bench
+from measure import Bench, ignore_own_settings
 
 PARTS = {
     "peer": imports.against_duckdb,
@@ -34,8 +33,7 @@ def main() -> None:
     parser.add_argument("--vms", type=int, default=1_000_000, help="of the large ledger (default: 1000000)")
     args = parser.parse_args()
 
-    for name in [name for name in os.environ if name.startswith("VMLEDGER_")]:
-        del os.environ[name]
+    ignore_own_settings()
     bench = Bench(args.binary.resolve(), args.cache, args.runs, args.vms)
     print("| Measure | This | Against | Ratio |\n|---|---|---|---|", flush=True)
     for part in args.only or PARTS:

@@ -15,11 +15,12 @@ from records import stamp
 HERE = Path(__file__).parent
 
 
-def trail(bench: Bench, records: int, vm_share: float) -> Path:
-    folder = bench.cache / f"trail-{records}-{vm_share}"
+def trail(bench: Bench, records: int, vm_share: float, seed: int = 1) -> Path:
+    folder = bench.cache / f"trail-{records}-{vm_share}-{seed}"
     if not Path(f"{folder}.truth.json").exists():
         shutil.rmtree(folder, ignore_errors=True)
-        run(sys.executable, HERE / "make_trail.py", folder, "--records", records, "--vm-share", vm_share)
+        flags = ["--records", records, "--vm-share", vm_share, "--seed", seed]
+        run(sys.executable, HERE / "make_trail.py", folder, *flags)
     return folder
 
 

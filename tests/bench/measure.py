@@ -19,6 +19,13 @@ class Cost:
     answer: Any
 
 
+def ignore_own_settings() -> None:
+    """With the user's configuration, `serve` would poll real sources and send real notifications."""
+    for name in [name for name in os.environ if name.startswith("VMLEDGER_")]:
+        del os.environ[name]
+    os.environ["VMLEDGER_CONFIG"] = os.devnull
+
+
 def run(*command: object, lines: Iterable[str] = ()) -> Cost:
     """The command reads `lines`, and prints JSON."""
     start = time.perf_counter()
